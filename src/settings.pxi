@@ -1,5 +1,13 @@
-# What the environment decides: the instruction set, at import, and the default number of
-# threads, at each call. The C library reads no environment itself.
+# What the environment decides: the instruction set, huge pages and the CPU quota, at import, and
+# the default number of threads, at each call. The C library reads no environment itself.
+
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from cpython.time cimport monotonic_ns
+from libc.stdlib cimport getenv, strtol
+
+from ctopk import _cgroups
+
+include "interrupts.pxi"
 
 cdef extern from *:
     """
@@ -17,13 +25,21 @@ cdef extern from *:
     """
     int count_allowed_cpus()  # 0 if the system does not say
 
+cdef extern from "library.h":
+    struct ScratchSource "scratch_source":
+        void *(*allocate)(size_t size) noexcept nogil
+        void (*release)(void *block) noexcept nogil
+        bint huge_pages
+    ScratchSource scratch_source
+
 cdef extern from "thread_pool.h":
     capi.ctopk_parallel_for *pooled_parallel_for
 
 cdef enum:
-    # No thread can pay for its start on less than sorting this many elements, so the default,
-    # which takes half a microsecond to find, is not even looked up.
+    # No thread can pay for its start on fewer elements, so the default is not even looked up.
     TINY_JOB = 16384
+    # The default takes most of a microsecond to find, so calls in quick succession share it.
+    NS_BETWEEN_LOOKUPS = 100_000
     # Far above any CPU count; larger requests are cut down to it so that they fit the C type.
     MOST_THREADS = 1 << 20
 
@@ -34,6 +50,9 @@ cdef dict isa_codes = {
 }
 cdef capi.ctopk_isa chosen_isa = capi.ctopk_best_isa()
 cdef int cpus_at_import = getattr(os, "process_cpu_count", os.cpu_count)() or 1
+cdef int cpu_quota = 0  # 0 if there is none
+cdef int recent_default = 1
+cdef int64_t next_lookup = 0
 
 
 def available_isas():
@@ -67,6 +86,21 @@ cdef int read_count(const char *text, char stop) noexcept:
     return min(count, <long>MOST_THREADS)
 
 
+cdef int read_openmp_count(const char *name) noexcept:
+    """The variable's count for the outermost level, or 0.
+
+    It belongs to other libraries, so a value that makes no sense here is passed over.
+    """
+    cdef const char *text = getenv(name)
+    return 0 if text == NULL else read_count(text, b",")
+
+
+def _set_cpu_quota(cpus):
+    """Does what the control groups do at import. Tests call it to stand in for them."""
+    global cpu_quota
+    cpu_quota = min(cpus, <long>MOST_THREADS)
+
+
 cpdef int default_threads() except -1:
     """What ``threads=None`` stands for at this moment."""
     cdef int count
@@ -78,16 +112,26 @@ cpdef int default_threads() except -1:
                 f"CTOPK_NUM_THREADS must be a positive integer, not {os.fsdecode(text)!r}"
             )
         return count
-    # OpenMP's variable may list a count per nesting level. It belongs to other libraries, so a
-    # value that makes no sense here is passed over.
-    text = getenv("OMP_NUM_THREADS")
-    count = 0 if text == NULL else read_count(text, b",")
-    return count or count_allowed_cpus() or cpus_at_import
+    count = read_openmp_count("OMP_NUM_THREADS") or count_allowed_cpus() or cpus_at_import
+    return min(count, read_openmp_count("OMP_THREAD_LIMIT") or count, cpu_quota or count)
+
+
+cdef int recent_default_threads() except -1:
+    global recent_default, next_lookup
+    cdef int64_t now = monotonic_ns()
+    if now >= next_lookup:
+        recent_default = default_threads()
+        next_lookup = now + NS_BETWEEN_LOOKUPS
+    return recent_default
 
 
 cdef int set_options(capi.ctopk_options *options, uint32_t flags, object threads,
-                     Py_ssize_t effort) except -1:
-    """`effort` is a number of elements that would take at least as long to sort as the job."""
+                     Py_ssize_t elements, bint interruptible=True) except -1:
+    """Fills in the options for a job on so many elements.
+
+    A call that writes the caller's state must not be `interruptible`. Any other may end with an
+    exception pending, so check_status has to come straight after it.
+    """
     memset(options, 0, sizeof(capi.ctopk_options))
     options.size = sizeof(capi.ctopk_options)
     options.flags = flags
@@ -98,8 +142,8 @@ cdef int set_options(capi.ctopk_options *options, uint32_t flags, object threads
         if threads < 1:
             raise ValueError(f"threads must be at least 1, or None, not {threads}")
         options.threads = min(threads, <long>MOST_THREADS)
-    elif effort >= TINY_JOB:
-        options.threads = default_threads()
+    elif elements >= TINY_JOB:
+        options.threads = recent_default_threads()
     return 0
 
 
@@ -113,13 +157,18 @@ def info():
         ``"isa"``: the instruction set in use, ``"avx2"``, ``"neon"`` or ``"scalar"``. The
         environment variable ``CTOPK_ISA``, read at import, forces one.
         ``"threads"``: the most threads that a call uses by default. That is
-        ``CTOPK_NUM_THREADS``, else ``OMP_NUM_THREADS``, else the number of CPUs that this
-        process may run on.
+        ``CTOPK_NUM_THREADS`` if it is set. Otherwise it is ``OMP_NUM_THREADS``, or else the
+        number of CPUs that this process may run on, and at most ``OMP_THREAD_LIMIT`` and the
+        container's CPU quota.
     """
     names = {code: name for name, code in isa_codes.items()}
     return {"version": __version__, "isa": names[chosen_isa], "threads": default_threads()}
 
 
 __version__ = capi.ctopk_version().decode()
+scratch_source.allocate = PyMem_RawMalloc
+scratch_source.release = PyMem_RawFree
+scratch_source.huge_pages = int(os.environ.get("NUMPY_MADVISE_HUGEPAGE", 1)) != 0  # as NumPy does
+_set_cpu_quota(_cgroups.cpu_quota())
 _set_isa(os.environ.get("CTOPK_ISA", "").strip().lower())
 default_threads()  # a bad CTOPK_NUM_THREADS fails now, and not at the first large input

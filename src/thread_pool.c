@@ -32,6 +32,9 @@ static struct pool {
     struct batch *waiting; /* those with tasks that nobody has taken */
     size_t threads, busy;  /* those that are not busy are idle, or about to start */
     bool dismissing;
+    /* A thread that leaves joins the one that left before it, so at most one is unjoined. */
+    bool has_leaver;
+    pthread_t leaver;
 } pool;
 
 /* A forked child has none of the threads, and maybe a lock that one of them held. */
@@ -40,6 +43,12 @@ static void reset_pool(void) {
                                       .has_work = PTHREAD_COND_INITIALIZER,
                                       .has_finished = PTHREAD_COND_INITIALIZER};
     pool = empty;
+}
+
+/* Needs the lock, which the leaver has given up for good. */
+static void join_leaver(void) {
+    if (pool.has_leaver) pthread_join(pool.leaver, NULL);
+    pool.has_leaver = false;
 }
 
 /* Python warns about a fork in a process with threads, so the idle ones leave first. */
@@ -51,6 +60,7 @@ static void dismiss_idle_threads(void) {
         pthread_cond_wait(&pool.has_finished, &pool.lock);
     }
     pool.dismissing = false;
+    join_leaver();
     pthread_mutex_unlock(&pool.lock);
 }
 
@@ -90,6 +100,9 @@ static void *serve(void *unused) {
         deadline.tv_sec += IDLE_SECONDS;
         timed_out = pthread_cond_timedwait(&pool.has_work, &pool.lock, &deadline);
     }
+    join_leaver();
+    pool.leaver = pthread_self();
+    pool.has_leaver = true;
     pool.threads--;
     pthread_cond_broadcast(&pool.has_finished);
     pthread_mutex_unlock(&pool.lock);
@@ -106,7 +119,6 @@ static bool start_server(void) {
     pthread_sigmask(SIG_SETMASK, &all, &before);
     const bool started = pthread_create(&thread, NULL, serve, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started) pthread_detach(thread);
     return started;
 }
 

@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 
 import ctopk
-from ctopk import _core
+from ctopk import _cgroups, _core
 
 PRINT_ISA = "import ctopk; print(ctopk.info()['isa'])"
 
@@ -41,13 +42,17 @@ def test_ctopk_isa_is_obeyed_or_refused(name, run_python):
 
 @pytest.fixture
 def set_threads(monkeypatch):
-    def set_variables(ours, openmp):
-        for name, value in (("CTOPK_NUM_THREADS", ours), ("OMP_NUM_THREADS", openmp)):
+    def set_variables(ours, openmp, limit=None, quota=0):
+        values = {"CTOPK_NUM_THREADS": ours, "OMP_NUM_THREADS": openmp, "OMP_THREAD_LIMIT": limit}
+        for name, value in values.items():
             monkeypatch.delenv(name, raising=False)
             if value is not None:
                 monkeypatch.setenv(name, value)
+        _core._set_cpu_quota(quota)
+        time.sleep(0.001)  # calls in quicker succession share one look at the settings
 
-    return set_variables
+    yield set_variables
+    _core._set_cpu_quota(_cgroups.cpu_quota())
 
 
 @pytest.mark.parametrize(
@@ -56,6 +61,26 @@ def set_threads(monkeypatch):
 )
 def test_the_default_number_of_threads(ours, openmp, threads, set_threads):
     set_threads(ours, openmp)
+    assert ctopk.info()["threads"] == threads
+
+
+@pytest.mark.parametrize(
+    ("ours", "openmp", "limit", "quota", "threads"),
+    [
+        (None, "9", "4", 0, 4),
+        (None, "9", None, 3, 3),
+        (None, "9", "4", 3, 3),
+        (None, "9", "2", 3, 2),
+        (None, "5", "8", 7, 5),
+        (None, None, "1", 0, 1),
+        (None, None, None, 1, 1),
+        (None, "5", "0", 0, 5),
+        (None, "5", "few", 0, 5),
+        ("7", "9", "2", 3, 7),
+    ],
+)
+def test_limits_hold_all_but_our_own_variable(ours, openmp, limit, quota, threads, set_threads):
+    set_threads(ours, openmp, limit, quota)
     assert ctopk.info()["threads"] == threads
 
 
@@ -83,6 +108,26 @@ def test_a_bad_ctopk_num_threads(value, set_threads):
 def test_a_bad_ctopk_num_threads_fails_the_import(run_python):
     process = run_python("import ctopk", check=False, CTOPK_NUM_THREADS="all")
     assert "CTOPK_NUM_THREADS" in process.stderr
+
+
+@pytest.mark.skipif(
+    not os.path.isdir("/sys/kernel/mm/transparent_hugepage"), reason="not applicable: no huge pages"
+)
+@pytest.mark.parametrize(("setting", "advised"), [("0", False), ("1", True)])
+def test_scratch_is_on_huge_pages_unless_numpys_are_off(setting, advised, run_python):
+    # NumPy allocates neither array, so only the scratch can carry the advice.
+    script = """
+        import pathlib, random, numpy as np, ctopk
+        from background import in_the_background
+        a = np.frombuffer(random.randbytes(8 << 20), "i8")
+        out = np.frombuffer(bytearray(a.nbytes), "i8")
+        smaps, seen = pathlib.Path("/proc/self/smaps"), []
+        with in_the_background(lambda: seen.append(" hg" in smaps.read_text())):
+            while len(seen) < 50 and not any(seen):
+                ctopk.argsort(a, out=out, threads=1)
+        print(any(seen))
+    """
+    assert run_python(script, NUMPY_MADVISE_HUGEPAGE=setting).stdout == f"{advised}\n"
 
 
 def test_the_unbuilt_tree_says_what_to_do(run_python, tmp_path):

@@ -100,6 +100,23 @@ def test_idle_threads_leave(fork, run_python):
     """)
 
 
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="not applicable: needs /proc")
+def test_no_thread_is_left_by_the_time_of_a_fork(run_python):
+    """Python 3.12 and later count the threads just after a fork, and warn of any."""
+    script = """
+        import os, numpy as np, ctopk
+        a = np.random.default_rng(0).random((64, 4000))
+        for _ in range(50):
+            ctopk.argsort(a, threads=8)
+            assert len(os.listdir("/proc/self/task")) > 1
+            if os.fork() == 0:
+                os._exit(0)
+            assert len(os.listdir("/proc/self/task")) == 1
+            os.wait()
+    """
+    assert run_python(script, OPENBLAS_NUM_THREADS="1", PYTHONWARNINGS="always").stderr == ""
+
+
 CALLS = {
     "topk": lambda a: ctopk.topk(a, len(a) // 2, threads=1),
     "masked": lambda a: ctopk.topk(a, len(a) // 2, where=np.True_, threads=1),
