@@ -88,6 +88,9 @@ def make_input(case: Case, seed: int = 0) -> Array:
         x = rng.zipf(1.5, case.shape).clip(max=2**40).astype(case.dtype)
     elif case.data == "ties":
         x = rng.integers(0, 4, case.shape).astype(case.dtype)
+    elif case.data == "bits":
+        limits = np.iinfo(case.dtype)
+        x = rng.integers(limits.min, limits.max, case.shape, np.dtype(case.dtype), endpoint=True)
     else:
         normal = rng.standard_normal(case.shape)
         if case.data == "ascending":

@@ -19,6 +19,11 @@ from .settings import PEERS, ROOT, Settings, usable_cpus
 SUITES = {
     "board": "25 real jobs, or your own array, against every peer (the default)",
     "sweep": "a grid of sizes, dtypes and layouts against every peer; lists the holes",
+    "sorts": "sorts and large k, on lanes of 2,000 to 20 million; see --against",
+    "regimes": "masks, views, nearly sorted input and small blocks against the plain call",
+    "growth": "shuffled pushes and merges; scratch on 64 threads",
+    "scalar": "the scalar back end against a plain heap in C (needs a compiler)",
+    "share": "what part of a whole job is selection",
     "kinds": "kind='auto' against each forced algorithm",
     "cliffs": "patterned input against random input",
     "threads": "two threads against one; the default against one on small input",
@@ -31,6 +36,7 @@ POOL_SIZE_VARIABLES = (
     "MKL_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
     "PJRT_NPROC",
+    "POLARS_MAX_THREADS",
 )
 
 
@@ -89,7 +95,9 @@ def _parser() -> argparse.ArgumentParser:
         help="counts or 'all' (default: 1,all for board, all for threads, otherwise 1)",
     )
     add("-o", "--out", default=Settings.out, metavar="DIR", help="default: build/bench")
-    add("-v", "--verbose", action="store_true", help="print the long tables and the notes too")
+    add(
+        "-v", "--verbose", action="store_true", help="also print long tables, notes and met targets"
+    )
 
     add = parser.add_argument_group("board and sweep").add_argument
     add("--peers", type=_peers, default=PEERS, metavar="NAME,...", help="some peers, or 'none'")
@@ -99,6 +107,9 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="for tuning: time only ctopk, and take the peers' times from the last complete run",
     )
+
+    add = parser.add_argument_group("sorts").add_argument
+    add("--against", metavar="DIR", help="a folder that holds another build's ctopk package")
 
     add = parser.add_argument_group("board on your own array").add_argument
     add("--npy", metavar="FILE", help="a file written by numpy.save")
@@ -124,6 +135,8 @@ def parse(argv: Sequence[str] | None = None) -> list[Settings]:
         parser.error("--peers and --reuse-peers work with board and sweep only")
     if args.reuse_peers and (chose_peers or args.npy):
         parser.error("--reuse-peers cannot be combined with --peers or --npy")
+    if args.against is not None and args.suite != "sorts":
+        parser.error("--against works with the sorts suite only")
 
     default_threads = {"board": "1,all", "threads": "all"}.get(args.suite, "1")
     counts = args.threads or _thread_counts(default_threads)
@@ -140,6 +153,7 @@ def parse(argv: Sequence[str] | None = None) -> list[Settings]:
             out=str(Path(args.out).resolve()),
             peers=args.peers,
             reuse_peers=args.reuse_peers,
+            against=args.against and str(Path(args.against).resolve()),
             npy=args.npy and str(Path(args.npy).resolve()),
             k=args.k,
             axis=args.axis,
@@ -152,12 +166,15 @@ def parse(argv: Sequence[str] | None = None) -> list[Settings]:
     ]
 
 
-def _environment(threads: int) -> dict[str, str]:
-    """Return an environment in which every library defaults to `threads` threads."""
+def _environment(settings: Settings) -> dict[str, str]:
+    """Return an environment in which every library defaults to the threads asked for."""
+    threads = settings.threads
     environment = {**os.environ, **dict.fromkeys(POOL_SIZE_VARIABLES, str(threads))}
     if threads == usable_cpus():
         # Leave ctopk to find the count, as it must for a user who sets nothing.
         del environment["CTOPK_NUM_THREADS"], environment["OMP_NUM_THREADS"]
+    if settings.suite == "scalar":
+        environment["CTOPK_ISA"] = "scalar"
     return environment
 
 
@@ -166,7 +183,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for settings in parse(argv):
         command = [sys.executable, "-m", "benches.worker", json.dumps(dataclasses.asdict(settings))]
         try:
-            status = subprocess.call(command, cwd=ROOT, env=_environment(settings.threads))
+            status = subprocess.call(command, cwd=ROOT, env=_environment(settings))
         except KeyboardInterrupt:
             return 130
         if status < 0:

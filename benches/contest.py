@@ -1,28 +1,30 @@
 """Run ctopk, the read pass and every peer on one array, and work out who leads by how much."""
 
-import functools
 import json
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from . import oracle, peers, subject
 from .cases import Array, Case
+from .guest import Guest
 from .report import Row, duration, number, ratio
 from .settings import PEERS, BenchError, Settings
-from .timing import Call, as_json, measure
+from .timing import Call, Contestant, as_json, measure
 
 COMMON_PEERS = ("numpy", "torch")
+NO_AVX512 = ", without AVX-512"
 
 
 @dataclass
 class Field:
     """The checked calls of the peers, named "peer: form", and why any others are absent."""
 
-    calls: dict[str, Call] = field(default_factory=dict)
+    calls: dict[str, Contestant] = field(default_factory=dict)
     cold: dict[str, float] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)
 
@@ -36,7 +38,48 @@ def _among(names: Iterable[str], libraries: Sequence[str]) -> list[str]:
     return [name for name in names if peer_of(name) in libraries]
 
 
+def avx512_features() -> list[str]:
+    """Return NumPy's names for the parts of AVX-512 that it uses in this process."""
+    found = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+    return [name for name in found if name.startswith(("AVX512", "X86_V4"))]
+
+
+@cache
+def numpy_without_avx512() -> Guest | None:
+    """Start a second NumPy if this one uses AVX-512, which some CPUs run slower than AVX2."""
+    features = avx512_features()
+    return Guest({"NPY_DISABLE_CPU_FEATURES": " ".join(features)}) if features else None
+
+
+def _alone(name: str, call: Call) -> tuple[dict[str, Call], None]:
+    return {name: call}, None
+
+
+def numpy_both_ways(name: str, call: Call) -> dict[str, Contestant]:
+    """Return a NumPy call, which must pickle, with and without AVX-512."""
+    guest = numpy_without_avx512()
+    return {name: call, **(guest.host(partial(_alone, name + NO_AVX512, call))[0] if guest else {})}
+
+
+def _enter_in_guest(*arguments: Any) -> tuple[dict[str, Any], Field]:
+    entered = _enter_here(*arguments)
+    return entered.calls, replace(entered, calls={})
+
+
 def enter_peers(x: Array, case: Case, right: Array, settings: Settings) -> Field:
+    """Enter the peers in this process, and NumPy once more without AVX-512."""
+    entered = _enter_here(x, case, right, settings)
+    if "numpy" in settings.peers and (guest := numpy_without_avx512()):
+        numpy_only = replace(settings, peers=("numpy",))
+        calls, theirs = guest.host(partial(_enter_in_guest, x, case, right, numpy_only))
+        for name, call in calls.items():
+            entered.calls[name + NO_AVX512] = call
+            entered.cold[name + NO_AVX512] = theirs.cold[name]
+        entered.absent |= theirs.absent
+    return entered
+
+
+def _enter_here(x: Array, case: Case, right: Array, settings: Settings) -> Field:
     """Set up each form of each peer, and admit those that find the `right` values."""
     axis = case.axis % x.ndim
     if not x.flags.c_contiguous:  # a Fortran array is a C array with its axes reversed, for free
@@ -57,8 +100,8 @@ def enter_peers(x: Array, case: Case, right: Array, settings: Settings) -> Field
         else:
             entered.absent[name] = "different values"
 
-    for peer in PEERS:
-        forms = peers.load(peer) if peer in settings.peers else "left out by --peers"
+    for peer in settings.peers:
+        forms = peers.load(peer)
         if isinstance(forms, str):
             entered.absent[peer] = forms
             continue
@@ -72,7 +115,7 @@ def enter_peers(x: Array, case: Case, right: Array, settings: Settings) -> Field
     return entered
 
 
-@functools.cache
+@cache
 def _saved_rows(settings: Settings) -> dict[str, Row]:
     path = settings.complete_path(".json")
     try:
@@ -101,7 +144,10 @@ def standings(timings: dict[str, dict[str, Any]]) -> Row:
 def run(x: Array, case: Case, settings: Settings, deadline: float) -> Row:
     """Check and time every contestant on `x`."""
     answer = oracle.solve(x, case)
-    calls = {"ctopk": subject.natural(x, case, answer), "read pass": subject.read_pass(x)}
+    calls: dict[str, Contestant] = {
+        "ctopk": subject.natural(x, case, answer),
+        "read pass": subject.read_pass(x),
+    }
     if case.is_sort:
         calls["ctopk, k = n"] = subject.topk(x, case, answer)
     if settings.reuse_peers:
@@ -146,6 +192,10 @@ def caveats(rows: Sequence[Row], settings: Settings) -> list[str]:
     for (peer, reason), names in sorted(groups.items()):
         listed = ", ".join(names)
         lines.append(f"{peer}: {reason}: {listed if len(listed) < 60 else f'{len(names)} rows'}.")
+    if left_out := [peer for peer in PEERS if peer not in settings.peers]:
+        lines.append(f"Left out by --peers: {', '.join(left_out)}.")
+    if any(name.endswith(NO_AVX512) for row in rows for name in row["timings"]):
+        lines.append("NumPy ran with and without its AVX-512 code, and the faster counts.")
     if settings.reuse_peers:
         lines.append("The peers' times come from an earlier run and were not interleaved.")
     return lines

@@ -42,6 +42,23 @@ def require_identical(who: str, got: Any, expected: Any) -> None:
             raise BenchError(f"{who} differs from a stable sort")
 
 
+def require_largest_first(who: str, x: Array, values: Array | None, indices: Array) -> None:
+    """Stop the run unless these are the best of each row of `x`, which holds no NaN.
+
+    It proves what a comparison with `solve` does, without sorting: the entries are in strict
+    order, and as many of the row rank at or before the last one as there are entries.
+    """
+    found = np.take_along_axis(x, indices, -1)
+    before, after, last = found[..., :-1], found[..., 1:], found[..., -1:]
+    ordered = (before > after) | ((before == after) & (indices[..., :-1] < indices[..., 1:]))
+    ahead = (x > last) | ((x == last) & (np.arange(x.shape[-1]) <= indices[..., -1:]))
+    counts = np.count_nonzero(ahead, axis=-1)
+    if indices.min() < 0 or not ordered.all() or np.any(counts != indices.shape[-1]):
+        raise BenchError(f"{who} differs from a stable sort")
+    if values is not None:
+        require_identical(who, [values], [found])
+
+
 def same_values(got: Array, expected: Array) -> bool:
     """Compare as numbers, with all NaNs equal."""
     return bool(np.array_equal(comparable(got), comparable(expected), equal_nan=True))

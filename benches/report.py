@@ -1,7 +1,7 @@
-"""What a suite hands to the runner, and its layout as plain text and as Markdown."""
+"""What a suite hands to the runner, and its layout as Markdown."""
 
 import statistics
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,28 +16,45 @@ class Job(NamedTuple):
     run: Callable[[float], Row]
 
 
+class Target(NamedTuple):
+    """A figure beside what the project asks of it. `met` is None if there was nothing to judge."""
+
+    name: str
+    measured: str
+    wanted: str
+    met: bool | None
+
+
 @dataclass
 class Report:
-    """Tables and summary always print. Details and notes print on request, and are always saved."""
+    """Results, free of verdicts so that they can be published, and then the targets."""
 
     tables: list[Table]
     summary: list[str]
     details: list[Table] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    targets: list[Target] = field(default_factory=list)
 
-    def text(self, verbose: bool) -> str:
-        """Lay the report out for a terminal."""
-        tables = self.tables + self.details if verbose else self.tables
-        lines = self.summary + self.notes if verbose else self.summary
-        blocks = [["  ".join(cells).rstrip() for cells in _padded(t)] for t in tables if t]
-        return "\n\n".join("\n".join(block) for block in [*blocks, lines])
-
-    def markdown(self) -> str:
-        """Lay the report out as Markdown."""
-        blocks = [_markdown(table) for table in self.tables if table]
+    def markdown(self, verbose: bool = True) -> str:
+        """Lay the report out. Only `verbose` shows the details, notes and targets that are met."""
+        blocks = [_markdown(table) for table in self.tables]
         blocks.append("\n".join(f"- {line}" for line in self.summary))
-        blocks += [_markdown(table) for table in self.details if table]
-        return "\n\n".join(blocks + self.notes) + "\n"
+        if verbose:
+            blocks += [*map(_markdown, self.details), *self.notes]
+        if judged := [target for target in self.targets if target.met is not None]:
+            lines = [
+                {
+                    "target": name,
+                    "measured": got,
+                    "wanted": wanted,
+                    "result": "met" if met else "MISS",
+                }
+                for name, got, wanted, met in judged
+                if verbose or not met
+            ]
+            count = sum(bool(target.met) for target in judged)
+            blocks += [f"#### Targets: {count} of {len(judged)} met", _markdown(lines)]
+        return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _padded(table: Table) -> list[list[str]]:
@@ -48,6 +65,8 @@ def _padded(table: Table) -> list[list[str]]:
 
 
 def _markdown(table: Table) -> str:
+    if not table:
+        return ""
     headings, *body = _padded(table)
     rule = ["-" * len(heading) for heading in headings]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [headings, rule, *body])
@@ -79,18 +98,7 @@ def size(count: int) -> str:
     return number(count / 2**10, " KiB") if count < 2**20 else number(count / 2**20, " MiB")
 
 
-def verdict(met: bool | None) -> str:
-    """Name the outcome of a target; None means that there was nothing to judge."""
-    return "-" if met is None else "met" if met else "MISS"
-
-
 def geometric_mean(values: Iterable[float | None]) -> float | None:
     """Return the geometric mean of the values that are present."""
     present = [value for value in values if value is not None]
     return statistics.geometric_mean(present) if present else None
-
-
-def tally(rows: Sequence[Row]) -> str:
-    """Count the rows that met their target."""
-    judged = [row["met"] for row in rows if row["met"] is not None]
-    return f"{sum(judged)} of {len(judged)} targets met."

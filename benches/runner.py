@@ -65,8 +65,9 @@ def run(settings: Settings) -> None:
     settings.path(".json").write_text(json.dumps({**record, "rows": rows}, indent=1), "utf-8")
 
     report = suite.report(rows, settings)
-    report.notes += [timing.METHOD, host.sentence(machine)]
+    report.summary.append(host.sentence(machine))
+    report.notes.append(timing.METHOD)
     title = f"{settings.suite}, {settings.threads} thread{'s' * (settings.threads > 1)}"
     settings.path(".md").write_text(f"### {title}\n\n{report.markdown()}", "utf-8")
-    print(f"\n{title}, {machine['ctopk']['isa']}\n\n{report.text(settings.verbose)}")
+    print(f"\n### {title}\n\n{report.markdown(settings.verbose)}")
     print(f"Took {elapsed:.0f} s. Wrote {settings.path('.*')}", flush=True)

@@ -23,6 +23,7 @@ class Settings:
     out: str = str(ROOT / "build" / "bench")
     peers: tuple[str, ...] = PEERS
     reuse_peers: bool = False
+    against: str | None = None
     npy: str | None = None
     k: int | None = None
     axis: int = -1

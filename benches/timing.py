@@ -8,16 +8,17 @@ import time
 import tracemalloc
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 Call = Callable[[], Any]
 
 BATCH_SECONDS = 0.002  # long enough to hide the clock, short enough to dodge most interruptions
 MIN_ROUNDS = 3
 MAX_ROUNDS = 25
+WARM_ENOUGH = 0.05  # a call this long outlasts whatever a warm-up would leave in the caches
 CHEAP = 0.005  # a call under this that is no rival gets extra turns: every ratio depends on it
 CHEAP_TURNS = 3
-FAR_SLOWER = 3.0
+FAR_SLOWER = 2.0
 WORTH_SKIPPING = 0.002  # a shorter call is cheap to repeat, and one sample of it is unreliable
 COLD_IS_FINE = 0.1  # a cold call this long, and far slower twice over, needs no second try
 QUIET_WINDOW = 0.01  # the CPU time of other threads may be updated only at a 100 Hz tick
@@ -26,9 +27,19 @@ QUIET_TRIES = 50
 METHOD = (
     f"Times are medians over {MIN_ROUNDS} to {MAX_ROUNDS} interleaved rounds in shuffled "
     "order. In its turn a contestant runs a warm-up batch, then a timed one, of enough calls to "
-    f"fill {BATCH_SECONDS * 1e3:g} ms. A rival whose first timed call is over {FAR_SLOWER:g}x "
+    f"fill {BATCH_SECONDS * 1e3:g} ms; a call of over {WARM_ENOUGH * 1e3:g} ms needs no warm-up. "
+    f"A rival whose best early call is over {FAR_SLOWER:g}x "
     "slower than the best rival's is not repeated; the JSON marks it."
 )
+
+
+class SelfTimed(NamedTuple):
+    """A contestant in another process: given a count of calls, it returns the seconds of one."""
+
+    batch: Callable[[int], float]
+
+
+Contestant = Call | SelfTimed
 
 
 @dataclass
@@ -70,7 +81,10 @@ def wait_for_idle_threads() -> None:
             return
 
 
-def _batch(call: Call, count: int) -> float:
+def batch(call: Contestant, count: int) -> float:
+    """Return the seconds that one of `count` calls in a row takes."""
+    if isinstance(call, SelfTimed):
+        return call.batch(count)
     start = time.perf_counter()
     for _ in range(count):
         call()
@@ -86,7 +100,7 @@ def _outclassed(
 
 
 def measure(
-    calls: Mapping[str, Call],
+    calls: Mapping[str, Contestant],
     deadline: float,
     *,
     contests: Sequence[Collection[str]] = (),
@@ -100,21 +114,22 @@ def measure(
     waits for spinning threads before each contestant.
     """
 
-    def sample(name: str, count: int) -> float:
+    def sample(name: str, count: int, warm: bool = True) -> float:
         if settle:
             wait_for_idle_threads()
-        _batch(calls[name], count)  # one call is not always enough to fill a large cache
-        return _batch(calls[name], count)
+        warm_up = batch(calls[name], count)  # one call is not always enough to fill a large cache
+        return batch(calls[name], count) if warm and warm_up < WARM_ENOUGH else warm_up
 
     collecting = gc.isenabled()
     gc.disable()
     try:
-        # Taking the lesser of two times keeps one interruption from ruling a rival out.
+        # Taking the least of several times keeps one interruption from ruling a rival out.
         first = dict.fromkeys(calls, math.inf) | dict(cold or {})
         for name in sorted(calls, key=first.__getitem__):
-            long_call = COLD_IS_FINE <= first[name] < math.inf
-            if not (long_call and _outclassed(name, first, contests, 2 * FAR_SLOWER)):
-                first[name] = min(first[name], sample(name, 1))
+            for enough in (COLD_IS_FINE, WORTH_SKIPPING):
+                long_call = enough <= first[name] < math.inf
+                if not (long_call and _outclassed(name, first, contests, 2 * FAR_SLOWER)):
+                    first[name] = min(first[name], sample(name, 1, warm=False))
 
         timings = {name: Timing([]) for name in calls}
         for name, seconds in first.items():
@@ -141,9 +156,10 @@ def measure(
             gc.enable()
 
 
-def peak_bytes(call: Call) -> int:
+def peak_bytes(call: Call, warm: bool = True) -> int:
     """Return the most memory that `call` holds at once, as far as tracemalloc sees it."""
-    call()  # leaves imports and caches out of the count
+    if warm:
+        call()  # leaves imports and caches out of the count
     tracemalloc.start()
     try:
         call()

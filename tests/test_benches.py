@@ -1,5 +1,6 @@
 """The logic of the benchmark harness: its oracle, checks, schedule and verdicts. No figures."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -16,7 +17,8 @@ sys.path.append(str(ROOT))  # last, so that an unbuilt ctopk/ cannot shadow the 
 from benches import cli, contest, oracle, own_array, peers, runner, subject, timing  # noqa: E402
 from benches.cases import Case, make_input  # noqa: E402
 from benches.patterns import patterns  # noqa: E402
-from benches.report import Job, Report  # noqa: E402
+from benches.peers import numpy_packed  # noqa: E402
+from benches.report import Job, Report, Target  # noqa: E402
 from benches.settings import BenchError, Settings  # noqa: E402
 from benches.suites import board, memory, sweep  # noqa: E402
 
@@ -72,7 +74,57 @@ def test_every_numpy_form_is_admitted(dtype, largest, axis, fortran, k):
     assert not [name for name in field.absent if name.startswith("numpy")]
 
 
+def _awkward_rows(dtype, data):
+    rng = np.random.default_rng(0)
+    x = make_input(Case((5, 300), 1, dtype=dtype))
+    if data == "ties":
+        return x[:, rng.integers(0, 9, 300)]
+    if data == "close":  # these differ only in the bits that an index displaces
+        bits = x.view(f"u{x.itemsize}")
+        return (bits[:, :1] ^ rng.integers(0, 100, x.shape).astype(bits.dtype)).view(dtype)
+    if data == "limits" and x.dtype.kind == "f":
+        x[0, 7], x[1, 9], x[4, 5:200:9] = np.inf, -np.inf, np.nan
+    elif data == "limits":
+        x[0, 7], x[1, 9] = np.iinfo(dtype).max, np.iinfo(dtype).min
+    return x
+
+
+@pytest.mark.parametrize(
+    "dtype", ["float16", "float32", "float64", "int8", "uint16", "int32", "int64", "uint64"]
+)
+@pytest.mark.parametrize("data", ["normal", "ties", "close", "limits"])
+def test_packed_forms_are_exact(dtype, data):
+    x = np.ascontiguousarray(_awkward_rows(dtype, data))
+    for largest, k in itertools.product([True, False], [1, 40, 300]):
+        right = oracle.solve(x, Case(x.shape, k, largest=largest)).values
+        for name, select in numpy_packed.selections(x.itemsize, 300, k, largest, True).items():
+            assert oracle.peer_is_right(x, 1, *select(x), right), (name, largest, k)
+        if k == 300:
+            for name, sort in numpy_packed.sorts(x.itemsize, 300, largest).items():
+                assert oracle.peer_is_right(x, 1, None, sort(x), right), (name, largest)
+
+
+def test_numpy_also_runs_without_avx512_where_it_has_it():
+    x, case = np.arange(9.0), Case((9,), 2)
+    names = contest.enter_peers(x, case, x[[8, 7]], NUMPY_ONLY).calls
+    twins = [name for name in names if name.endswith(contest.NO_AVX512)]
+    assert len(twins) == (len(names) // 2 if contest.avx512_features() else 0)
+    if twins:
+        assert contest.numpy_without_avx512().ask(contest.avx512_features) == []
+        assert timing.batch(names[twins[0]], 2) > 0
+
+
+@pytest.mark.parametrize("indices", [[2, 0, 3], [0, 2, 4], [0, 0, 3], [2, 3, 4], [0, 2, -2]])
+def test_the_check_without_a_sort_refuses_all_but_the_stable_answer(indices):
+    x = np.array([5, 1, 5, 3, 3])
+    oracle.require_largest_first("right", x, x[[0, 2, 3]], np.array([0, 2, 3]))
+    with pytest.raises(BenchError, match="differs from a stable sort"):
+        oracle.require_largest_first("wrong", x, None, np.array(indices))
+
+
 def test_wrong_broken_and_missing_peers_are_reported(monkeypatch):
+    monkeypatch.setattr(contest, "numpy_without_avx512", lambda: None)
+
     def wrong(task):
         yield peers.Form("first", lambda: (task.x[:2], np.arange(2)))
 
@@ -130,7 +182,7 @@ def test_short_calls_are_batched_until_the_deadline(clock):
 
 
 def test_only_a_rival_that_is_hopeless_in_every_contest_is_dropped(clock):
-    calls = clock.calls(ours=9.0, best=0.01, close=0.02, own_league=0.5, slow=0.05, cold=0.011)
+    calls = clock.calls(ours=9.0, best=0.01, close=0.019, own_league=0.5, slow=0.05, cold=0.011)
     contests = [["best", "close", "own_league", "slow", "cold"], ["own_league"]]
     timings = timing.measure(calls, 0, contests=contests, cold={"cold": 0.05})
     assert [name for name in calls if not timings[name].repeated] == ["slow"]
@@ -140,18 +192,28 @@ def test_standings_use_the_fastest_form_of_any_peer():
     seconds = {"ctopk": 2, "read pass": 1, "numpy: a": 30, "torch: b": 20, "faiss: c": 8}
     row = contest.standings({name: {"seconds": value} for name, value in seconds.items()})
     assert (row["best_peer"], row["lead"], row["lead_over_numpy_and_torch"]) == ("faiss: c", 4, 10)
-    case = Case((1,), 1)
-    assert board.judge(board.Entry(case, lead=4), row)["met"] is True
-    assert board.judge(board.Entry(case, lead=4.1), row)["met"] is False
-    assert board.judge(board.Entry(case, passes=1.9), row)["met"] is False
-    assert board.judge(board.Entry(case, lead=4), {"lead": None})["met"] is None
+
+
+@pytest.mark.parametrize(
+    ("target", "lead", "passes", "met"),
+    [
+        ({"lead": 4}, 4, 2, True),
+        ({"lead": 4.1}, 4, 2, False),
+        ({"lead": 4.1}, 4, 1.1, True),
+        ({"passes": 1.9}, 4, 2, False),
+        ({"lead": 4}, None, 2, None),
+    ],
+)
+def test_board_targets(target, lead, passes, met):
+    row = {"name": "row", "lead": lead, "passes": passes}
+    assert board.judge(board.Entry(Case((1,), 1), **target), row).met is met
 
 
 @pytest.mark.parametrize(
     ("lead", "passes", "hole"), [(1.5, 9, False), (1.4, 9, True), (1.1, 1.2, False), (0.9, 1, True)]
 )
 def test_holes(lead, passes, hole):
-    assert sweep.is_hole({"lead": lead, "passes": passes}) is hole
+    assert sweep.judge({"name": "point", "lead": lead, "passes": passes}).met is not hole
 
 
 def test_scratch_may_grow_with_k_but_not_with_n():
@@ -183,9 +245,31 @@ def test_markdown_fills_missing_cells():
     assert report.markdown() == "| a  | b |\n| -- | - |\n| 1  | - |\n| 22 | 3 |\n\n- Done.\n"
 
 
+def test_verdicts_come_after_the_results():
+    targets = [
+        Target("a", "2x", "1x", True),
+        Target("b", "2x", "3x", False),
+        Target("c", "-", "1x", None),
+    ]
+    results, verdicts = Report([[{"a": "1"}]], [], targets=targets).markdown(False).split("####")
+    assert results == "| a |\n| - |\n| 1 |\n\n"
+    assert "1 of 2 met" in verdicts
+    assert [line.split()[1] for line in verdicts.splitlines() if "x " in line] == ["b"]
+
+
 @pytest.mark.parametrize(
     "arguments",
-    ["-f (", "-b 0", "-t 0", "--peers nobody", "-k 3", "--npy x.npy", "cliffs -r", "threads -t 1"],
+    [
+        "-f (",
+        "-b 0",
+        "-t 0",
+        "--peers nobody",
+        "-k 3",
+        "--npy x.npy",
+        "cliffs -r",
+        "threads -t 1",
+        "--against .",
+    ],
 )
 def test_bad_options_are_usage_errors(arguments):
     with pytest.raises(SystemExit, match="2"):
@@ -220,3 +304,13 @@ def test_command_line_on_an_own_array(tmp_path):
     assert row["label"] == "9x4 float16 k=2 axis=0"
     assert row["best_peer"].startswith("numpy")
     assert "| x-float16 |" in (tmp_path / "board-x-1t-partial.md").read_text()
+
+
+def test_sorts_compare_with_the_build_in_a_folder_and_no_other(tmp_path):
+    def run(folder):
+        options = ["-f", "500x2000 float32 k=200$", "-b", "0.01", "--out", tmp_path]
+        command = [sys.executable, "-m", "benches", "sorts", *options, "--against", folder]
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+    assert "speed-up over the other build" in run(Path(ctopk.__file__).parent.parent).stdout
+    assert "holds a built ctopk package" in run(tmp_path).stderr

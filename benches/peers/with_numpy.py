@@ -1,4 +1,4 @@
-"""NumPy: argpartition and sort, plain and negated; argmax; argsort; top_k where it exists."""
+"""NumPy: argpartition and sort, plain and negated; argmax; argsort; top_k; the packed forms."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..cases import Array
-from . import Form, Task, indices_only
+from . import Form, Task, indices_only, numpy_packed
 
 Method = Callable[[Array], tuple[Array, Array]]
 
@@ -84,7 +84,14 @@ def _variants(
 ) -> Iterator[Form]:
     """Yield each method, run on what `prepare` makes of the input, along its `axis`."""
     shape = (prepare() if prepare else task.x).shape
-    methods = _sorts(task, axis) if task.is_sort else _selections(task, shape, axis)
+    methods: dict[str, Callable[[Array], Any]] = {}
+    methods |= _sorts(task, axis) if task.is_sort else _selections(task, shape, axis)
+    if axis == len(shape) - 1 and suffix != "as float32":  # these widen narrow types themselves
+        size, n, largest = task.x.itemsize, task.n, task.largest
+        if task.is_sort:
+            methods |= numpy_packed.sorts(size, n, largest)
+        else:
+            methods |= numpy_packed.selections(size, n, task.k, largest, task.sorting_may_win)
 
     def read(result: Any) -> tuple[Any, Any]:
         values, indices = indices_only(result) if task.is_sort else result

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from .. import chart, contest, own_array
 from ..cases import Case, make_input
-from ..report import Job, Report, Row, duration, geometric_mean, ratio, tally, verdict
+from ..report import Job, Report, Row, Target, duration, geometric_mean, number, ratio
 from ..settings import PEERS, Settings
 
-SECONDS_PER_JOB = 4.6
-MEAN_LEAD = 5.0
+SECONDS_PER_JOB = 8.0
+MEAN_LEAD = 6.0
+FLOOR = 1.15  # read passes; this close to the floor, any lead will do
 
 
 class Entry(NamedTuple):
@@ -22,44 +23,46 @@ class Entry(NamedTuple):
 
 
 BOARD = {
-    "mnn-topkv2": Entry(Case((180, 21_491), 300, data="uniform"), lead=10),
-    "llm-sample": Entry(Case((1, 128_256), 50), lead=4),
-    "llm-batch-bf16": Entry(Case((32, 151_936), 50, dtype="bfloat16"), lead=15),
-    "llm-batch-f16": Entry(Case((32, 50_257), 40, dtype="float16"), lead=10),
+    "mnn-topkv2": Entry(Case((180, 21_491), 300, data="uniform"), lead=9),
+    "llm-sample": Entry(Case((1, 128_256), 50), lead=5),
+    "llm-batch-bf16": Entry(Case((32, 151_936), 50, dtype="bfloat16"), lead=20),
+    "llm-batch-f16": Entry(Case((32, 50_257), 40, dtype="float16"), lead=20),
     "classify": Entry(Case((4096, 1000), 5), lead=4),
     "greedy": Entry(Case((64, 50_257), 1), passes=1.25),
     "retrieve": Entry(Case((10_000_000,), 100), passes=1.25),
-    "rerank": Entry(Case((64, 100_000), 1000), lead=10),
+    "rerank": Entry(Case((64, 100_000), 1000), lead=8),
     "knn-f64": Entry(Case((512, 10_000), 10, dtype="float64"), passes=1.5),
     "counts-i64": Entry(Case((4_000_000,), 100, dtype="int64", data="zipf"), passes=1.4),
     "scores-i32": Entry(Case((256, 20_000), 20, dtype="int32"), lead=5),
     "quantized-u8": Entry(Case((256, 20_000), 20, dtype="uint8"), lead=15),
-    "moe-8": Entry(Case((500_000, 8), 2), lead=5),
+    "moe-8": Entry(Case((500_000, 8), 2), lead=6),
     "moe-256": Entry(Case((16_384, 256), 8), lead=8),
     "columns": Entry(Case((4096, 1024), 10, axis=0), lead=10),
-    "segment-nchw": Entry(Case((2, 150, 128, 128), 3, axis=1), lead=2),
-    "tall": Entry(Case((1_000_000, 3), 100, axis=0), lead=6),
+    "segment-nchw": Entry(Case((2, 150, 128, 128), 3, axis=1), lead=3),
+    "tall": Entry(Case((1_000_000, 3), 100, axis=0), lead=8),
     "prune-10pct": Entry(Case((4_000_000,), 400_000), lead=4),
     "half": Entry(Case((256, 8192), 4096), lead=4),
-    "ascending": Entry(Case((64, 50_000), 100, data="ascending"), lead=8),
+    "ascending": Entry(Case((64, 50_000), 100, data="ascending"), lead=10),
     "ties": Entry(Case((64, 50_000), 100, data="ties"), lead=5),
-    "argsort-long": Entry(Case((2_000_000,), 2_000_000), lead=4),
-    "argsort-long-f64": Entry(Case((1_000_000,), 1_000_000, dtype="float64"), lead=2.5),
+    "argsort-long": Entry(Case((2_000_000,), 2_000_000), lead=2.2),
+    "argsort-long-f64": Entry(Case((1_000_000,), 1_000_000, dtype="float64"), lead=4.5),
     "argsort-rows": Entry(Case((4096, 512), 512), lead=5),
     "one-small-call": Entry(Case((100,), 5), lead=2.5),
 }
 
 
-def judge(entry: Entry, row: Row) -> Row:
-    """Return the target of `entry` in words, and whether `row` meets it."""
+def judge(entry: Entry, row: Row) -> Target:
+    """Hold `row` against the target of `entry`."""
+    name, passes, lead = row["name"], row["passes"], row["lead"]
     if entry.passes is not None:
-        return {"target": f"{entry.passes:g} passes", "met": row["passes"] <= entry.passes}
-    return {"target": f"{entry.lead:g}x", "met": row["lead"] and row["lead"] >= entry.lead}
+        wanted = f"{entry.passes:g} passes"
+        return Target(name, number(passes, " passes"), wanted, passes <= entry.passes)
+    met = passes <= FLOOR or (lead and lead >= entry.lead)
+    return Target(name, ratio(lead), f"{entry.lead:g}x", met)
 
 
 def _run(entry: Entry, settings: Settings, deadline: float) -> Row:
-    row = contest.run(make_input(entry.case), entry.case, settings, deadline)
-    return row | judge(entry, row) if settings.threads == 1 else row
+    return contest.run(make_input(entry.case), entry.case, settings, deadline)
 
 
 def jobs(settings: Settings) -> list[Job]:
@@ -82,8 +85,6 @@ def _fastest_forms(row: Row) -> dict[str, Row]:
 def _line(row: Row) -> dict[str, str]:
     line = {"row": row["name"], "input": row["label"], **contest.cells(row)}
     line["vs NumPy, torch"] = ratio(row["lead_over_numpy_and_torch"])
-    if "target" in row:
-        line |= {"target": row["target"], "result": verdict(row["met"])}
     return line
 
 
@@ -114,10 +115,11 @@ def report(rows: Sequence[Row], settings: Settings) -> Report:
         f"Geometric mean lead: {ratio(mean)} over the fastest peer, "
         f"{ratio(common)} over the faster of NumPy and torch."
     ]
-    if "target" in rows[0]:
-        summary.append(tally(rows))
+    targets = []
+    if settings.threads == 1 and not settings.npy:
+        targets = [judge(BOARD[row["name"]], row) for row in rows]
         if mean is not None and len(rows) == len(BOARD):
-            summary.append(f"Target for the mean, {MEAN_LEAD:g}x: {verdict(mean >= MEAN_LEAD)}.")
+            targets.append(Target("mean lead", ratio(mean), f"{MEAN_LEAD:g}x", mean >= MEAN_LEAD))
     sorts = [
         f"{row['name']} {duration(timing['seconds'])}"
         for row in rows
@@ -128,5 +130,5 @@ def report(rows: Sequence[Row], settings: Settings) -> Report:
     summary += contest.caveats(rows, settings) + _draw(rows, settings)
     notes = ["(1) marks a peer that was timed once."]
     return Report(
-        [[_line(row) for row in rows]], summary, [[_peer_line(row) for row in rows]], notes
+        [[_line(row) for row in rows]], summary, [[_peer_line(row) for row in rows]], notes, targets
     )

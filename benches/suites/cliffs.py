@@ -7,7 +7,7 @@ from functools import partial
 from .. import oracle, subject
 from ..cases import Case
 from ..patterns import patterns
-from ..report import Job, Report, Row, duration, number, ratio, tally, verdict
+from ..report import Job, Report, Row, Target, duration, number, ratio
 from ..settings import Settings
 from ..timing import as_json, measure
 
@@ -67,9 +67,8 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
     table = [
         {
             "regime": row["name"],
-            "result": verdict(row["met"]),
             "random": duration(row["timings"]["random"]["seconds"]),
-            **{name: number(cost, "!" * (cost > MOST_COST)) for name, cost in row["costs"].items()},
+            **{name: number(cost) for name, cost in row["costs"].items()},
         }
         for row in rows
     ]
@@ -77,7 +76,7 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
         (c, p, row["name"]) for row in rows for p, c in row["costs"].items()
     )
     summary = [
-        f"{tally(rows)} Cells are multiples of the time on random input; ! is over {MOST_COST:g}x.",
+        "Cells are multiples of the time on random input.",
         f"Worst: {ratio(cost)}, {pattern} on {regime}.",
     ]
     inputs = [{"regime": row["name"], "input": row["label"]} for row in rows]
@@ -85,4 +84,8 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
         "Ramps carry noise. Saw has period 64, sine about 97. Zeros and -inf fill 99% of the "
         "input and NaN 10%. Outliers is the tight cluster with 0.1% of ordinary values."
     ]
-    return Report([table], summary, [inputs], notes)
+    targets = [
+        Target(row["name"], ratio(max(row["costs"].values())), f"{MOST_COST:g}x", row["met"])
+        for row in rows
+    ]
+    return Report([table], summary, [inputs], notes, targets)

@@ -5,7 +5,7 @@ from functools import partial
 
 from .. import oracle, subject
 from ..cases import Case, lanes_of, make_input
-from ..report import Job, Report, Row, duration, ratio, tally, verdict
+from ..report import Job, Report, Row, Target, duration, ratio
 from ..settings import Settings
 from ..timing import as_json, measure
 
@@ -50,8 +50,10 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
             **{kind: duration(timing["seconds"]) for kind, timing in row["timings"].items()},
             "best forced": row["best"],
             "auto / best": ratio(row["cost"]),
-            "result": verdict(row["met"]),
         }
         for row in rows
     ]
-    return Report([table], [f"{tally(rows)} Auto may cost {TOLERANCE:g}x the best forced kind."])
+    targets = [Target(r["name"], ratio(r["cost"]), f"{TOLERANCE:g}x", r["met"]) for r in rows]
+    worst = max(row["cost"] for row in rows)
+    summary = [f"Auto costs at most {ratio(worst)} the best forced kind."]
+    return Report([table], summary, targets=targets)

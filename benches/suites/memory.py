@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import oracle, subject
 from ..cases import Case, make_input
-from ..report import Job, Report, Row, duration, number, ratio, size, tally, verdict
+from ..report import Job, Report, Row, Target, duration, number, ratio, size
 from ..settings import BenchError, Settings
 from ..timing import Call, as_json, measure, peak_bytes
 
@@ -88,7 +88,6 @@ def _run(small: Case, large: Case, deadline: float) -> Row:
         "growth": growth,
         "allowed_growth": allowed,
         "memory_met": memory_met,
-        "met": memory_met and growth <= allowed,
     }
 
 
@@ -118,11 +117,8 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
             "scratch": size(row["scratch"][0]),
             "at 10x": size(row["scratch"][1]),
             "B/element": number(row["bytes_per_lane_element"]),
-            "memory": verdict(row["memory_met"]),
             "time": duration(row["timings"]["1x"]["seconds"]),
             "growth": ratio(row["growth"]),
-            "allowed": ratio(row["allowed_growth"]),
-            "scaling": verdict(row["growth"] <= row["allowed_growth"]),
         }
         for row in rows
     ]
@@ -133,4 +129,12 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
         "for Python objects. Time may grow as n + k log k does, plus the time that the read pass "
         f"loses by outgrowing a cache, with {TIME_TOLERANCE - 1:.0%} allowed for noise."
     ]
-    return Report([table], [tally(rows)], notes=notes)
+    targets = []
+    for row in rows:
+        scratch, limit = size(row["scratch"][1]), size(row["scratch_limit"])
+        growth, allowed = row["growth"], row["allowed_growth"]
+        targets += [
+            Target(f"{row['name']}, scratch", scratch, limit, row["memory_met"]),
+            Target(f"{row['name']}, time", ratio(growth), ratio(allowed), growth <= allowed),
+        ]
+    return Report([table], [], notes=notes, targets=targets)

@@ -5,10 +5,10 @@ from functools import partial
 
 from .. import contest
 from ..cases import Case, lanes_of, make_input
-from ..report import Job, Report, Row, geometric_mean, ratio, verdict
+from ..report import Job, Report, Row, Target, geometric_mean, ratio
 from ..settings import Settings
 
-SECONDS_PER_JOB = 0.8
+SECONDS_PER_JOB = 0.9
 LEAST_LEAD = 1.5
 NEAR_FLOOR = 1.25  # read passes; this close to the floor, any lead will do
 MEAN_LEAD = 4.0
@@ -80,15 +80,15 @@ def _options() -> Iterator[tuple[str, Case]]:
         yield "nan-last", Case(_rows(10_007), 10, dtype=dtype, data="1%-nan", nan="last")
 
 
-def is_hole(row: Row) -> bool:
-    """Tell whether ctopk's lead falls short at this point."""
-    least = 1.0 if row["passes"] <= NEAR_FLOOR else LEAST_LEAD
-    return row["lead"] is not None and row["lead"] < least
+def judge(row: Row) -> Target:
+    """Hold ctopk's lead at a point against the least that will do there."""
+    least, lead = 1.0 if row["passes"] <= NEAR_FLOOR else LEAST_LEAD, row["lead"]
+    return Target(row["name"], ratio(lead), f"{least:g}x", lead and lead >= least)
 
 
 def _run(group: str, case: Case, settings: Settings, deadline: float) -> Row:
     row = contest.run(make_input(case), case, settings, deadline)
-    return row | {"group": group, "hole": is_hole(row)}
+    return row | {"group": group}
 
 
 def jobs(settings: Settings) -> list[Job]:
@@ -106,35 +106,35 @@ def _group_line(group: str, rows: Sequence[Row]) -> dict[str, str]:
         "points": str(len(rows)),
         "mean lead": ratio(geometric_mean(leads)),
         "least lead": ratio(min(leads, default=None)),
-        "holes": str(sum(row["hole"] for row in rows)),
+        "a peer wins": str(sum(lead < 1 for lead in leads)),
     }
 
 
+def _points(rows: Sequence[Row]) -> list[dict[str, str]]:
+    return [{"point": row["name"], **contest.cells(row)} for row in rows]
+
+
 def report(rows: Sequence[Row], settings: Settings) -> Report:
-    """Summarise each group, and list the holes, worst first."""
+    """Summarise each group, and list the points where a peer wins or comes close, worst first."""
     groups = [
         _group_line(group, [row for row in rows if row["group"] == group])
         for group in dict.fromkeys(row["group"] for row in rows)
     ]
-    holes = sorted((row for row in rows if row["hole"]), key=lambda row: row["lead"])
-    points = [
-        {
-            "point": row["name"],
-            **contest.cells(row),
-            "result": verdict(row["lead"] and not row["hole"]),
-        }
-        for row in rows
-    ]
+    compared = [row for row in rows if row["lead"] is not None]
+    close = sorted((row for row in compared if row["lead"] < LEAST_LEAD), key=lambda r: r["lead"])
     mean = geometric_mean(row["lead"] for row in rows)
-    compared = sum(row["lead"] is not None for row in rows)
     summary = [
-        f"Geometric mean lead: {ratio(mean)}; target {MEAN_LEAD:g}x: "
-        f"{verdict(None if mean is None else mean >= MEAN_LEAD)}.",
-        f"Holes: {len(holes)} in {compared} points with a peer. A hole is a lead under "
-        f"{LEAST_LEAD:g}x, or under 1x within {NEAR_FLOOR:g} read passes.",
+        f"Geometric mean lead: {ratio(mean)} over {len(compared)} points with a peer. The lead is "
+        f"under {LEAST_LEAD:g}x at {len(close)}, and a peer is faster at "
+        f"{sum(row['lead'] < 1 for row in close)}.",
         *contest.caveats(rows, settings),
     ]
+    targets = [judge(row) for row in rows]
+    targets.append(
+        Target(
+            "mean lead", ratio(mean), f"{MEAN_LEAD:g}x", None if mean is None else mean >= MEAN_LEAD
+        )
+    )
     if len(rows) <= SHORT_TABLE:
-        return Report([points], summary)
-    hole_lines = [{"hole": row["name"], **contest.cells(row)} for row in holes]
-    return Report([groups, hole_lines], summary, [points])
+        return Report([_points(rows)], summary, targets=targets)
+    return Report([groups, _points(close)], summary, [_points(rows)], targets=targets)

@@ -5,7 +5,7 @@ from functools import partial
 
 from .. import oracle, subject
 from ..cases import Case, make_input
-from ..report import Job, Report, Row, duration, number, ratio, tally, verdict
+from ..report import Job, Report, Row, Target, duration, number, ratio
 from ..settings import Settings
 from ..timing import as_json, measure
 from .board import BOARD
@@ -70,7 +70,6 @@ def _line(row: Row, heading: str) -> dict[str, str]:
         "read passes": number(row["passes"]),
         heading: duration(row["timings"]["more"]["seconds"]),
         "speed-up": ratio(row["speedup"]),
-        "result": verdict(row["met"]),
     }
 
 
@@ -78,12 +77,16 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
     """Show the board's rows and the small inputs apart."""
     large = [row for row in rows if row["threads"] is not None]
     small = [row for row in rows if row["threads"] is None]
-    summary = [
-        f"Two threads: {tally(large)} The target is {LEAST_SPEEDUP:g}x on compute-bound rows: at "
+    notes = [
+        f"The target for two threads is {LEAST_SPEEDUP:g}x on compute-bound rows: at "
         f"least {COMPUTE_BOUND_PASSES:g} read passes and {COMPUTE_BOUND_SECONDS * 1e3:g} ms "
         "on one thread.",
-        f"Default: {tally(small)} It may not be slower than one thread, with {NOISE - 1:.0%} "
-        "allowed for noise.",
+        f"The default may not be slower than one thread, with {NOISE - 1:.0%} allowed for noise.",
     ]
     tables = [[_line(row, "2 threads") for row in large], [_line(row, "default") for row in small]]
-    return Report(tables, summary)
+    targets = [
+        Target(row["name"], ratio(row["speedup"]), f"{least:g}x", row["met"])
+        for least, part in ((LEAST_SPEEDUP, large), (1, small))
+        for row in part
+    ]
+    return Report(tables, [], notes=notes, targets=targets)

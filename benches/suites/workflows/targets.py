@@ -1,25 +1,63 @@
 """Time a workflow against its baselines, and judge it by a cost or by a lead."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
-from ...report import Row
-from ...timing import Call, as_json, measure
+from ...report import Report, Row, Target, duration, ratio
+from ...timing import Call, Contestant, as_json, measure
 
 
-def _race(call: Call, baselines: Mapping[str, Call], deadline: float) -> tuple[Row, float]:
+def _race(call: Call, baselines: Mapping[str, Contestant], deadline: float) -> tuple[Row, float]:
     timings = measure({"ctopk": call, **baselines}, deadline, contests=[baselines])
     best = min(baselines, key=lambda name: timings[name].seconds)
     row = {"timings": as_json(timings), "baseline": best}
     return row, timings["ctopk"].seconds / timings[best].seconds
 
 
-def costs_at_most(most: float, call: Call, baselines: Mapping[str, Call], deadline: float) -> Row:
+def costs_at_most(
+    most: float, call: Call, baselines: Mapping[str, Contestant], deadline: float
+) -> Row:
     """Judge `call` by its time as a multiple of the fastest baseline's."""
     row, cost = _race(call, baselines, deadline)
     return row | {"measure": "cost", "ratio": cost, "target": most, "met": cost <= most}
 
 
-def leads_by(least: float, call: Call, baselines: Mapping[str, Call], deadline: float) -> Row:
+def leads_by(least: float, call: Call, baselines: Mapping[str, Contestant], deadline: float) -> Row:
     """Judge `call` by how many times faster it is than the fastest baseline."""
     row, cost = _race(call, baselines, deadline)
     return row | {"measure": "lead", "ratio": 1 / cost, "target": least, "met": cost * least <= 1}
+
+
+def unless_missing(run: Callable[[float], Row], deadline: float) -> Row:
+    """Run a job, or record which package it lacks."""
+    try:
+        return run(deadline)
+    except ImportError as error:
+        return {"missing": str(error)}
+
+
+def missing_lines(rows: Sequence[Row]) -> list[str]:
+    """Say which jobs `unless_missing` could not run."""
+    return [f"{row['name']} was not run: {row['missing']}." for row in rows if "missing" in row]
+
+
+def _line(row: Row) -> dict[str, str]:
+    line = {
+        "job": row["name"],
+        "input": row.get("label"),
+        "ctopk": duration(row["timings"]["ctopk"]["seconds"]),
+        "against": row["baseline"],
+        "its time": duration(row["timings"][row["baseline"]]["seconds"]),
+        "ratio": f"{row['measure']} {ratio(row['ratio'])}",
+        "peak memory": row.get("memory"),
+    }
+    return {heading: cell for heading, cell in line.items() if cell is not None}
+
+
+def tabulate(rows: Sequence[Row], note: str) -> Report:
+    """Report the rows that `costs_at_most` and `leads_by` made."""
+    run = [row for row in rows if "missing" not in row]
+    targets = [
+        Target(row["name"], _line(row)["ratio"], f"{row['target']:g}x", row["met"]) for row in run
+    ]
+    notes = ["A cost is ctopk's time over the other's, and a lead is the reverse.", note]
+    return Report([[_line(row) for row in run]], missing_lines(rows), [], notes, targets)
