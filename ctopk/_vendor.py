@@ -8,23 +8,36 @@ from pathlib import Path
 from ctopk._sources import get_include, read_licence
 
 _HEADER = "ctopk.h"
-_QUOTED_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"]+)".*$', re.MULTILINE)
+_DIRECTIVE = re.compile(
+    r'^[ \t]*#[ \t]*(?:include[ \t]*"(?P<path>[^"]+)".*|undef[ \t]+(?P<macro>\w+))$', re.MULTILINE
+)
+_GUARD = re.compile(r"^#ifndef (\w+_H)\n#define \1$", re.MULTILINE)
 
 
-def _inline(path: Path, root: Path) -> str:
+def _inline(path: Path, root: Path, guards: set[str]) -> str:
     """Return a file's text with each quoted include replaced by the text that it names.
 
-    Kernels are included once per instruction set, so a file that recurs is inlined again.
+    `guards` follows the include guards that are defined. A file is inlined again only after its
+    guard is lifted, as those of the kernels are for each instruction set.
     """
 
-    def replace(include: re.Match[str]) -> str:
-        included = Path(os.path.normpath(path.parent / include[1]))
+    def replace(directive: re.Match[str]) -> str:
+        if directive["macro"]:
+            guards.discard(directive["macro"])
+            return directive[0]
+        included = Path(os.path.normpath(path.parent / directive["path"]))
         name = included.relative_to(root).as_posix()
         if name == _HEADER:
             return f'#include "{_HEADER}"'
-        return f"/* ==== {name} ==== */\n{_inline(included, root)}/* ==== end of {name} ==== */"
+        text = _inline(included, root, guards)
+        return text and f"/* ==== {name} ==== */\n{text}/* ==== end of {name} ==== */"
 
-    return _QUOTED_INCLUDE.sub(replace, path.read_text(encoding="utf-8").rstrip("\n") + "\n")
+    text = path.read_text(encoding="utf-8").rstrip("\n") + "\n"
+    if guard := _GUARD.search(text):
+        if guard[1] in guards:
+            return ""
+        guards.add(guard[1])
+    return _DIRECTIVE.sub(replace, text)
 
 
 def amalgamate() -> dict[str, str]:
@@ -33,7 +46,8 @@ def amalgamate() -> dict[str, str]:
     notice = f"Written by `python -m ctopk vendor`. To update, run that again.\n\n{read_licence()}"
     comment = "".join(f" * {line}".rstrip() + "\n" for line in notice.splitlines())
     return {
-        name: f"/*\n{comment} */\n{_inline(root / name, root)}" for name in (_HEADER, "ctopk.c")
+        name: f"/*\n{comment} */\n{_inline(root / name, root, set())}"
+        for name in (_HEADER, "ctopk.c")
     }
 
 

@@ -28,6 +28,8 @@ cdef extern from "ctopk.h" nogil:
         CTOPK_ERROR_OFFSETS
         CTOPK_ERROR_EXCLUDE
         CTOPK_ERROR_CAPACITY
+        CTOPK_ERROR_CANCELLED
+        CTOPK_ERROR_LEFT_OUT
 
     enum:
         CTOPK_SMALLEST
@@ -114,6 +116,8 @@ cdef extern from "ctopk.h" nogil:
         size_t workspace_size
         ctopk_parallel_for *parallel_for
         void *parallel_context
+        int (*cancel)(void *context) noexcept nogil
+        void *cancel_context
 
     ctypedef struct ctopk_mask:
         const uint8_t *where

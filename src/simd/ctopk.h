@@ -12,10 +12,10 @@
  *
  * EVERY CALL is reentrant, runs on a 64 KiB stack, and stays on the calling
  * thread unless the options ask for more. It never aborts, prints or reads the
- * environment. It fails before its first write or not at all. If another
- * thread writes the elements or the mask meanwhile, the choice of elements is
- * unspecified but the call ends and every index is in range. Outputs must not
- * overlap the inputs, themselves or each other; that is not checked.
+ * environment. Unless it is cancelled, it fails before its first write or not at
+ * all. If another thread writes the elements or the mask meanwhile, the choice of
+ * elements is unspecified but the call ends and every index is in range. Outputs
+ * must not overlap the inputs, themselves or each other; that is not checked.
  *
  * BUILD SETTINGS, all optional. Give the first two to every file that includes
  * this header, the others to ctopk.c.
@@ -25,6 +25,11 @@
  *   CTOPK_MALLOC(size), CTOPK_FREE(pointer)    replace malloc and free
  *   CTOPK_NO_THREADS    leaves out the built-in threads
  *   CTOPK_NO_SIMD       leaves out the vector back end
+ *   CTOPK_NO_1_BYTE, CTOPK_NO_2_BYTE, CTOPK_NO_4_BYTE, CTOPK_NO_8_BYTE
+ *                       each leaves out the dtypes of one width
+ *   CTOPK_NO_SEGMENTS, CTOPK_NO_GROUPS, CTOPK_NO_SAMPLING
+ *                       each leaves out the work of one section below
+ * A call that needs what was left out still links, and gives CTOPK_ERROR_LEFT_OUT.
  *
  * SPDX-License-Identifier: MIT */
 #ifndef CTOPK_H
@@ -87,7 +92,9 @@ enum {
     CTOPK_ERROR_WORKSPACE = 11, /* the caller's workspace is too small */
     CTOPK_ERROR_OFFSETS = 12,   /* offsets are negative, decrease or run past the end */
     CTOPK_ERROR_EXCLUDE = 13,   /* an excluded index is outside its lane */
-    CTOPK_ERROR_CAPACITY = 14   /* the outputs cannot hold the segments' results */
+    CTOPK_ERROR_CAPACITY = 14,  /* the outputs cannot hold the segments' results */
+    CTOPK_ERROR_CANCELLED = 15, /* options.cancel asked to stop; the outputs are unspecified */
+    CTOPK_ERROR_LEFT_OUT = 16   /* a build setting left out the dtype or the function */
 };
 
 /* Flags. Zero is largest first, sorted, NaN above +infinity. */
@@ -187,6 +194,11 @@ typedef struct ctopk_options {
     size_t workspace_size;
     ctopk_parallel_for *parallel_for; /* in place of the built-in threads */
     void *parallel_context;
+    /* Called between steps of the work, from any of the call's threads and often, so it must be
+     * cheap. If it once returns non-zero, the call ends soon with CTOPK_ERROR_CANCELLED, though
+     * the sort of one lane is finished first. A short call may never ask. */
+    int (*cancel)(void *context);
+    void *cancel_context;
 } ctopk_options;
 
 /* The best k of each lane along `axis`, which counts from the end if negative. */

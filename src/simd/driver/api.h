@@ -1,6 +1,9 @@
-/* The functions of ctopk.h. */
+/* The functions of ctopk.h for arrays: each validates its arguments into a job, and runs it. */
+#ifndef CTOPK_DRIVER_API_H
+#define CTOPK_DRIVER_API_H
 
-static const ctopk_output no_output = {NULL, NULL, NULL, NULL};
+#include "run.h"
+#include "validate.h"
 
 CTOPK_API ctopk_status ctopk_topk_masked(const ctopk_array *x, int axis, size_t k,
                                          const ctopk_mask *mask, const ctopk_output *out,
@@ -51,24 +54,6 @@ CTOPK_API ctopk_status ctopk_topk_update(const ctopk_array *block, int axis, siz
     return run_job(&job);
 }
 
-CTOPK_API ctopk_status ctopk_segment_topk(const ctopk_array *x, const int64_t *offsets,
-                                          size_t segments, size_t k, const ctopk_output *out,
-                                          size_t capacity, int64_t *out_offsets,
-                                          const ctopk_options *options) {
-    struct segments s = {offsets, out_offsets, segments, 0, capacity};
-    struct job job;
-    if (!out_offsets) return CTOPK_ERROR_NULL;
-    CHECK(read_segments(&job, x, options, k, out ? out : &no_output, &s));
-    return run_segment_job(&job, &s, out_offsets);
-}
-
-static ctopk_status report_scratch(const struct job *job, size_t *bytes) {
-    const size_t size = has_work(job) ? scratch_size(job) : 0;
-    if (size == SIZE_MAX) return CTOPK_ERROR_OVERFLOW;
-    *bytes = size;
-    return CTOPK_OK;
-}
-
 CTOPK_API ctopk_status ctopk_workspace_size(const ctopk_array *x, int axis, size_t k,
                                             const ctopk_mask *mask, const ctopk_output *out,
                                             const ctopk_options *options, size_t *bytes) {
@@ -80,16 +65,6 @@ CTOPK_API ctopk_status ctopk_workspace_size(const ctopk_array *x, int axis, size
     CHECK(read_length(x, axis, &n));
     CHECK(read_operands(&job, x, axis, k, out ? out : &no_output));
     if (has_work(&job)) plan_job(&job, true);
-    return report_scratch(&job, bytes);
-}
-
-CTOPK_API ctopk_status ctopk_segment_workspace_size(const ctopk_array *x, const int64_t *offsets,
-                                                    size_t segments, size_t k,
-                                                    const ctopk_options *options, size_t *bytes) {
-    struct segments s = {offsets, NULL, segments, 0, 0};
-    struct job job;
-    if (!bytes) return CTOPK_ERROR_NULL;
-    CHECK(read_segments(&job, x, options, k, &no_output, &s));
     return report_scratch(&job, bytes);
 }
 
@@ -138,6 +113,10 @@ CTOPK_API const char *ctopk_status_string(ctopk_status status) {
     case CTOPK_ERROR_OFFSETS: return "offsets are negative, decrease or run past the end";
     case CTOPK_ERROR_EXCLUDE: return "an excluded index is outside its lane";
     case CTOPK_ERROR_CAPACITY: return "the outputs are too small for the results";
+    case CTOPK_ERROR_CANCELLED: return "the call was cancelled";
+    case CTOPK_ERROR_LEFT_OUT: return "this build leaves out the dtype or the function";
     default: return "unknown status";
     }
 }
+
+#endif

@@ -1,9 +1,17 @@
 /* Writes results: each chosen index, and a bit copy of the element that it names. */
+#ifndef CTOPK_DRIVER_EMIT_H
+#define CTOPK_DRIVER_EMIT_H
 
-/* The chosen indices of a tile's lanes, best first. */
-struct ranking {
-    const uint32_t *at;
-    size_t lane_step, rank_step;
+#include "job.h"
+#include "merge.h"
+
+enum {
+    /* Results go out across the lanes if each has fewer than this: a longer loop. */
+    SHORT_LINE = 8,
+    /* The values of this many results lie beyond the cache, so they are prefetched. */
+    LONG_LINE = 4096,
+    GATHER_AHEAD = 96,
+    WRITE_AHEAD = 4096,
 };
 
 /* Results as lines, which run either down each lane or across the lanes. Steps
@@ -162,37 +170,13 @@ static void write_padding(const struct order *o, const struct tile *tile, size_t
     }
 }
 
-/* Merges from the back, so that an entry has moved before its place is taken. */
-FORCE_INLINE void merge_lane_as(size_t w, const struct order *o, const struct tile *tile,
-                                size_t lane, struct ranking ranking, size_t count) {
-    const struct view values = tile->view[VALUES], indices = tile->view[INDICES];
-    const size_t room = tile->room;
-    for (size_t held = tile->held; count > 0; count--) {
-        const uint32_t chosen =
-            ranking.at[lane * ranking.lane_step + (count - 1) * ranking.rank_step];
-        const int64_t value = load_int(w, element_at(&tile->view[SOURCE], lane, chosen));
-        const int64_t key = exact_key(w, o, value), index = tile->start + chosen;
-        for (; held > 0; held--) {
-            const int64_t old_value = load_int(w, element_at(&values, lane, held - 1));
-            const int64_t old_index = load_int(8, element_at(&indices, lane, held - 1));
-            const int64_t old_key = exact_key(w, o, old_value);
-            if (old_key < key || (old_key == key && old_index <= index)) break;
-            if (held + count > room) continue;
-            store_int(w, element_at(&values, lane, held + count - 1), old_value);
-            store_int(8, element_at(&indices, lane, held + count - 1), old_index);
-        }
-        if (held + count > room) continue;
-        store_int(w, element_at(&values, lane, held + count - 1), value);
-        store_int(8, element_at(&indices, lane, held + count - 1), index);
-    }
-}
-
 /* Writes `count` results for each lane, merged with any that the outputs hold. */
 static void emit(const struct order *o, const struct tile *tile, struct ranking ranking,
                  size_t count) {
-    if (!tile->held) write_ranks(o->width, tile, ranking, 0, count);
-    for (size_t lane = 0; tile->held && lane < tile->lanes; lane++)
-        BY_WIDTH(o->width, merge_lane_as, o, tile, lane, ranking, count);
+    if (tile->held)
+        merge_results(o, tile, ranking, count);
+    else
+        write_ranks(o->width, tile, ranking, 0, count);
 }
 
 /* Writes the first k of each pool, padding those that a mask left short. */
@@ -211,3 +195,5 @@ static void emit_pools(const struct job *job, const struct tile *tile, const str
         if (!tile->held) write_padding(&job->order, &lane, pools[i].records.count);
     }
 }
+
+#endif

@@ -1,232 +1,145 @@
-/* Fills pools with records from rows [begin, end) of a tile: all of them, or
- * those that pass each pool's bound. A pool that overflows is cut back to its
- * best k, which tightens the bound, so scratch never grows with n. */
+/* Fills the pools of one lane or one panel, whichever route it is on. A scan filters by the
+ * pools' bounds; here is where those come from, and how a team shares the rows. */
+#ifndef CTOPK_DRIVER_FILL_H
+#define CTOPK_DRIVER_FILL_H
 
+#include "job.h"
+
+/* Rows [begin, end) of a tile, and a pool for each of its lanes. */
 struct fill {
     const struct tile *tile;
     const struct method *method;
     struct pool *pools;
     size_t begin, end;
-    bool surveys;   /* each lane's first bound comes from a survey, just before its scan */
+    bool surveyed;  /* worker->block_minima says which blocks to read */
     bool tentative; /* give up at an overflow: a better bound is to be had */
 };
 
-FORCE_INLINE void empty_pools(struct worker *worker, size_t count) {
+/* Returns false if it gave up. */
+typedef bool fill_function(struct worker *worker, const struct fill *fill);
+
+/* Opens `count` of a worker's pools, from the one at `pools` on. */
+FORCE_INLINE void open_pools(struct worker *worker, struct pool *pools, size_t count) {
     const size_t pitch = worker->job->plan.pitch, kw = worker->job->order.key_width;
-    const int64_t open = int_max(worker->job->order.width);
-    for (size_t i = 0; i < count; i++) {
-        struct pool *pool = &worker->pools[i];
-        pool->records.keys = worker->keys + i * pitch * kw;
-        pool->records.indices = worker->indices + i * pitch;
-        pool->records.count = 0;
-        pool->bound = open;
-        pool->seeded = pool->closed = pool->is_heap = pool->positions = false;
-    }
+    for (size_t i = (size_t)(pools - worker->pools), end = i + count; i < end; i++)
+        open_pool(&worker->job->order, &worker->pools[i], worker->keys + i * pitch * kw,
+                  worker->indices + i * pitch);
 }
 
-/* Later elements lose a tie with those held, so from now on they must be better. */
-static void cut_pool(struct worker *worker, const struct fill *fill, struct pool *pool) {
-    const struct order *o = &worker->job->order;
-    const size_t k = fill->tile->k;
-    const int64_t worst =
-        fill->method->heap
-            ? heap_select(o->key_width, &pool->records, k, pool->is_heap)
-            : worker->job->kernels->select(o->key_width, &pool->records, k, k, worker->spare);
-    pool->is_heap = fill->method->heap;
-    pool->closed = worst == o->floor;
-    pool->bound = pool->closed ? int_min(o->width) : worst - 1;
-}
-
-/* Writes keys only, each at its own position; the caller sets the pools' counts. */
-static void load_keys(struct worker *worker, const struct fill *fill) {
-    const struct job *job = worker->job;
-    const struct tile *tile = fill->tile;
-    const struct view *x = &tile->view[SOURCE];
-    const size_t w = job->order.width, kw = job->order.key_width, pitch = job->plan.pitch;
-    const bool panel = is_panel(job, tile), direct = x->along == (ptrdiff_t)w;
-    const size_t most = panel ? job->plan.tile_rows : direct ? tile->n : STAGE;
-    for (size_t row = fill->begin; row < fill->end; row += most) {
-        const size_t rows = min_size(most, fill->end - row);
-        char *keys = fill->pools->records.keys + row * kw;
-        if (panel) {
-            const size_t staged_pitch = stage_keys(worker, tile, row, rows);
-            job->kernels->transpose(kw, worker->tile_keys, staged_pitch, rows, tile->lanes, keys,
-                                    pitch);
-        } else if (direct) {
-            const struct runs in = {element_at(x, 0, row), tile->lanes, rows, x->across,
-                                    READ_AHEAD};
-            job->kernels->map(&job->order, &in, keys, pitch);
-        } else {
-            const struct runs in = {worker->stage, 1, rows, 0, 0};
-            for (size_t lane = 0; lane < tile->lanes; lane++) {
-                stage_lane(w, x, lane, row, rows, worker->stage);
-                job->kernels->map(&job->order, &in, keys + lane * pitch * kw, 0);
-            }
-        }
-    }
-}
-
-FORCE_INLINE void pick_elements_as(size_t w, const char *x, uint32_t *found, size_t count,
-                                   uint32_t start, char *to) {
-    for (size_t i = 0; i < count; i++) {
-        memcpy(to + i * w, x + (size_t)found[i] * w, w);
-        found[i] += start;
-    }
+FORCE_INLINE void cut_full_pool(struct worker *worker, const struct fill *fill, struct pool *pool) {
+    cut_pool(worker->job->kernels, &worker->job->order, pool, fill->tile->k, fill->method->heap,
+             worker->spare);
 }
 
 /* Maps at least a whole vector, for which both arrays have the slack. */
 static void map_picked(const struct job *job, const char *picked, size_t count, char *keys) {
-    const struct runs in = {picked, 1, max_size(count, MAX_LANES), 0, 0};
-    job->kernels->map(&job->order, &in, keys, 0);
+    const struct runs in = {picked, 1, max_size(count, MAX_VECTOR_BYTES), 0, 0};
+    job->kernels->map_keys(&job->order, &in, keys, 0);
 }
 
-/* Applies a mask that the filter could not. */
-static size_t drop_masked(struct view mask, size_t lane, size_t start, uint32_t *found,
-                          size_t count) {
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        found[kept] = found[i];
-        kept += *element_at(&mask, lane, start + found[i]) != 0;
+struct shared_fill {
+    struct worker *workers;
+    fill_function *run;
+    const struct fill *fill;
+};
+
+static void fill_share(void *argument, size_t i) {
+    const struct shared_fill *shared = (const struct shared_fill *)argument;
+    const size_t share = shared->workers->job->plan.share;
+    struct fill fill = *shared->fill;
+    fill.begin = min_size(i * share, fill.end);
+    fill.end = fill.begin + min_size(share, fill.end - fill.begin);
+    /* A load puts each key at its own position. A scan appends, so it needs pools of its own. */
+    if (fill.method->gather != GATHER_ALL) fill.pools = shared->workers[i].pools;
+    shared->run(&shared->workers[i], &fill);
+}
+
+/* Makes a record of every element. `load` writes only the keys. */
+static void load_all(struct worker *worker, const struct fill *fill, fill_function *load) {
+    struct shared_fill shared = {worker, load, fill};
+    open_pools(worker, fill->pools, fill->tile->lanes);
+    if (worker->job->plan.split)
+        run_workers(worker, worker->job->plan.workers, fill_share, &shared);
+    else
+        load(worker, fill);
+    for (size_t i = 0; i < fill->tile->lanes; i++) {
+        fill->pools[i].records.count = fill->tile->n;
+        fill->pools[i].positions = true;
     }
-    return kept;
 }
 
-/* Returns false if it gave up. */
-static bool scan_lane(struct worker *worker, const struct fill *fill, size_t lane) {
-    const struct kernels *kernels = worker->job->kernels;
-    const struct order *o = &worker->job->order;
-    const struct tile *tile = fill->tile;
-    const struct view *x = &tile->view[SOURCE], *mask = &tile->view[MASK];
-    const size_t capacity = fill->method->capacity;
-    const bool direct = x->along == (ptrdiff_t)o->width && fill->end - fill->begin >= WORD_LENGTH;
-    struct pool *pool = &fill->pools[lane];
-    struct records *r = &pool->records;
-    struct lane_scan scan = {.stretch = FIRST_STRETCH,
-                             .ahead = direct ? plan_lane_ahead(tile, o->width) : 0};
-    for (size_t start = fill->begin; start < fill->end; start += scan.n) {
-        scan.n = direct ? fill->end - start : min_size(fill->end - start, STAGE);
-        scan.x = direct ? element_at(x, lane, start) : worker->stage;
-        scan.mask = mask->at && mask->along == 1 && scan.n >= WORD_LENGTH
-                        ? (uint8_t *)element_at(mask, lane, start)
-                        : NULL;
-        if (!direct) stage_lane(o->width, x, lane, start, scan.n, worker->stage);
-        if (fill->surveys)
-            seed_from_survey(worker, &scan, fill->method->survey_groups, tile->k, pool);
-        for (scan.done = 0; scan.done < scan.n;) {
-            if (r->count >= (fill->method->heap ? tile->k : capacity) && r->count >= tile->k) {
-                const bool overflows = r->count >= capacity;
-                if (fill->tentative && overflows) return false;
-                cut_pool(worker, fill, pool);
-                if (pool->closed) return true;
-                if (overflows) scan.stretch = FIRST_STRETCH;
-            }
-            uint32_t *found = r->indices + r->count;
-            scan.bound = pool->bound;
-            const size_t room = capacity - r->count;
-            size_t count = fill->surveys ? kernels->filter_surveyed(o, &scan, found, room)
-                                         : kernels->filter(o, &scan, found, room);
-            if (mask->at && !scan.mask) count = drop_masked(*mask, lane, start, found, count);
-            BY_WIDTH(o->width, pick_elements_as, scan.x, found, count, (uint32_t)start,
-                     worker->spare);
-            map_picked(worker->job, worker->spare, count, r->keys + r->count * o->key_width);
-            r->count += count;
+/* All start from the leader's bounds. Their records, joined, are in index order. */
+static bool team_scan(struct worker *workers, const struct fill *fill, fill_function *scan) {
+    const size_t count = workers->job->plan.workers, kw = workers->job->order.key_width;
+    const size_t lanes = fill->tile->lanes;
+    struct shared_fill shared = {workers, scan, fill};
+    ASSERT(fill->pools == workers->pools && !fill->tentative);
+    for (size_t i = 1; i < count; i++) {
+        open_pools(&workers[i], workers[i].pools, lanes);
+        for (size_t lane = 0; lane < lanes; lane++)
+            workers[i].pools[lane].bound = workers->pools[lane].bound;
+    }
+    run_workers(workers, count, fill_share, &shared);
+    for (size_t lane = 0; lane < lanes; lane++) {
+        struct records *all = &workers->pools[lane].records;
+        for (size_t i = 1; i < count; i++) {
+            const struct records *part = &workers[i].pools[lane].records;
+            memmove(all->keys + all->count * kw, part->keys, part->count * kw);
+            memmove(all->indices + all->count, part->indices, part->count * sizeof *all->indices);
+            all->count += part->count;
         }
     }
     return true;
 }
 
-FORCE_INLINE void repeat_bound_as(size_t w, char *bounds, size_t lanes, size_t lane,
-                                  int64_t bound) {
-    for (size_t i = lane; i < lanes + WORD_LENGTH; i += lanes) store_int(w, bounds + i * w, bound);
-}
-
-/* Hands a pool's bound to the panel's filter. */
-static void show_bound(struct worker *worker, size_t lanes, size_t lane) {
-    BY_WIDTH(worker->job->order.width, repeat_bound_as, worker->bounds, lanes, lane,
-             worker->pools[lane].bound);
-}
-
-/* A position among rows of `lanes` elements, split without dividing; exact up to STAGE. */
-FORCE_INLINE size_t row_of(uint32_t position, uint64_t reciprocal) {
-    return (size_t)(position * reciprocal >> 32);
-}
-
-FORCE_INLINE uint64_t reciprocal_of(size_t lanes) { return ((uint64_t)1 << 32) / lanes + 1; }
-
-FORCE_INLINE void pick_from_rows_as(size_t w, struct runs rows, const uint32_t *found, size_t count,
-                                    char *to) {
-    const uint64_t reciprocal = reciprocal_of(rows.length);
-    const ptrdiff_t gap = rows.stride - (ptrdiff_t)(rows.length * w);
-    for (size_t i = 0; i < count; i++)
-        memcpy(to + i * w,
-               rows.x + ((ptrdiff_t)row_of(found[i], reciprocal) * gap + (ptrdiff_t)(found[i] * w)),
-               w);
-}
-
-/* Deals what the filter found in the rows from `first` on to the pools. Returns
- * how many pools that closed, or SIZE_MAX to give up. */
-FORCE_INLINE size_t deal_found_as(size_t kw, struct worker *worker, const struct fill *fill,
-                                  size_t first, size_t count) {
-    const size_t lanes = fill->tile->lanes,
-                 capacity = max_size(fill->method->capacity, fill->tile->k + 1);
-    const uint64_t reciprocal = reciprocal_of(lanes);
-    const struct view mask = fill->tile->view[MASK];
-    const uint32_t *found = worker->found;
-    const char *keys = worker->tile_keys;
-    struct pool *pools = fill->pools;
-    size_t closed = 0;
-    for (size_t i = 0; i < count; i++) {
-        const size_t row = row_of(found[i], reciprocal), lane = found[i] - row * lanes;
-        const int64_t key = load_int(kw, keys + i * kw);
-        struct pool *pool = &pools[lane];
-        if (key > pool->bound || (mask.at && !*element_at(&mask, lane, first + row))) continue;
-        const struct records r = pool->records;
-        put_record(kw, &r, r.count, key, (uint32_t)(first + row));
-        pool->records.count = r.count + 1;
-        if (r.count + 1 < capacity) continue;
-        if (fill->tentative) return SIZE_MAX;
-        closed -= pool->closed;
-        cut_pool(worker, fill, pool);
-        closed += pool->closed;
-        show_bound(worker, lanes, lane);
+/* When the outputs are full, only what can match their last entry matters. */
+static void seed_from_held(const struct order *o, const struct tile *tile, struct pool *pools) {
+    for (size_t lane = 0; lane < tile->lanes; lane++) {
+        const char *last = element_at(&tile->view[VALUES], lane, tile->held - 1);
+        seed_pool(o, &pools[lane], exact_key(o->width, o, BY_WIDTH(o->width, load_int, last)));
     }
-    return closed;
 }
 
-/* Returns false if it gave up. */
-static bool scan_panel(struct worker *worker, const struct fill *fill) {
-    const struct order *o = &worker->job->order;
-    const struct tile *tile = fill->tile;
-    const struct view *x = &tile->view[SOURCE];
-    const size_t w = o->width, lanes = tile->lanes;
-    const bool dense = is_dense(tile, w),
-               wide = !dense && x->across == (ptrdiff_t)w && lanes >= WORD_LENGTH;
-    const size_t most = STAGE / (wide ? round_up(lanes, WORD_LENGTH) : lanes);
-    for (size_t lane = 0; lane < lanes; lane++) show_bound(worker, lanes, lane);
-    for (size_t row = fill->begin, open = lanes; row < fill->end && open; row += most) {
-        struct runs rows = {element_at(x, 0, row), min_size(most, fill->end - row), lanes, x->along,
-                            plan_read_ahead(x->along, lanes * w)};
-        if (!wide && !(dense && rows.count * lanes >= WORD_LENGTH)) {
-            stage_rows(w, tile, row, rows.count, worker->stage);
-            rows.x = worker->stage;
-            rows.stride = (ptrdiff_t)(lanes * w);
-        }
-        const struct runs flat = {rows.x, 1, rows.count * lanes, 0, READ_AHEAD};
-        const size_t count = worker->job->kernels->filter_columns(
-            o, wide ? &rows : &flat, worker->bounds, lanes, worker->found);
-        if (!count) continue;
-        BY_WIDTH(w, pick_from_rows_as, rows, worker->found, count, worker->turned_keys);
-        map_picked(worker->job, worker->turned_keys, count, worker->tile_keys);
-        const size_t closed = BY_KEY_WIDTH(o->key_width, deal_found_as, worker, fill, row, count);
-        if (closed == SIZE_MAX) return false;
-        open -= closed;
-    }
+/* Did k pass in every lane? That proves that the best k did. */
+static bool enough_passed(const struct fill *fill) {
+    for (size_t i = 0; i < fill->tile->lanes; i++)
+        if (fill->pools[i].seeded && fill->pools[i].records.count < fill->tile->k) return false;
     return true;
 }
 
-static bool scan_tile(struct worker *worker, const struct fill *fill) {
-    if (is_panel(worker->job, fill->tile)) return scan_panel(worker, fill);
-    for (size_t lane = 0; lane < fill->tile->lanes; lane++)
-        if (!scan_lane(worker, fill, lane)) return false;
-    return true;
+/* Where a scan's first bounds come from, in the order that they are tried. The last is none at
+ * all, which cannot come up short even if another thread is rewriting the input. */
+enum seed { SEED_HELD, SEED_SURVEY, SEED_GUESS, SEED_COVER, SEED_NONE };
+
+FORCE_INLINE bool has_seed(const struct plan *plan, const struct fill *fill, enum seed seed) {
+    switch (seed) {
+    case SEED_HELD: return fill->tile->held == fill->tile->room && !plan->split;
+    case SEED_SURVEY: return fill->method->gather == GATHER_SURVEY;
+    case SEED_GUESS: return fill->method->guess.rounds != 0;
+    case SEED_COVER: return fill->method->cover.rounds != 0;
+    default: return true;
+    }
 }
+
+typedef void sample_function(struct worker *worker, const struct fill *fill,
+                             const struct sample *sample);
+
+/* Scans from ever safer bounds until one proves right. */
+FORCE_INLINE void scan_by_bounds(struct worker *worker, struct fill fill,
+                                 sample_function *seed_from_sample, fill_function *scan) {
+    const struct job *job = worker->job;
+    for (int seed = SEED_HELD;; seed++) {
+        if (!has_seed(&job->plan, &fill, (enum seed)seed)) continue;
+        open_pools(worker, fill.pools, fill.tile->lanes);
+        fill.tentative = seed == SEED_HELD;
+        fill.surveyed = seed == SEED_SURVEY;
+        if (seed == SEED_HELD) seed_from_held(&job->order, fill.tile, fill.pools);
+        if (seed == SEED_GUESS) seed_from_sample(worker, &fill, &fill.method->guess);
+        if (seed == SEED_COVER) seed_from_sample(worker, &fill, &fill.method->cover);
+        const bool finished =
+            job->plan.split ? team_scan(worker, &fill, scan) : scan(worker, &fill);
+        if (has_stopped(worker) || (finished && (fill.tentative || enough_passed(&fill)))) return;
+    }
+}
+
+#endif

@@ -1,18 +1,23 @@
 /* The planner's constants, each with its reason. Nothing in the planner changes
  * a result. Costs are rough cycles; the crossovers were measured on AVX2 with the
  * `sweep`, `kinds` and `threads` benchmarks. */
+#ifndef CTOPK_DRIVER_PLAN_TUNING_H
+#define CTOPK_DRIVER_PLAN_TUNING_H
 
-/* Tests lower these two to reach the rare paths with small inputs. */
-#ifndef CTOPK_TEST_PIECE
-#define CTOPK_TEST_PIECE 0x80000000u /* a longer lane goes in pieces, for 32-bit indices */
+#include "../core/base.h"
+
+/* These two are macros so that a test build can lower them, and reach rare paths with small inputs.
+ */
+#ifndef CTOPK_PIECE_LENGTH
+#define CTOPK_PIECE_LENGTH 0x80000000u /* a longer lane goes in pieces, for 32-bit indices */
 #endif
-#ifndef CTOPK_TEST_THREAD_WORK
-#define CTOPK_TEST_THREAD_WORK 400000 /* cycles that repay starting and joining a thread */
+#ifndef CTOPK_THREAD_WORK
+#define CTOPK_THREAD_WORK 400000 /* cycles that repay starting and joining a thread */
 #endif
 
-/* Loading every element, against filtering by a threshold. */
+/* Loading every element, against filtering by a bound. */
 enum {
-    /* Up to this length, finding a threshold costs more than it saves. */
+    /* Up to this length, finding a bound costs more than it saves. */
     SHORT_LANE = 48,
     /* Nor does one pay once k is a third of n. */
     LOAD_FRACTION = 3,
@@ -24,7 +29,7 @@ enum {
     COUNTED_K = 20,
 };
 
-/* Thresholds. */
+/* Bounds. */
 enum {
     /* The sieve needs the lane and its copy in the L1 cache, and its groups to be few. */
     SIEVE_BYTES = 12288,
@@ -36,7 +41,7 @@ enum {
     WIDE_SURVEY_BLOCKS = 8,
     SURVEY_LEAST_N = 1800,
     SURVEY_BYTES = 1 << 17,
-    /* Other lanes this short are read twice, for a threshold that cannot miss: a
+    /* Other lanes this short are read twice, for a bound that cannot miss: a
      * sample of them would be too small to be tight. */
     READ_TWICE_BYTES = 4096,
     READ_TWICE_MAX_K = 16,
@@ -48,11 +53,23 @@ enum {
     /* What a needless survivor costs, against sampling 8 bytes. */
     LANE_SURVIVOR_COST = 8,
     PANEL_SURVIVOR_COST = 22,
-    /* Tenths of a standard deviation of safety in a sampled threshold: about one
+    /* A sample reads runs of a cache line for a panel, and for a lane of this many elements or a
+       vector. */
+    SAMPLE_RUN = 16,
+    /* Nor is a short lane read twice for a k above this part of it: too many would pass. */
+    READ_TWICE_FRACTION = 16,
+    /* The minima of a panel's safe bound need scratch of their own, so only a small k has one. */
+    PANEL_COVER_MAX_K = 128,
+    /* A bound may be a quarter looser than asked if that saves a round of partitioning; for a
+     * large rank, where the survivors cost more than the round, by 24 and 3%. */
+    ROUGH_FRACTION = 4,
+    ROUGH_LEAST = 24,
+    ROUGH_LARGE_FRACTION = 32,
+    /* Tenths of a standard deviation of safety in a sampled bound: about one
      * lane in 500 is redone. One miss redoes a whole panel, so it has more. */
     LANE_MARGIN = 26,
     PANEL_MARGIN = 40,
-    /* Room in a pool, beyond 2k, for a loose threshold's survivors. It grows with
+    /* Room in a pool, beyond 2k, for a loose bound's survivors. It grows with
      * the lane up to a limit, since a flood of ties fills it before it is stopped. */
     ROOM_LEAST = 32,
     ROOM_FRACTION = 32,
@@ -68,14 +85,23 @@ enum {
     SKIP_LEAST_BYTES = 1 << 16,
 };
 
-/* Sorting. */
+/* Up to 32 groups are ranked by counting, 8 at a time, so a small k takes the fewest eights
+ * that give it about two each: the greatest k for 8, 16 and 32 groups. A survey's needless
+ * survivors each cost a block, so it moves up sooner. */
+static const uint8_t sieve_group_limits[3] = {4, 10, COUNTED_K},
+                     survey_group_limits[3] = {4, 8, 14};
+
+/* The cycles for a lane, which decide tiles and threads. */
 enum {
-    /* The network's cost per record grows with log^2, and the bits left for the
-     * key shrink; above this a radix level is cheaper. */
-    SORT_LEAF = 2048,
-    SORT_BUCKET = 512,
-    /* The network sorts this many records in the time that it takes to select among them. */
-    ALWAYS_SORT = 128,
+    /* A scan is bound by memory, or for narrow elements by about 3 bytes' worth of arithmetic. */
+    SCAN_BYTES_PER_CYCLE = 20,
+    SCAN_LEAST_WIDTH = 3,
+    /* Each result costs this, and half a cycle for each doubling of k to sort it. */
+    RESULT_WORK = 4,
+    /* Finding a bound and calling the kernels; a very short lane takes insertion, at 2 an element.
+     */
+    LANE_WORK = 200,
+    INSERTION_WORK = 2,
 };
 
 /* Tiles and memory. */
@@ -87,9 +113,8 @@ enum {
     NEXT_LANE_BYTES = 448 << 10,
     /* With no next lane, the hardware does better alone from this size on. */
     ONE_STREAM_BYTES = 1 << 17,
-    WRITE_AHEAD = 4096,
     SAMPLE_AHEAD = 256, /* runs: more would push the first out again */
-    /* Words that a scan marks at once. An overflow wastes those beyond it, so a
+    /* Strips that a scan marks at once. An overflow wastes those beyond it, so a
      * scan starts small, and again after each. */
     FIRST_STRETCH = 16,
     /* The records of all lanes in a tile should stay in the L2 cache. Pools may be
@@ -108,14 +133,9 @@ enum {
      * outputs interleave are batched at any length, to write whole cache lines. */
     BATCH_LANES = 16,
     BATCH_BYTES = 8192,
-    /* Results go out across the lanes if each has fewer than this: a longer loop. */
-    SHORT_LINE = 8,
-    /* The values of this many results lie beyond the cache, so they are prefetched. */
-    LONG_LINE = 4096,
-    GATHER_AHEAD = 96,
 };
 
-/* Insertion across lanes. */
+/* Insertion. */
 enum {
     /* The standings' keys, and as many indices, stay in the L1 cache. */
     STANDINGS_BYTES = 12288,
@@ -123,9 +143,9 @@ enum {
     STAGED_SIDE = 256,
     /* Rows read at once from the array. Each is a stream to prefetch, and at a
      * power-of-two stride all share one set of the cache; but a call should have
-     * DIRECT_ELEMENTS to do. */
-    DIRECT_ROWS = 8,
-    DIRECT_ELEMENTS = 2048,
+     * ADJACENT_ELEMENTS to do. */
+    ADJACENT_ROWS = 8,
+    ADJACENT_ELEMENTS = 2048,
     /* With fewer adjacent lanes, gathering from a longer dimension is faster. */
     NARROW_DIM = 16,
     /* Doing a vector of lanes again costs about this many times what packing saves on it.
@@ -157,9 +177,14 @@ static const uint16_t insertion_limits[2][4][6] = {
 /* Threads. */
 enum {
     MAX_WORKERS = 256,
+    /* Splitting a tile has its own costs, so it must keep this many more threads busy, in percent.
+     */
+    SPLIT_ADVANTAGE = 120,
+    /* A scan asks whether it is cancelled after this many elements: a few milliseconds. */
+    POLL_LENGTH = 1 << 22,
     /* A caller's parallel-for is taken to have its threads ready, which divides the least
      * work for each by this. */
-    POOL_DISCOUNT = 2,
+    READY_DISCOUNT = 2,
     /* Starting a thread holds up the caller for about a sixth of the least work. */
     STARTS_PER_THREAD_WORK = 6,
     /* A tile of lanes is worth this many cycles: enough to hide the walk, little
@@ -168,8 +193,6 @@ enum {
     TILE_WORK = 40000,
     BATCHES_PER_WORKER = 32,
     TILES_PER_WORKER = 4,
-    /* A team's sort starts its threads five times, so a record counts for only
-     * part of its cost. From this many threads on it beats selecting on one. */
-    TEAM_SORT_WORK = 6,
-    TEAM_BEATS_SELECTION = 8,
 };
+
+#endif

@@ -1,91 +1,111 @@
-/* Lays out all of a job's scratch in one block, before any output is written. */
-#if defined(CTOPK_MALLOC) != defined(CTOPK_FREE)
-#error "Define both CTOPK_MALLOC and CTOPK_FREE, or neither"
-#endif
-#ifndef CTOPK_MALLOC
-#define CTOPK_MALLOC(size) malloc(size)
-#define CTOPK_FREE(pointer) free(pointer)
-#endif
+/* The buffers of a job's workers, each with the reason for its size. */
+#ifndef CTOPK_DRIVER_SCRATCH_H
+#define CTOPK_DRIVER_SCRATCH_H
 
-/* With no base it only adds up the sizes. */
-struct arena {
-    char *base;
-    uint64_t used;
-};
+#include "plan_job.h"
 
-/* More than any machine has. Parts count as this at most, so their sum cannot wrap. */
-#define TOO_MUCH ((uint64_t)1 << 48)
+/* Elements picked at once: enough to hide the call that maps them. */
+enum { PICK_LENGTH = 512 };
 
-FORCE_INLINE void *carve(struct arena *arena, uint64_t count, uint64_t size) {
-    char *part = arena->base ? arena->base + (size_t)arena->used : NULL;
-    arena->used += (count * size + CACHE_LINE - 1) & ~(uint64_t)(CACHE_LINE - 1);
-    return part;
-}
-
-FORCE_INLINE uint64_t capped(uint64_t count) { return count < TOO_MUCH ? count : TOO_MUCH; }
-
+/* Pools lie `pitch` apart, which includes their slack; a scanned panel's share one at the end. */
 FORCE_INLINE void carve_records(struct arena *arena, const struct job *job, struct worker *worker) {
     const struct plan *plan = &job->plan;
-    const size_t kw = job->order.key_width;
-    if (plan->route == ROUTE_ACROSS) {
-        const size_t places = job->whole.k * round_up(plan->tile_lanes, KEY_LANES);
-        /* More rows for packing, and room to rank one vector of lanes again. */
-        worker->keys = (char *)carve(
-            arena, places + 8 * round_up(plan->tile_lanes, KEY_LANES) + job->whole.k * KEY_LANES,
-            kw);
-        worker->found = (uint32_t *)carve(arena, plan->tile_lanes + KEY_LANES, 4);
-        worker->indices = (uint32_t *)carve(arena, places, kw);
-        return;
-    }
-    const size_t slack = plan->route == ROUTE_PANEL ? RECORD_SLACK : 0;
+    const size_t kw = job->order.key_width, slack = plan->route == ROUTE_PANEL ? RECORD_SLACK : 0;
     const uint64_t records = (uint64_t)plan->pitch * plan->pools + slack;
     worker->keys = (char *)carve(arena, records, kw);
     worker->indices = (uint32_t *)carve(arena, records, 4);
+    /* The keys of one pool, or the minima of groups, which the planner keeps as few. */
     worker->spare = (char *)carve(arena, plan->pitch + slack, kw);
     /* A full sort's indices are positions, which need no second array. */
     if (plan->split && (job->whole.k < job->whole.n || is_masked(job)))
         worker->spare_indices = (uint32_t *)carve(arena, plan->pitch, 4);
-    const size_t blocks = plan->surveyed / block_length(job->order.width);
-    if (blocks) worker->minima = (char *)carve(arena, blocks + 4, MAX_LANES);
     if (job->mask.exclude_offsets)
         worker->allowed = (uint8_t *)carve(arena, capped(job->whole.n), 1);
-    if (job->whole.n > plan->piece)
+    /* Either output's entries fit in 8 bytes. */
+    if (plan->route == ROUTE_PIECES)
         worker->stand_in = (char *)carve(arena, capped(job->whole.k), 8);
 }
 
-FORCE_INLINE void carve_buffers(struct arena *arena, const struct job *job, struct worker *worker) {
+FORCE_INLINE void carve_pools(struct arena *arena, const struct job *job, struct worker *worker) {
     const struct plan *plan = &job->plan;
-    const size_t w = job->order.width, kw = job->order.key_width;
-    const bool direct = job->whole.view[SOURCE].along == (ptrdiff_t)w && !is_masked(job);
-    const size_t staged = plan->route != ROUTE_LANES ? STAGE
-                          : direct                   ? 0
-                                                     : min_size(plan->piece, STAGE);
-    worker->stage = (char *)carve(arena, staged + WORD_LENGTH, w);
-    worker->thread = (struct thread *)carve(arena, 1, sizeof(struct thread));
-    if (plan->route != ROUTE_LANES) {
-        const size_t keys =
-            max_size(plan->tile_rows * round_up(plan->tile_lanes, KEY_LANES), STAGE) + WORD_LENGTH;
-        worker->tile_keys = (char *)carve(arena, keys, kw);
-        worker->turned_keys = (char *)carve(arena, keys, kw);
-    }
-    if (plan->route == ROUTE_ACROSS) return;
-    if (plan->route == ROUTE_PANEL) {
-        worker->found = (uint32_t *)carve(arena, STAGE + WORD_LENGTH, 4);
-        worker->bounds = (char *)carve(arena, plan->tile_lanes + WORD_LENGTH, w);
-    }
     worker->pools = (struct pool *)carve(arena, plan->pools, sizeof(struct pool));
-    const size_t leaf = min_size(2 * min_size(plan->pitch, SORT_LEAF), SORT_LEAF);
-    worker->sorter.leaf = SORT_LEAF;
-    worker->sorter.bucket = SORT_BUCKET;
     /* At most a byte for each record of a full sort, whose memory has a limit. */
     const size_t aside = plan->pitch <= SORT_LEAF      ? 0
                          : plan->split                 ? plan->pitch / plan->workers / 4
                          : job->whole.k < job->whole.n ? plan->pitch
                                                        : plan->pitch / 4;
-    worker->sorter.aside_count = max_size(aside, leaf_scratch_size(kw, leaf) / 4);
-    worker->sorter.aside = (uint32_t *)carve(arena, worker->sorter.aside_count, 4);
-    worker->sorter.leaf_scratch = (char *)worker->sorter.aside;
-    if (plan->pitch > SORT_LEAF) worker->sorter.bucket_of = (uint8_t *)carve(arena, RADIX_BINS, 1);
+    carve_sorter(arena, &worker->sorter, job->order.key_width, plan->pitch, aside);
+}
+
+FORCE_INLINE void carve_lanes(struct arena *arena, const struct job *job, struct worker *worker) {
+    const struct plan *plan = &job->plan;
+    const size_t w = job->order.width, blocks = plan->surveyed / block_length(w);
+    /* A filter finds up to a strip more than there is room for. */
+    worker->picked = (char *)carve(arena, min_size(plan->region + STRIP, PICK_LENGTH), w);
+    /* The sieve reads its copy by the strip. */
+    if (plan->sieved) worker->sieved = (char *)carve(arena, plan->sieved + STRIP, w);
+    /* A vector for each block, the last of which may be partial, read four at a time. */
+    if (blocks) worker->block_minima = (char *)carve(arena, blocks + 4, MAX_VECTOR_BYTES);
+}
+
+FORCE_INLINE void carve_tile_keys(struct arena *arena, const struct job *job,
+                                  struct worker *worker) {
+    const struct plan *plan = &job->plan;
+    /* Rows are padded to whole vectors, and a transpose reads up to a square past the last. */
+    const size_t keys =
+        plan->tile_rows * round_up(plan->tile_lanes, KEY_SLOTS) + KEY_SLOTS * KEY_SLOTS;
+    worker->tile_keys = (char *)carve(arena, keys, job->order.key_width);
+    worker->lane_keys = (char *)carve(arena, keys, job->order.key_width);
+}
+
+FORCE_INLINE void carve_panel(struct arena *arena, const struct job *job, struct worker *worker) {
+    const struct plan *plan = &job->plan;
+    const size_t w = job->order.width;
+    const size_t groups =
+        max_size(sample_groups(&plan->method.guess), sample_groups(&plan->method.cover));
+    /* A short run is folded as a whole vector. */
+    worker->panel.minima =
+        (char *)carve(arena, (uint64_t)groups * plan->tile_lanes * w + MAX_VECTOR_BYTES, 1);
+    /* They repeat, so that a strip can start at any lane. */
+    worker->panel.bounds = (char *)carve(arena, plan->tile_lanes + STRIP, w);
+    /* All that is filtered at once may pass, and the filter writes a strip past that. */
+    worker->panel.found = (uint32_t *)carve(arena, STAGE + STRIP, 4);
+    worker->picked = (char *)carve(arena, STAGE, w);
+    worker->panel.keys = (char *)carve(arena, STAGE, job->order.key_width);
+}
+
+FORCE_INLINE void carve_standings(struct arena *arena, const struct job *job,
+                                  struct worker *worker) {
+    const size_t k = job->whole.k, kw = job->order.key_width;
+    const size_t lanes = round_up(job->plan.tile_lanes, KEY_SLOTS);
+    /* Packing fills places by the eight, and keeps one more. */
+    worker->insertion.keys = (char *)carve(arena, (k + 8) * lanes, kw);
+    worker->insertion.indices = (char *)carve(arena, k * lanes, kw);
+    worker->insertion.again = (char *)carve(arena, 2 * k * KEY_SLOTS, kw);
+    /* One for each vector, which the scalar back end has for each lane, and one written ahead. */
+    worker->insertion.doubts = (uint32_t *)carve(arena, lanes + 1, 4);
+    worker->insertion.packed = worker->insertion.doubted = 0;
+}
+
+FORCE_INLINE void carve_worker(struct arena *arena, const struct job *job, bool has_records,
+                               struct worker *worker) {
+    const struct plan *plan = &job->plan;
+    /* A filter reads a whole strip, however few elements are staged. */
+    worker->stage = (char *)carve(arena, plan->stage_length + STRIP, job->order.width);
+    worker->allowed_is_clear = false;
+    if (plan->route == ROUTE_INSERTION) {
+        carve_standings(arena, job, worker);
+        carve_tile_keys(arena, job, worker);
+        return;
+    }
+    if (plan->route != ROUTE_PANEL)
+        carve_lanes(arena, job, worker);
+    else if (plan->method.gather == GATHER_ALL)
+        carve_tile_keys(arena, job, worker);
+    else
+        carve_panel(arena, job, worker);
+    carve_pools(arena, job, worker);
+    if (has_records) carve_records(arena, job, worker);
 }
 
 /* Returns the workers, unless the arena only measures. A team has one set of
@@ -94,16 +114,18 @@ FORCE_INLINE struct worker *lay_out(struct arena *arena, const struct job *job) 
     const struct plan *plan = &job->plan;
     const size_t kw = job->order.key_width, region = pool_pitch(plan->region);
     struct worker *workers = (struct worker *)carve(arena, plan->workers, sizeof *workers);
+    struct thread *threads = (struct thread *)carve(arena, plan->workers, sizeof *threads);
+    ticket_counter *stops = (ticket_counter *)carve(arena, 1, sizeof *stops);
     uint32_t *counts = (uint32_t *)carve(arena, plan->pitch > SORT_LEAF ? plan->workers : 0,
                                          RADIX_BINS * sizeof *counts);
+    if (stops) *stops = 0;
     for (size_t i = 0; i < plan->workers; i++) {
         struct worker unused, *worker = workers ? &workers[i] : &unused;
-        worker->job = job;
-        worker->allowed_is_clear = false;
-        worker->packed = worker->doubted = 0;
-        carve_buffers(arena, job, worker);
-        if (!plan->split || i == 0) carve_records(arena, job, worker);
+        carve_worker(arena, job, !plan->split || i == 0, worker);
         if (!workers) continue;
+        worker->job = job;
+        worker->threads = threads;
+        worker->stops = stops;
         worker->sorter.counts = plan->pitch > SORT_LEAF ? counts + i * RADIX_BINS : NULL;
         if (!plan->split) continue;
         worker->keys = workers->keys + i * region * kw;
@@ -113,14 +135,13 @@ FORCE_INLINE struct worker *lay_out(struct arena *arena, const struct job *job) 
     return workers;
 }
 
-/* With room to align any block. SIZE_MAX if it overflows. */
 static size_t plan_size(const struct job *job) {
-    struct arena arena = {NULL, CACHE_LINE};
+    struct arena arena = {0};
     lay_out(&arena, job);
-    return arena.used >= TOO_MUCH || arena.used > PTRDIFF_MAX ? SIZE_MAX : (size_t)arena.used;
+    return measured_size(&arena);
 }
 
-/* Enough for the job's plan, and for any that may replace it. */
+/* Enough for the job's plan, and for any that may replace it. SIZE_MAX if it overflows. */
 static size_t scratch_size(const struct job *job) {
     if (!job->plan.trial) return plan_size(job);
     struct job other = *job;
@@ -128,20 +149,17 @@ static size_t scratch_size(const struct job *job) {
     return max_size(plan_size(job), plan_size(&other));
 }
 
-/* Stores in *owned the block that release_scratch must be given. */
-static ctopk_status acquire_scratch(const struct job *job, struct worker **workers, void **owned) {
-    const size_t size = scratch_size(job);
-    char *block = (char *)job->options.workspace;
-    *owned = NULL;
+static ctopk_status report_scratch(const struct job *job, size_t *bytes) {
+    const size_t size = has_work(job) ? scratch_size(job) : 0;
     if (size == SIZE_MAX) return CTOPK_ERROR_OVERFLOW;
-    if (block && job->options.workspace_size < size) return CTOPK_ERROR_WORKSPACE;
-    if (!block) *owned = block = (char *)CTOPK_MALLOC(size);
-    if (!block) return CTOPK_ERROR_MEMORY;
-    struct arena arena = {block + (0 - (uintptr_t)block) % CACHE_LINE, 0};
-    *workers = lay_out(&arena, job);
+    *bytes = size;
     return CTOPK_OK;
 }
 
-static void release_scratch(void *owned) {
-    if (owned) CTOPK_FREE(owned);
+/* Lays the workers out in an open arena, in place of any that were there. */
+static struct worker *make_workers(struct arena *arena, const struct job *job) {
+    reset_arena(arena);
+    return lay_out(arena, job);
 }
+
+#endif

@@ -1,5 +1,9 @@
 /* Brings a few elements of any layout into scratch, where kernels can read them
- * as vectors. A "row" of a tile is one element of each of its lanes. */
+ * as vectors. */
+#ifndef CTOPK_DRIVER_STAGE_H
+#define CTOPK_DRIVER_STAGE_H
+
+#include "plan_job.h"
 
 /* For lanes that are contiguous and need no staging. */
 static struct runs lanes_as_runs(const struct tile *tile, size_t w) {
@@ -33,10 +37,10 @@ FORCE_INLINE void stage_rows_as(size_t w, struct view x, size_t lanes, size_t fi
 static void stage_lane(size_t w, const struct view *x, size_t lane, size_t first, size_t count,
                        char *to) {
     const struct view one = {element_at(x, lane, 0), x->along, 0};
-    if (x->along == (ptrdiff_t)w)
+    if (is_contiguous(x, w))
         memcpy(to, element_at(x, lane, first), count * w);
     else
-        BY_WIDTH(w, stage_rows_as, one, 1, first, count, to);
+        BY_WIDTH_OR_BYTE(w, stage_rows_as, one, 1, first, count, to);
 }
 
 /* Copies rows [first, first + rows) into one dense run. */
@@ -81,25 +85,27 @@ static size_t stage_keys(struct worker *worker, const struct tile *tile, size_t 
     const struct kernels *kernels = worker->job->kernels;
     const struct order *o = &worker->job->order;
     const struct view *x = &tile->view[SOURCE];
-    const size_t w = o->width, lanes = tile->lanes, padded = round_up(lanes, KEY_LANES);
+    const size_t w = o->width, lanes = tile->lanes, padded = round_up(lanes, KEY_SLOTS);
     struct runs in = {element_at(x, 0, first), 1, rows * lanes, 0, READ_AHEAD};
-    if (x->along == (ptrdiff_t)w) {
+    if (is_contiguous(x, w)) {
         struct runs each = {in.x, lanes, rows, x->across, plan_read_ahead(x->across, rows * w)};
-        kernels->map(o, x->across == (ptrdiff_t)(rows * w) ? &in : &each, worker->turned_keys,
-                     rows);
-        kernels->transpose(o->key_width, worker->turned_keys, rows, lanes, rows, worker->tile_keys,
-                           padded);
+        kernels->map_keys(o, x->across == (ptrdiff_t)(rows * w) ? &in : &each, worker->lane_keys,
+                          rows);
+        kernels->transpose_keys(o->key_width, worker->lane_keys, rows, lanes, rows,
+                                worker->tile_keys, padded);
         return padded;
     }
-    if (!is_dense(tile, w) && x->across == (ptrdiff_t)w && lanes * w >= kernels->vector_bytes) {
+    if (!is_dense(tile, w) && is_adjacent(x, w) && lanes * w >= kernels->vector_bytes) {
         struct runs each = {in.x, rows, lanes, x->along, plan_read_ahead(x->along, lanes * w)};
-        kernels->map(o, &each, worker->tile_keys, padded);
+        kernels->map_keys(o, &each, worker->tile_keys, padded);
         return padded;
     }
     if (!is_dense(tile, w)) {
         stage_rows(w, tile, first, rows, worker->stage);
         in.x = worker->stage;
     }
-    kernels->map(o, &in, worker->tile_keys, 0);
+    kernels->map_keys(o, &in, worker->tile_keys, 0);
     return lanes;
 }
+
+#endif

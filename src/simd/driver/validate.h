@@ -1,13 +1,14 @@
 /* Checks a call's arguments and turns them into a job. After this, every offset
  * within an operand is known to fit a ptrdiff_t. */
+#ifndef CTOPK_DRIVER_VALIDATE_H
+#define CTOPK_DRIVER_VALIDATE_H
 
-#define CHECK(call)                                                                                \
-    do {                                                                                           \
-        ctopk_status status_ = (call);                                                             \
-        if (status_ != CTOPK_OK) return status_;                                                   \
-    } while (0)
+#include "../backends.h"
+#include "job.h"
 
 enum { TOPK_FLAGS = CTOPK_SMALLEST | CTOPK_UNSORTED | CTOPK_NAN_LAST };
+
+static const ctopk_output no_output = {NULL, NULL, NULL, NULL};
 
 static ctopk_status read_options(const ctopk_options *given, uint32_t flags,
                                  ctopk_options *options) {
@@ -28,22 +29,12 @@ static ctopk_status read_options(const ctopk_options *given, uint32_t flags,
     return !options->workspace && options->workspace_size ? CTOPK_ERROR_NULL : CTOPK_OK;
 }
 
-static const struct kernels *find_kernels(ctopk_isa isa) {
-    if (isa == CTOPK_ISA_AUTO) isa = detect_isa();
-    if (isa == CTOPK_ISA_SCALAR) return &scalar_kernels;
-#if defined(CTOPK_HAS_AVX2)
-    if (isa == detect_isa()) return &avx2_kernels;
-#elif defined(CTOPK_HAS_NEON)
-    if (isa == detect_isa()) return &neon_kernels;
-#endif
-    return NULL;
-}
-
 /* Starts a job from what every call has. `flags` are those that this one takes. */
 static ctopk_status begin_job(struct job *job, const ctopk_array *x, const ctopk_options *options,
                               uint32_t flags) {
     if (!x || (x->ndim && !x->shape)) return CTOPK_ERROR_NULL;
     if (!is_dtype(x->dtype)) return CTOPK_ERROR_DTYPE;
+    if (!(WIDTHS & dtype_traits[x->dtype].width)) return CTOPK_ERROR_LEFT_OUT;
     if (x->ndim > CTOPK_MAX_DIMS) return CTOPK_ERROR_SHAPE;
     CHECK(read_options(options, flags, &job->options));
     job->kernels = find_kernels(job->options.isa);
@@ -171,6 +162,8 @@ FORCE_INLINE ctopk_status check_exclusions_as(size_t w, const ctopk_mask *mask, 
 
 static ctopk_status check_exclusions(const struct job *job) {
     if (!job->mask.exclude_offsets) return CTOPK_OK;
-    return BY_KEY_WIDTH(dtype_traits[job->mask.exclude_dtype].width, check_exclusions_as,
-                        &job->mask, job->lanes, job->whole.n);
+    return BY_INDEX_WIDTH(dtype_traits[job->mask.exclude_dtype].width, check_exclusions_as,
+                          &job->mask, job->lanes, job->whole.n);
 }
+
+#endif

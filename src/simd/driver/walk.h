@@ -1,5 +1,9 @@
 /* Walks the lanes of an array by offset and step, a tile at a time. Any tile can
  * be reached directly, so threads can share the walk. */
+#ifndef CTOPK_DRIVER_WALK_H
+#define CTOPK_DRIVER_WALK_H
+
+#include "job.h"
 
 /* A broadcast dimension has no neighbours in memory, so it goes outermost. */
 FORCE_INLINE size_t dim_distance(const struct dim *dim) { return magnitude(dim->step[SOURCE]) - 1; }
@@ -54,3 +58,5 @@ static void seek_tile(const struct job *job, size_t number, struct tile *tile) {
         }
     }
 }
+
+#endif

@@ -1,15 +1,25 @@
-/* The primitives of isa/names.h on AVX2. */
+/* The primitives of isa/primitives.h on AVX2. */
+#ifndef CTOPK_ISA_AVX2_H
+#define CTOPK_ISA_AVX2_H
+
+#include "compress.h"
+#include "primitives.h"
+
+#if defined(CTOPK_HAS_AVX2)
+#include <immintrin.h>
+
+#undef ISA_NAME
 #define ISA_NAME(x) avx2_##x
 #if defined(__GNUC__) || defined(__clang__)
 #define ISA_TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #else
 #define ISA_TARGET
 #endif
-#define ISA_LANES(w) ((size_t)32 / (w))
+#define ISA_SLOTS(w) ((size_t)32 / (w))
 
 typedef __m256i vec_t;
 
-/* The form of an intrinsic for lanes of w bytes. */
+/* The form of an intrinsic for slots of w bytes. */
 #define AVX2_UP_TO_4(w, op, a, b)                                                                  \
     ((w) == 1 ? op##_epi8(a, b) : (w) == 2 ? op##_epi16(a, b) : op##_epi32(a, b))
 #define AVX2_UP_TO_8(w, op, a, b) ((w) == 8 ? op##_epi64(a, b) : AVX2_UP_TO_4(w, op, a, b))
@@ -110,7 +120,7 @@ V_INLINE uint32_t v_bits32(size_t w, const vec_t *m) {
         bytes = _mm256_packs_epi16(_mm256_packs_epi32(m[0], m[1]), _mm256_packs_epi32(m[2], m[3]));
         bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
     } else if (w == 8) {
-        /* Packing works within halves, which end up holding alternate pairs of lanes. */
+        /* Packing works within halves, which end up holding alternate pairs of slots. */
         vec_t a =
             _mm256_packs_epi32(_mm256_packs_epi32(m[0], m[1]), _mm256_packs_epi32(m[2], m[3]));
         vec_t b =
@@ -140,7 +150,7 @@ V_INLINE vec_t v_narrow(const vec_t *vs) {
     return _mm256_permute4x64_epi64(_mm256_castps_si256(even), 0xd8);
 }
 V_INLINE void v_transpose(size_t w, vec_t *vs) {
-    const size_t half = ISA_LANES(w) / 2;
+    const size_t half = ISA_SLOTS(w) / 2;
     vec_t t[8];
     UNROLL for (size_t i = 0; i < 2 * half; i += half) {
         if (w == 4) {
@@ -162,3 +172,6 @@ V_INLINE void v_transpose(size_t w, vec_t *vs) {
         vs[i + half] = _mm256_permute2x128_si256(t[i], t[i + half], 0x31);
     }
 }
+#endif
+
+#endif

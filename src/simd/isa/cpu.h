@@ -1,4 +1,9 @@
 /* Which vector back end this build holds, and whether the CPU can run it. */
+#ifndef CTOPK_ISA_CPU_H
+#define CTOPK_ISA_CPU_H
+
+#include "../core/base.h"
+
 #if defined(CTOPK_NO_SIMD)
 #elif (defined(__x86_64__) && defined(__GNUC__) && !defined(_MSC_VER)) ||                          \
     (defined(_M_X64) && !defined(_M_ARM64EC) && (!defined(__clang__) || defined(__AVX2__)))
@@ -9,7 +14,9 @@
 #endif
 
 #if defined(CTOPK_HAS_AVX2)
+#ifdef _MSC_VER
 #include <immintrin.h>
+#endif
 
 struct cpuid {
     uint32_t a, b, c, d;
@@ -66,27 +73,20 @@ static ctopk_isa detect_isa(void) {
     return isa;
 }
 #elif defined(CTOPK_HAS_NEON)
-#include <arm_neon.h>
-
 static ctopk_isa detect_isa(void) { return CTOPK_ISA_NEON; }
 #else
 static ctopk_isa detect_isa(void) { return CTOPK_ISA_SCALAR; }
 #endif
 
-#if defined(CTOPK_HAS_AVX2) || defined(CTOPK_HAS_NEON)
-/* Byte j of entry m is the position of the j-th set bit of m: what a shuffle
- * needs to move the chosen lanes of a vector to its front. */
-#define ONES(m) (((m) * 0x08040201ull >> 3 & 0x11111111) * 0x11111111 >> 28 & 15)
-#define PLACE(m, i) (((m) >> (i) & 1ull) * (i) << 8 * ONES((m) & ((1 << (i)) - 1)))
-#define SET_BITS(m)                                                                                \
-    PLACE(m, 1) | PLACE(m, 2) | PLACE(m, 3) | PLACE(m, 4) | PLACE(m, 5) | PLACE(m, 6) | PLACE(m, 7)
-#define SET_BITS_4(m) SET_BITS(m), SET_BITS(m + 1), SET_BITS(m + 2), SET_BITS(m + 3)
-#define SET_BITS_16(m) SET_BITS_4(m), SET_BITS_4(m + 4), SET_BITS_4(m + 8), SET_BITS_4(m + 12)
-#define SET_BITS_64(m) SET_BITS_16(m), SET_BITS_16(m + 16), SET_BITS_16(m + 32), SET_BITS_16(m + 48)
-static const uint64_t set_bit_positions[256] = {SET_BITS_64(0), SET_BITS_64(64), SET_BITS_64(128),
-                                                SET_BITS_64(192)};
+/* Can this CPU run a back end? One that is not the best for every CPU that has it lists the better
+ * ones too. */
+FORCE_INLINE bool cpu_runs(ctopk_isa isa) {
+    switch (isa) {
+    case CTOPK_ISA_SCALAR: return true;
+    case CTOPK_ISA_AVX2: return detect_isa() == CTOPK_ISA_AVX2;
+    case CTOPK_ISA_NEON: return detect_isa() == CTOPK_ISA_NEON;
+    default: return false;
+    }
+}
 
-/* Four lane bits, each doubled: a 64-bit lane moves as two 32-bit lanes. */
-static const uint8_t doubled_bits[16] = {0x00, 0x03, 0x0c, 0x0f, 0x30, 0x33, 0x3c, 0x3f,
-                                         0xc0, 0xc3, 0xcc, 0xcf, 0xf0, 0xf3, 0xfc, 0xff};
 #endif

@@ -1,11 +1,21 @@
-/* The primitives of isa/names.h on little-endian AArch64. */
+/* The primitives of isa/primitives.h on little-endian AArch64. */
+#ifndef CTOPK_ISA_NEON_H
+#define CTOPK_ISA_NEON_H
+
+#include "compress.h"
+#include "primitives.h"
+
+#if defined(CTOPK_HAS_NEON)
+#include <arm_neon.h>
+
+#undef ISA_NAME
 #define ISA_NAME(x) neon_##x
 #define ISA_TARGET
-#define ISA_LANES(w) ((size_t)16 / (w))
+#define ISA_SLOTS(w) ((size_t)16 / (w))
 
 typedef uint8x16_t vec_t;
 
-/* View a vector as lanes of another type, and back. */
+/* View a vector as slots of another type, and back. */
 #define AS(type, v) vreinterpretq_##type##_u8(v)
 #define FROM(type, v) vreinterpretq_u8_##type(v)
 
@@ -54,7 +64,7 @@ V_INLINE int64_t v_first(size_t w, vec_t v) { return int_wrap(w, vgetq_lane_u64(
 V_INLINE vec_t v_and(vec_t a, vec_t b) { return vandq_u8(a, b); }
 V_INLINE vec_t v_or(vec_t a, vec_t b) { return vorrq_u8(a, b); }
 V_INLINE vec_t v_xor(vec_t a, vec_t b) { return veorq_u8(a, b); }
-/* Unsigned, because GCC spells these with C operators, for which signed lanes may not wrap. */
+/* Unsigned, because GCC spells these with C operators, for which signed slots may not wrap. */
 V_INLINE vec_t v_add(size_t w, vec_t a, vec_t b) {
     return w == 1   ? vaddq_u8(a, b)
            : w == 2 ? FROM(u16, vaddq_u16(AS(u16, a), AS(u16, b)))
@@ -119,7 +129,7 @@ V_INLINE uint32_t v_bits(size_t w, vec_t mask) {
     vec_t weights = w == 4 ? neon_constant(0x200000001, 0x800000004) : neon_constant(1, 2);
     return vaddvq_u32(AS(u32, v_and(mask, weights)));
 }
-/* One byte for each of 16 lanes: keeping the even bytes of two masks halves their width. */
+/* One byte for each of 16 slots: keeping the even bytes of two masks halves their width. */
 V_INLINE vec_t neon_mask_bytes(size_t w, const vec_t *m) {
     if (w == 1) return m[0];
     if (w == 2) return vuzp1q_u8(m[0], m[1]);
@@ -143,14 +153,14 @@ V_INLINE vec_t v_swap(size_t w, vec_t v, size_t d) {
 }
 V_INLINE vec_t v_compress(size_t w, vec_t v, uint32_t bits) {
     uint8x8_t from = vcreate_u8(set_bit_positions[w == 8 ? doubled_bits[bits] : bits]);
-    uint32x4_t lanes = vmovl_u16(vget_low_u16(vmovl_u8(from)));
-    return vqtbl1q_u8(v, FROM(u32, vmlaq_n_u32(vdupq_n_u32(0x03020100), lanes, 0x04040404)));
+    uint32x4_t slots = vmovl_u16(vget_low_u16(vmovl_u8(from)));
+    return vqtbl1q_u8(v, FROM(u32, vmlaq_n_u32(vdupq_n_u32(0x03020100), slots, 0x04040404)));
 }
 V_INLINE vec_t v_narrow(const vec_t *vs) {
     return FROM(u32, vuzp1q_u32(AS(u32, vs[0]), AS(u32, vs[1])));
 }
 V_INLINE void v_transpose(size_t w, vec_t *vs) {
-    const size_t half = ISA_LANES(w) / 2;
+    const size_t half = ISA_SLOTS(w) / 2;
     if (w == 4) {
         UNROLL for (size_t i = 0; i < 4; i += 2) {
             uint32x4_t a = AS(u32, vs[i]), b = AS(u32, vs[i + 1]);
@@ -167,3 +177,6 @@ V_INLINE void v_transpose(size_t w, vec_t *vs) {
 
 #undef AS
 #undef FROM
+#endif
+
+#endif

@@ -1,7 +1,13 @@
-/* The primitives of isa/names.h in plain C: a vector of one lane. */
+/* The primitives of isa/primitives.h in plain C: a vector of one slot. */
+#ifndef CTOPK_ISA_SCALAR_H
+#define CTOPK_ISA_SCALAR_H
+
+#include "primitives.h"
+
+#undef ISA_NAME
 #define ISA_NAME(x) scalar_##x
 #define ISA_TARGET
-#define ISA_LANES(w) ((size_t)1)
+#define ISA_SLOTS(w) ((size_t)1)
 #undef UNROLL
 #define UNROLL UNROLL_LONG
 
@@ -55,3 +61,5 @@ V_INLINE vec_t v_swap(size_t w, vec_t v, size_t d) { return (void)w, (void)d, v;
 V_INLINE vec_t v_compress(size_t w, vec_t v, uint32_t bits) { return (void)w, (void)bits, v; }
 V_INLINE vec_t v_narrow(const vec_t *vs) { return int_wrap(4, (uint64_t)vs[0]); }
 V_INLINE void v_transpose(size_t w, vec_t *vs) { (void)w, (void)vs; }
+
+#endif

@@ -1,15 +1,14 @@
 /* k = 1: the minimum of a whole lane, and where it first occurs. */
-#define fold_extremes ISA_NAME(fold_extremes)
-#define admits_any ISA_NAME(admits_any)
-#define search_block ISA_NAME(search_block)
-#define find_best_as ISA_NAME(find_best_as)
-#define find_each_best ISA_NAME(find_each_best)
-#define find_best ISA_NAME(find_best)
+#ifndef CTOPK_KERNELS_BEST_H
+#define CTOPK_KERNELS_BEST_H
+
+#include "../core/gate.h"
+#include "minima.h"
 
 /* Folds floats by their raw bits, as signed and as unsigned integers. */
 V_INLINE void fold_extremes(size_t w, bool greatest, const char *x, size_t bytes, vec_t *as_signed,
                             vec_t *as_unsigned) {
-    const size_t step = ISA_LANES(w) * w;
+    const size_t step = ISA_SLOTS(w) * w;
     vec_t s[2] = {v_load(w, x), v_load(w, x)}, u[2] = {s[0], s[0]};
     for (size_t i = 0; i < bytes; i += 8 * step) {
         UNROLL for (size_t j = 0; j < 8; j++) {
@@ -24,7 +23,7 @@ V_INLINE void fold_extremes(size_t w, bool greatest, const char *x, size_t bytes
 
 /* Does the gate admit any of some eights of vectors? If so, it admits one of their extremes. */
 V_INLINE bool admits_any(size_t w, const struct gate *gate, const char *x, size_t bytes) {
-    const size_t step = ISA_LANES(w) * w;
+    const size_t step = ISA_SLOTS(w) * w;
     const vec_t limit = v_set(w, gate->limit), negative_limit = v_set(w, gate->negative_limit);
     vec_t a = v_set(w, int_max(w)), b = a;
     if (!gate->by_sign) {
@@ -48,46 +47,46 @@ V_INLINE bool admits_any(size_t w, const struct gate *gate, const char *x, size_
  * unless another thread has overwritten it. */
 V_INLINE size_t search_block(size_t w, bool is_float, const struct v_order *o, const char *x,
                              size_t size, vec_t bound) {
-    const size_t lanes = ISA_LANES(w);
+    const size_t slots = ISA_SLOTS(w);
     size_t found = 0;
     UNROLL for (size_t i = size; i > 0; i -= 32) {
         vec_t fails[32];
-        UNROLL for (size_t j = 0; j < 32 / lanes; j++) fails[j] =
-            v_less(w, bound, loose_keys(w, is_float, o, x + (i - 32 + j * lanes) * w));
+        UNROLL for (size_t j = 0; j < 32 / slots; j++) fails[j] =
+            v_less(w, bound, loose_keys(w, is_float, o, x + (i - 32 + j * slots) * w));
         const uint64_t bits = (uint32_t)~v_bits32(w, fails);
         found = bits ? i - 32 + first_bit(bits | (uint64_t)1 << 32) : found;
     }
     return found;
 }
 
-/* Each vector lane notes its best key and the first block that had it, without
+/* Each slot notes its best key and the first block that had it, without
  * a branch; then the one winning block is searched. The last block overlaps the
- * one before, and a stretch has as many as a byte can number. */
+ * one before, and a leg has as many as a byte can number. */
 V_INLINE size_t find_best_as(size_t w, bool is_float, size_t block, const struct order *o,
                              const struct v_order *vo, const char *x, size_t n, size_t skip,
                              ptrdiff_t ahead) {
-    const size_t lanes = ISA_LANES(w), last = n - block;
+    const size_t slots = ISA_SLOTS(w), last = n - block;
     const bool skips = is_float && w < 8 && skip;
-    const size_t stretch = (skips ? skip : w == 1 ? 127 : 4096) * block;
+    const size_t leg = (skips ? skip : w == 1 ? 127 : 4096) * block;
     struct gate gate = {false, 0, int_max(w), 0, UINT64_MAX};
     bool improving = true;
     const vec_t worst = v_set(w, int_max(w));
     int64_t best = int_max(w);
     size_t winner = 0;
-    for (size_t start = 0; start < n && best > o->floor; start += stretch) {
-        if (skips && !improving && n - start >= stretch &&
-            !admits_any(w, &gate, x + start * w, stretch * w))
+    for (size_t start = 0; start < n && best > o->floor; start += leg) {
+        if (skips && !improving && n - start >= leg &&
+            !admits_any(w, &gate, x + start * w, leg * w))
             continue;
         vec_t keys = worst, blocks = v_set(w, 0), number = blocks;
-        for (size_t i = start; i < start + min_size(stretch, n - start); i += block) {
+        for (size_t i = start; i < start + min_size(leg, n - start); i += block) {
             const char *at = x + min_size(i, last) * w;
             vec_t least[2];
             prefetch_bytes(at, ahead, block * w);
-            UNROLL for (size_t j = 0; j < block / lanes; j++) {
-                const vec_t v = loose_keys(w, is_float, vo, at + j * lanes * w);
+            UNROLL for (size_t j = 0; j < block / slots; j++) {
+                const vec_t v = loose_keys(w, is_float, vo, at + j * slots * w);
                 least[j % 2] = j < 2 ? v : v_min(w, least[j % 2], v);
             }
-            if (block > lanes) least[0] = v_min(w, least[0], least[1]);
+            if (block > slots) least[0] = v_min(w, least[0], least[1]);
             least[0] = exact_keys(w, is_float, vo, least[0]);
             blocks = v_max(w, blocks, v_and(number, v_less(w, least[0], keys)));
             keys = v_min(w, keys, least[0]);
@@ -107,7 +106,7 @@ V_INLINE size_t find_best_as(size_t w, bool is_float, size_t block, const struct
 
 V_INLINE void find_each_best(size_t w, bool is_float, const struct order *o, struct runs in,
                              size_t skip, uint32_t *best) {
-    const size_t block = max_size(8 * ISA_LANES(w), 32);
+    const size_t block = max_size(8 * ISA_SLOTS(w), 32);
     const struct v_order vo = spread_order(w, o);
     for (size_t i = 0; i < in.count; i++) {
         const char *x = in.x + (ptrdiff_t)i * in.stride;
@@ -118,8 +117,11 @@ V_INLINE void find_each_best(size_t w, bool is_float, const struct order *o, str
     }
 }
 
-/* The index of the best element of each run, which must have 32 or more. Unless `skip` is zero,
+/* The index of the best element of each run, which must have BEST_LEAST_N. Unless `skip` is zero,
  * floats are first tested that many blocks at a time, which is cheaper than making their keys. */
 V_KERNEL void find_best(const struct order *o, const struct runs *in, size_t skip, uint32_t *best) {
+    ASSERT(in->length >= BEST_LEAST_N);
     BY_FORMAT(o, find_each_best, *in, skip, best);
 }
+
+#endif

@@ -1,26 +1,23 @@
-/* The threshold filter: lists the positions of the elements that a bound admits.
+/* The filter: lists the positions of the elements that a bound admits.
  *
  * It works in two steps so that the scan has no branch on the data. The first
- * marks each word of elements with a mask; the second turns the masks that are
- * not empty into positions, and may write WORD_LENGTH of them past the last. */
-#define admitted_bits ISA_NAME(admitted_bits)
-#define nonzero_bits ISA_NAME(nonzero_bits)
-#define list_bits ISA_NAME(list_bits)
-#define words_to_list ISA_NAME(words_to_list)
-#define mark_words_as ISA_NAME(mark_words_as)
-#define mark_words ISA_NAME(mark_words)
-#define list_words ISA_NAME(list_words)
-#define filter_lane ISA_NAME(filter_lane)
+ * marks each strip of elements with a mask; the second turns the masks that are
+ * not empty into positions, and may write STRIP of them past the last. */
+#ifndef CTOPK_KERNELS_FILTER_H
+#define CTOPK_KERNELS_FILTER_H
 
-/* Tests a word against `bounds`, one for each element, or else against `bound`. */
+#include "../core/gate.h"
+#include "keys.h"
+
+/* Tests a strip against `bounds`, one for each element, or else against `bound`. */
 V_INLINE uint64_t admitted_bits(size_t w, bool is_float, const struct v_order *o, const char *x,
                                 bool each, const char *bounds, vec_t bound) {
-    const size_t lanes = ISA_LANES(w);
+    const size_t slots = ISA_SLOTS(w);
     uint64_t failed = 0;
-    UNROLL for (size_t half = 0; half < WORD_LENGTH; half += 32) {
+    UNROLL for (size_t half = 0; half < STRIP; half += 32) {
         vec_t fails[32];
-        UNROLL for (size_t j = 0; j < 32 / lanes; j++) {
-            const size_t at = (half + j * lanes) * w;
+        UNROLL for (size_t j = 0; j < 32 / slots; j++) {
+            const size_t at = (half + j * slots) * w;
             fails[j] = v_less(w, each ? v_load(w, bounds + at) : bound,
                               loose_keys(w, is_float, o, x + at));
         }
@@ -30,12 +27,12 @@ V_INLINE uint64_t admitted_bits(size_t w, bool is_float, const struct v_order *o
 }
 
 V_INLINE uint64_t nonzero_bits(const uint8_t *bytes) {
-    const size_t lanes = ISA_LANES(1);
+    const size_t slots = ISA_SLOTS(1);
     uint64_t zeros = 0;
-    UNROLL for (size_t half = 0; half < WORD_LENGTH; half += 32) {
+    UNROLL for (size_t half = 0; half < STRIP; half += 32) {
         vec_t is_zero[32];
-        UNROLL for (size_t j = 0; j < 32 / lanes; j++) is_zero[j] =
-            v_equal(1, v_load(1, bytes + half + j * lanes), v_set(1, 0));
+        UNROLL for (size_t j = 0; j < 32 / slots; j++) is_zero[j] =
+            v_equal(1, v_load(1, bytes + half + j * slots), v_set(1, 0));
         zeros |= (uint64_t)v_bits32(1, is_zero) << half;
     }
     return ~zeros;
@@ -43,77 +40,75 @@ V_INLINE uint64_t nonzero_bits(const uint8_t *bytes) {
 
 /* Writes start + i for each set bit i, and returns how many. */
 V_INLINE size_t list_bits(uint64_t bits, uint32_t start, uint32_t *out) {
-    const size_t lanes = ISA_LANES(4), count = count_bits(bits);
+    const size_t slots = ISA_SLOTS(4), count = count_bits(bits);
     if (count <= 4) {
         volatile uint32_t *singly = out; /* or GCC builds a vector, at twice the cost */
         UNROLL for (size_t i = 0; i < 4; i++, bits &= bits - 1) singly[i] = start + v_lowest(bits);
         return count;
     }
     vec_t positions = v_add(4, v_iota(4), v_set(4, start));
-    UNROLL for (size_t i = 0; i < WORD_LENGTH; i += lanes) {
-        uint32_t some = (uint32_t)(bits >> i & low_bits(lanes));
+    UNROLL for (size_t i = 0; i < STRIP; i += slots) {
+        uint32_t some = (uint32_t)(bits >> i & low_bits(slots));
         v_store(4, out, v_compress(4, positions, some));
         out += v_count(some);
-        positions = v_add(4, positions, v_set(4, (int64_t)lanes));
+        positions = v_add(4, positions, v_set(4, (int64_t)slots));
     }
     return count;
 }
 
-V_INLINE void mark_words_as(size_t w, bool by_sign, const struct gate *gate, const char *x,
-                            size_t words, ptrdiff_t ahead, uint32_t *halves) {
-    const size_t lanes = ISA_LANES(w);
+V_INLINE void mark_strips_as(size_t w, bool by_sign, const struct gate *gate, const char *x,
+                             size_t strips, ptrdiff_t ahead, uint32_t *halves) {
+    const size_t slots = ISA_SLOTS(w);
     const vec_t shift = v_set(w, gate->shift), limit = v_set(w, gate->limit);
     const vec_t negative_limit = v_set(w, gate->negative_limit);
-    for (size_t word = 0; word < words; word++, x += WORD_LENGTH * w) {
-        if (ahead) prefetch_bytes(x, ahead, WORD_LENGTH * w);
+    for (size_t strip = 0; strip < strips; strip++, x += STRIP * w) {
+        if (ahead) prefetch_bytes(x, ahead, STRIP * w);
         UNROLL for (size_t half = 0; half < 2; half++) {
             vec_t above[32];
-            UNROLL for (size_t j = 0; j < 32 / lanes; j++) {
-                const char *at = x + (32 * half + j * lanes) * w;
+            UNROLL for (size_t j = 0; j < 32 / slots; j++) {
+                const char *at = x + (32 * half + j * slots) * w;
                 const vec_t v = by_sign ? v_load(w, at) : v_add(w, v_load_once(w, at), shift);
                 above[j] = v_less(w, by_sign ? v_by_sign(w, v, negative_limit, limit) : limit, v);
             }
-            halves[2 * word + half] = v_bits32(w, above);
+            halves[2 * strip + half] = v_bits32(w, above);
         }
     }
 }
 
-/* Notes which elements are above the gate's limit, in two halves for each word. */
-V_INLINE void mark_words(size_t w, const struct gate *gate, const char *x, size_t words,
-                         ptrdiff_t ahead, uint32_t *halves) {
-    if (!gate->by_sign)
-        BY_WIDTH(w, mark_words_as, false, gate, x, words, ahead, halves);
-    else if (w == 2)
-        mark_words_as(2, true, gate, x, words, ahead, halves);
+/* Notes which elements are above the gate's limit, in two halves for each strip. */
+V_INLINE void mark_strips(size_t w, const struct gate *gate, const char *x, size_t strips,
+                          ptrdiff_t ahead, uint32_t *halves) {
+    if (gate->by_sign)
+        BY_FLOAT_WIDTH(w, mark_strips_as, true, gate, x, strips, ahead, halves);
     else
-        BY_KEY_WIDTH(w, mark_words_as, true, gate, x, words, ahead, halves);
+        BY_WIDTH(w, mark_strips_as, false, gate, x, strips, ahead, halves);
 }
 
-/* A bit for each of up to 64 marked words that is not `empty`. */
-V_INLINE uint64_t words_to_list(const uint32_t *halves, size_t words, uint64_t empty) {
-    if (words == 1) return 1;
+/* A bit for each of up to 64 marked strips that is not `empty`. */
+V_INLINE uint64_t strips_to_list(const uint32_t *halves, size_t strips, uint64_t empty) {
+    if (strips == 1) return 1;
     uint64_t empties = 0;
-    for (size_t first = 0; first < min_size(words, 64); first += 32) {
+    for (size_t first = 0; first < min_size(strips, 64); first += 32) {
         vec_t is_empty[32];
-        UNROLL for (size_t j = 0; j < 32 / ISA_LANES(8); j++) is_empty[j] = v_equal(
-            8, v_load_once(8, halves + 2 * (first + j * ISA_LANES(8))), v_set(8, (int64_t)empty));
+        UNROLL for (size_t j = 0; j < 32 / ISA_SLOTS(8); j++) is_empty[j] = v_equal(
+            8, v_load_once(8, halves + 2 * (first + j * ISA_SLOTS(8))), v_set(8, (int64_t)empty));
         empties |= (uint64_t)v_bits32(8, is_empty) << first;
     }
-    return ~empties & low_bits(words);
+    return ~empties & low_bits(strips);
 }
 
-/* Lists what the gate admits among the `wanted` bits of the words marked from `start` on.
+/* Lists what the gate admits among the `wanted` bits of the strips marked from `start` on.
  * Once `room` positions are found, it moves scan->done back to the next. */
-V_INLINE size_t list_words(struct lane_scan *scan, const uint32_t *halves, size_t words,
-                           size_t start, uint64_t admits, uint64_t wanted, uint32_t *found,
-                           size_t room) {
+V_INLINE size_t list_strips(struct lane_scan *scan, const uint32_t *halves, size_t strips,
+                            size_t start, uint64_t admits, uint64_t wanted, uint32_t *found,
+                            size_t room) {
     const uint8_t *mask = scan->mask;
     size_t count = 0;
-    for (size_t first = 0; first < words; first += 64) {
-        uint64_t left = words_to_list(halves + 2 * first, words - first, admits);
+    for (size_t first = 0; first < strips; first += 64) {
+        uint64_t left = strips_to_list(halves + 2 * first, strips - first, admits);
         for (; left; left &= left - 1) {
-            const size_t word = first + first_bit(left), at = start + word * WORD_LENGTH;
-            const uint64_t above = halves[2 * word] | (uint64_t)halves[2 * word + 1] << 32;
+            const size_t strip = first + first_bit(left), at = start + strip * STRIP;
+            const uint64_t above = halves[2 * strip] | (uint64_t)halves[2 * strip + 1] << 32;
             uint64_t bits = (above ^ admits) & wanted;
             if (mask) bits &= nonzero_bits(mask + at);
             if (count >= room && bits) {
@@ -126,28 +121,39 @@ V_INLINE size_t list_words(struct lane_scan *scan, const uint32_t *halves, size_
     return count;
 }
 
-/* Advances the scan until it has found a word's worth of positions, or at the latest
- * to the first word that brings them to `room`. A lane, and its mask, must have a word to read
+/* Where the next step of a scan ends. It takes whole strips, but for what lies before the first
+ * cache line of a long lane, and for what is left at the end. */
+V_INLINE size_t end_of_step(size_t w, const struct lane_scan *scan) {
+    enum { WORTH_ALIGNING = 16 * STRIP };
+    const size_t rest = scan->n - scan->done;
+    const size_t gap = (0 - (uintptr_t)(scan->x + scan->done * w)) % CACHE_LINE >> first_bit(w);
+    if (rest < STRIP) return scan->n;
+    if (gap && rest >= WORTH_ALIGNING) return scan->done + gap;
+    return scan->done + min_size(rest / STRIP, scan->stretch) * STRIP;
+}
+
+/* Advances the scan until it has found a strip's worth of positions, or at the latest
+ * to the first strip that brings them to `room`. A lane, and its mask, must have a strip to read
  * even if n is less. Returns the number of positions. */
 V_KERNEL size_t filter_lane(const struct order *o, struct lane_scan *scan, uint32_t *found,
                             size_t room) {
     const struct gate gate = make_gate(o, scan->bound);
-    const size_t w = o->width, n = scan->n;
-    uint32_t halves[2 * STRETCH_WORDS];
+    const size_t w = o->width, last_strip = scan->n - min_size(scan->n, STRIP);
+    uint32_t halves[2 * MOST_STRETCH];
     size_t count = 0;
-    while (scan->done < n && count < min_size(room, WORD_LENGTH)) {
-        const size_t i = scan->done, gap = (0 - (uintptr_t)(scan->x + i * w)) % CACHE_LINE;
-        /* Part of a word: the end of the lane, or what lies before a cache line of a long one. */
-        const size_t lead = n - i < 16 * WORD_LENGTH ? 0 : gap >> first_bit(w);
-        const size_t words = lead ? 0 : min_size((n - i) / WORD_LENGTH, scan->stretch);
-        const size_t start = min_size(i, n - min_size(n, WORD_LENGTH));
-        const size_t end = words ? i + words * WORD_LENGTH : lead ? i + lead : n;
-        mark_words(w, &gate, scan->x + start * w, max_size(words, 1), scan->ahead, halves);
+    ASSERT(room && scan->stretch && scan->stretch <= MOST_STRETCH);
+    while (scan->done < scan->n && count < min_size(room, STRIP)) {
+        const size_t begin = scan->done, end = end_of_step(w, scan);
+        /* Part of a strip is read as a whole one, moved back if need be to stay in the lane. */
+        const size_t start = min_size(begin, last_strip), strips = divide_up(end - begin, STRIP);
+        const uint64_t wanted = low_bits(end - start) & ~low_bits(begin - start);
+        mark_strips(w, &gate, scan->x + start * w, strips, scan->ahead, halves);
         scan->done = end;
-        count +=
-            list_words(scan, halves, max_size(words, 1), start, gate.admits,
-                       low_bits(end - start) & ~low_bits(i - start), found + count, room - count);
-        if (words) scan->stretch = min_size(8 * scan->stretch, STRETCH_WORDS);
+        count += list_strips(scan, halves, strips, start, gate.admits, wanted, found + count,
+                             room - count);
+        if (end - begin >= STRIP) scan->stretch = min_size(8 * scan->stretch, MOST_STRETCH);
     }
     return count;
 }
+
+#endif

@@ -1,24 +1,17 @@
 /* Introselect: finds the k-th key by partitioning a copy of the keys alone, then
  * keeps the records that reach it in one pass, which leaves them in index order.
  * Arrays here need RECORD_SLACK. */
-#define find_range_as ISA_NAME(find_range_as)
-#define find_range ISA_NAME(find_range)
-#define rank_pair ISA_NAME(rank_pair)
-#define kth_of_few ISA_NAME(kth_of_few)
-#define count_below ISA_NAME(count_below)
-#define keep_side ISA_NAME(keep_side)
-#define choose_pivot ISA_NAME(choose_pivot)
-#define find_kth_as ISA_NAME(find_kth_as)
-#define find_kth ISA_NAME(find_kth)
-#define keep_records ISA_NAME(keep_records)
-#define introselect ISA_NAME(introselect)
+#ifndef CTOPK_KERNELS_INTROSELECT_H
+#define CTOPK_KERNELS_INTROSELECT_H
+
+#include "minima.h"
 
 V_INLINE struct key_range find_range_as(size_t w, const char *keys, size_t count) {
-    const size_t lanes = ISA_LANES(w);
-    vec_t low = v_load(w, keys + (count - lanes) * w), high = low;
-    for (size_t i = 0; i + lanes < count; i += 2 * lanes) {
+    const size_t slots = ISA_SLOTS(w);
+    vec_t low = v_load(w, keys + (count - slots) * w), high = low;
+    for (size_t i = 0; i + slots < count; i += 2 * slots) {
         vec_t a = v_load(w, keys + i * w);
-        vec_t b = v_load(w, keys + min_size(i + lanes, count - lanes) * w);
+        vec_t b = v_load(w, keys + min_size(i + slots, count - slots) * w);
         low = v_min(w, low, v_min(w, a, b));
         high = v_max(w, high, v_max(w, a, b));
     }
@@ -29,10 +22,11 @@ V_INLINE struct key_range find_range_as(size_t w, const char *keys, size_t count
 
 /* The least and greatest of at least RANK_MAX keys. Needs no slack. */
 V_KERNEL struct key_range find_range(size_t w, const char *keys, size_t count) {
+    ASSERT(count >= RANK_MAX);
     return BY_KEY_WIDTH(w, find_range_as, keys, count);
 }
 
-/* For each lane of two vectors, counts the keys that are less. */
+/* For each slot of two vectors, counts the keys that are less. */
 V_INLINE void rank_pair(size_t w, const char *keys, size_t count, const vec_t *pair, vec_t *ranks) {
     ranks[0] = ranks[1] = v_set(w, 0);
     for (size_t j = 0; j < count; j++) {
@@ -44,14 +38,14 @@ V_INLINE void rank_pair(size_t w, const char *keys, size_t count, const vec_t *p
 
 /* The key of a rank is the greatest with no more than `rank` keys below it. */
 V_INLINE int64_t kth_of_few(size_t w, const char *keys, size_t count, size_t rank) {
-    const size_t lanes = ISA_LANES(w);
+    const size_t slots = ISA_SLOTS(w);
     const vec_t none = v_set(w, int_min(w));
     vec_t greatest = none;
-    for (size_t i = 0; i < count; i += 2 * lanes) {
-        vec_t pair[2] = {v_load(w, keys + i * w), v_load(w, keys + (i + lanes) * w)}, ranks[2];
+    for (size_t i = 0; i < count; i += 2 * slots) {
+        vec_t pair[2] = {v_load(w, keys + i * w), v_load(w, keys + (i + slots) * w)}, ranks[2];
         rank_pair(w, keys, count, pair, ranks);
         UNROLL for (size_t j = 0; j < 2; j++) {
-            vec_t real = v_less(w, v_iota(w), v_set(w, (int64_t)count - (int64_t)(i + j * lanes)));
+            vec_t real = v_less(w, v_iota(w), v_set(w, (int64_t)count - (int64_t)(i + j * slots)));
             vec_t early = v_less(w, ranks[j], v_set(w, (int64_t)rank + 1));
             greatest = v_max(w, greatest, v_select(v_and(real, early), pair[j], none));
         }
@@ -60,9 +54,9 @@ V_INLINE int64_t kth_of_few(size_t w, const char *keys, size_t count, size_t ran
 }
 
 V_INLINE size_t count_below(size_t w, const char *keys, size_t count, vec_t pivot) {
-    const size_t lanes = ISA_LANES(w);
+    const size_t slots = ISA_SLOTS(w);
     size_t below = 0, i = 0;
-    for (; i + lanes <= count; i += lanes)
+    for (; i + slots <= count; i += slots)
         below += v_count(v_bits(w, v_less(w, v_load(w, keys + i * w), pivot)));
     uint32_t bits = v_bits(w, v_less(w, v_load(w, keys + i * w), pivot));
     return below + v_count(bits & (uint32_t)low_bits(count - i));
@@ -71,25 +65,25 @@ V_INLINE size_t count_below(size_t w, const char *keys, size_t count, vec_t pivo
 /* Copies the keys strictly below the pivot, or above it; `out` may be `keys`. */
 V_INLINE size_t keep_side(size_t w, const char *keys, size_t count, vec_t pivot, bool above,
                           char *out) {
-    const size_t lanes = ISA_LANES(w);
+    const size_t slots = ISA_SLOTS(w);
     const vec_t flip = v_set(w, above ? -1 : 0);
     size_t kept = 0;
     uint32_t bits = 0;
     pivot = v_xor(pivot, flip);
-    for (size_t i = 0; i < count; i += lanes) {
+    for (size_t i = 0; i < count; i += slots) {
         vec_t v = v_load(w, keys + i * w);
         bits = v_bits(w, v_less(w, v_xor(v, flip), pivot));
         v_store(w, out + kept * w, v_compress(w, v, bits));
         kept += v_count(bits);
     }
-    return kept - v_count(bits >> ((count - 1) % lanes + 1));
+    return kept - v_count(bits >> ((count - 1) % slots + 1));
 }
 
 /* The key at about the wanted rank among some spread evenly, leaning to the
  * middle so that the smaller side is the one to go on with. */
 V_INLINE int64_t choose_pivot(size_t w, const char *keys, size_t count, size_t rank) {
     enum { PICKS = 8 };
-    char picks[(PICKS + 2 * MAX_LANES) * 8];
+    char picks[(PICKS + 2 * MAX_VECTOR_BYTES) * 8];
     for (size_t i = 0; i < PICKS; i++)
         memcpy(picks + i * w, keys + (count / PICKS * i + count / (2 * PICKS)) * w, w);
     return kth_of_few(w, picks, PICKS, 1 + rank / (count / (PICKS - 2) + 1));
@@ -130,19 +124,20 @@ V_INLINE int64_t find_kth_as(size_t w, const char *keys, size_t count, size_t *k
  * reach, and then raises *k to their number. Overwrites `spare`, which may be `keys`. */
 V_KERNEL int64_t find_kth(size_t w, const char *keys, size_t count, size_t *k, size_t most,
                           char *spare) {
+    ASSERT(0 < *k && *k <= count && *k <= most);
     return BY_KEY_WIDTH(w, find_kth_as, keys, count, k, most, spare);
 }
 
 /* Keeps the records below the k-th key, and the earliest that equal it. */
 V_INLINE void keep_records(size_t w, struct records r, size_t k, int64_t kth) {
-    const size_t lanes = ISA_LANES(w), group = ISA_LANES(4);
+    const size_t slots = ISA_SLOTS(w), group = ISA_SLOTS(4);
     const vec_t pivot = v_set(w, kth);
     size_t ties = k - count_below(w, r.keys, r.count, pivot);
     for (size_t i = 0, kept = 0; kept < k; i += group) {
         const vec_t indices = v_load(4, r.indices + i);
         const size_t first = kept;
         uint32_t group_bits = 0;
-        UNROLL for (size_t j = 0; j < group; j += lanes) {
+        UNROLL for (size_t j = 0; j < group; j += slots) {
             vec_t v = v_load(w, r.keys + (i + j) * w);
             uint32_t equal = v_bits(w, v_equal(w, v, pivot));
             while (v_count(equal) > ties) equal = ties ? equal ^ 1u << (bit_length(equal) - 1) : 0;
@@ -163,3 +158,5 @@ V_KERNEL int64_t introselect(size_t w, struct records *r, size_t k, size_t most,
     r->count = k;
     return kth;
 }
+
+#endif

@@ -1,11 +1,8 @@
-/* The mapping of kernels/order.h on vectors. Like every vector kernel, this file
- * is compiled once per back end, so it first gives its names that one's prefix. */
-#define v_order ISA_NAME(v_order)
-#define spread_order ISA_NAME(spread_order)
-#define loose_keys ISA_NAME(loose_keys)
-#define exact_keys ISA_NAME(exact_keys)
-#define map_keys_as ISA_NAME(map_keys_as)
-#define map_keys ISA_NAME(map_keys)
+/* The mapping of core/order.h on vectors. */
+#ifndef CTOPK_KERNELS_KEYS_H
+#define CTOPK_KERNELS_KEYS_H
+
+#include "names.h"
 
 struct v_order {
     vec_t flip, flip_negative, offset, floor, ceiling;
@@ -31,20 +28,20 @@ V_INLINE vec_t exact_keys(size_t w, bool is_float, const struct v_order *o, vec_
 
 V_INLINE void map_keys_as(size_t w, bool is_float, const struct order *o, struct runs in,
                           char *keys, size_t pitch) {
-    const size_t lanes = ISA_LANES(w), kw = max_size(w, 4);
+    const size_t slots = ISA_SLOTS(w), kw = max_size(w, 4);
     const struct v_order vo = spread_order(w, o);
     for (size_t run = 0; run < in.count; run++, keys += pitch * kw) {
         const char *x = in.x + (ptrdiff_t)run * in.stride;
-        if (in.length < lanes) {
+        if (in.length < slots) {
             for (size_t i = 0; i < in.length; i++)
                 store_int(kw, keys + i * kw, exact_key(w, o, load_int(w, x + i * w)));
             continue;
         }
-        const size_t last = in.length - lanes; /* the last vector overlaps the one before */
-        for (size_t i = 0; i < in.length; i += 2 * lanes) {
+        const size_t last = in.length - slots; /* the last vector overlaps the one before */
+        for (size_t i = 0; i < in.length; i += 2 * slots) {
             prefetch(x + i * w, in.ahead);
             UNROLL for (size_t j = 0; j < 2; j++) {
-                const size_t at = min_size(i + j * lanes, last);
+                const size_t at = min_size(i + j * slots, last);
                 v_store_wide(
                     w, keys + at * kw,
                     exact_keys(w, is_float, &vo, loose_keys(w, is_float, &vo, x + at * w)));
@@ -57,3 +54,5 @@ V_INLINE void map_keys_as(size_t w, bool is_float, const struct order *o, struct
 V_KERNEL void map_keys(const struct order *o, const struct runs *in, char *keys, size_t pitch) {
     BY_FORMAT(o, map_keys_as, *in, keys, pitch);
 }
+
+#endif

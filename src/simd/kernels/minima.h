@@ -1,12 +1,12 @@
-/* Folds a sample into the minima of groups, among which a threshold is found. */
-#define spread_least ISA_NAME(spread_least)
-#define least_of_four ISA_NAME(least_of_four)
-#define fold_minima_as ISA_NAME(fold_minima_as)
-#define fold_minima ISA_NAME(fold_minima)
+/* Folds a sample into the minima of groups, among which a bound is found. */
+#ifndef CTOPK_KERNELS_MINIMA_H
+#define CTOPK_KERNELS_MINIMA_H
 
-/* The least lane, in every lane. */
+#include "keys.h"
+
+/* The least slot, in every slot. */
 V_INLINE vec_t spread_least(size_t w, vec_t v) {
-    UNROLL for (size_t d = 1; d < ISA_LANES(w); d *= 2) v = v_min(w, v, v_swap(w, v, d));
+    UNROLL for (size_t d = 1; d < ISA_SLOTS(w); d *= 2) v = v_min(w, v, v_swap(w, v, d));
     return v;
 }
 
@@ -19,10 +19,10 @@ V_INLINE vec_t least_of_four(size_t w, bool is_float, const struct v_order *o, c
 }
 
 V_INLINE void fold_minima_as(size_t w, bool is_float, const struct order *o, struct runs in,
-                             size_t slots, bool fresh, char *minima) {
-    const size_t step = ISA_LANES(w) * w, bytes = in.length * w, rounds = in.count / slots;
+                             size_t stacks, bool fresh, char *minima) {
+    const size_t step = ISA_SLOTS(w) * w, bytes = in.length * w, rounds = in.count / stacks;
     const size_t last = bytes > step ? bytes - step : 0;
-    const ptrdiff_t round_stride = in.stride * (ptrdiff_t)slots;
+    const ptrdiff_t round_stride = in.stride * (ptrdiff_t)stacks;
     const struct v_order vo = spread_order(w, o);
     for (size_t round = 0; round < rounds; round += 4, fresh = false) {
         /* Four rounds at a time; at the end, the last one stands in for those missing. */
@@ -30,9 +30,9 @@ V_INLINE void fold_minima_as(size_t w, bool is_float, const struct order *o, str
         const ptrdiff_t second = round_stride * (ptrdiff_t)min_size(more, 1);
         const ptrdiff_t third = round_stride * (ptrdiff_t)min_size(more, 2);
         const ptrdiff_t fourth = round_stride * (ptrdiff_t)min_size(more, 3);
-        for (size_t slot = 0; slot < slots; slot++) {
-            const char *x = in.x + (ptrdiff_t)(round * slots + slot) * in.stride;
-            char *out = minima + slot * bytes;
+        for (size_t stack = 0; stack < stacks; stack++) {
+            const char *x = in.x + (ptrdiff_t)(round * stacks + stack) * in.stride;
+            char *out = minima + stack * bytes;
             for (size_t i = 0; i < bytes; i += step) {
                 size_t at = min_size(i, last);
                 vec_t least = least_of_four(w, is_float, &vo, x + at, second, third, fourth);
@@ -42,10 +42,12 @@ V_INLINE void fold_minima_as(size_t w, bool is_float, const struct order *o, str
     }
 }
 
-/* Deals the runs in turn to `slots` arrays of in.length loose keys, each of
+/* Deals the runs in turn to `stacks` arrays of in.length loose keys, each of
  * which keeps its elementwise minima, starting anew if `fresh`. A run shorter
  * than a vector is read and written as a whole one, so it must be in scratch. */
-V_KERNEL void fold_minima(const struct order *o, const struct runs *in, size_t slots, bool fresh,
+V_KERNEL void fold_minima(const struct order *o, const struct runs *in, size_t stacks, bool fresh,
                           char *minima) {
-    BY_FORMAT(o, fold_minima_as, *in, slots, fresh, minima);
+    BY_FORMAT(o, fold_minima_as, *in, stacks, fresh, minima);
 }
+
+#endif

@@ -2,16 +2,11 @@
  *
  * The words form a matrix with one vector per row, and ranks run down the
  * columns. So most comparators are a plain minimum and maximum of two rows; only
- * the last few merges cross lanes, and one transpose ends the sort. */
-#define exchange ISA_NAME(exchange)
-#define exchange_lanes ISA_NAME(exchange_lanes)
-#define merge_registers ISA_NAME(merge_registers)
-#define merge_rows_by ISA_NAME(merge_rows_by)
-#define merge_rows ISA_NAME(merge_rows)
-#define sort_registers ISA_NAME(sort_registers)
-#define sort_eights ISA_NAME(sort_eights)
-#define mirror_columns ISA_NAME(mirror_columns)
-#define sort_words ISA_NAME(sort_words)
+ * the last few merges cross slots, and one transpose ends the sort. */
+#ifndef CTOPK_KERNELS_NETWORK_H
+#define CTOPK_KERNELS_NETWORK_H
+
+#include "transpose.h"
 
 V_INLINE void exchange(vec_t *a, vec_t *b) {
     vec_t low = v_min(4, *a, *b);
@@ -19,7 +14,7 @@ V_INLINE void exchange(vec_t *a, vec_t *b) {
     *a = low;
 }
 
-V_INLINE vec_t exchange_lanes(vec_t v, size_t distance) {
+V_INLINE vec_t exchange_slots(vec_t v, size_t distance) {
     vec_t lower = v_equal(4, v_and(v_iota(4), v_set(4, (int64_t)distance)), v_set(4, 0));
     vec_t other = v_swap(4, v, distance);
     return v_select(lower, v_min(4, v, other), v_max(4, v, other));
@@ -38,10 +33,10 @@ V_INLINE void merge_registers(vec_t *v, size_t count) {
 /* The first stages of merging each `span` rows, on `count` rows at a time. If
  * `mirror`, the two halves of a span are sorted, not yet one bitonic run. */
 V_INLINE void merge_rows_by(size_t count, bool mirror, uint32_t *words, size_t rows, size_t span) {
-    const size_t lanes = ISA_LANES(4), gap = span / count * lanes;
-    for (uint32_t *block = words; block < words + rows * lanes; block += span * lanes) {
-        for (size_t at = 0; at < gap; at += lanes) {
-            const size_t upper = mirror ? gap - lanes - at : at;
+    const size_t slots = ISA_SLOTS(4), gap = span / count * slots;
+    for (uint32_t *block = words; block < words + rows * slots; block += span * slots) {
+        for (size_t at = 0; at < gap; at += slots) {
+            const size_t upper = mirror ? gap - slots - at : at;
             vec_t v[8];
             UNROLL for (size_t i = 0; i < count; i++) v[i] =
                 v_load(4, block + i * gap + (i < count / 2 ? at : upper));
@@ -80,27 +75,27 @@ V_INLINE void sort_registers(vec_t *v) {
 }
 
 V_INLINE void sort_eights(uint32_t *words, size_t rows) {
-    const size_t lanes = ISA_LANES(4);
-    for (uint32_t *block = words; block < words + rows * lanes; block += 8 * lanes) {
+    const size_t slots = ISA_SLOTS(4);
+    for (uint32_t *block = words; block < words + rows * slots; block += 8 * slots) {
         vec_t v[8];
-        UNROLL for (size_t i = 0; i < 8; i++) v[i] = v_load(4, block + i * lanes);
+        UNROLL for (size_t i = 0; i < 8; i++) v[i] = v_load(4, block + i * slots);
         sort_registers(v);
-        UNROLL for (size_t i = 0; i < 8; i++) v_store(4, block + i * lanes, v[i]);
+        UNROLL for (size_t i = 0; i < 8; i++) v_store(4, block + i * slots, v[i]);
     }
 }
 
-/* The stages that cross lanes when each `span` columns are merged. */
+/* The stages that cross slots when each `span` columns are merged. */
 V_INLINE void mirror_columns(uint32_t *words, size_t rows, size_t span) {
-    const size_t lanes = ISA_LANES(4);
+    const size_t slots = ISA_SLOTS(4);
     const vec_t lower = v_equal(4, v_and(v_iota(4), v_set(4, (int64_t)span / 2)), v_set(4, 0));
-    for (uint32_t *top = words, *bottom = words + (rows - 1) * lanes; top < bottom;
-         top += lanes, bottom -= lanes) {
+    for (uint32_t *top = words, *bottom = words + (rows - 1) * slots; top < bottom;
+         top += slots, bottom -= slots) {
         vec_t low = v_load(4, top), high = v_swap(4, v_load(4, bottom), span - 1);
         exchange(&low, &high);
         vec_t a = v_select(lower, low, high), b = v_swap(4, v_select(lower, high, low), span - 1);
         UNROLL for (size_t distance = span / 4; distance > 0; distance /= 2) {
-            a = exchange_lanes(a, distance);
-            b = exchange_lanes(b, distance);
+            a = exchange_slots(a, distance);
+            b = exchange_slots(b, distance);
         }
         v_store(4, top, a);
         v_store(4, bottom, b);
@@ -109,15 +104,18 @@ V_INLINE void mirror_columns(uint32_t *words, size_t rows, size_t span) {
 
 /* Sorts `count` words, a power of two and at least 8 vectors, into `sorted`. */
 V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted) {
-    const size_t lanes = ISA_LANES(4), rows = count / lanes;
+    const size_t slots = ISA_SLOTS(4), rows = count / slots;
+    ASSERT(rows >= 8 && (count & (count - 1)) == 0);
     sort_eights(words, rows);
     for (size_t span = 16; span <= rows; span *= 2) {
         merge_rows_by(8, true, words, rows, span);
         merge_rows(words, rows, span / 8);
     }
-    UNROLL for (size_t stage = 1; stage < bit_length(lanes); stage++) {
+    UNROLL for (size_t stage = 1; stage < bit_length(slots); stage++) {
         mirror_columns(words, rows, (size_t)1 << stage);
         merge_rows(words, rows, rows);
     }
-    transpose_keys_as(4, (const char *)words, lanes, rows, lanes, (char *)sorted, rows);
+    transpose_keys_as(4, (const char *)words, slots, rows, slots, (char *)sorted, rows);
 }
+
+#endif

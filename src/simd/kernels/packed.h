@@ -1,16 +1,13 @@
-/* A cheaper form of across.h. The index takes the place of the key's lowest bits,
+/* A cheaper form of insertion.h. The index takes the place of the key's lowest bits,
  * so a place in the standings costs a minimum and a maximum, and no more.
  *
  * That is the true order if the bits given up decided nothing. One extra place
  * lets that be checked at the end, and lanes that fail are done again. */
-#define packed_word ISA_NAME(packed_word)
-#define pack_vectors ISA_NAME(pack_vectors)
-#define pack_rows_as ISA_NAME(pack_rows_as)
-#define merge_eight ISA_NAME(merge_eight)
-#define pack_eights ISA_NAME(pack_eights)
-#define pack_rows_by_k ISA_NAME(pack_rows_by_k)
-#define pack_rows ISA_NAME(pack_rows)
-#define unpack_standings ISA_NAME(unpack_standings)
+#ifndef CTOPK_KERNELS_PACKED_H
+#define CTOPK_KERNELS_PACKED_H
+
+#include "keys.h"
+#include "network.h"
 
 V_INLINE vec_t packed_word(bool is_float, const struct v_order *o, const struct standings *s,
                            const char *at, vec_t index) {
@@ -23,18 +20,18 @@ V_INLINE vec_t packed_word(bool is_float, const struct v_order *o, const struct 
 V_INLINE void pack_vectors(bool is_float, size_t k, size_t count, const struct v_order *o,
                            const struct standings *s, const struct runs *in, size_t lane,
                            size_t first) {
-    const size_t lanes = ISA_LANES(4), pitch = s->lanes * 4;
-    const char *x = in->x + min_size(lane, in->length - lanes) * 4;
+    const size_t slots = ISA_SLOTS(4), pitch = s->lanes * 4;
+    const char *x = in->x + min_size(lane, in->length - slots) * 4;
     char *standings = s->keys + lane * 4;
     vec_t words[2][6], index = v_set(4, (int64_t)first);
     UNROLL for (size_t j = 0; j < count; j++) {
         UNROLL for (size_t i = 0; i <= k; i++) words[j][i] =
-            first ? v_load(4, standings + i * pitch + j * lanes * 4) : v_set(4, INT32_MAX);
+            first ? v_load(4, standings + i * pitch + j * slots * 4) : v_set(4, INT32_MAX);
     }
     for (size_t row = 0; row < in->count; row++, x += in->stride) {
         prefetch(x, in->ahead);
         UNROLL for (size_t j = 0; j < count; j++) {
-            const vec_t word = packed_word(is_float, o, s, x + j * lanes * 4, index);
+            const vec_t word = packed_word(is_float, o, s, x + j * slots * 4, index);
             UNROLL for (size_t i = k; i > 0; i--) words[j][i] =
                 v_min(4, words[j][i], v_max(4, word, words[j][i - 1]));
             words[j][0] = v_min(4, words[j][0], word);
@@ -43,19 +40,19 @@ V_INLINE void pack_vectors(bool is_float, size_t k, size_t count, const struct v
     }
     UNROLL for (size_t j = 0; j < count; j++) {
         UNROLL for (size_t i = 0; i <= k; i++)
-            v_store(4, standings + i * pitch + j * lanes * 4, words[j][i]);
+            v_store(4, standings + i * pitch + j * slots * 4, words[j][i]);
     }
 }
 
 V_INLINE void pack_rows_as(bool is_float, size_t k, const struct order *o, struct standings s,
                            struct runs in, size_t first) {
-    const size_t lanes = ISA_LANES(4);
+    const size_t slots = ISA_SLOTS(4);
     const struct v_order vo = spread_order(4, o);
     size_t lane = 0;
     /* Two at a time share the work of the loop, if their standings fit the registers. */
-    for (; lanes > 1 && k <= 3 && lane + 2 * lanes <= in.length; lane += 2 * lanes)
+    for (; slots > 1 && k <= 3 && lane + 2 * slots <= in.length; lane += 2 * slots)
         pack_vectors(is_float, k, 2, &vo, &s, &in, lane, first);
-    for (; lane < in.length; lane += lanes) pack_vectors(is_float, k, 1, &vo, &s, &in, lane, first);
+    for (; lane < in.length; lane += slots) pack_vectors(is_float, k, 1, &vo, &s, &in, lane, first);
 }
 
 /* Merges 8 sorted words into 8 places. Those that lose stay in `v`, as a bitonic run. */
@@ -72,10 +69,10 @@ V_INLINE void merge_eight(vec_t *v, char *places, size_t pitch) {
 /* For more places it is cheaper to sort 8 words at a time, and pass them down the places. */
 V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, struct standings s,
                           struct runs in, size_t first) {
-    const size_t lanes = ISA_LANES(4), last = in.length - lanes, pitch = s.lanes * 4;
+    const size_t slots = ISA_SLOTS(4), last = in.length - slots, pitch = s.lanes * 4;
     const struct v_order vo = spread_order(4, o);
     const vec_t worst = v_set(4, INT32_MAX), one = v_set(4, 1);
-    for (size_t lane = 0; lane < in.length; lane += lanes) {
+    for (size_t lane = 0; lane < in.length; lane += slots) {
         const char *x = in.x + min_size(lane, last) * 4;
         char *standings = s.keys + lane * 4, *extra = standings + places * pitch;
         vec_t index = v_set(4, (int64_t)first);
@@ -89,7 +86,7 @@ V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, s
                     index = v_add(4, index, one);
                 }
             } else {
-                int32_t rest[8][KEY_LANES];
+                int32_t rest[8][KEY_SLOTS];
                 for (size_t i = 0; i < 8; i++) v_store(4, rest[i], worst);
                 for (size_t i = 0; row + i < in.count; i++, x += in.stride) {
                     prefetch(x, in.ahead);
@@ -133,6 +130,7 @@ V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standi
  * k + 8, and `first` must be a multiple of 8. */
 V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const struct runs *in,
                         size_t first) {
+    ASSERT(s->k >= 2 && first % 8 == 0 && in->length >= ISA_SLOTS(4));
     if (o->is_float)
         pack_rows_by_k(true, o, *s, *in, first);
     else
@@ -146,14 +144,14 @@ V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const 
 V_KERNEL size_t unpack_standings(const struct order *o, const struct standings *given,
                                  size_t length, size_t real, uint32_t *doubts) {
     const struct standings s = *given;
-    const size_t lanes = ISA_LANES(4);
+    const size_t slots = ISA_SLOTS(4);
     const struct v_order vo = spread_order(4, o);
     const vec_t index_bits = v_set(4, (int64_t)low_bits(s.index_bits)),
                 key_bits = v_xor(index_bits, v_set(4, -1));
     const bool is_float = o->is_float;
     size_t count = 0;
-    for (size_t lane = 0; lane < length; lane += lanes) {
-        const size_t start = min_size(lane, length - lanes);
+    for (size_t lane = 0; lane < length; lane += slots) {
+        const size_t start = min_size(lane, length - slots);
         vec_t sure = v_set(4, -1), word = v_load(4, s.keys + lane * 4);
         for (size_t i = 0; i < s.k; i++) {
             const vec_t next = v_load(4, s.keys + ((i + 1) * s.lanes + lane) * 4);
@@ -167,7 +165,9 @@ V_KERNEL size_t unpack_standings(const struct order *o, const struct standings *
             word = next;
         }
         doubts[count] = (uint32_t)start;
-        count += start < real && (~v_bits(4, sure) & low_bits(min_size(lanes, real - start))) != 0;
+        count += start < real && (~v_bits(4, sure) & low_bits(min_size(slots, real - start))) != 0;
     }
     return s.free_bits >= s.index_bits ? 0 : count;
 }
+
+#endif

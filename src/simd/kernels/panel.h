@@ -1,22 +1,23 @@
-/* The threshold filter for adjacent lanes, in memory order, each with a bound of its own. */
-#define mark_panel_as ISA_NAME(mark_panel_as)
-#define filter_panel ISA_NAME(filter_panel)
+/* The filter for adjacent lanes, in memory order, each with a bound of its own. */
+#ifndef CTOPK_KERNELS_PANEL_H
+#define CTOPK_KERNELS_PANEL_H
+
+#include "filter.h"
 
 V_INLINE size_t mark_panel_as(size_t w, bool is_float, const struct order *o, struct runs in,
                               const char *bounds, size_t columns, uint64_t *masks,
                               uint32_t *starts) {
     const struct v_order vo = spread_order(w, o);
-    const size_t advance = WORD_LENGTH % columns,
-                 last = in.length > WORD_LENGTH ? in.length - WORD_LENGTH : 0;
-    const size_t last_column = last % columns, done = (in.length - 1) / WORD_LENGTH * WORD_LENGTH;
+    const size_t advance = STRIP % columns, last = in.length > STRIP ? in.length - STRIP : 0;
+    const size_t last_column = last % columns, done = (in.length - 1) / STRIP * STRIP;
     const uint64_t last_bits = low_bits(in.length - last) & ~low_bits(done - last);
     size_t marked = 0;
     for (size_t run = 0; run < in.count; run++) {
         const char *x = in.x + (ptrdiff_t)run * in.stride;
-        for (size_t i = 0, column = 0; i <= done; i += WORD_LENGTH) {
+        for (size_t i = 0, column = 0; i <= done; i += STRIP) {
             const size_t at = i < done ? i : last;
             const char *own = bounds + (i < done ? column : last_column) * w;
-            prefetch_bytes(x + at * w, in.ahead, WORD_LENGTH * w);
+            prefetch_bytes(x + at * w, in.ahead, STRIP * w);
             uint64_t bits = admitted_bits(w, is_float, &vo, x + at * w, true, own, vo.flip);
             bits &= i < done ? UINT64_MAX : last_bits;
             masks[marked] = bits;
@@ -29,16 +30,19 @@ V_INLINE size_t mark_panel_as(size_t w, bool is_float, const struct order *o, st
     return marked;
 }
 
-/* Filters up to SCAN_WORDS words of runs whose elements belong to `columns`
+/* Filters up to PANEL_STRIPS strips of runs whose elements belong to `columns`
  * lanes in turn. bounds[i] is that of lane i % columns, for i up to columns +
- * WORD_LENGTH. Positions count through the runs as if they were adjacent. A
- * run must have a word to read. */
+ * STRIP. Positions count through the runs as if they were adjacent. A
+ * run must have a strip to read. */
 V_KERNEL size_t filter_panel(const struct order *o, const struct runs *in, const char *bounds,
                              size_t columns, uint32_t *found) {
-    uint64_t masks[SCAN_WORDS];
-    uint32_t starts[SCAN_WORDS];
+    uint64_t masks[PANEL_STRIPS];
+    uint32_t starts[PANEL_STRIPS];
+    ASSERT(in->count * divide_up(in->length, STRIP) <= PANEL_STRIPS);
     const size_t marked = BY_FORMAT(o, mark_panel_as, *in, bounds, columns, masks, starts);
     size_t count = 0;
     for (size_t i = 0; i < marked; i++) count += list_bits(masks[i], starts[i], found + count);
     return count;
 }
+
+#endif

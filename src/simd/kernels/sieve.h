@@ -1,20 +1,19 @@
-/* The threshold filter for lanes that fit in the L1 cache, where a call for each
+/* The filter for lanes that fit in the L1 cache, where a call for each
  * step would cost more than the steps do.
  *
  * One pass copies a lane's loose keys to scratch and folds them into groups, by
  * index modulo their number. The k-th best group minimum admits at least k keys
  * and seldom many more. Only the copy is read after that, so nothing can fall short. */
-#define copy_and_fold ISA_NAME(copy_and_fold)
-#define sieve_bound ISA_NAME(sieve_bound)
-#define sieve_bits ISA_NAME(sieve_bits)
-#define sieve_lanes_as ISA_NAME(sieve_lanes_as)
-#define sieve_lanes ISA_NAME(sieve_lanes)
+#ifndef CTOPK_KERNELS_SIEVE_H
+#define CTOPK_KERNELS_SIEVE_H
 
-/* `groups` is a multiple of two vectors, and at most n. */
+#include "filter.h"
+#include "introselect.h"
+
 V_INLINE void copy_and_fold(size_t w, bool is_float, const struct v_order *o, const char *x,
                             size_t n, ptrdiff_t ahead, size_t groups, char *copy, char *minima) {
-    const size_t step = ISA_LANES(w) * w, row = groups * w, kw = max_size(w, 4);
-
+    const size_t step = ISA_SLOTS(w) * w, row = groups * w, kw = max_size(w, 4);
+    ASSERT(groups % (2 * ISA_SLOTS(w)) == 0 && groups <= n);
     for (size_t column = 0; column < row; column += 2 * step) {
         vec_t least[2] = {v_set(w, int_max(w)), v_set(w, int_max(w))};
         for (size_t at = column; at + 2 * step <= n * w; at += row) {
@@ -38,7 +37,7 @@ V_INLINE void copy_and_fold(size_t w, bool is_float, const struct v_order *o, co
 V_INLINE int64_t sieve_bound(size_t kw, char *minima, size_t count, size_t groups, size_t k,
                              size_t most) {
     for (; count >= 2 * groups; count /= 2) {
-        for (size_t i = 0; i < count / 2 * kw; i += ISA_LANES(kw) * kw)
+        for (size_t i = 0; i < count / 2 * kw; i += ISA_SLOTS(kw) * kw)
             v_store(kw, minima + i,
                     v_min(kw, v_load(kw, minima + i), v_load(kw, minima + count / 2 * kw + i)));
     }
@@ -46,32 +45,32 @@ V_INLINE int64_t sieve_bound(size_t kw, char *minima, size_t count, size_t group
                              : find_kth(kw, minima, count, &k, most, minima);
 }
 
-/* Which of the n copied keys in the word at `start` the bound admits. */
+/* Which of the n copied keys in the strip at `start` the bound admits. */
 V_INLINE uint64_t sieve_bits(size_t w, const char *copy, size_t start, size_t n, vec_t bound) {
     const struct v_order same = {v_set(w, 0), v_set(w, 0), v_set(w, 0), v_set(w, 0), v_set(w, 0)};
     const uint64_t bits = admitted_bits(w, false, &same, copy + start * w, false, NULL, bound);
-    return start + WORD_LENGTH <= n ? bits : bits & low_bits(n - start);
+    return start + STRIP <= n ? bits : bits & low_bits(n - start);
 }
 
 V_INLINE void sieve_lanes_as(size_t w, bool is_float, const struct order *o, struct runs in,
                              struct sieve s) {
     const size_t kw = max_size(w, 4), n = in.length;
-    const size_t folded = round_up(s.groups, 2 * ISA_LANES(w));
+    const size_t folded = round_up(s.groups, 2 * ISA_SLOTS(w));
     const struct v_order vo = spread_order(w, o);
     for (size_t lane = 0; lane < in.count; lane++) {
         char *keys = s.first.keys + lane * s.pitch * kw;
         uint32_t *indices = s.first.indices + lane * s.pitch;
         copy_and_fold(w, is_float, &vo, in.x + (ptrdiff_t)lane * in.stride, n, in.ahead, folded,
-                      s.copy, keys);
-        const int64_t kth = sieve_bound(kw, keys, folded, s.groups, s.k, s.most),
+                      s.copy, s.minima);
+        const int64_t kth = sieve_bound(kw, s.minima, folded, s.groups, s.k, s.most),
                       bound = bound_through(o, kth);
         size_t count = 0, start = 0;
-        for (; start < n && count < s.flood; start += WORD_LENGTH)
+        for (; start < n && count < s.flood; start += STRIP)
             count += list_bits(sieve_bits(w, s.copy, start, n, v_set(w, bound)), (uint32_t)start,
                                indices + count);
         /* With k held, keys that only tie with the bound can no longer win. */
         const int64_t worst = merge_key(o, kth);
-        for (; start < n && worst > o->floor; start += WORD_LENGTH)
+        for (; start < n && worst > o->floor; start += STRIP)
             count += list_bits(sieve_bits(w, s.copy, start, n, v_set(w, worst - 1)),
                                (uint32_t)start, indices + count);
         for (size_t i = 0; i < count; i++)
@@ -81,9 +80,9 @@ V_INLINE void sieve_lanes_as(size_t w, bool is_float, const struct order *o, str
     const struct v_order wide = spread_order(kw, o);
     for (size_t lane = 0; (is_float || w == 1) && lane < in.count; lane++) {
         char *keys = s.first.keys + lane * s.pitch * kw;
-        for (size_t i = 0; i < s.counts[lane]; i += 2 * ISA_LANES(kw)) {
+        for (size_t i = 0; i < s.counts[lane]; i += 2 * ISA_SLOTS(kw)) {
             UNROLL for (size_t j = 0; j < 2; j++) {
-                char *at = keys + (i + j * ISA_LANES(kw)) * kw;
+                char *at = keys + (i + j * ISA_SLOTS(kw)) * kw;
                 const vec_t loose = v_load(kw, at);
                 v_store(kw, at,
                         is_float ? exact_keys(kw, true, &wide, loose)
@@ -97,3 +96,5 @@ V_INLINE void sieve_lanes_as(size_t w, bool is_float, const struct order *o, str
 V_KERNEL void sieve_lanes(const struct order *o, const struct runs *in, const struct sieve *s) {
     BY_FORMAT(o, sieve_lanes_as, *in, *s);
 }
+
+#endif

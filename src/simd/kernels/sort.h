@@ -6,36 +6,30 @@
  * sorted by a network; runs that those bits left undecided are sorted again.
  * More are first split by radix. Nothing here touches memory past the records,
  * so threads can sort neighbouring buckets. */
-#define sort_few_as ISA_NAME(sort_few_as)
-#define sort_few ISA_NAME(sort_few)
-#define is_monotonic ISA_NAME(is_monotonic)
-#define order_if_monotonic_as ISA_NAME(order_if_monotonic_as)
-#define order_if_monotonic ISA_NAME(order_if_monotonic)
-#define pack_words ISA_NAME(pack_words)
-#define sort_run ISA_NAME(sort_run)
-#define repair_runs ISA_NAME(repair_runs)
-#define sort_leaf_as ISA_NAME(sort_leaf_as)
-#define sort_leaf ISA_NAME(sort_leaf)
-#define sort_by_radix ISA_NAME(sort_by_radix)
-#define stable_sort ISA_NAME(stable_sort)
+#ifndef CTOPK_KERNELS_SORT_H
+#define CTOPK_KERNELS_SORT_H
+
+#include "../core/radix.h"
+#include "introselect.h"
+#include "network.h"
 
 V_KERNEL void sort_leaf(size_t w, struct records r, bool positions, char *scratch);
 V_KERNEL void stable_sort(size_t w, const struct sorter *s, struct records r, bool positions,
                           size_t k, char *spare);
 
 V_INLINE void sort_few_as(size_t w, struct records r, bool positions) {
-    const size_t lanes = ISA_LANES(w);
+    const size_t slots = ISA_SLOTS(w);
     char ranks[RANK_MAX * 8];
     uint32_t indices[RANK_MAX];
     uint8_t ties[RANK_MAX] = {0};
-    UNROLL for (size_t i = 0; i < RANK_MAX; i += ISA_LANES(4))
+    UNROLL for (size_t i = 0; i < RANK_MAX; i += ISA_SLOTS(4))
         v_store(4, indices + i,
                 positions ? v_add(4, v_iota(4), v_set(4, (int64_t)i)) : v_load(4, r.indices + i));
-    for (size_t i = 0; i < r.count; i += 2 * lanes) {
-        vec_t pair[2] = {v_load(w, r.keys + i * w), v_load(w, r.keys + (i + lanes) * w)}, below[2];
+    for (size_t i = 0; i < r.count; i += 2 * slots) {
+        vec_t pair[2] = {v_load(w, r.keys + i * w), v_load(w, r.keys + (i + slots) * w)}, below[2];
         rank_pair(w, r.keys, r.count, pair, below);
         v_store(w, ranks + i * w, below[0]);
-        v_store(w, ranks + (i + lanes) * w, below[1]);
+        v_store(w, ranks + (i + slots) * w, below[1]);
     }
     for (size_t i = 0; i < r.count; i++) {
         size_t rank = (size_t)load_int(w, ranks + i * w);
@@ -45,12 +39,13 @@ V_INLINE void sort_few_as(size_t w, struct records r, bool positions) {
 
 /* Sorts up to RANK_MAX records. Unlike the rest, it reads that many whatever the count. */
 V_KERNEL void sort_few(size_t w, const struct records *r, bool positions) {
+    ASSERT(r->count <= RANK_MAX);
     BY_KEY_WIDTH(w, sort_few_as, *r, positions);
 }
 
 V_INLINE bool is_monotonic(size_t w, const char *keys, size_t count, bool falling) {
-    const size_t lanes = ISA_LANES(w), last = count - 1 - lanes;
-    for (size_t i = 0; i < last + lanes; i += lanes) {
+    const size_t slots = ISA_SLOTS(w), last = count - 1 - slots;
+    for (size_t i = 0; i < last + slots; i += slots) {
         const char *at = keys + min_size(i, last) * w;
         vec_t a = v_load(w, at), b = v_load(w, at + w);
         if (v_any(falling ? v_less(w, a, b) : v_less(w, b, a))) return false;
@@ -75,6 +70,7 @@ V_INLINE bool order_if_monotonic_as(size_t w, struct records r, bool positions) 
 
 /* Sorts more than RANK_MAX records if their keys never fall or never rise. */
 V_KERNEL bool order_if_monotonic(size_t w, struct records r, bool positions) {
+    ASSERT(r.count > RANK_MAX);
     return BY_KEY_WIDTH(w, order_if_monotonic_as, r, positions);
 }
 
@@ -82,15 +78,15 @@ V_KERNEL bool order_if_monotonic(size_t w, struct records r, bool positions) {
  * word, since the last position is free whenever there is padding. */
 V_INLINE void pack_words(size_t w, struct records r, int64_t low, unsigned shift,
                          unsigned position_bits, uint32_t *words) {
-    const size_t lanes = ISA_LANES(4), parts = lanes / ISA_LANES(w);
-    for (size_t i = r.count / lanes * lanes; i < (size_t)1 << position_bits; i += lanes)
+    const size_t slots = ISA_SLOTS(4), parts = slots / ISA_SLOTS(w);
+    for (size_t i = r.count / slots * slots; i < (size_t)1 << position_bits; i += slots)
         v_store(4, words + i, v_set(4, INT32_MAX));
     const vec_t marks = v_xor(v_iota(4), v_set(4, INT32_MIN));
-    for (size_t i = 0; i < r.count; i += lanes) {
-        const size_t at = min_size(i, r.count - lanes);
+    for (size_t i = 0; i < r.count; i += slots) {
+        const size_t at = min_size(i, r.count - slots);
         vec_t tops[2];
         UNROLL for (size_t j = 0; j < parts; j++) {
-            vec_t keys = v_load(w, r.keys + (at + j * ISA_LANES(w)) * w);
+            vec_t keys = v_load(w, r.keys + (at + j * ISA_SLOTS(w)) * w);
             tops[j] = v_shift_right(w, v_sub(w, keys, v_set(w, low)), shift);
         }
         vec_t top = v_shift_left(w == 4 ? tops[0] : v_narrow(tops), position_bits);
@@ -109,9 +105,9 @@ V_INLINE void sort_run(size_t w, const char *keys, uint32_t *run, size_t count,
 
 V_INLINE void repair_runs(size_t w, const char *keys, uint32_t *sorted, size_t count,
                           uint32_t position_mask, char *scratch) {
-    const size_t lanes = ISA_LANES(4);
+    const size_t slots = ISA_SLOTS(4);
     const vec_t top_bits = v_set(4, ~(int64_t)position_mask);
-    for (size_t i = 0; i + 1 < count; i += lanes) {
+    for (size_t i = 0; i + 1 < count; i += slots) {
         vec_t change = v_and(v_xor(v_load(4, sorted + i), v_load(4, sorted + i + 1)), top_bits);
         for (uint32_t same = v_bits(4, v_equal(4, change, v_set(4, 0))); same; same &= same - 1) {
             size_t start = i + first_bit(same), end = start + 2;
@@ -144,7 +140,7 @@ V_INLINE void sort_leaf_as(size_t w, struct records r, bool positions, char *scr
         for (size_t i = 0; i < r.count; i++) r.indices[i] = indices[i];
         return;
     }
-    const size_t lanes = ISA_LANES(4);
+    const size_t slots = ISA_SLOTS(4);
     const struct key_range range = find_range_as(w, r.keys, r.count);
     const unsigned position_bits = bit_length(r.count - 1);
     const unsigned bits = bit_length(key_span(range)) + position_bits;
@@ -156,8 +152,8 @@ V_INLINE void sort_leaf_as(size_t w, struct records r, bool positions, char *scr
     sort_words(words, padded, sorted);
     if (shift) repair_runs(w, r.keys, sorted, r.count, position_mask, (char *)words);
     if (positions) {
-        for (size_t i = 0; i < r.count; i += lanes) {
-            const size_t at = min_size(i, r.count - lanes);
+        for (size_t i = 0; i < r.count; i += slots) {
+            const size_t at = min_size(i, r.count - slots);
             v_store(4, r.indices + at, v_and(v_load(4, sorted + at), v_set(4, position_mask)));
         }
     } else {
@@ -196,3 +192,5 @@ V_KERNEL void stable_sort(size_t w, const struct sorter *s, struct records r, bo
     else
         sort_by_radix(w, s, r, positions, k, spare);
 }
+
+#endif

@@ -8,6 +8,12 @@
  *
  * The exact key merges each such class into one of its members. Records hold it,
  * widened to at least 4 bytes. */
+#ifndef CTOPK_CORE_ORDER_H
+#define CTOPK_CORE_ORDER_H
+
+#include "base.h"
+#include "widths.h"
+
 struct order {
     size_t width, key_width;
     bool is_float;
@@ -19,9 +25,8 @@ struct order {
 
 /* Calls the instance of `f` for the order's width and is_float. */
 #define BY_FORMAT(o, f, ...)                                                                       \
-    (!(o)->is_float    ? BY_WIDTH((o)->width, f, false, o, __VA_ARGS__)                            \
-     : (o)->width == 2 ? f(2, true, o, __VA_ARGS__)                                                \
-                       : BY_KEY_WIDTH((o)->width, f, true, o, __VA_ARGS__))
+    (FLOAT_WIDTHS != 0 && (o)->is_float ? BY_FLOAT_WIDTH((o)->width, f, true, o, __VA_ARGS__)      \
+                                        : BY_WIDTH((o)->width, f, false, o, __VA_ARGS__))
 
 static const struct {
     uint8_t width;
@@ -93,3 +98,5 @@ FORCE_INLINE int64_t bound_through(const struct order *o, int64_t key) {
     if (key <= o->floor) return o->floor;
     return key + (o->is_float && key == o->offset - 1);
 }
+
+#endif

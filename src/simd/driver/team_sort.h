@@ -1,10 +1,15 @@
-/* The steps of one tile, each split among all workers. Worker 0 leads: between
- * steps it runs alone, and its pools end up with the result. */
+/* The sort and the output of one long lane, each step split among a team of workers. Worker 0
+ * leads: between steps it runs alone, and its pools end up with the result. */
+#ifndef CTOPK_DRIVER_TEAM_SORT_H
+#define CTOPK_DRIVER_TEAM_SORT_H
+
+#include "emit.h"
+#include "plan_sort.h"
+#include "validate.h"
 
 struct team {
     struct worker *workers;
     size_t size;
-    const struct fill *fill;
     const struct tile *tile;
     struct records from, to;
     size_t k;
@@ -20,61 +25,13 @@ static struct span share_of(const struct team *team, size_t worker, size_t count
     return span;
 }
 
-static struct fill share_of_fill(const struct team *team, size_t worker) {
-    const size_t share = team->workers->job->plan.share;
-    struct fill fill = *team->fill;
-    fill.begin = min_size(worker * share, fill.end);
-    fill.end = fill.begin + min_size(share, fill.end - fill.begin);
-    return fill;
-}
-
-static void load_share(void *argument, size_t i) {
-    const struct team *team = (const struct team *)argument;
-    const struct fill fill = share_of_fill(team, i);
-    load_keys(&team->workers[i], &fill);
-}
-
-static void team_load(struct worker *workers, const struct fill *fill) {
-    struct team team = {.workers = workers, .size = workers->job->plan.workers, .fill = fill};
-    run_workers(workers, team.size, load_share, &team);
-}
-
-static void scan_share(void *argument, size_t i) {
-    const struct team *team = (const struct team *)argument;
-    struct fill fill = share_of_fill(team, i);
-    fill.pools = team->workers[i].pools;
-    scan_tile(&team->workers[i], &fill);
-}
-
-/* All start from the leader's bounds. Their records, joined, are in index order. */
-static void team_scan(struct worker *workers, const struct fill *fill) {
-    const size_t count = workers->job->plan.workers, kw = workers->job->order.key_width;
-    const size_t lanes = fill->tile->lanes;
-    for (size_t i = 1; i < count; i++) {
-        empty_pools(&workers[i], lanes);
-        for (size_t lane = 0; lane < lanes; lane++)
-            workers[i].pools[lane].bound = workers->pools[lane].bound;
-    }
-    struct team team = {.workers = workers, .size = workers->job->plan.workers, .fill = fill};
-    run_workers(workers, team.size, scan_share, &team);
-    for (size_t lane = 0; lane < lanes; lane++) {
-        struct records *all = &workers->pools[lane].records;
-        for (size_t i = 1; i < count; i++) {
-            const struct records *part = &workers[i].pools[lane].records;
-            memmove(all->keys + all->count * kw, part->keys, part->count * kw);
-            memmove(all->indices + all->count, part->indices, part->count * sizeof *all->indices);
-            all->count += part->count;
-        }
-    }
-}
-
-static void survey_share(void *argument, size_t i) {
+static void range_share(void *argument, size_t i) {
     struct team *team = (struct team *)argument;
     const struct job *job = team->workers->job;
     const struct span part = share_of(team, i, team->from.count);
     const size_t kw = job->order.key_width;
     team->workers[i].range =
-        job->kernels->range(kw, team->from.keys + part.begin * kw, part.end - part.begin);
+        job->kernels->find_range(kw, team->from.keys + part.begin * kw, part.end - part.begin);
 }
 
 static void count_share(void *argument, size_t i) {
@@ -102,15 +59,16 @@ static void sort_buckets(void *argument, size_t i) {
         if (start >= team->k) break;
         const struct records bucket = {team->to.keys + start * kw, team->to.indices + start,
                                        team->radix.ends[b] - start};
-        job->kernels->sort(kw, &team->workers[i].sorter, bucket, false, team->k - start,
-                           team->from.keys + start * kw);
+        job->kernels->stable_sort(kw, &team->workers[i].sorter, bucket, false, team->k - start,
+                                  team->from.keys + start * kw);
     }
 }
 
 /* The stable sort, with its first radix level split by position and the rest by bucket. */
 static void team_sort(struct worker *workers, size_t size, struct pool *pool, size_t k) {
     const struct job *job = workers->job;
-    if (job->kernels->presorted(job->order.key_width, pool->records, pool->positions)) return;
+    if (job->kernels->order_if_monotonic(job->order.key_width, pool->records, pool->positions))
+        return;
     struct team team = {
         .workers = workers, .size = size, .from = pool->records, .to = pool->records, .k = k};
     team.to.keys = workers->spare;
@@ -118,7 +76,7 @@ static void team_sort(struct worker *workers, size_t size, struct pool *pool, si
         team.from.indices = NULL;
     else
         team.to.indices = workers->spare_indices;
-    run_workers(workers, team.size, survey_share, &team);
+    run_workers(workers, team.size, range_share, &team);
     struct key_range range = workers->range;
     for (size_t i = 1; i < size; i++) {
         if (workers[i].range.low < range.low) range.low = workers[i].range.low;
@@ -145,3 +103,5 @@ static void team_write(struct worker *workers, size_t size, const struct tile *t
         .workers = workers, .size = size, .tile = tile, .from = workers->pools->records};
     run_workers(workers, team.size, write_share, &team);
 }
+
+#endif

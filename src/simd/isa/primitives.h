@@ -2,22 +2,26 @@
  * meaning. A back end defines these, and three macros:
  *   ISA_NAME(x)   its own spelling of x, so that back ends share one file
  *   ISA_TARGET    the attribute that allows its instructions in a function
- *   ISA_LANES(w)  how many w-byte lanes a vector has: a power of two, at most 32
- * Lanes are signed integers, and arithmetic wraps. A mask has lanes of all ones
+ *   ISA_SLOTS(w)  how many w-byte slots a vector has: a power of two
+ * Slots are signed integers, and arithmetic wraps. A mask has slots of all ones
  * or all zeros. `w` is a constant wherever a primitive is inlined. */
+#ifndef CTOPK_ISA_PRIMITIVES_H
+#define CTOPK_ISA_PRIMITIVES_H
+
+#include "../core/base.h"
+
 #define V_INLINE FORCE_INLINE ISA_TARGET
 #define V_KERNEL static ISA_TARGET
-enum { MAX_LANES = 32, KEY_LANES = 8 }; /* of 1 and of 4 bytes, in the widest back end */
 
 #define vec_t ISA_NAME(vec_t)
 #define v_load ISA_NAME(v_load)             /* (w, from), at any alignment */
 #define v_load_once ISA_NAME(v_load_once)   /* as v_load, for a vector that has one use */
-#define v_load_bytes ISA_NAME(v_load_bytes) /* (w, from): a byte to each lane, zero-extended */
+#define v_load_bytes ISA_NAME(v_load_bytes) /* (w, from): a byte to each slot, zero-extended */
 #define v_store ISA_NAME(v_store)           /* (w, to, v), at any alignment */
 #define v_store_wide ISA_NAME(v_store_wide) /* (w, to, v): as v_store, but 1 and 2 widen to 4 */
-#define v_set ISA_NAME(v_set)               /* (w, x): x in every lane */
+#define v_set ISA_NAME(v_set)               /* (w, x): x in every slot */
 #define v_iota ISA_NAME(v_iota)             /* (w): 0, 1, 2, ...; w is 4 or 8 */
-#define v_first ISA_NAME(v_first)           /* (w, v): lane 0 */
+#define v_first ISA_NAME(v_first)           /* (w, v): slot 0 */
 
 #define v_and ISA_NAME(v_and) /* (a, b), as are the next two */
 #define v_or ISA_NAME(v_or)
@@ -30,19 +34,21 @@ enum { MAX_LANES = 32, KEY_LANES = 8 }; /* of 1 and of 4 bytes, in the widest ba
 #define v_max_unsigned ISA_NAME(v_max_unsigned)
 #define v_less ISA_NAME(v_less)               /* gives a mask */
 #define v_equal ISA_NAME(v_equal)             /* gives a mask */
-#define v_shift_left ISA_NAME(v_shift_left)   /* (v, bits), on 4-byte lanes */
+#define v_shift_left ISA_NAME(v_shift_left)   /* (v, bits), on 4-byte slots */
 #define v_shift_right ISA_NAME(v_shift_right) /* (w, v, bits), filling with zeros; w is 4 or 8 */
 
-#define v_select ISA_NAME(v_select)   /* (mask, yes, no), on lanes of 4 or 8 bytes */
+#define v_select ISA_NAME(v_select)   /* (mask, yes, no), on slots of 4 or 8 bytes */
 #define v_by_sign ISA_NAME(v_by_sign) /* (w, v, if_negative, otherwise); w is not 1 */
-#define v_any ISA_NAME(v_any)         /* (mask): is any lane set? */
-#define v_all ISA_NAME(v_all)         /* (mask): is every lane set? */
-#define v_bits ISA_NAME(v_bits)       /* (w, mask): one bit per lane; w is 4 or 8 */
-#define v_bits32 ISA_NAME(v_bits32)   /* (w, masks): one bit for each of 32 lanes */
+#define v_any ISA_NAME(v_any)         /* (mask): is any slot set? */
+#define v_all ISA_NAME(v_all)         /* (mask): is every slot set? */
+#define v_bits ISA_NAME(v_bits)       /* (w, mask): one bit per slot; w is 4 or 8 */
+#define v_bits32 ISA_NAME(v_bits32)   /* (w, masks): one bit for each of 32 slots */
 #define v_count ISA_NAME(v_count)     /* (bits): how many are set in a result of v_bits */
 #define v_lowest ISA_NAME(v_lowest)   /* (bits): first_bit, or anything if they are zero */
 
-#define v_swap ISA_NAME(v_swap)           /* (w, v, d): lane i gets lane i ^ d */
-#define v_compress ISA_NAME(v_compress)   /* (w, v, bits): chosen lanes first; w is 4 or 8 */
-#define v_narrow ISA_NAME(v_narrow)       /* (vs): 8-byte lanes, cut to fill one 4-byte vector */
+#define v_swap ISA_NAME(v_swap)           /* (w, v, d): slot i gets slot i ^ d */
+#define v_compress ISA_NAME(v_compress)   /* (w, v, bits): chosen slots first; w is 4 or 8 */
+#define v_narrow ISA_NAME(v_narrow)       /* (vs): 8-byte slots, cut to fill one 4-byte vector */
 #define v_transpose ISA_NAME(v_transpose) /* (w, vs): a square, in place; w is 4 or 8 */
+
+#endif

@@ -1,6 +1,13 @@
 /* Compiler differences and scalar helpers. A parameter named `w` is always a
  * width in bytes: 1, 2, 4 or 8. Integers of any width travel sign-extended. */
+#ifndef CTOPK_CORE_BASE_H
+#define CTOPK_CORE_BASE_H
+
+#include "../ctopk.h"
+
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #ifdef _MSC_VER
@@ -18,12 +25,13 @@
 #endif
 
 /* Goes before a loop whose count is a constant once it is inlined. The scalar back
- * end's loops are too long to unroll in full, so it takes UNROLL_LONG for this. */
+ * end's loops are too long to unroll in full, so it takes UNROLL_LONG for this. GCC warns
+ * about the pragma on a loop that a sanitizer has put a check into. */
 #if defined(__clang__) && defined(__OPTIMIZE__)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define UNROLL_SHORT _Pragma("clang loop unroll(full)")
 #define UNROLL_LONG
-#elif defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__)
+#elif defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define UNROLL_SHORT _Pragma("GCC unroll 8")
 #define UNROLL_LONG UNROLL_SHORT
 #else
@@ -32,10 +40,19 @@
 #endif
 #define UNROLL UNROLL_SHORT
 
-/* Calls the instance of `f` for a key width, or for any element width. */
-#define BY_KEY_WIDTH(w, f, ...) ((w) == 4 ? f(4, __VA_ARGS__) : f(8, __VA_ARGS__))
-#define BY_WIDTH(w, f, ...)                                                                        \
-    ((w) >= 4 ? BY_KEY_WIDTH(w, f, __VA_ARGS__) : (w) == 2 ? f(2, __VA_ARGS__) : f(1, __VA_ARGS__))
+/* A precondition that test builds check. */
+#ifdef CTOPK_ASSERTIONS
+#include <assert.h>
+#define ASSERT(condition) assert(condition)
+#else
+#define ASSERT(condition) ((void)0)
+#endif
+
+#define CHECK(call)                                                                                \
+    do {                                                                                           \
+        const ctopk_status status_ = (call);                                                       \
+        if (status_ != CTOPK_OK) return status_;                                                   \
+    } while (0)
 
 enum { CACHE_LINE = 64 };
 
@@ -128,3 +145,5 @@ FORCE_INLINE void prefetch(const void *base, ptrdiff_t offset) {
 FORCE_INLINE void prefetch_bytes(const void *base, ptrdiff_t offset, size_t bytes) {
     UNROLL for (size_t i = 0; i < bytes; i += CACHE_LINE) prefetch(base, offset + (ptrdiff_t)i);
 }
+
+#endif

@@ -6,11 +6,13 @@
  * bins', this is a counting sort: the scatter goes by bin and finishes the job.
  *
  * The keys may come in pieces, each with its own counts, for threads to share. */
-enum { RADIX_BINS = 4096, RADIX_BUCKETS = 256 };
+#ifndef CTOPK_CORE_RADIX_H
+#define CTOPK_CORE_RADIX_H
 
-struct key_range {
-    int64_t low, high;
-};
+#include "records.h"
+#include "widths.h"
+
+enum { RADIX_BINS = 4096, RADIX_BUCKETS = 256 };
 
 struct radix {
     int64_t low;
@@ -19,10 +21,6 @@ struct radix {
     uint8_t *bucket_of;           /* RADIX_BINS entries */
     uint32_t ends[RADIX_BUCKETS]; /* of the buckets; none in a counting sort */
 };
-
-FORCE_INLINE uint64_t key_span(struct key_range range) {
-    return (uint64_t)range.high - (uint64_t)range.low;
-}
 
 /* Chooses the bins for `count` keys: a quarter as many, or as many if that finishes the sort. */
 static void radix_begin(struct radix *r, struct key_range range, size_t count, uint8_t *bucket_of) {
@@ -149,3 +147,5 @@ static void radix_move(size_t w, const struct radix *r, uint32_t *next, struct r
     }
     radix_scatter(w, r, next, from, 0, to);
 }
+
+#endif

@@ -1,21 +1,20 @@
-/* The threshold filter for a lane that has many more blocks than k.
+/* The filter for a lane that has many more blocks than k.
  *
  * A survey reads the lane once, and keeps a vector of minima for each block. They
- * give a threshold that few more than k pass, and they show which blocks those
+ * give a bound that few more than k pass, and they show which blocks those
  * are in, so that only they are read again. The last block overlaps the one before. */
-#define least_in_block ISA_NAME(least_in_block)
-#define survey_blocks_as ISA_NAME(survey_blocks_as)
-#define survey_blocks ISA_NAME(survey_blocks)
-#define mark_blocks_as ISA_NAME(mark_blocks_as)
-#define filter_blocks ISA_NAME(filter_blocks)
+#ifndef CTOPK_KERNELS_SURVEY_H
+#define CTOPK_KERNELS_SURVEY_H
+
+#include "filter.h"
 
 V_INLINE vec_t least_in_block(size_t w, bool is_float, bool masked, const struct v_order *o,
                               const struct lane_scan *scan, size_t start) {
-    const size_t lanes = ISA_LANES(w);
+    const size_t slots = ISA_SLOTS(w);
     vec_t least[2] = {v_set(w, int_max(w)), v_set(w, int_max(w))};
-    UNROLL for (size_t i = 0; i < block_length(w); i += 2 * lanes) {
+    UNROLL for (size_t i = 0; i < block_length(w); i += 2 * slots) {
         UNROLL for (size_t j = 0; j < 2; j++) {
-            const size_t at = start + i + j * lanes;
+            const size_t at = start + i + j * slots;
             vec_t keys = loose_keys(w, is_float, o, scan->x + at * w);
             if (masked) {
                 const vec_t out = v_equal(w, v_load_bytes(w, scan->mask + at), v_set(w, 0));
@@ -29,8 +28,9 @@ V_INLINE vec_t least_in_block(size_t w, bool is_float, bool masked, const struct
 
 V_INLINE void survey_blocks_as(size_t w, bool is_float, const struct order *o,
                                struct lane_scan scan, size_t groups, char *best) {
-    const size_t step = ISA_LANES(w) * w, block = block_length(w), blocks = scan.n / block;
+    const size_t step = ISA_SLOTS(w) * w, block = block_length(w), blocks = scan.n / block;
     const struct v_order vo = spread_order(w, o);
+    ASSERT(blocks && groups % ISA_SLOTS(w) == 0);
     for (size_t i = 0; i * block < scan.n; i++) {
         const size_t start = min_size(i * block, scan.n - block);
         prefetch_bytes(scan.x + start * w, scan.ahead, block * w);
@@ -42,7 +42,7 @@ V_INLINE void survey_blocks_as(size_t w, bool is_float, const struct order *o,
     UNROLL for (size_t i = 0; i < 3; i++)
         v_store(w, scan.minima + (divide_up(scan.n, block) + i) * step, v_set(w, int_max(w)));
     /* The groups leave out a last block that overlaps, which would count elements twice. */
-    for (size_t group = 0; group < groups; group += ISA_LANES(w)) {
+    for (size_t group = 0; group < groups; group += ISA_SLOTS(w)) {
         vec_t least[2] = {v_set(w, int_max(w)), v_set(w, int_max(w))};
         size_t at = group * w;
         for (; at + groups * w < blocks * step; at += 2 * groups * w) {
@@ -61,18 +61,18 @@ V_KERNEL void survey_blocks(const struct order *o, const struct lane_scan *scan,
     BY_FORMAT(o, survey_blocks_as, *scan, groups, best);
 }
 
-/* Finds the next scan.stretch blocks, or a few more, that have something for the bound,
- * and marks their words. Moves *scanned past them. */
+/* Finds the next blocks that have something for the bound, and marks their strips: a stretch
+ * of them, or a few more. Moves *scanned past them. */
 V_INLINE size_t mark_blocks_as(size_t w, bool is_float, const struct order *o,
                                struct lane_scan scan, size_t *scanned, uint64_t *masks,
                                uint32_t *starts) {
-    const size_t step = ISA_LANES(w) * w, block = block_length(w);
+    const size_t step = ISA_SLOTS(w) * w, block = block_length(w);
     const struct v_order vo = spread_order(w, o);
     const vec_t bound = v_set(w, scan.bound);
     const size_t end = divide_up(scan.n, block);
-    uint32_t hits[SCAN_WORDS + 4];
+    uint32_t hits[MOST_STRETCH + 4];
     size_t count = 0, i = scan.done / block, marked = 0;
-    for (; i < end && count < scan.stretch; i += 4) {
+    for (; i < end && count * (block / STRIP) < scan.stretch; i += 4) {
         UNROLL for (size_t j = 0; j < 4; j++) {
             hits[count] = (uint32_t)(i + j);
             count += !v_all(v_less(w, bound, v_load_once(w, scan.minima + (i + j) * step)));
@@ -82,7 +82,7 @@ V_INLINE size_t mark_blocks_as(size_t w, bool is_float, const struct order *o,
     *scanned = min_size(i * block, scan.n);
     for (size_t hit = 0; hit < count; hit++) {
         const size_t start = min_size(hits[hit] * block, scan.n - block);
-        UNROLL for (size_t j = 0; j < block; j += WORD_LENGTH) {
+        UNROLL for (size_t j = 0; j < block; j += STRIP) {
             const uint64_t bits =
                 admitted_bits(w, is_float, &vo, scan.x + (start + j) * w, false, NULL, bound);
             masks[marked] = bits;
@@ -96,9 +96,9 @@ V_INLINE size_t mark_blocks_as(size_t w, bool is_float, const struct order *o,
 /* As filter_lane, for a lane that has been surveyed. */
 V_KERNEL size_t filter_blocks(const struct order *o, struct lane_scan *scan, uint32_t *found,
                               size_t room) {
-    enum { MOST_WORDS = 4 * (SCAN_WORDS + 4) }; /* a block has up to four */
-    uint64_t masks[MOST_WORDS];
-    uint32_t starts[MOST_WORDS];
+    enum { MOST_STRIPS = MOST_STRETCH + 4 * 4 }; /* four more blocks, of up to four strips */
+    uint64_t masks[MOST_STRIPS];
+    uint32_t starts[MOST_STRIPS];
     size_t scanned, count = 0, done = scan->done;
     const size_t marked = BY_FORMAT(o, mark_blocks_as, *scan, &scanned, masks, starts);
     const uint8_t *mask = scan->mask;
@@ -111,9 +111,11 @@ V_KERNEL size_t filter_blocks(const struct order *o, struct lane_scan *scan, uin
             return count;
         }
         count += list_bits(bits, starts[i], found + count);
-        done = max_size(done, (size_t)starts[i] + WORD_LENGTH);
+        done = max_size(done, (size_t)starts[i] + STRIP);
     }
     scan->done = max_size(scanned, done);
-    scan->stretch = SCAN_WORDS;
+    scan->stretch = MOST_STRETCH;
     return count;
 }
+
+#endif

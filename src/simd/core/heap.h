@@ -1,4 +1,10 @@
 /* Heap select: a binary heap of the best k records, with the worst at its root. */
+#ifndef CTOPK_CORE_HEAP_H
+#define CTOPK_CORE_HEAP_H
+
+#include "records.h"
+#include "widths.h"
+
 FORCE_INLINE bool is_worse(size_t w, const struct records *r, size_t i, int64_t key,
                            uint32_t index) {
     int64_t other = load_int(w, r->keys + i * w);
@@ -27,9 +33,10 @@ FORCE_INLINE int64_t heap_select_as(size_t w, struct records r, size_t k, bool i
     return load_int(w, r.keys);
 }
 
-/* Keeps the best k records, 0 < k <= count, as a heap; the first k may already
+/* Keeps the best k records as a heap; the first k may already
  * be one. Returns the worst key kept. */
 static int64_t heap_select(size_t w, struct records *r, size_t k, bool is_heap) {
+    ASSERT(0 < k && k <= r->count);
     int64_t worst = BY_KEY_WIDTH(w, heap_select_as, *r, k, is_heap);
     r->count = k;
     return worst;
@@ -45,3 +52,5 @@ FORCE_INLINE void heap_sort_as(size_t w, struct records r) {
 
 /* Puts the indices of a heap in order, best first. */
 static void heap_sort(size_t w, const struct records *r) { BY_KEY_WIDTH(w, heap_sort_as, *r); }
+
+#endif

@@ -1,6 +1,11 @@
 /* Runs a task once for each worker. The built-in threads start with the task and
  * end with it, so nothing idles between calls and fork() has nothing to break.
  * The caller works too, and takes over from any thread that fails to start. */
+#ifndef CTOPK_CORE_THREADS_H
+#define CTOPK_CORE_THREADS_H
+
+#include "base.h"
+
 #if defined(CTOPK_NO_THREADS)
 #elif defined(_WIN32)
 #include <process.h>
@@ -10,9 +15,6 @@ __declspec(dllimport) unsigned long __stdcall WaitForSingleObject(void *handle,
 __declspec(dllimport) int __stdcall CloseHandle(void *handle);
 #else
 #include <pthread.h>
-#endif
-#if !defined(__GNUC__) && !defined(_MSC_VER)
-#include <stdatomic.h>
 #endif
 
 typedef void task_function(void *argument, size_t worker);
@@ -59,44 +61,26 @@ static bool start_thread(struct thread *thread) {
 static void join_thread(struct thread *thread) { pthread_join(thread->handle, NULL); }
 #endif
 
-static void run_workers(struct worker *workers, size_t count, task_function *task, void *argument) {
-    const struct job *job = workers->job;
-
-    if (count > 1 && job->options.parallel_for) {
-        job->options.parallel_for(job->options.parallel_context, count, task, argument);
+/* Calls the task with 0 to count - 1. `threads` has that many entries. */
+static void run_tasks(const ctopk_options *options, struct thread *threads, size_t count,
+                      task_function *task, void *argument) {
+    if (count > 1 && options->parallel_for) {
+        options->parallel_for(options->parallel_context, count, task, argument);
         return;
     }
     for (size_t i = 1; i < count; i++) {
-        struct thread *thread = workers[i].thread;
-        thread->task = task;
-        thread->argument = argument;
-        thread->worker = i;
-        thread->started = start_thread(thread);
+        threads[i].task = task;
+        threads[i].argument = argument;
+        threads[i].worker = i;
+        threads[i].started = start_thread(&threads[i]);
     }
     task(argument, 0);
     for (size_t i = 1; i < count; i++) {
-        if (workers[i].thread->started)
-            join_thread(workers[i].thread);
+        if (threads[i].started)
+            join_thread(&threads[i]);
         else
             task(argument, i);
     }
 }
 
-/* Hands out 0, 1, 2, ... to whoever asks, so a slow thread holds nobody up. */
-#if defined(__GNUC__)
-typedef size_t ticket_counter;
-static size_t take_ticket(ticket_counter *next) {
-    return __atomic_fetch_add(next, 1, __ATOMIC_RELAXED);
-}
-#elif defined(_MSC_VER) && defined(_WIN64)
-typedef volatile __int64 ticket_counter;
-static size_t take_ticket(ticket_counter *next) {
-    return (size_t)_InterlockedExchangeAdd64(next, 1);
-}
-#elif defined(_MSC_VER)
-typedef volatile long ticket_counter;
-static size_t take_ticket(ticket_counter *next) { return (size_t)_InterlockedExchangeAdd(next, 1); }
-#else
-typedef atomic_size_t ticket_counter;
-static size_t take_ticket(ticket_counter *next) { return atomic_fetch_add(next, 1); }
 #endif

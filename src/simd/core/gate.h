@@ -3,7 +3,20 @@
  *
  * The elements that a bound admits mostly form one run of bit patterns, which an
  * addition moves to the bottom of the signed range. Otherwise they are floats in
- * two runs, at the same end of each sign's patterns, so each sign has a limit. */
+ * two runs, at the same end of each sign's patterns, so each sign has a limit.
+ *
+ * For example, take float32 with the largest first, and a bound through 2.0.
+ *   With NaN last, it admits 40000000 (2.0) to 7f800000 (infinity): one run. Keys
+ *   rise as these patterns fall, so `shift` is 40000000, which takes 2.0 to the
+ *   least integer, and `limit` is bf800000, where it takes infinity.
+ *   With NaN first, it admits 40000000 to 7fffffff, and the negative NaNs, from
+ *   ff800001 to ffffffff: two runs. A positive element must be above `limit`,
+ *   3fffffff, and a negative one above `negative_limit`, ff800000. */
+#ifndef CTOPK_CORE_GATE_H
+#define CTOPK_CORE_GATE_H
+
+#include "order.h"
+
 struct gate {
     bool by_sign;
     int64_t shift, limit, negative_limit;
@@ -25,3 +38,5 @@ static struct gate make_gate(const struct order *o, int64_t bound) {
     gate.admits = nan_first ? 0 : UINT64_MAX;
     return gate;
 }
+
+#endif

@@ -1,4 +1,8 @@
 /* The records that selection and sorting work on. */
+#ifndef CTOPK_CORE_RECORDS_H
+#define CTOPK_CORE_RECORDS_H
+
+#include "base.h"
 
 /* Candidates for one lane: keys and their 32-bit indices, in parallel arrays.
  * They stay in index order unless they form a heap, so a stable method needs to
@@ -30,3 +34,13 @@ FORCE_INLINE void put_record(size_t w, const struct records *r, size_t i, int64_
     store_int(w, r->keys + i * w, key);
     r->indices[i] = index;
 }
+
+struct key_range {
+    int64_t low, high;
+};
+
+FORCE_INLINE uint64_t key_span(struct key_range range) {
+    return (uint64_t)range.high - (uint64_t)range.low;
+}
+
+#endif

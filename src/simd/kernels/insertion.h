@@ -1,63 +1,9 @@
-/* Selection across lanes: each vector lane follows one array lane, and inserts
+/* Selection by insertion: each slot of a vector follows one lane, and inserts
  * every key into its sorted best k without a branch. */
-#define transpose_keys_as ISA_NAME(transpose_keys_as)
-#define transpose_keys ISA_NAME(transpose_keys)
-#define turn_lanes_as ISA_NAME(turn_lanes_as)
-#define turn_lanes ISA_NAME(turn_lanes)
-#define insert_key ISA_NAME(insert_key)
-#define insert_rows_as ISA_NAME(insert_rows_as)
-#define insert_rows_by_k ISA_NAME(insert_rows_by_k)
-#define insert_rows ISA_NAME(insert_rows)
-#define read_standings_as ISA_NAME(read_standings_as)
-#define read_standings ISA_NAME(read_standings)
+#ifndef CTOPK_KERNELS_INSERTION_H
+#define CTOPK_KERNELS_INSERTION_H
 
-V_INLINE void transpose_keys_as(size_t w, const char *from, size_t from_pitch, size_t rows,
-                                size_t columns, char *to, size_t to_pitch) {
-    const size_t lanes = ISA_LANES(w);
-    for (size_t column = 0; column < columns; column += lanes) {
-        for (size_t row = 0; row < rows; row += lanes) {
-            vec_t square[ISA_LANES(4)];
-            UNROLL for (size_t i = 0; i < lanes; i++) square[i] =
-                v_load(w, from + ((row + i) * from_pitch + column) * w);
-            v_transpose(w, square);
-            UNROLL for (size_t i = 0; i < lanes; i++) {
-                if (column + i < columns)
-                    v_store(w, to + ((column + i) * to_pitch + row) * w, square[i]);
-            }
-        }
-    }
-}
-
-/* Transposes a block of keys within scratch; pitches count keys. Both sizes are
- * rounded up to the vector for reading, and `rows` is for writing. */
-V_KERNEL void transpose_keys(size_t w, const char *from, size_t from_pitch, size_t rows,
-                             size_t columns, char *to, size_t to_pitch) {
-    BY_KEY_WIDTH(w, transpose_keys_as, from, from_pitch, rows, columns, to, to_pitch);
-}
-
-V_INLINE void turn_lanes_as(size_t w, struct runs in, char *to, size_t pitch) {
-    const size_t lanes = ISA_LANES(w);
-    for (size_t run = 0; run < in.count; run += lanes) {
-        const size_t first = min_size(run, in.count - lanes);
-        for (size_t i = 0; i < in.length; i += lanes) {
-            const size_t at = min_size(i, in.length - lanes);
-            const char *x = in.x + (ptrdiff_t)first * in.stride + at * w;
-            char *out = to + (at * pitch + first) * w;
-            vec_t square[ISA_LANES(4)];
-            UNROLL for (size_t j = 0; j < lanes; j++) {
-                square[j] = v_load(w, x + (ptrdiff_t)j * in.stride);
-            }
-            v_transpose(w, square);
-            UNROLL for (size_t j = 0; j < lanes; j++) v_store(w, out + j * pitch * w, square[j]);
-        }
-    }
-}
-
-/* Copies each run of 4 or 8-byte elements into a column of scratch, whose rows are `pitch` long.
- * The number of runs and their length must both fill a vector. */
-V_KERNEL void turn_lanes(size_t w, const struct runs *in, char *to, size_t pitch) {
-    BY_KEY_WIDTH(w, turn_lanes_as, *in, to, pitch);
-}
+#include "keys.h"
 
 /* Inserts a key into `size` places, the last of which is empty if `grows`. The
  * comparison is strict, so an earlier equal key stays ahead. */
@@ -77,10 +23,10 @@ V_INLINE void insert_key(size_t w, vec_t *keys, vec_t *indices, size_t size, boo
 
 V_INLINE void insert_rows_as(size_t w, bool is_float, size_t k, const struct order *o,
                              struct standings s, struct runs in, size_t first) {
-    const size_t lanes = ISA_LANES(w), last = in.length - lanes;
+    const size_t slots = ISA_SLOTS(w), last = in.length - slots;
     const struct v_order vo = spread_order(w, o);
     /* The last vector overlaps the one before, but has standings of its own. */
-    for (size_t lane = 0; lane < in.length; lane += lanes) {
+    for (size_t lane = 0; lane < in.length; lane += slots) {
         vec_t keys[INSERT_MAX_K], indices[INSERT_MAX_K], index = v_set(w, (int64_t)first);
         const char *x = in.x + min_size(lane, last) * w;
         size_t row = 0;
@@ -117,7 +63,7 @@ V_INLINE void insert_rows_as(size_t w, bool is_float, size_t k, const struct ord
 /* For the most common k the standings stay in registers. */
 V_INLINE void insert_rows_by_k(size_t w, bool is_float, const struct order *o, struct standings s,
                                struct runs in, size_t first) {
-    switch (ISA_LANES(w) > 1 ? s.k : 0) {
+    switch (ISA_SLOTS(w) > 1 ? s.k : 0) {
     case 1: insert_rows_as(w, is_float, 1, o, s, in, first); break;
     case 2: insert_rows_as(w, is_float, 2, o, s, in, first); break;
     case 3: insert_rows_as(w, is_float, 3, o, s, in, first); break;
@@ -134,6 +80,8 @@ V_INLINE void insert_rows_by_k(size_t w, bool is_float, const struct order *o, s
  * at least k runs. */
 V_KERNEL void insert_rows(const struct order *o, const struct standings *s, const struct runs *in,
                           size_t first) {
+    ASSERT(s->k <= INSERT_MAX_K && in->length >= ISA_SLOTS(o->width) &&
+           (first || in->count >= s->k));
     if (o->is_float)
         BY_KEY_WIDTH(o->width, insert_rows_by_k, true, o, *s, *in, first);
     else
@@ -141,10 +89,10 @@ V_KERNEL void insert_rows(const struct order *o, const struct standings *s, cons
 }
 
 V_INLINE void read_standings_as(size_t w, struct standings s, size_t count, uint32_t *ranking) {
-    const size_t lanes = ISA_LANES(w), last = (count - 1) / lanes * lanes;
+    const size_t slots = ISA_SLOTS(w), last = (count - 1) / slots * slots;
     for (size_t i = 0; i < s.k; i++) {
         char *row = s.indices + i * s.lanes * w;
-        v_store(w, row + (count - lanes) * w, v_load(w, row + last * w));
+        v_store(w, row + (count - slots) * w, v_load(w, row + last * w));
         for (size_t lane = 0; w == 8 && lane < count; lane++)
             store_int(4, ranking + i * s.lanes + lane, load_int(w, row + lane * w));
     }
@@ -154,3 +102,5 @@ V_INLINE void read_standings_as(size_t w, struct standings s, size_t count, uint
 V_KERNEL void read_standings(size_t w, const struct standings *s, size_t length) {
     BY_KEY_WIDTH(w, read_standings_as, *s, length, (uint32_t *)(void *)s->indices);
 }
+
+#endif

@@ -1,0 +1,103 @@
+/* What the driver may ask of a back end. Each function is described where it is
+ * defined. `w` is a key width here, 4 or 8. */
+#ifndef CTOPK_CORE_TABLE_H
+#define CTOPK_CORE_TABLE_H
+
+#include "order.h"
+#include "records.h"
+#include "sorter.h"
+
+/* What the kernels are built for. These size buffers; the planner has its own numbers. */
+enum {
+    MAX_VECTOR_BYTES = 32, /* the widest vector that the kernels can take */
+    KEY_SLOTS = MAX_VECTOR_BYTES / 4,
+    STRIP = 64,         /* scans go by strips of elements, whose verdicts fill 64 bits */
+    MOST_STRETCH = 128, /* strips that the scan of a lane marks at once */
+    PANEL_STRIPS = 64,  /* and that of a panel */
+    RANK_MAX = 32,      /* records that can be ranked by counting */
+    INSERT_MAX_K = 32,
+    BEST_LEAST_N = 32, /* the search for k = 1 reads blocks of this many elements or more */
+};
+_Static_assert(
+    (int)RECORD_SLACK >= STRIP + 2 * MAX_VECTOR_BYTES,
+    "a filter lists a strip past its room, and keys are then read two vectors at a time");
+_Static_assert(RANK_MAX % (2 * KEY_SLOTS) == 0, "records are ranked two vectors at a time");
+
+/* A survey keeps a vector for each block of this many elements. */
+FORCE_INLINE size_t block_length(size_t w) { return w == 1 ? 256 : w == 2 ? 128 : STRIP; }
+
+/* Equal runs of elements at a fixed distance. */
+struct runs {
+    const char *x;
+    size_t count, length;
+    ptrdiff_t stride; /* in bytes */
+    ptrdiff_t ahead;  /* bytes from what is read to what should be prefetched */
+};
+
+/* The state of a scan along one contiguous lane. */
+struct lane_scan {
+    const char *x;
+    const uint8_t *mask; /* contiguous, or NULL */
+    size_t n, done;
+    size_t stretch; /* strips to mark at once; the filter raises it */
+    char *minima;   /* NULL, or a survey's: room for a vector for each block, and four more */
+    int64_t bound;
+    ptrdiff_t ahead;
+};
+
+/* Settings and outputs of the filter for short lanes. */
+struct sieve {
+    size_t k, most;       /* the bound may be that of any group minimum of these ranks */
+    size_t groups;        /* k or more: 8, 16, 32 or a multiple of 64 */
+    size_t flood;         /* candidates, k or more, after which ties are no longer taken */
+    struct records first; /* where the first lane's candidates go */
+    size_t pitch;         /* records to those of the next lane */
+    size_t *counts;
+    char *copy;   /* scratch for a lane and a strip */
+    char *minima; /* and for the keys of the groups, with RECORD_SLACK */
+};
+
+/* The k best so far of adjacent lanes, as k rows of keys and k rows of indices, both w wide. */
+struct standings {
+    char *keys, *indices;
+    size_t k, lanes; /* rows are `lanes` long, a multiple of the vector */
+    /* For packing: the bits that an index needs, and those that a widened key leaves free. */
+    unsigned index_bits, free_bits;
+};
+
+struct kernels {
+    size_t vector_bytes;
+    void (*map_keys)(const struct order *o, const struct runs *in, char *keys, size_t pitch);
+    void (*fold_minima)(const struct order *o, const struct runs *in, size_t slots, bool fresh,
+                        char *minima);
+    void (*find_best)(const struct order *o, const struct runs *in, size_t skip, uint32_t *best);
+    size_t (*filter_lane)(const struct order *o, struct lane_scan *scan, uint32_t *found,
+                          size_t room);
+    size_t (*filter_panel)(const struct order *o, const struct runs *in, const char *bounds,
+                           size_t columns, uint32_t *found);
+    void (*survey_blocks)(const struct order *o, const struct lane_scan *scan, size_t groups,
+                          char *best);
+    size_t (*filter_blocks)(const struct order *o, struct lane_scan *scan, uint32_t *found,
+                            size_t room);
+    void (*sieve_lanes)(const struct order *o, const struct runs *in, const struct sieve *s);
+    int64_t (*find_kth)(size_t w, const char *keys, size_t count, size_t *k, size_t most,
+                        char *spare);
+    int64_t (*introselect)(size_t w, struct records *r, size_t k, size_t most, char *spare);
+    struct key_range (*find_range)(size_t w, const char *keys, size_t count);
+    bool (*order_if_monotonic)(size_t w, struct records r, bool positions);
+    void (*sort_few)(size_t w, const struct records *r, bool positions);
+    void (*stable_sort)(size_t w, const struct sorter *s, struct records r, bool positions,
+                        size_t k, char *spare);
+    void (*transpose_keys)(size_t w, const char *from, size_t from_pitch, size_t rows,
+                           size_t columns, char *to, size_t to_pitch);
+    void (*turn_lanes)(size_t w, const struct runs *in, char *to, size_t pitch);
+    void (*insert_rows)(const struct order *o, const struct standings *s, const struct runs *in,
+                        size_t first);
+    void (*pack_rows)(const struct order *o, const struct standings *s, const struct runs *in,
+                      size_t first);
+    size_t (*unpack_standings)(const struct order *o, const struct standings *s, size_t length,
+                               size_t real, uint32_t *doubts);
+    void (*read_standings)(size_t w, const struct standings *s, size_t length);
+};
+
+#endif

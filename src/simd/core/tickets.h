@@ -1,0 +1,42 @@
+/* Counters that threads share: tickets, which hand out 0, 1, 2, ... to whoever asks, so that a slow
+ * thread holds nobody up; and the verdict of the caller's cancel function. */
+#ifndef CTOPK_CORE_TICKETS_H
+#define CTOPK_CORE_TICKETS_H
+
+#include "base.h"
+
+#if defined(__GNUC__)
+typedef size_t ticket_counter;
+FORCE_INLINE size_t take_ticket(ticket_counter *next) {
+    return __atomic_fetch_add(next, 1, __ATOMIC_RELAXED);
+}
+FORCE_INLINE bool any_ticket_taken(ticket_counter *next) {
+    return __atomic_load_n(next, __ATOMIC_RELAXED) != 0;
+}
+#elif defined(_MSC_VER) && defined(_WIN64)
+typedef volatile __int64 ticket_counter;
+FORCE_INLINE size_t take_ticket(ticket_counter *next) {
+    return (size_t)_InterlockedExchangeAdd64(next, 1);
+}
+FORCE_INLINE bool any_ticket_taken(ticket_counter *next) { return *next != 0; }
+#elif defined(_MSC_VER)
+typedef volatile long ticket_counter;
+FORCE_INLINE size_t take_ticket(ticket_counter *next) {
+    return (size_t)_InterlockedExchangeAdd(next, 1);
+}
+FORCE_INLINE bool any_ticket_taken(ticket_counter *next) { return *next != 0; }
+#else
+#include <stdatomic.h>
+typedef atomic_size_t ticket_counter;
+FORCE_INLINE size_t take_ticket(ticket_counter *next) { return atomic_fetch_add(next, 1); }
+FORCE_INLINE bool any_ticket_taken(ticket_counter *next) { return atomic_load(next) != 0; }
+#endif
+
+/* Asks the caller whether to stop. `stops` starts at zero, and one yes holds for all threads. */
+FORCE_INLINE bool is_cancelled(const ctopk_options *options, ticket_counter *stops) {
+    if (!options->cancel) return false;
+    if (!any_ticket_taken(stops) && options->cancel(options->cancel_context)) take_ticket(stops);
+    return any_ticket_taken(stops);
+}
+
+#endif

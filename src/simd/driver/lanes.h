@@ -1,0 +1,228 @@
+/* The route that takes one lane after another. */
+#ifndef CTOPK_DRIVER_LANES_H
+#define CTOPK_DRIVER_LANES_H
+
+#include "fill.h"
+#include "rank.h"
+#include "sample.h"
+#include "scratch.h"
+
+static void run_best(struct worker *worker, const struct tile *tile) {
+    const struct job *job = worker->job;
+    const struct runs in = lanes_as_runs(tile, job->order.width);
+    const struct ranking ranking = {worker->indices, 1, 0};
+    job->kernels->find_best(&job->order, &in, plan_skip(tile->n * job->order.width),
+                            worker->indices);
+    emit(&job->order, tile, ranking, 1);
+}
+
+static void sieve_tile(struct worker *worker, const struct tile *tile,
+                       const struct method *method) {
+    const struct runs in = lanes_as_runs(tile, worker->job->order.width);
+    size_t counts[BATCH_LANES];
+    ASSERT(tile->lanes <= BATCH_LANES && tile->n <= worker->job->plan.sieved);
+    const struct sieve sieve = {tile->k,
+                                plan_rough_rank(tile->k),
+                                method->groups,
+                                2 * tile->k,
+                                {worker->keys, worker->indices, 0},
+                                worker->job->plan.pitch,
+                                counts,
+                                worker->sieved,
+                                worker->spare};
+    worker->job->kernels->sieve_lanes(&worker->job->order, &in, &sieve);
+    open_pools(worker, worker->pools, tile->lanes);
+    for (size_t i = 0; i < tile->lanes; i++) worker->pools[i].records.count = counts[i];
+}
+
+static bool load_lanes(struct worker *worker, const struct fill *fill) {
+    const struct job *job = worker->job;
+    const struct tile *tile = fill->tile;
+    const struct view *x = &tile->view[SOURCE];
+    const size_t kw = job->order.key_width, pitch = job->plan.pitch;
+    char *keys = fill->pools->records.keys;
+    if (job->plan.in_place) {
+        const struct runs in = {element_at(x, 0, fill->begin), tile->lanes, fill->end - fill->begin,
+                                x->across, READ_AHEAD};
+        job->kernels->map_keys(&job->order, &in, keys + fill->begin * kw, pitch);
+        return true;
+    }
+    for (size_t row = fill->begin; row < fill->end; row += job->plan.stage_length) {
+        const struct runs in = {worker->stage, 1, min_size(job->plan.stage_length, fill->end - row),
+                                0, 0};
+        for (size_t lane = 0; lane < tile->lanes; lane++) {
+            stage_lane(job->order.width, x, lane, row, in.length, worker->stage);
+            job->kernels->map_keys(&job->order, &in, keys + (lane * pitch + row) * kw, 0);
+        }
+    }
+    return true;
+}
+
+/* A sample's runs are too far apart for the hardware to foresee. */
+static void prefetch_sample(const struct view *view, const struct sample *s, size_t w) {
+    if (!view->at || !is_contiguous(view, w)) return;
+    const char *first = element_at(view, 0, s->first);
+    for (size_t i = 0; i < min_size(s->stacks * s->rounds, SAMPLE_AHEAD); i++) {
+        prefetch(first, (ptrdiff_t)(i * s->stride * w));
+        prefetch(first, (ptrdiff_t)((i * s->stride + s->length) * w - 1));
+    }
+}
+
+static void sample_lane(struct worker *worker, const struct fill *fill, const struct sample *s) {
+    if (!worker->job->plan.in_place) {
+        prefetch_sample(&fill->tile->view[SOURCE], s, worker->job->order.width);
+        prefetch_sample(&fill->tile->view[MASK], s, 1);
+    }
+    fold_sample(worker, fill->tile, s, worker->spare);
+    seed_from_minima(worker, s, worker->spare, 1, fill->pools);
+}
+
+/* Seeds the pool, and sets the scan up to use the survey. */
+static void survey_lane(struct worker *worker, const struct fill *fill, struct lane_scan *scan) {
+    ASSERT(scan->n == fill->tile->n && scan->n <= worker->job->plan.surveyed);
+    scan->minima = worker->block_minima;
+    scan->stretch = MOST_STRETCH;
+    scan->ahead = READ_AHEAD;
+    worker->job->kernels->survey_blocks(&worker->job->order, scan, fill->method->groups,
+                                        worker->spare);
+    seed_from_spare(worker, fill->method->groups, fill->tile->k, fill->pools);
+}
+
+FORCE_INLINE void pick_elements_as(size_t w, const char *x, uint32_t *found, size_t count,
+                                   uint32_t start, char *to) {
+    for (size_t i = 0; i < count; i++) {
+        memcpy(to + i * w, x + (size_t)found[i] * w, w);
+        found[i] += start;
+    }
+}
+
+/* Makes records of the positions that a filter has listed after the last, in the elements at x,
+ * the first of which has the index `start`. */
+static void add_found(struct worker *worker, struct records *r, const char *x, size_t start,
+                      size_t count) {
+    const struct order *o = &worker->job->order;
+    for (size_t some; count; count -= some, r->count += some) {
+        some = min_size(count, PICK_LENGTH);
+        BY_WIDTH(o->width, pick_elements_as, x, r->indices + r->count, some, (uint32_t)start,
+                 worker->picked);
+        map_picked(worker->job, worker->picked, some, r->keys + r->count * o->key_width);
+    }
+}
+
+/* Applies a mask that the filter could not. */
+static size_t drop_masked(struct view mask, size_t start, uint32_t *found, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        found[kept] = found[i];
+        kept += *element_at(&mask, 0, start + found[i]) != 0;
+    }
+    return kept;
+}
+
+/* Points the scan at the next elements from `start` on, staging them if need be. */
+static void aim_scan(struct worker *worker, const struct fill *fill, size_t start,
+                     struct lane_scan *scan) {
+    const struct view *x = &fill->tile->view[SOURCE], *mask = &fill->tile->view[MASK];
+    const size_t w = worker->job->order.width, rest = fill->end - start;
+    if (is_contiguous(x, w) && rest >= STRIP) {
+        scan->n = min_size(rest, POLL_LENGTH);
+        scan->x = element_at(x, 0, start);
+        scan->ahead = plan_lane_ahead(fill->tile, w);
+    } else {
+        scan->n = min_size(rest, worker->job->plan.stage_length);
+        scan->x = worker->stage;
+        scan->ahead = 0;
+        stage_lane(w, x, 0, start, scan->n, worker->stage);
+    }
+    scan->mask = mask->at && is_contiguous(mask, 1) && scan->n >= STRIP
+                     ? (uint8_t *)element_at(mask, 0, start)
+                     : NULL;
+    scan->done = 0;
+}
+
+static bool scan_lane(struct worker *worker, const struct fill *fill) {
+    const struct kernels *kernels = worker->job->kernels;
+    const struct order *o = &worker->job->order;
+    const struct view *mask = &fill->tile->view[MASK];
+    const size_t k = fill->tile->k, capacity = fill->method->capacity;
+    struct pool *pool = fill->pools;
+    struct records *r = &pool->records;
+    struct lane_scan scan = {.stretch = FIRST_STRETCH};
+    for (size_t start = fill->begin; start < fill->end; start += scan.n) {
+        if (start > fill->begin && must_stop(worker)) return false;
+        aim_scan(worker, fill, start, &scan);
+        if (fill->surveyed) survey_lane(worker, fill, &scan);
+        while (scan.done < scan.n) {
+            const bool overflows = r->count >= capacity;
+            if (r->count >= k && (overflows || fill->method->heap)) {
+                if (fill->tentative && overflows) return false;
+                cut_full_pool(worker, fill, pool);
+                if (pool->closed) return true;
+                if (overflows) scan.stretch = FIRST_STRETCH;
+            }
+            uint32_t *found = r->indices + r->count;
+            scan.bound = pool->bound;
+            size_t count = (fill->surveyed ? kernels->filter_blocks : kernels->filter_lane)(
+                o, &scan, found, capacity - r->count);
+            if (mask->at && !scan.mask) count = drop_masked(*mask, start, found, count);
+            add_found(worker, r, scan.x, start, count);
+        }
+    }
+    return true;
+}
+
+/* Takes up to plan.pools lanes, or RECORD_SLACK for k = 1, from their elements to their results. */
+static void run_batch(struct worker *worker, const struct tile *batch,
+                      const struct method *method) {
+    struct fill fill = {batch, method, worker->pools, 0, batch->n, false, false};
+    switch (method->gather) {
+    case GATHER_BEST: run_best(worker, batch); return;
+    case GATHER_ALL: load_all(worker, &fill, load_lanes); break;
+    case GATHER_SIEVE: sieve_tile(worker, batch, method); break;
+    case GATHER_SURVEY:
+    case GATHER_SCAN:
+        for (size_t i = 0; i < batch->lanes; i++, fill.pools++) {
+            const struct tile lane = part_of(batch, i, 1);
+            fill.tile = &lane;
+            scan_by_bounds(worker, fill, sample_lane, scan_lane);
+        }
+        break;
+    }
+    finish_pools(worker, batch, method);
+}
+
+static void run_lanes(struct worker *worker, const struct tile *tile) {
+    const struct plan *plan = &worker->job->plan;
+    const size_t most = plan->method.gather == GATHER_BEST ? RECORD_SLACK : plan->pools;
+    for (size_t i = 0; i < tile->lanes; i += most) {
+        const struct tile batch = part_of(tile, i, most);
+        run_batch(worker, &batch, &plan->method);
+    }
+}
+
+/* Takes one lane of up to plan.piece elements, with a method of its own. */
+static void run_odd_lane(struct worker *worker, const struct tile *lane) {
+    struct method method;
+    plan_method(worker->job, lane->n, lane->k, &method);
+    run_batch(worker, lane, &method);
+}
+
+/* Merges piece after piece of one lane into the outputs, which takes both of them. */
+static void run_pieces(struct worker *worker, const struct tile *lane) {
+    const struct job *job = worker->job;
+    struct tile rest = *lane;
+    for (size_t i = VALUES; i <= INDICES; i++) {
+        const struct view stand_in = {worker->stand_in, 8, 0};
+        if (!rest.view[i].at) rest.view[i] = stand_in;
+    }
+    for (size_t begin = 0; begin < lane->n; begin += job->plan.piece) {
+        struct tile piece = rest;
+        narrow_tile(&piece, begin, min_size(job->plan.piece, lane->n - begin));
+        run_odd_lane(worker, &piece);
+        if (must_stop(worker)) return;
+        rest.held = min_size(rest.held + worker->pools->records.count, rest.room);
+    }
+    write_padding(&job->order, lane, rest.held);
+}
+
+#endif

@@ -1,0 +1,127 @@
+/* Every file in this folder is compiled once for each back end, into one translation unit. So each
+ * name that it defines gets the back end's prefix here, and a new one must be added. Those of the
+ * kernel table are renamed only where they are called, so that its fields can share them. */
+#ifndef CTOPK_KERNELS_NAMES_H
+#define CTOPK_KERNELS_NAMES_H
+
+#include "../core/table.h"
+
+/* A kernel file that is opened by itself reads as the scalar back end's. */
+#ifndef ISA_SLOTS
+#include "../isa/scalar.h"
+#endif
+
+/* keys.h */
+#define v_order ISA_NAME(v_order)
+#define spread_order ISA_NAME(spread_order)
+#define loose_keys ISA_NAME(loose_keys)
+#define exact_keys ISA_NAME(exact_keys)
+#define map_keys_as ISA_NAME(map_keys_as)
+#define map_keys(...) ISA_NAME(map_keys)(__VA_ARGS__)
+
+/* minima.h */
+#define spread_least ISA_NAME(spread_least)
+#define least_of_four ISA_NAME(least_of_four)
+#define fold_minima_as ISA_NAME(fold_minima_as)
+#define fold_minima(...) ISA_NAME(fold_minima)(__VA_ARGS__)
+
+/* filter.h */
+#define admitted_bits ISA_NAME(admitted_bits)
+#define nonzero_bits ISA_NAME(nonzero_bits)
+#define list_bits ISA_NAME(list_bits)
+#define mark_strips_as ISA_NAME(mark_strips_as)
+#define mark_strips ISA_NAME(mark_strips)
+#define strips_to_list ISA_NAME(strips_to_list)
+#define list_strips ISA_NAME(list_strips)
+#define end_of_step ISA_NAME(end_of_step)
+#define filter_lane(...) ISA_NAME(filter_lane)(__VA_ARGS__)
+
+/* best.h */
+#define fold_extremes ISA_NAME(fold_extremes)
+#define admits_any ISA_NAME(admits_any)
+#define search_block ISA_NAME(search_block)
+#define find_best_as ISA_NAME(find_best_as)
+#define find_each_best ISA_NAME(find_each_best)
+#define find_best(...) ISA_NAME(find_best)(__VA_ARGS__)
+
+/* survey.h */
+#define least_in_block ISA_NAME(least_in_block)
+#define survey_blocks_as ISA_NAME(survey_blocks_as)
+#define survey_blocks(...) ISA_NAME(survey_blocks)(__VA_ARGS__)
+#define mark_blocks_as ISA_NAME(mark_blocks_as)
+#define filter_blocks(...) ISA_NAME(filter_blocks)(__VA_ARGS__)
+
+/* panel.h */
+#define mark_panel_as ISA_NAME(mark_panel_as)
+#define filter_panel(...) ISA_NAME(filter_panel)(__VA_ARGS__)
+
+/* introselect.h */
+#define find_range_as ISA_NAME(find_range_as)
+#define find_range(...) ISA_NAME(find_range)(__VA_ARGS__)
+#define rank_pair ISA_NAME(rank_pair)
+#define kth_of_few ISA_NAME(kth_of_few)
+#define count_below ISA_NAME(count_below)
+#define keep_side ISA_NAME(keep_side)
+#define choose_pivot ISA_NAME(choose_pivot)
+#define find_kth_as ISA_NAME(find_kth_as)
+#define find_kth(...) ISA_NAME(find_kth)(__VA_ARGS__)
+#define keep_records ISA_NAME(keep_records)
+#define introselect(...) ISA_NAME(introselect)(__VA_ARGS__)
+
+/* sieve.h */
+#define copy_and_fold ISA_NAME(copy_and_fold)
+#define sieve_bound ISA_NAME(sieve_bound)
+#define sieve_bits ISA_NAME(sieve_bits)
+#define sieve_lanes_as ISA_NAME(sieve_lanes_as)
+#define sieve_lanes(...) ISA_NAME(sieve_lanes)(__VA_ARGS__)
+
+/* transpose.h */
+#define transpose_keys_as ISA_NAME(transpose_keys_as)
+#define transpose_keys(...) ISA_NAME(transpose_keys)(__VA_ARGS__)
+#define turn_lanes_as ISA_NAME(turn_lanes_as)
+#define turn_lanes(...) ISA_NAME(turn_lanes)(__VA_ARGS__)
+
+/* insertion.h */
+#define insert_key ISA_NAME(insert_key)
+#define insert_rows_as ISA_NAME(insert_rows_as)
+#define insert_rows_by_k ISA_NAME(insert_rows_by_k)
+#define insert_rows(...) ISA_NAME(insert_rows)(__VA_ARGS__)
+#define read_standings_as ISA_NAME(read_standings_as)
+#define read_standings(...) ISA_NAME(read_standings)(__VA_ARGS__)
+
+/* network.h */
+#define exchange ISA_NAME(exchange)
+#define exchange_slots ISA_NAME(exchange_slots)
+#define merge_registers ISA_NAME(merge_registers)
+#define merge_rows_by ISA_NAME(merge_rows_by)
+#define merge_rows ISA_NAME(merge_rows)
+#define sort_registers ISA_NAME(sort_registers)
+#define sort_eights ISA_NAME(sort_eights)
+#define mirror_columns ISA_NAME(mirror_columns)
+#define sort_words ISA_NAME(sort_words)
+
+/* packed.h */
+#define packed_word ISA_NAME(packed_word)
+#define pack_vectors ISA_NAME(pack_vectors)
+#define pack_rows_as ISA_NAME(pack_rows_as)
+#define merge_eight ISA_NAME(merge_eight)
+#define pack_eights ISA_NAME(pack_eights)
+#define pack_rows_by_k ISA_NAME(pack_rows_by_k)
+#define pack_rows(...) ISA_NAME(pack_rows)(__VA_ARGS__)
+#define unpack_standings(...) ISA_NAME(unpack_standings)(__VA_ARGS__)
+
+/* sort.h */
+#define sort_leaf ISA_NAME(sort_leaf)
+#define stable_sort(...) ISA_NAME(stable_sort)(__VA_ARGS__)
+#define sort_few_as ISA_NAME(sort_few_as)
+#define sort_few(...) ISA_NAME(sort_few)(__VA_ARGS__)
+#define is_monotonic ISA_NAME(is_monotonic)
+#define order_if_monotonic_as ISA_NAME(order_if_monotonic_as)
+#define order_if_monotonic(...) ISA_NAME(order_if_monotonic)(__VA_ARGS__)
+#define pack_words ISA_NAME(pack_words)
+#define sort_run ISA_NAME(sort_run)
+#define repair_runs ISA_NAME(repair_runs)
+#define sort_leaf_as ISA_NAME(sort_leaf_as)
+#define sort_by_radix ISA_NAME(sort_by_radix)
+
+#endif

@@ -1,0 +1,56 @@
+/* Turns rows into columns, a square of vectors at a time. */
+#ifndef CTOPK_KERNELS_TRANSPOSE_H
+#define CTOPK_KERNELS_TRANSPOSE_H
+
+#include "names.h"
+
+V_INLINE void transpose_keys_as(size_t w, const char *from, size_t from_pitch, size_t rows,
+                                size_t columns, char *to, size_t to_pitch) {
+    const size_t slots = ISA_SLOTS(w);
+    for (size_t column = 0; column < columns; column += slots) {
+        for (size_t row = 0; row < rows; row += slots) {
+            vec_t square[ISA_SLOTS(4)];
+            UNROLL for (size_t i = 0; i < slots; i++) square[i] =
+                v_load(w, from + ((row + i) * from_pitch + column) * w);
+            v_transpose(w, square);
+            UNROLL for (size_t i = 0; i < slots; i++) {
+                if (column + i < columns)
+                    v_store(w, to + ((column + i) * to_pitch + row) * w, square[i]);
+            }
+        }
+    }
+}
+
+/* Transposes a block of keys within scratch; pitches count keys. Both sizes are
+ * rounded up to the vector for reading, and `rows` is for writing. */
+V_KERNEL void transpose_keys(size_t w, const char *from, size_t from_pitch, size_t rows,
+                             size_t columns, char *to, size_t to_pitch) {
+    BY_KEY_WIDTH(w, transpose_keys_as, from, from_pitch, rows, columns, to, to_pitch);
+}
+
+V_INLINE void turn_lanes_as(size_t w, struct runs in, char *to, size_t pitch) {
+    const size_t slots = ISA_SLOTS(w);
+    for (size_t run = 0; run < in.count; run += slots) {
+        const size_t first = min_size(run, in.count - slots);
+        for (size_t i = 0; i < in.length; i += slots) {
+            const size_t at = min_size(i, in.length - slots);
+            const char *x = in.x + (ptrdiff_t)first * in.stride + at * w;
+            char *out = to + (at * pitch + first) * w;
+            vec_t square[ISA_SLOTS(4)];
+            UNROLL for (size_t j = 0; j < slots; j++) {
+                square[j] = v_load(w, x + (ptrdiff_t)j * in.stride);
+            }
+            v_transpose(w, square);
+            UNROLL for (size_t j = 0; j < slots; j++) v_store(w, out + j * pitch * w, square[j]);
+        }
+    }
+}
+
+/* Copies each run of 4 or 8-byte elements into a column of scratch, whose rows are `pitch` long.
+ * The number of runs and their length must both fill a vector. */
+V_KERNEL void turn_lanes(size_t w, const struct runs *in, char *to, size_t pitch) {
+    ASSERT(in->count >= ISA_SLOTS(w) && in->length >= ISA_SLOTS(w));
+    BY_KEY_WIDTH(w, turn_lanes_as, *in, to, pitch);
+}
+
+#endif
