@@ -57,10 +57,7 @@ typedef struct tally {
 
 tally job_run(const job *j);
 
-/* Turns any bytes into a valid job of about `elements` elements at most. Missing bytes count as
- * zero, and those past JOB_BYTES become literal input. */
-#define JOB_BYTES 48
-job job_decode(const uint8_t *bytes, size_t size, size_t elements);
+/* A valid job of about `elements` elements at most. */
 job job_random(rng *r, size_t elements);
 /* A random job along the middle axis of an outer x n x inner array, with dimensions of 1 left out.
  * SEGMENTS takes a single lane, and ONE_LINE is not offered. */

@@ -1,6 +1,6 @@
-/* Bytes to jobs, for the fuzzer and the random tests. Each choice has bytes of its own, so that a
- * mutation changes one thing. */
+/* Bytes to jobs, for the fuzzer and the random tests. */
 #include "job.h"
+#include "targets.h"
 
 /* Most jobs run their tasks in a loop, which takes the same paths as threads and starts faster.
  * Under qemu-user a thread takes so long to start that all of them do. */
@@ -8,50 +8,22 @@
 #define EMULATED 0
 #endif
 
-typedef struct reader {
-    const uint8_t *bytes;
-    size_t size, at;
-} reader;
-
-static size_t byte(reader *in) {
-    CHECK(in->at < JOB_BYTES);
-    size_t at = in->at++;
-    return at < in->size ? in->bytes[at] : 0;
-}
-
-static size_t choice(reader *in, size_t count) { return byte(in) % count; }
-
-static size_t pair(reader *in) {
-    size_t low = byte(in);
-    return low | byte(in) << 8;
-}
-
-/* In [1, most]. Every magnitude is as likely, and a quarter lie next to a power of two. */
-static size_t extent(reader *in, size_t most) {
-    size_t bits = 1;
-    while (most >> bits) bits++;
-    size_t power = (size_t)1 << choice(in, bits), fraction = pair(in);
-    size_t value = fraction % 4 ? power + (size_t)((uint64_t)power * fraction >> 16)
-                                : power + fraction / 4 % 3 - 1;
-    return value == 0 ? 1 : value <= most ? value : most - (value - most) % most;
-}
-
 /* Half of all layouts are the plain ones, which have the most routes through the library. */
 static layout choose_layout(reader *in, size_t count) {
-    size_t pick = choice(in, 2 * count);
+    size_t pick = read_choice(in, 2 * count);
     return (layout)(pick < count ? pick : pick % 2);
 }
 
 /* The lane gets its length first, and the other dimensions share what is left. */
 static void choose_shape(reader *in, job *j, size_t elements) {
     static const size_t ranks[] = {1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 4, TENSOR_MAX_DIMS};
-    j->ndim = ranks[choice(in, COUNT(ranks))];
-    size_t axis = choice(in, 60), empty = byte(in);
+    j->ndim = ranks[read_choice(in, COUNT(ranks))];
+    size_t axis = read_choice(in, 60), empty = read_byte(in);
     if (j->function == SEGMENTS || j->function == ONE_LINE) j->ndim = 1;
     if (j->with_exclude) j->ndim = 2, axis = 1;
     axis %= j->ndim;
     for (size_t i = 0; i < TENSOR_MAX_DIMS; i++) {
-        size_t length = extent(in, elements);
+        size_t length = read_extent(in, elements);
         if (i >= j->ndim) continue;
         j->shape[(axis + i) % j->ndim] = 255 - empty == i ? 0 : length;
         elements /= length;
@@ -60,7 +32,8 @@ static void choose_shape(reader *in, job *j, size_t elements) {
 }
 
 static size_t choose_k(reader *in, size_t n, bool may_exceed) {
-    size_t style = choice(in, 16), any = extent(in, n ? n : 1), small = choice(in, 34);
+    size_t style = read_choice(in, 16), any = read_extent(in, n ? n : 1),
+           small = read_choice(in, 34);
     size_t k = style < 2    ? 1
                : style < 6  ? small
                : style < 12 ? any
@@ -70,39 +43,40 @@ static size_t choose_k(reader *in, size_t n, bool may_exceed) {
     return may_exceed ? k : smaller(k, n);
 }
 
-job job_decode(const uint8_t *bytes, size_t size, size_t elements) {
+/* Bytes past the choices become literal input. */
+static job job_decode(const uint8_t *bytes, size_t size, size_t elements) {
     static const function functions[] = {TOPK,    TOPK,    TOPK,   TOPK,     MASKED,  MASKED,
                                          ARGSORT, ARGSORT, UPDATE, SEGMENTS, ONE_LINE};
     static const uint32_t thread_counts[] = {0, 1, 1, 1, 2, 3, 4, 7};
     reader in = {bytes, size, 0};
-    job j = {.function = functions[choice(&in, COUNT(functions))]};
-    j.dtype = (ctopk_dtype)(1 + choice(&in, DTYPES));
-    size_t masks = choice(&in, 8);
+    job j = {.function = functions[read_choice(&in, COUNT(functions))]};
+    j.dtype = (ctopk_dtype)(1 + read_choice(&in, DTYPES));
+    size_t masks = read_choice(&in, 8);
     j.with_where = j.function == MASKED && masks >= 3;
     j.with_exclude = j.function == MASKED && masks >= 1 && masks < 5;
     choose_shape(&in, &j, elements);
     size_t n = j.shape[j.axis < 0 ? j.axis + (int)j.ndim : j.axis];
     j.k = choose_k(&in, n, j.function == UPDATE || j.function == SEGMENTS);
-    j.flags = (uint32_t)choice(&in, 8);
-    j.pattern = (pattern)choice(&in, PATTERNS);
-    j.seed = pair(&in);
-    j.seed |= (uint64_t)pair(&in) << 16;
+    j.flags = (uint32_t)read_choice(&in, 8);
+    j.pattern = (pattern)read_choice(&in, PATTERNS);
+    j.seed = read_pair(&in);
+    j.seed |= (uint64_t)read_pair(&in) << 16;
     j.input = choose_layout(&in, LAYOUTS);
     j.values = choose_layout(&in, BROADCAST);
     j.indices = choose_layout(&in, BROADCAST);
     j.where = choose_layout(&in, LAYOUTS);
-    size_t outputs = choice(&in, 16);
+    size_t outputs = read_choice(&in, 16);
     j.no_values = outputs >= 14;
     j.no_indices = outputs == 12 || outputs == 13;
-    j.place = (placement)choice(&in, PLACEMENTS);
-    j.every_kind = choice(&in, 2);
-    j.scratch = (scratch)choice(&in, SCRATCHES);
-    j.threads = thread_counts[choice(&in, COUNT(thread_counts))];
-    size_t runner = choice(&in, 16);
+    j.place = (placement)read_choice(&in, PLACEMENTS);
+    j.every_kind = read_choice(&in, 2);
+    j.scratch = (scratch)read_choice(&in, SCRATCHES);
+    j.threads = thread_counts[read_choice(&in, COUNT(thread_counts))];
+    size_t runner = read_choice(&in, 16);
     j.executor = runner < EXECUTORS && !EMULATED ? (executor)runner : BACKWARDS_LOOP;
-    size_t refusals = byte(&in);
+    size_t refusals = read_byte(&in);
     j.refuse_threads = refusals >= 192 ? refusals % 64 : 0;
-    if (size > JOB_BYTES) j.literal = bytes + JOB_BYTES, j.literal_size = size - JOB_BYTES;
+    if (size > CHOICE_BYTES) j.literal = bytes + CHOICE_BYTES, j.literal_size = size - CHOICE_BYTES;
 
     if (j.function == ARGSORT || j.function == UPDATE) {
         j.flags &= ~CTOPK_UNSORTED;
@@ -118,10 +92,15 @@ job job_decode(const uint8_t *bytes, size_t size, size_t elements) {
     return j;
 }
 
+void check_job(const uint8_t *bytes, size_t size, size_t elements) {
+    job j = job_decode(bytes, size, elements);
+    job_run(&j);
+}
+
 job job_random(rng *r, size_t elements) {
-    uint8_t bytes[JOB_BYTES];
-    for (size_t i = 0; i < JOB_BYTES; i++) bytes[i] = (uint8_t)rng_next(r);
-    return job_decode(bytes, JOB_BYTES, elements);
+    uint8_t bytes[CHOICE_BYTES];
+    draw_choices(r, bytes);
+    return job_decode(bytes, CHOICE_BYTES, elements);
 }
 
 job job_of_shape(rng *r, function f, size_t outer, size_t n, size_t inner) {

@@ -6,26 +6,24 @@
 #include <time.h>
 
 #include "suites.h"
+#include "targets.h"
 
+#define SUITE_ROW(name, function) {name, function, NULL},
+#define TARGET_ROW(name, function, share) {name, NULL, function},
 static const struct {
     const char *name;
     void (*run)(size_t effort);
-} suites[] = {
-    {"known-answers", test_known_answers},
-    {"errors", test_errors},
-    {"lengths", test_lengths},
-    {"tails", test_tails},
-    {"random", test_random},
-    {"large", test_large},
-    {"regimes", test_regimes},
-    {"memory-faults", test_memory_faults},
-    {"thread-faults", test_thread_faults},
-    {"threads", test_threads},
-    {"callers", test_callers},
-    {"fork", test_fork},
-    {"stack", test_stack},
-    {"rewrite", test_rewrite},
-};
+    target *check;
+} suites[] = {SUITES(SUITE_ROW) TARGETS(TARGET_ROW)};
+
+static void run_on_random_bytes(target *check, size_t effort) {
+    rng r = {3};
+    for (size_t i = 0; i < 100 * effort; i++) {
+        uint8_t bytes[CHOICE_BYTES];
+        draw_choices(&r, bytes);
+        check(bytes, CHOICE_BYTES, i % 20 ? 3000 : 100000);
+    }
+}
 
 /* Names the job that touched a guard page. On return the access is repeated, and is fatal. */
 static void on_fault(int number) {
@@ -35,7 +33,10 @@ static void on_fault(int number) {
 
 static void run(size_t suite, size_t effort) {
     clock_t start = clock();
-    suites[suite].run(effort);
+    if (suites[suite].run)
+        suites[suite].run(effort);
+    else
+        run_on_random_bytes(suites[suite].check, effort);
     printf("ok %s (%.1f s)\n", suites[suite].name, (double)(clock() - start) / CLOCKS_PER_SEC);
 }
 

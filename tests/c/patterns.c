@@ -4,7 +4,8 @@
 #define MIDDLE ((uint64_t)1 << 63)
 
 typedef struct drawing {
-    size_t n, period, phase;
+    size_t n, period, phase, rarity;
+    uint64_t flip; /* all ones if nearly sorted input falls */
     uint64_t slope, period_slope, levels[4];
 } drawing;
 
@@ -15,9 +16,14 @@ static uint64_t extreme(rng *r) {
 
 static uint64_t ordinary(rng *r) { return MIDDLE / 2 + (rng_next(r) >> 1); }
 
+static bool is_swapped(const drawing *d, size_t i) {
+    return (i | 1) < d->n && rng_below(&(rng){d->levels[0] + i / 2}, d->rarity) == 0;
+}
+
 static uint64_t height(pattern p, const drawing *d, size_t i, rng *r) {
     uint64_t ramp = d->slope * i, noise = rng_next(r);
     switch (p) {
+    case QUANTISED:
     case BELL: return (noise >> 2) + (rng_next(r) >> 2) + (rng_next(r) >> 1);
     case CONSTANT: return d->levels[0];
     case FEW_VALUES:
@@ -33,6 +39,12 @@ static uint64_t height(pattern p, const drawing *d, size_t i, rng *r) {
     case SPIKES: return i % d->period == d->phase % d->period ? extreme(r) : ordinary(r);
     case BURST: return i >= d->phase && i - d->phase < d->period ? extreme(r) : ordinary(r);
     case SKEWED: return (noise >> rng_below(r, 64)) ^ (d->period % 2 ? 0 : UINT64_MAX);
+    case SWAPS: return d->flip ^ d->slope * (is_swapped(d, i) ? i ^ 1 : i);
+    case RUNS: return d->flip ^ d->slope * (i + d->phase) * (1 + d->period % 8);
+    case LATE:
+        return d->flip ^
+               d->slope * (noise % d->rarity ? i : i - rng_below(r, smaller(i, d->period) + 1));
+    case OUTLIERS: return noise % d->rarity ? MIDDLE + (noise >> (8 + d->period % 24)) : extreme(r);
     default: return noise;
     }
 }
@@ -61,6 +73,8 @@ void pattern_fill(lane l, size_t n, const format *f, pattern p, rng *r) {
     d.period = rng_scale(r, n);
     if (rng_below(r, 2))
         while (d.period & (d.period - 1)) d.period &= d.period - 1;
+    d.rarity = 3 + rng_scale(r, 1000);
+    d.flip = rng_below(r, 2) ? UINT64_MAX : 0;
     d.period_slope = UINT64_MAX / d.period;
     for (size_t i = 0; i < COUNT(d.levels); i++) d.levels[i] = rng_next(r);
 
@@ -73,11 +87,16 @@ void pattern_fill(lane l, size_t n, const format *f, pattern p, rng *r) {
     if (lowest > all - (all >> (type_bits - bits))) lowest = 0;
     uint64_t jitter = p == TWO_SCALES ? all >> (1 + rng_below(r, type_bits - 1)) : 0;
 
+    /* From the whole range in a few steps to the precision of a float half as wide. */
+    size_t kept = p == QUANTISED ? 3 + rng_below(r, type_bits / 2) : bits;
+    uint64_t zeroed = kept < bits ? ((uint64_t)1 << (bits - kept)) - 1 : 0;
+
     uint64_t common = edge_value(f, r);
     size_t edge_distance = p == EDGES ? 1 : rng_below(r, 4) ? 0 : rng_scale(r, n);
     for (size_t i = 0; i < n; i++) {
         uint64_t ordinal = lowest + (height(p, &d, i, r) >> (64 - bits));
         uint64_t value = from_ordinal(f, jitter ? ordinal ^ (rng_next(r) & jitter) : ordinal);
+        value &= ~zeroed;
         if (p == MOSTLY_ONE && rng_below(r, d.period + 1)) value = common;
         if (edge_distance && rng_below(r, edge_distance) == 0) value = edge_value(f, r);
         lane_set(l, i, value);

@@ -24,6 +24,11 @@ typedef enum pattern {
     TWO_SCALES, /* a few distant clusters whose members differ in their low bits */
     SKEWED,     /* each halving of the range holds as many elements */
     EDGES,      /* only edge values */
+    SWAPS,      /* sorted, but for some neighbours that changed places */
+    RUNS,       /* two to nine sorted runs whose ranges overlap */
+    LATE,       /* sorted, but for some that belong a little or a lot earlier */
+    QUANTISED,  /* a bell of values whose low bits are all zero */
+    OUTLIERS,   /* a narrow band, and a few far from it */
     PATTERNS
 } pattern;
 

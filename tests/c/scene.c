@@ -22,27 +22,63 @@ static void fill_input(scene *s, rng *r) {
         memcpy(s->x.memory.bytes, j->literal, smaller(j->literal_size, s->x.memory.size));
 }
 
+/* The best of a lane in order, for the caller to free. */
+static entry *ranking(const scene *s, size_t number) {
+    entry *entries = allocate(s->n, sizeof *entries);
+    lane x = tensor_lane(&s->x, s->axis, number);
+    for (size_t i = 0; i < s->n; i++) entries[i] = (entry){lane_get(x, i), (int64_t)i};
+    oracle_sort(entries, s->n, format_of(s->job->dtype), !(s->job->flags & CTOPK_SMALLEST),
+                s->job->flags & CTOPK_NAN_LAST);
+    return entries;
+}
+
+/* Hiding just the best misleads any bound that ignores the mask. */
+static void hide_best(const scene *s, size_t number, rng *r) {
+    entry *best = ranking(s, number);
+    lane where = tensor_lane(&s->where, s->axis, number);
+    for (size_t i = 0, hidden = rng_scale(r, s->n); i < s->n; i++)
+        lane_set(where, (size_t)best[i].index, i >= hidden);
+    free(best);
+}
+
 static void build_where(scene *s, rng *r) {
     const job *j = s->job;
     s->where = tensor_new(1, j->ndim, j->shape, j->where, j->place, r);
-    for (size_t i = 0; i < s->lanes; i++)
-        pattern_fill_mask(tensor_lane(&s->where, s->axis, i), s->n, r);
+    /* Either all lanes have the same share of holes, or each has its own style. */
+    size_t variety = rng_below(r, 4), distance = 1 + rng_scale(r, 128);
+    for (size_t i = 0; s->n && i < s->lanes; i++) {
+        lane where = tensor_lane(&s->where, s->axis, i);
+        if (variety == 0)
+            hide_best(s, i, r);
+        else if (variety == 1)
+            for (size_t at = 0; at < s->n; at++)
+                lane_set(where, at, (rng_below(r, distance) == 0) == distance % 2);
+        else
+            pattern_fill_mask(where, s->n, r);
+    }
     s->mask.where = s->where.data;
     s->mask.where_strides = tensor_strides(&s->where);
 }
 
-/* Unsorted and repeating, from none of a row to nearly all of it. */
+/* Unsorted and repeating, from none of a row to nearly all of it, at random or the best. */
 static void build_exclude(scene *s, rng *r) {
     s->mask.exclude_dtype = rng_below(r, 2) ? CTOPK_I32 : CTOPK_I64;
     size_t width = format_of(s->mask.exclude_dtype)->width, count = 0;
+    size_t most = rng_below(r, 2) ? 4 * s->n : s->n / 16 + 2;
     s->offsets = buffer_new((s->lanes + 1) * width, s->job->place);
     for (size_t i = 0; i <= s->lanes; i++) {
-        if (i && s->n) count += rng_scale(r, 4 * s->n) - 1;
+        if (i && s->n) count += rng_scale(r, most) - 1;
         lane_set(dense_lane(&s->offsets, width), i, count);
     }
     s->excluded = buffer_new(count * width, s->job->place);
     for (size_t i = 0; i < count; i++)
         lane_set(dense_lane(&s->excluded, width), i, rng_below(r, s->n));
+    for (size_t row = 0, at = 0; s->n && s->job->seed % 4 == 0 && row < s->lanes; row++) {
+        entry *best = ranking(s, row);
+        for (size_t i = 0; at < lane_get(dense_lane(&s->offsets, width), row + 1); i++)
+            lane_set(dense_lane(&s->excluded, width), at++, (uint64_t)best[i % s->n].index);
+        free(best);
+    }
     s->mask.exclude_offsets = s->offsets.bytes;
     s->mask.exclude_indices = s->excluded.bytes;
     s->mask.exclude_count = count;

@@ -4,29 +4,27 @@
 
 #include "job.h"
 
-/* test_api.c */
-void test_known_answers(size_t effort);
+/* Each suite's name and function. Those of targets.h come on top. */
+#define SUITES(X)                                                                                  \
+    X("known-answers", test_known_answers)                                                         \
+    X("errors", test_errors)                                                                       \
+    X("lengths", test_lengths)                                                                     \
+    X("tails", test_tails)                                                                         \
+    X("large", test_large)                                                                         \
+    X("regimes", test_regimes)                                                                     \
+    X("masks", test_masks)                                                                         \
+    X("views", test_views)                                                                         \
+    X("structure", test_structure)                                                                 \
+    X("memory-faults", test_memory_faults)                                                         \
+    X("thread-faults", test_thread_faults)                                                         \
+    X("threads", test_threads)                                                                     \
+    X("callers", test_callers)                                                                     \
+    X("fork", test_fork)                                                                           \
+    X("stack", test_stack)                                                                         \
+    X("rewrite", test_rewrite)
 
-/* test_errors.c */
-void test_errors(size_t effort);
-
-/* test_results.c */
-void test_lengths(size_t effort);
-void test_tails(size_t effort);
-void test_random(size_t effort);
-void test_large(size_t effort);
-void test_regimes(size_t effort);
-
-/* test_faults.c */
-void test_memory_faults(size_t effort);
-void test_thread_faults(size_t effort);
-void test_stack(size_t effort);
-void test_rewrite(size_t effort);
-
-/* test_threads.c */
-void test_threads(size_t effort);
-void test_callers(size_t effort);
-void test_fork(size_t effort);
+#define DECLARE_SUITE(name, function) void function(size_t effort);
+SUITES(DECLARE_SUITE)
 
 /* Jobs to share among threads: each function, and each way to split. With CTOPK_TEST_THREAD_WORK
  * the library must share every one. Otherwise it is free to decide, but must share some. */

@@ -14,13 +14,16 @@ static void choose_strides(tensor *t, rng *r) {
     size_t repeated = t->order == BROADCAST ? rng_below(r, t->ndim) : t->ndim;
     size_t step = t->width;
     if (t->order == SPACED) step *= 2 + rng_below(r, 3);
+    if (t->order == STEPPED) step *= 1 + rng_scale(r, 16);
+    const bool mirrored = t->order == MIRRORED || (t->order == STEPPED && rng_below(r, 2));
     if (t->order == PACKED) step += 1;
     for (size_t i = 0; i < t->ndim; i++) {
         size_t d = fastest_first[i];
-        if (d == repeated) continue;
-        bool backwards = t->order == REVERSED || (t->order == SCRAMBLED && rng_below(r, 3) == 0);
+        if (d == repeated || (t->order == BROADCAST && rng_below(r, 8) == 0)) continue;
+        bool backwards = t->order == REVERSED || (mirrored && i == 0) ||
+                         (t->order == SCRAMBLED && rng_below(r, 3) == 0);
         t->strides[d] = backwards ? -(ptrdiff_t)step : (ptrdiff_t)step;
-        step *= t->shape[d] ? t->shape[d] : 1;
+        if (t->order != WINDOWS) step *= t->shape[d] ? t->shape[d] : 1;
         if (t->order == PADDED || t->order == SCRAMBLED) step += t->width * rng_below(r, 4);
     }
 }

@@ -16,8 +16,11 @@ typedef enum layout {
     SPACED,    /* every second to fourth element */
     PACKED,    /* one field of a record of odd size */
     REVERSED,  /* every stride negative */
+    MIRRORED,  /* C order, with the last dimension backwards */
+    STEPPED,   /* every second to seventeenth element, in either direction */
     SCRAMBLED, /* dimensions in any order and direction, with gaps */
-    BROADCAST, /* one stride is zero; for inputs only, so it comes last */
+    BROADCAST, /* a stride or more is zero; from here on for inputs only */
+    WINDOWS,   /* every stride is one element, so lanes overlap */
     LAYOUTS
 } layout;
 

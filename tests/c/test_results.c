@@ -57,14 +57,6 @@ void test_tails(size_t effort) {
     }
 }
 
-void test_random(size_t effort) {
-    rng r = {3};
-    for (size_t i = 0; i < 100 * effort; i++) {
-        job j = job_random(&r, i % 20 ? 3000 : 100000);
-        job_run(&j);
-    }
-}
-
 /* Sizes at which the planner samples, stages and splits, under each pattern in turn. */
 void test_large(size_t effort) {
     static const size_t shapes[][3] = {

@@ -1,0 +1,17 @@
+/* A target turns any bytes (see reader.h) into valid calls on about `elements` elements at most,
+ * and checks their results. A line here makes it both a part of the fuzzer and a random suite of
+ * that name. Its file must not be named test_*.c, which the fuzzer leaves out. */
+#ifndef TARGETS_H
+#define TARGETS_H
+
+#include "reader.h"
+
+/* The suite's name, the function, and its share of the fuzzer's inputs. */
+#define TARGETS(X) X("random", check_job, 6)
+
+typedef void target(const uint8_t *bytes, size_t size, size_t elements);
+
+#define DECLARE_TARGET(name, function, share) target function;
+TARGETS(DECLARE_TARGET)
+
+#endif
