@@ -1,4 +1,4 @@
-"""Turns `where`, a masked array's mask and `exclude` into the arrays that the C library reads."""
+"""Finds an array's mask, and turns `exclude` into the arrays that the C library reads."""
 
 from __future__ import annotations
 
@@ -19,42 +19,47 @@ def is_sparse(value: object) -> bool:
     return sparse is not None and bool(sparse.issparse(value))
 
 
-def has_masked_entries(array: NDArray[Any]) -> bool:
-    if not isinstance(array, np.ma.MaskedArray):
-        return False
-    # The mask of a structured array is structured too, so go by its bytes.
-    mask = np.asarray(array.mask)
-    return bool(mask.any()) if mask.dtype == np.bool_ else any(mask.tobytes())
-
-
-def competitors(
-    a: NDArray[Any], where: NDArray[Any] | None, flat: bool
-) -> NDArray[np.bool_] | None:
-    """Return which elements of `a` compete, in its shape or flattened, or None if all do."""
-    allowed = None if where is None else _broadcast_where(where, a.shape)
-    if has_masked_entries(a):
-        unmasked = ~np.ma.getmaskarray(a)
-        allowed = unmasked if allowed is None else unmasked & allowed
-    if allowed is None:
+def mask_of(array: NDArray[Any]) -> NDArray[np.bool_] | None:
+    """Return the masked entries of an ndarray of any class, or None if it has none."""
+    if type(array) is np.ndarray:
         return None
-    return np.reshape(allowed, -1) if flat else allowed
+    mask = np.asarray(np.ma.getmask(array))
+    if mask.dtype.names is not None:  # a record has a bool for each field
+        mask = np.frombuffer(mask.tobytes(), np.bool_).reshape(*mask.shape, mask.itemsize).any(-1)
+    return np.broadcast_to(mask.astype(np.bool_, copy=False), array.shape) if mask.any() else None
 
 
-def _broadcast_where(where: NDArray[Any], shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    # An empty list has no bools to infer a dtype from.
-    if where.dtype != np.bool_ and where.size > 0:
-        raise TypeError(f"where must have dtype bool, not {where.dtype}")
-    if has_masked_entries(where):
-        where = np.ma.filled(where, False)
-    where = np.asarray(where, np.bool_)
-    if where.shape == shape:
-        return where
-    try:
-        return np.broadcast_to(where, shape)
-    except ValueError:
+def has_masked_entries(array: NDArray[Any]) -> bool:
+    return mask_of(array) is not None
+
+
+def _check_sparse(exclude: object) -> None:
+    if not is_sparse(exclude):
+        raise TypeError(
+            f"exclude must be a SciPy sparse matrix or array, not {type(exclude).__name__}; "
+            "a dense mask goes in where="
+        )
+
+
+def _as_csr(exclude: Any) -> Any:
+    if exclude.format == "csr":
+        return exclude
+    _offsets.check_matrix(exclude, "exclude")
+    return exclude.tocsr()
+
+
+def without_row(exclude: Any, n: int, allowed: NDArray[np.bool_] | None) -> NDArray[np.bool_]:
+    """Return which of a vector's n entries compete: those allowed, less the one row `exclude`."""
+    _check_sparse(exclude)
+    if exclude.shape not in ((n,), (1, n)):
         raise ValueError(
-            f"where must broadcast to the shape of a, {shape}, but has shape {where.shape}"
-        ) from None
+            f"exclude must be one row, of shape ({n},) or (1, {n}), not {exclude.shape}"
+        )
+    row = _as_csr(exclude)
+    _offsets.check_compressed(row.indptr, row.indices, 1, n, "exclude")
+    allowed = np.ones(n, np.bool_) if allowed is None else allowed.copy()
+    allowed[row.indices[: row.indptr[1]]] = False
+    return allowed
 
 
 def excluded(exclude: Any, shape: tuple[int, ...], axis: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -62,20 +67,15 @@ def excluded(exclude: Any, shape: tuple[int, ...], axis: int) -> tuple[NDArray[A
 
     Those of a CSR matrix come back as they are; the C library checks their contents.
     """
-    if not is_sparse(exclude):
-        raise TypeError(
-            f"exclude must be a SciPy sparse matrix or array, not {type(exclude).__name__}; "
-            "a dense mask goes in where="
-        )
+    _check_sparse(exclude)
     if len(shape) != 2 or axis != 1:
         raise ValueError(
-            f"exclude needs a 2-D array and its last axis, not axis {axis} of shape {shape}"
+            "exclude needs a vector, or a 2-D array and its last axis, "
+            f"not axis {axis} of shape {shape}"
         )
     if exclude.shape != shape:
         raise ValueError(f"exclude must have the shape of a, {shape}, not {exclude.shape}")
-    if exclude.format != "csr":
-        _offsets.check_matrix(exclude, "exclude")
-        exclude = exclude.tocsr()
+    exclude = _as_csr(exclude)
     offsets, columns = exclude.indptr, exclude.indices
     _offsets.check_compressed_layout(offsets, columns, shape[0], "exclude")
     dtype = np.int32 if offsets.dtype == columns.dtype == np.int32 else np.int64

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 import numpy as np
 
-from ctopk import _core
+from ctopk import _core, _input, _nullable
+from ctopk._columns import Input
 from ctopk._core import TopK
 
 if TYPE_CHECKING:
@@ -28,14 +29,15 @@ def top_k(
 ) -> TopK:
     """Return the k largest or smallest elements and their indices, as `np.top_k` does.
 
-    NaN and NaT come last in both modes. NumPy leaves the order of equal values open; here the
-    lower index wins.
+    NaN, NaT and nulls come last in both modes. NumPy leaves the order of equal values open; here
+    the lower index wins.
 
     Parameters
     ----------
     a : array_like
-        Of any dtype that NumPy can sort, without masked entries. Those that `ctopk.topk` lacks,
-        such as strings, complex numbers and objects, go through NumPy's stable sort.
+        Of any dtype that NumPy can sort, without masked entries, or any column or frame that
+        `ctopk.topk` takes. The dtypes that it lacks, such as strings, complex numbers and objects,
+        go through NumPy's stable sort.
     k : int
         How many to take from each lane, from 0 to the length of the axis.
     axis : int or None, default -1
@@ -59,15 +61,27 @@ def top_k(
     """
     if not isinstance(mode, str) or mode not in ("largest", "smallest"):
         raise ValueError(f"mode must be 'largest' or 'smallest', not {mode!r}")
-    array = _core.as_unmasked(a, "top_k")
-    if _core.find_dtype_code(array.dtype):
-        return _core.topk(array, k, axis, mode == "largest", bool(sorted), nan="last")
+    largest = mode == "largest"
+    if type(a) is np.ndarray and _core.find_dtype_code(a.dtype):
+        return _core.topk(a, k, axis, largest, bool(sorted), nan="last")
+    source = _input.read_lazily(a)
+    if isinstance(source, Input):
+        source.refuse_masked("top_k")
+        if not _core.find_dtype_code(source.data.dtype):
+            return _by_sorting(source, k, axis, largest)
+    request = _nullable.Request(k, axis, largest, bool(sorted), "last", "auto", None)
+    return _nullable.topk(source, request, None, None, None)
 
+
+def _by_sorting(source: Input, k: _Count, axis: SupportsIndex | None, largest: bool) -> TopK:
+    array = (
+        source.data if source.valid is None else source.values(source.data.copy(), ~source.valid)
+    )
     if axis is None:
         array, axis = array.reshape(-1), 0
     along = _core.parse_axis(axis, array.ndim)
     count = _core.parse_k(k, array.shape[along])
-    indices = np.take(_stable_order(array, along, mode == "largest"), np.arange(count), along)
+    indices = np.take(_stable_order(array, along, largest), np.arange(count), along)
     return TopK(np.take_along_axis(array, indices, along), indices.astype(np.int64, copy=False))
 
 

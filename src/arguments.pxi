@@ -58,7 +58,7 @@ cpdef int parse_axis(object axis, int ndim) except -1:
     return along + ndim if along < 0 else along
 
 
-cdef bint parse_flag(object value, str name) except -1:
+cpdef bint parse_flag(object value, str name) except -1:
     if value is True or value is False:
         return value is True
     if isinstance(value, np.bool_):
@@ -79,6 +79,16 @@ cdef int nan_flag(object nan) except -1:
         if nan == "last":
             return capi.CTOPK_NAN_LAST
     raise ValueError(f"nan must be 'greatest' or 'last', not {describe_object(nan)}")
+
+
+cpdef bint omits_nan(object nan) except -1:
+    """Checks `nan` for the functions that can also leave NaN out, and says whether to."""
+    if isinstance(nan, str):
+        if nan == "greatest" or nan == "last":
+            return False
+        if nan == "omit":
+            return True
+    raise ValueError(f"nan must be 'omit', 'greatest' or 'last', not {describe_object(nan)}")
 
 
 cpdef int order_flags(object largest, object nan) except -1:
@@ -102,6 +112,7 @@ cdef capi.ctopk_kind parse_kind(object kind) except -1:
 
 
 cdef int check_status(capi.ctopk_status status) except -1:
+    check_interrupt()
     if status == capi.CTOPK_OK:
         return 0
     # NumPy vouches for the shapes, so the only size that can overflow is that of the scratch.

@@ -2,52 +2,35 @@
 
 cdef extern from "numpy/arrayobject.h":
     """
-    static PyObject *new_array(int ndim, npy_intp *shape, PyObject *dtype) {
+    static PyObject *new_array(int ndim, npy_intp *shape, npy_intp *strides, void *data,
+                               PyObject *dtype) {
         Py_INCREF(dtype); /* the call steals a reference */
-        return PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)dtype, ndim, shape, NULL,
-                                    NULL, 0, NULL);
+        return PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)dtype, ndim, shape, strides,
+                                    data, 0, NULL);
     }
     """
-    object new_array(int ndim, cnp.npy_intp *shape, object dtype)
+    # Allocates if `data` is NULL, and is otherwise a read-only view of it.
+    object new_array(int ndim, cnp.npy_intp *shape, cnp.npy_intp *strides, void *data, object dtype)
     enum:
         NPY_HALF
 
-cdef cnp.dtype int64 = np.dtype(np.int64)
+cdef cnp.dtype int64 = np.dtype(np.int64), uint8 = np.dtype(np.uint8)
+# bfloat16 without ml_dtypes. As a record it cannot be taken for the integers that its bits spell.
+cdef cnp.dtype bfloat16_bits = np.dtype([("bfloat16", np.uint16)])
+BFLOAT16_BITS = bfloat16_bits
 
 
-cdef bint hides_a_mask(object sequence) except -1:
-    """Whether a nested list holds a masked array, whose mask NumPy's conversion drops."""
-    for item in sequence:
-        if isinstance(item, (list, tuple)):
-            if hides_a_mask(item):
-                return True
-        elif cnp.PyArray_Check(item) and not cnp.PyArray_CheckExact(item):
-            if _masks.has_masked_entries(item):
-                return True
-    return False
+cpdef cnp.ndarray as_unmasked(object a, str caller, bint nan_last=False):
+    """The input as a plain array, for the calls that can hold no mask, null or category."""
+    return a if cnp.PyArray_CheckExact(a) else _input.read(a).plain(caller, nan_last)
 
 
-cdef inline cnp.ndarray as_array(object a):
-    """Converts without a copy where it can. Subclasses stay, so that a mask is still seen."""
-    if cnp.PyArray_Check(a):
-        return <cnp.ndarray>a
-    if _masks.is_sparse(a):
-        raise TypeError(f"expected a dense array, not a {type(a).__name__}; "
-                        "ctopk.sparse.topk and exclude= take sparse matrices")
-    cdef cnp.ndarray array = np.asanyarray(a)
-    if isinstance(a, (list, tuple)) and array.descr.kind != b"O" and hides_a_mask(a):
-        raise TypeError("a list of masked arrays would lose its masks; use numpy.ma.stack")
-    return array
-
-
-cpdef cnp.ndarray as_unmasked(object a, str caller):
-    """`as_array` for the calls that have no way to honour a mask."""
-    cdef cnp.ndarray array = as_array(a)
-    if cnp.PyArray_CheckExact(array):
-        return array
-    if _masks.has_masked_entries(array):
-        raise TypeError(f"{caller} does not take masked entries; fill them, or use ctopk.topk")
-    return np.asarray(array)
+cpdef cnp.ndarray as_where(object where, tuple shape):
+    """`where` as plain bools of this shape."""
+    if cnp.PyArray_CheckExact(where) and cnp.PyArray_TYPE(where) == cnp.NPY_BOOL:
+        if where.shape == shape:
+            return where
+    return _input.read_where(where, shape)
 
 
 cdef cnp.ndarray flatten(cnp.ndarray array):
@@ -80,17 +63,23 @@ cpdef capi.ctopk_dtype find_dtype_code(cnp.dtype dtype) except -1:
     if cnp.PyTypeNum_ISUSERDEF(number) and dtype.itemsize == 2:
         if (<object>dtype).type.__name__ == "bfloat16":
             return capi.CTOPK_BF16
+    if number == cnp.NPY_VOID and dtype == bfloat16_bits:
+        return capi.CTOPK_BF16
     return 0
+
+
+cdef object unsupported_dtype(object dtype):
+    return TypeError(
+        f"dtype {dtype} is not supported; use bool, an integer type, float16, bfloat16, "
+        "float32, float64, datetime64 or timedelta64"
+    )
 
 
 cpdef capi.ctopk_dtype parse_dtype(cnp.dtype dtype) except -1:
     """Returns the C name of a dtype that must have one."""
     cdef capi.ctopk_dtype code = find_dtype_code(dtype)
     if code == 0:
-        raise TypeError(
-            f"dtype {dtype} is not supported; use bool, an integer type, float16, bfloat16, "
-            "float32, float64, datetime64 or timedelta64"
-        )
+        raise unsupported_dtype(dtype)
     return code
 
 
@@ -165,10 +154,25 @@ cdef cnp.ndarray allocate(cnp.ndarray like, int axis, Py_ssize_t k, cnp.dtype dt
         shape[i] = cnp.PyArray_DIM(like, i)
     shape[axis] = k
     try:
-        return <cnp.ndarray>new_array(ndim, shape, dtype)
+        return <cnp.ndarray>new_array(ndim, shape, NULL, NULL, dtype)
     except ValueError:  # NumPy's answer when the number of bytes overflows
         raise MemoryError(f"unable to allocate an array with shape "
                           f"{result_shape(like, axis, k)} and data type {dtype}") from None
+
+
+cpdef int check_pair(object out) except -1:
+    if not isinstance(out, (tuple, list)) or len(out) != 2:
+        raise TypeError(f"out must be a pair (values, indices), not {describe_object(out)}")
+    return 0
+
+
+def check_like(out, str name, cnp.ndarray result not None, list others):
+    """Returns `out` if it can take a copy of `result` and overlaps none of the named `others`."""
+    cdef cnp.ndarray array = check_out(out, name, result, 0, len(result), result.descr)
+    for other_name, other in others:
+        if other is not None:
+            check_apart(array, name, other, other_name)
+    return array
 
 
 cdef cnp.ndarray check_out(object out, str name, cnp.ndarray like, int axis, Py_ssize_t k,

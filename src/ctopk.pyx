@@ -1,7 +1,7 @@
 # cython: language_level=3, freethreading_compatible=True, auto_pickle=False, binding=True
 """The binding: NumPy arrays become descriptors, the GIL is released, statuses become exceptions.
 
-A call on a plain array runs no Python code. Rarer inputs go through ctopk's private modules.
+A call on a plain array runs no Python code. All other input is read by ctopk._input.
 """
 
 cimport numpy as cnp
@@ -10,7 +10,6 @@ from cpython.number cimport PyNumber_Index
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t, uintptr_t
-from libc.stdlib cimport getenv, strtol
 from libc.string cimport memset
 
 from ctopk cimport capi
@@ -22,12 +21,13 @@ from bisect import bisect_right
 
 import numpy as np
 
-from ctopk import _masks, _offsets, _overlap, _spans
+from ctopk import _input, _masks, _nullable, _offsets, _overlap, _spans
 
 cnp.import_array()
 
 include "arguments.pxi"
 include "arrays.pxi"
+include "foreign.pxi"
 include "settings.pxi"
 include "segments.pxi"
 include "stream.pxi"
@@ -52,10 +52,23 @@ cdef extern from *:
     # Spares a named tuple its Python constructor.
     object new_pair(object cls, object first, object second)
 
+cdef extern from *:
+    """
+    #ifdef Py_GIL_DISABLED
+    #define BRIEF_WORKSPACE_SIZE 0
+    #define brief_workspace NULL
+    #else
+    #define BRIEF_WORKSPACE_SIZE 24576
+    static char brief_workspace[BRIEF_WORKSPACE_SIZE];
+    #endif
+    """
+    # Scratch for whoever holds the GIL. A thread's stack may be too small for it.
+    void *brief_workspace
+    size_t BRIEF_WORKSPACE_SIZE
+
 cdef enum:
     # On so few elements, releasing the GIL and allocating scratch are much of a call's time.
     BRIEF_INPUT = 256
-    BRIEF_WORKSPACE = 24576
 
 cdef object result_type = collections.namedtuple("TopK", ["values", "indices"], module="ctopk")
 result_type.__doc__ = "The selected values and their int64 indices, both with k along the axis."
@@ -97,11 +110,10 @@ cdef int run_masked(Request *request, const capi.ctopk_output *output, cnp.ndarr
 
 
 cdef bint run_briefly(const Request *request, const capi.ctopk_output *output) noexcept:
-    """Tries the call with the GIL held and its scratch on the stack."""
-    cdef char[BRIEF_WORKSPACE] workspace
+    """Tries the call with the GIL held, and without allocating."""
     cdef capi.ctopk_options options = request.options
-    options.workspace = workspace
-    options.workspace_size = BRIEF_WORKSPACE
+    options.workspace = brief_workspace
+    options.workspace_size = BRIEF_WORKSPACE_SIZE
     return capi.ctopk_topk(&request.x, request.axis, request.k, output, &options) == capi.CTOPK_OK
 
 
@@ -122,20 +134,16 @@ cdef object run_topk(Request *request, cnp.ndarray values, cnp.ndarray indices,
 
 
 cdef int prepare(Request *request, cnp.ndarray array, object k, object axis, object largest,
-                 object sorted, object nan, object threads) except -1:
+                 object sorted, object nan, object threads, bint interruptible) except -1:
     """Checks the arguments that every form of topk takes."""
     cdef uint32_t flags = order_flags(largest, nan)
     if not parse_flag(sorted, "sorted"):
         flags |= capi.CTOPK_UNSORTED
     request.axis = 0 if axis is None else parse_axis(axis, cnp.PyArray_NDIM(array))
     request.k = parse_k(k, cnp.PyArray_DIM(array, request.axis))
-    cdef Py_ssize_t size = cnp.PyArray_SIZE(array), effort = size, lanes
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
     request.brief = size <= BRIEF_INPUT
-    if size >= TINY_JOB and request.k < TINY_JOB:
-        # A scan costs little for each element; the rest is for each result and each lane.
-        lanes = min(size // cnp.PyArray_DIM(array, request.axis), <Py_ssize_t>TINY_JOB)
-        effort = size // 32 + lanes * (request.k + 10)
-    return set_options(&request.options, flags, threads, effort)
+    return set_options(&request.options, flags, threads, size, interruptible and not request.brief)
 
 
 def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto",
@@ -150,7 +158,9 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
     ----------
     a : array_like
         Bools, integers, float16, bfloat16, float32, float64, datetime64 or timedelta64, with
-        any strides. The masked entries of a `numpy.ma` array do not compete.
+        any strides: an array, a list, a CPU tensor, or a pandas, Polars or Arrow column or
+        frame. Nulls rank last, ordered categories rank in their declared order, and the masked
+        entries of a `numpy.ma` array do not compete.
     k : int or one-element integer array
         How many to take from each lane, from 0 to the lane's length n.
     axis : int or None, default -1
@@ -159,14 +169,17 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
         False takes the smallest.
     sorted : bool, default True
         True puts the best first. False gives the same elements in an unspecified order.
-    nan : {"greatest", "last"}, default "greatest"
+    nan : {"greatest", "last", "omit"}, default "greatest"
         Whether NaN and NaT rank above infinity, or after every number in both directions.
+        With "omit", neither they nor nulls compete.
     kind : {"auto", "heap", "introselect", "sort"}, default "auto"
         The algorithm. It changes the speed only.
     where : array_like of bool, optional
-        Only elements where this is True compete. It is broadcast to the shape of `a`.
+        Only elements where this is True compete. It is broadcast to the shape of `a`, and a
+        null in it is False.
     exclude : SciPy sparse matrix or array, optional
-        Its stored entries do not compete. For 2-D `a` of the same shape, along the last axis.
+        Its stored entries do not compete. For 2-D `a` of the same shape, along the last axis,
+        or one row for 1-D `a`.
     out : (ndarray, ndarray), optional
         Arrays to receive the values and the indices, of exactly their shape and dtype. They
         are left untouched if the call fails.
@@ -179,13 +192,15 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
         The named tuple ``(values, indices)``. Both have the shape of `a` with k along the axis.
         Values are bit copies of the input and indices are int64. A lane with fewer than k
         competitors ends in padding: the index n and the worst value for the direction.
+        A null is NaN or NaT; among integers or bools it makes `values` a `numpy.ma` array.
 
     Raises
     ------
     ValueError
         If k is negative or above n, an option is unknown, or a shape does not fit.
     TypeError
-        If the dtype is not supported or an argument has the wrong type.
+        If the dtype is not supported, no dtype holds the values exactly, or an argument has the
+        wrong type.
     numpy.exceptions.AxisError
         If the axis is out of range.
     MemoryError
@@ -210,27 +225,32 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
     >>> ctopk.topk([[4, 1, 6], [2, 8, 5]], 1, axis=0, largest=False).values.tolist()
     [[2, 1, 5]]
     """
+    if omits_nan(nan) or not cnp.PyArray_CheckExact(a):
+        return _nullable.topk(a, _nullable.Request(k, axis, largest, sorted, nan, kind, threads),
+                              where, exclude, out)
     cdef Request request
-    cdef cnp.ndarray given = as_array(a), values, indices
+    cdef cnp.ndarray given = <cnp.ndarray>a, values, indices
     cdef capi.ctopk_dtype code = dtype_code(given)
     cdef cnp.ndarray array = flatten(given) if axis is None else given
-    prepare(&request, array, k, axis, largest, sorted, nan, threads)
+    prepare(&request, array, k, axis, largest, sorted, nan, threads, out is None)
     request.options.kind = parse_kind(kind)
 
     cdef tuple excluded = None
-    cdef object allowed = None
-    if where is not None or not cnp.PyArray_CheckExact(given):
-        allowed = _masks.competitors(given, as_array(where) if where is not None else None,
-                                     axis is None)
-    if exclude is not None:
+    cdef cnp.ndarray allowed = None
+    if where is not None:
+        allowed = as_where(where, shape_of(given))
+        if axis is None:
+            allowed = flatten(allowed)
+    if exclude is not None and cnp.PyArray_NDIM(given) == 1:
+        allowed = _masks.without_row(exclude, cnp.PyArray_SIZE(given), allowed)
+    elif exclude is not None:
         excluded = _masks.excluded(exclude, shape_of(array), request.axis)
 
     if out is None:
         values = allocate(array, request.axis, request.k, array.descr)
         indices = allocate(array, request.axis, request.k, int64)
     else:
-        if not isinstance(out, (tuple, list)) or len(out) != 2:
-            raise TypeError(f"out must be a pair (values, indices), not {describe_object(out)}")
+        check_pair(out)
         values = check_out(out[0], "out[0]", array, request.axis, request.k, array.descr)
         indices = check_out(out[1], "out[1]", array, request.axis, request.k, int64)
         check_apart(values, "out[0]", indices, "out[1]")
@@ -251,7 +271,7 @@ def topk_bfloat16(cnp.ndarray bits not None, k, axis, largest, sorted, threads):
     cdef Request request
     if cnp.PyArray_TYPE(bits) != cnp.NPY_INT16 or cnp.PyArray_ISBYTESWAPPED(bits):
         raise TypeError(f"bits must have dtype int16, not {bits.descr}")
-    prepare(&request, bits, k, PyNumber_Index(axis), largest, sorted, "greatest", threads)
+    prepare(&request, bits, k, PyNumber_Index(axis), largest, sorted, "greatest", threads, True)
     request.x = describe(bits, capi.CTOPK_BF16)
     return run_topk(&request, allocate(bits, request.axis, request.k, bits.descr),
                     allocate(bits, request.axis, request.k, int64), None, None)
@@ -266,7 +286,7 @@ def argsort(a, axis=-1, descending=False, *, nan="greatest", out=None, threads=N
     Parameters
     ----------
     a : array_like
-        Any array that `topk` takes, without masked entries.
+        Anything that `topk` takes, without masked entries. Nulls come last in both directions.
     axis : int or None, default -1
         The axis to sort along. None sorts the array flattened in C order.
     descending : bool, default False
@@ -298,7 +318,9 @@ def argsort(a, axis=-1, descending=False, *, nan="greatest", out=None, threads=N
     >>> ctopk.argsort([5, 2, 5, 1], descending=True).tolist()
     [0, 2, 1, 3]
     """
-    cdef cnp.ndarray given = as_unmasked(a, "argsort"), indices
+    if not cnp.PyArray_CheckExact(a):
+        return _nullable.argsort(a, axis, descending, nan, out, threads)
+    cdef cnp.ndarray given = <cnp.ndarray>a, indices
     cdef capi.ctopk_dtype code = dtype_code(given)
     cdef cnp.ndarray array = flatten(given) if axis is None else given
     cdef int along = 0 if axis is None else parse_axis(axis, cnp.PyArray_NDIM(array))
@@ -307,7 +329,7 @@ def argsort(a, axis=-1, descending=False, *, nan="greatest", out=None, threads=N
     if parse_flag(descending, "descending"):
         flags |= capi.CTOPK_DESCENDING
     cdef capi.ctopk_options options
-    set_options(&options, flags, threads, cnp.PyArray_SIZE(array))
+    set_options(&options, flags, threads, cnp.PyArray_SIZE(array), out is None)
 
     if out is None:
         indices = allocate(array, along, n, int64)

@@ -110,3 +110,20 @@ def test_out_must_not_overlap_the_matrix():
 def test_a_sparse_input_is_pointed_to_the_right_function():
     with pytest.raises(TypeError, match=r"ctopk\.sparse\.topk"):
         ctopk.topk(sparse.csr_array(np.eye(3)), 1)
+
+
+@pytest.mark.parametrize("axis", [0, -1, None])
+def test_one_row_for_a_vector(axis):
+    a, seen = (part[6] for part in scores_and_seen())
+    rows = [sparse.csr_matrix(seen), sparse.csc_array(seen[None]), sparse.coo_array(seen)]
+    for row in (*rows, rows[2].tocsr(), rows[2].todok()):
+        assert_same(ctopk.topk(a, 60, axis, exclude=row), oracle.topk(a, 60, where=~seen))
+    where = a > 0
+    both = oracle.topk(a, 9, where=where & ~seen)
+    assert_same(ctopk.topk(a, 9, axis, where=where, exclude=rows[0]), both)
+    assert np.array_equal(where, a > 0)
+    with pytest.raises(ValueError, match=r"\(90,\) or \(1, 90\), not \(90, 1\)"):
+        ctopk.topk(a, 1, axis, exclude=rows[0].T)
+    rows[0].indices[0] = -1
+    with pytest.raises(ValueError, match="entry 0 is -1"):
+        ctopk.topk(a, 1, axis, exclude=rows[0])

@@ -1,0 +1,227 @@
+# Other libraries' memory as read-only NumPy arrays: tensors through DLPack, and Arrow's C data
+# interface. The structs are those of the two specifications, whose layouts are frozen.
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t, uint16_t, uint64_t
+from libc.string cimport memcpy
+
+
+cdef struct DLTensor:
+    char *data
+    int32_t device_type, device_id, ndim
+    uint8_t code, bits
+    uint16_t lanes
+    int64_t *shape
+    int64_t *strides  # in elements; NULL for C order
+    uint64_t byte_offset
+
+
+cdef struct ArrowSchemaStruct:
+    const char *format
+    const char *name
+    const char *metadata
+    int64_t flags, n_children
+    ArrowSchemaStruct **children
+    ArrowSchemaStruct *dictionary
+    void (*release)(ArrowSchemaStruct *) noexcept nogil
+    void *private_data
+
+
+cdef struct ArrowArrayStruct:
+    int64_t length, null_count, offset, n_buffers, n_children
+    char **buffers
+    ArrowArrayStruct **children
+    ArrowArrayStruct *dictionary
+    void (*release)(ArrowArrayStruct *) noexcept nogil
+    void *private_data
+
+
+cdef struct ArrowStreamStruct:
+    int (*get_schema)(ArrowStreamStruct *, ArrowSchemaStruct *) noexcept nogil
+    int (*get_next)(ArrowStreamStruct *, ArrowArrayStruct *) noexcept nogil
+    const char *(*get_last_error)(ArrowStreamStruct *) noexcept nogil
+    void (*release)(ArrowStreamStruct *) noexcept nogil
+    void *private_data
+
+
+cdef enum:
+    ARROW_FLAG_DICTIONARY_ORDERED = 1
+
+
+cdef cnp.ndarray borrow(object owner, void *data, cnp.dtype dtype, int ndim, cnp.npy_intp *shape,
+                        cnp.npy_intp *strides):
+    cdef cnp.ndarray array = <cnp.ndarray>new_array(ndim, shape, strides, data, dtype)
+    cnp.set_array_base(array, owner)
+    return array
+
+
+# By 256 * DLPack's type code + the number of bits.
+cdef dict tensor_dtypes = {
+    256 * code + 8 * dtype.itemsize: dtype
+    for code, names in [(0, "i1 i2 i4 i8"), (1, "u1 u2 u4 u8"), (2, "f2 f4 f8"), (5, "c8 c16"),
+                        (6, "?")]
+    for dtype in map(np.dtype, names.split())
+}
+tensor_dtypes[256 * 4 + 16] = bfloat16_bits
+cdef object tensor_type = None, to_dlpack = None
+
+
+cpdef cnp.ndarray view_tensor(object tensor):
+    """The elements of a dense CPU tensor, in place. bfloat16 comes as BFLOAT16_BITS.
+
+    `Tensor.numpy` would make the tensor unresizable for good, and refuses one with gradients.
+    """
+    global tensor_type, to_dlpack
+    if to_dlpack is None:
+        import torch.utils.dlpack
+        tensor_type, to_dlpack = torch.Tensor, torch.utils.dlpack.to_dlpack
+    cls = type(tensor)
+    if cls is not tensor_type and cls.__torch_dispatch__ is not tensor_type.__torch_dispatch__:
+        raise TypeError(f"a {cls.__name__} does not keep its elements as a plain tensor does; "
+                        "convert it to one")
+    if not tensor.is_cpu:
+        raise TypeError(f"a tensor must be on the CPU, not on {tensor.device}; call .cpu() on it")
+    if tensor.is_neg():
+        tensor = tensor.detach().resolve_neg()
+    try:
+        capsule = to_dlpack(tensor)
+    except (BufferError, RuntimeError) as error:
+        raise unreadable(tensor) from error
+    cdef const DLTensor *t = <const DLTensor *>PyCapsule_GetPointer(capsule, "dltensor")
+    cdef cnp.dtype dtype = tensor_dtypes.get(256 * t.code + t.bits)
+    if dtype is None or t.lanes != 1:
+        raise unsupported_dtype(tensor.dtype)
+    if t.code == 5 and tensor.is_conj():
+        return view_tensor(tensor.detach().resolve_conj())
+    if t.ndim > capi.CTOPK_MAX_DIMS:
+        raise ValueError(f"a tensor may have {capi.CTOPK_MAX_DIMS} dimensions, not {t.ndim}")
+    cdef cnp.npy_intp[capi.CTOPK_MAX_DIMS] shape, strides
+    cdef bint is_empty = False
+    cdef int i
+    for i in range(t.ndim):
+        shape[i] = t.shape[i]
+        strides[i] = t.strides[i] * (t.bits // 8) if t.strides != NULL else 0
+        is_empty |= shape[i] == 0
+    if is_empty:
+        return <cnp.ndarray>new_array(t.ndim, shape, NULL, NULL, dtype)
+    if t.data == NULL:
+        raise unreadable(tensor)
+    return borrow(capsule, t.data + t.byte_offset, dtype, t.ndim, shape,
+                  strides if t.strides != NULL else NULL)
+
+
+cdef object unreadable(object tensor):
+    return TypeError(
+        f"this {tensor.dtype} tensor with layout {tensor.layout} has no dense memory to read; "
+        "make it a plain dense tensor, or use ctopk.torch inside torch's transforms"
+    )
+
+
+ArrowType = collections.namedtuple(
+    "ArrowType", ["format", "ordered", "extension", "children", "dictionary"], module=__name__
+)
+
+
+cdef bint names_an_extension(const char *metadata) except -1:
+    """Metadata is a count of pairs, and then each key and value after its length."""
+    cdef int32_t pairs = 0, length, i
+    if metadata != NULL:
+        memcpy(&pairs, metadata, 4)
+        metadata += 4
+    for i in range(2 * pairs):
+        memcpy(&length, metadata, 4)
+        if i % 2 == 0 and metadata[4:4 + length] == b"ARROW:extension:name":
+            return True
+        metadata += 4 + length
+    return False
+
+
+cdef object read_arrow_type(const ArrowSchemaStruct *schema):
+    return ArrowType(
+        schema.format.decode(),
+        schema.flags & ARROW_FLAG_DICTIONARY_ORDERED != 0,
+        names_an_extension(schema.metadata),
+        [read_arrow_type(schema.children[i]) for i in range(schema.n_children)],
+        read_arrow_type(schema.dictionary) if schema.dictionary != NULL else None,
+    )
+
+
+cdef class ArrowChunk:
+    """Owns one array of a stream."""
+    cdef ArrowArrayStruct array
+
+    def __dealloc__(self):
+        if self.array.release != NULL:
+            self.array.release(&self.array)
+
+
+cdef class ArrowArray:
+    """One node of an exported array. It and its buffers keep the whole array alive."""
+    cdef object owner
+    cdef const ArrowArrayStruct *array
+    cdef readonly int64_t length, offset
+    cdef readonly bint may_have_nulls
+    cdef readonly list children
+    cdef readonly ArrowArray dictionary
+
+    def buffer(self, int64_t i, cnp.npy_intp start, cnp.npy_intp stop):
+        """Bytes `start` to `stop` of buffer i. Only the array's type says how many there are."""
+        cdef cnp.npy_intp size = stop - start
+        if size == 0:
+            return np.empty(0, uint8)
+        if self.array == NULL or not 0 <= i < self.array.n_buffers or not self.array.buffers[i]:
+            raise ValueError(f"this Arrow array lacks buffer {i}, which its type calls for")
+        return borrow(self.owner, self.array.buffers[i] + start, uint8, 1, &size, NULL)
+
+
+cdef ArrowArray wrap_arrow_array(object owner, const ArrowArrayStruct *array):
+    cdef ArrowArray node = ArrowArray()
+    node.owner, node.array, node.length, node.offset = owner, array, array.length, array.offset
+    node.may_have_nulls = array.null_count != 0 and array.n_buffers > 0 and array.buffers[0] != NULL
+    node.children = [wrap_arrow_array(owner, array.children[i]) for i in range(array.n_children)]
+    if array.dictionary != NULL:
+        node.dictionary = wrap_arrow_array(owner, array.dictionary)
+    return node
+
+
+cdef int check_stream(ArrowStreamStruct *stream, int code) except -1:
+    cdef const char *message
+    if code != 0:
+        message = stream.get_last_error(stream)
+        raise OSError(code, message.decode(errors="replace") if message else os.strerror(code))
+    return 0
+
+
+def import_arrow(carrier):
+    """Returns the ArrowType of an object that exports Arrow data, and its chunks."""
+    if hasattr(carrier, "__arrow_c_array__"):
+        schema_capsule, capsule = carrier.__arrow_c_array__()
+        arrow_type = read_arrow_type(
+            <ArrowSchemaStruct *>PyCapsule_GetPointer(schema_capsule, "arrow_schema")
+        )
+        return arrow_type, [wrap_arrow_array(
+            capsule, <ArrowArrayStruct *>PyCapsule_GetPointer(capsule, "arrow_array")
+        )]
+    capsule = carrier.__arrow_c_stream__()
+    cdef ArrowStreamStruct *stream = (
+        <ArrowStreamStruct *>PyCapsule_GetPointer(capsule, "arrow_array_stream")
+    )
+    cdef ArrowSchemaStruct schema
+    cdef ArrowChunk chunk
+    cdef int code
+    with nogil:  # a producer may compute on threads that need it
+        code = stream.get_schema(stream, &schema)
+    check_stream(stream, code)
+    try:
+        arrow_type = read_arrow_type(&schema)
+    finally:
+        schema.release(&schema)
+    chunks = []
+    while True:
+        chunk = ArrowChunk()
+        with nogil:
+            code = stream.get_next(stream, &chunk.array)
+        check_stream(stream, code)
+        if chunk.array.release == NULL:
+            return arrow_type, chunks
+        chunks.append(wrap_arrow_array(chunk, &chunk.array))
