@@ -21,11 +21,12 @@ void report_job(void) {
             ".input = %d, .values = %d, .indices = %d, .where = %d,\n  .with_where = %d, "
             ".with_exclude = %d, .no_values = %d, .no_indices = %d, .place = %d, .every_kind = %d,"
             "\n  .scratch = %d, .threads = %u, .executor = %d, .refuse_threads = %" PRIu64 "u, "
-            ".rewritten = %d}\n",
+            ".rewritten = %d,\n  .cancel_at = %zu, .old_options = %d}\n",
             j->axis, j->k, (unsigned)j->flags, (int)j->pattern, j->seed, (int)j->input,
             (int)j->values, (int)j->indices, (int)j->where, j->with_where, j->with_exclude,
             j->no_values, j->no_indices, (int)j->place, j->every_kind, (int)j->scratch,
-            (unsigned)j->threads, (int)j->executor, j->refuse_threads, j->rewritten);
+            (unsigned)j->threads, (int)j->executor, j->refuse_threads, j->rewritten, j->cancel_at,
+            j->old_options);
     if (current_options)
         fprintf(stderr, "on isa %d, kind %d\n", (int)current_options->isa,
                 (int)current_options->kind);

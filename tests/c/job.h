@@ -27,6 +27,12 @@ typedef enum scratch {
 
 typedef enum executor { BUILT_IN, BACKWARDS_LOOP, OWN_THREADS, EXECUTORS } executor;
 
+/* Most jobs run their tasks in a loop, which takes the same paths as threads and starts faster.
+ * Under qemu-user a thread takes so long to start that all of them do. */
+#ifndef EMULATED
+#define EMULATED 0
+#endif
+
 typedef struct job {
     function function;
     ctopk_dtype dtype;
@@ -46,13 +52,15 @@ typedef struct job {
     executor executor;
     uint64_t refuse_threads; /* bit i fails the i-th thread start of each call */
     bool rewritten;          /* another thread writes the input meanwhile */
-    const uint8_t *literal;  /* bytes that replace the start of the input's memory */
+    size_t cancel_at; /* the question, from 1, at which each call is first cancelled; 0 for none */
+    bool old_options; /* the options end before `cancel`, as in version 0.1.0 */
+    const uint8_t *literal; /* bytes that replace the start of the input's memory */
     size_t literal_size;
 } job;
 
 /* What happened during a job, so that a test can show that it met the case that it is about. */
 typedef struct tally {
-    size_t failed_allocations, short_workspaces, most_threads, most_tasks;
+    size_t failed_allocations, short_workspaces, most_threads, most_tasks, cancellations;
 } tally;
 
 tally job_run(const job *j);

@@ -2,12 +2,6 @@
 #include "job.h"
 #include "targets.h"
 
-/* Most jobs run their tasks in a loop, which takes the same paths as threads and starts faster.
- * Under qemu-user a thread takes so long to start that all of them do. */
-#ifndef EMULATED
-#define EMULATED 0
-#endif
-
 /* Half of all layouts are the plain ones, which have the most routes through the library. */
 static layout choose_layout(reader *in, size_t count) {
     size_t pick = read_choice(in, 2 * count);
@@ -76,6 +70,9 @@ static job job_decode(const uint8_t *bytes, size_t size, size_t elements) {
     j.executor = runner < EXECUTORS && !EMULATED ? (executor)runner : BACKWARDS_LOOP;
     size_t refusals = read_byte(&in);
     j.refuse_threads = refusals >= 192 ? refusals % 64 : 0;
+    size_t stop = read_byte(&in);
+    j.cancel_at = stop >= 224 ? 1 + stop % 4 : 0;
+    j.old_options = stop / 32 == 6;
     if (size > CHOICE_BYTES) j.literal = bytes + CHOICE_BYTES, j.literal_size = size - CHOICE_BYTES;
 
     if (j.function == ARGSORT || j.function == UPDATE) {

@@ -1,5 +1,6 @@
 /* Makes a job's calls, injecting the faults that it asks for. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +16,7 @@ typedef struct call {
     uint64_t start;
     size_t held;
     tally tally;
+    atomic_size_t questions; /* that `cancel` was asked */
 } call;
 
 typedef struct own_task {
@@ -45,6 +47,13 @@ static void parallel_for(void *context, size_t count, void (*task)(void *, size_
     }
     for (size_t i = 0; i < count; i++) CHECK(pthread_join(tasks[i].thread, NULL) == 0);
     free(tasks);
+}
+
+/* Says yes just once, which must be enough for all threads. */
+static int cancel(void *context) {
+    call *c = context;
+    CHECK(!c->scene->job->old_options);
+    return atomic_fetch_add(&c->questions, 1) + 1 == c->scene->job->cancel_at;
 }
 
 static ctopk_status call_one_line(const call *c) {
@@ -106,6 +115,39 @@ static size_t workspace_size(const call *c) {
     return bytes;
 }
 
+/* Exclusions that are being rewritten may be invalid when the call checks them. */
+static ctopk_status invoke_until_valid(const call *c) {
+    const job *j = c->scene->job;
+    ctopk_status status;
+    do status = invoke(c);
+    while (j->rewritten && j->with_exclude &&
+           (status == CTOPK_ERROR_OFFSETS || status == CTOPK_ERROR_EXCLUDE));
+    return status;
+}
+
+/* Makes a call that is told to stop if it asks often enough, and undoes what it wrote. */
+static void rehearse_cancelling(call *c) {
+    const scene *s = c->scene;
+    const job *j = s->job;
+    const buffer *outputs[] = {&s->values.memory, &s->indices.memory, &s->out_offsets};
+    buffer before[COUNT(outputs)];
+    for (size_t i = 0; i < COUNT(outputs); i++) before[i] = buffer_copy(outputs[i]);
+
+    hook = (hooks){.refuse_threads = j->refuse_threads, .place = j->place};
+    atomic_store(&c->questions, 0);
+    const ctopk_status status = invoke_until_valid(c);
+    const bool told = atomic_load(&c->questions) >= j->cancel_at;
+    CHECK_STATUS(status, told ? CTOPK_ERROR_CANCELLED : CTOPK_OK);
+    CHECK(!hook.held.bytes);
+    c->tally.cancellations += told;
+    atomic_store(&c->questions, j->cancel_at); /* from here on the answer is no */
+
+    for (size_t i = 0; i < COUNT(outputs); i++) {
+        if (before[i].size) memcpy(outputs[i]->bytes, before[i].bytes, before[i].size);
+        buffer_free(&before[i]);
+    }
+}
+
 /* Makes the call once. It must succeed, or else give `allowed` and leave the outputs alone. */
 static bool attempt(call *c, uint64_t refuse_allocations, ctopk_status allowed) {
     const scene *s = c->scene;
@@ -115,11 +157,7 @@ static bool attempt(call *c, uint64_t refuse_allocations, ctopk_status allowed) 
     for (size_t i = 0; allowed && i < COUNT(outputs); i++) before[i] = buffer_copy(outputs[i]);
 
     hook = (hooks){refuse_allocations, j->refuse_threads, j->place, 0, 0, {0}};
-    ctopk_status status;
-    /* Exclusions that are being rewritten may be invalid when the call checks them. */
-    do status = invoke(c);
-    while (j->rewritten && j->with_exclude &&
-           (status == CTOPK_ERROR_OFFSETS || status == CTOPK_ERROR_EXCLUDE));
+    const ctopk_status status = invoke_until_valid(c);
     CHECK(!hook.held.bytes);
     if (c->options.workspace) CHECK(hook.allocations == 0);
     if (j->threads < 2 || j->executor != BUILT_IN) CHECK(hook.threads == 0);
@@ -150,6 +188,7 @@ static bool attempt_in_workspace(call *c, size_t size, ctopk_status allowed) {
 /* Goes through the job's faults until the call succeeds. */
 static void perform(call *c) {
     scratch mode = c->scene->job->scratch;
+    if (c->scene->job->cancel_at) rehearse_cancelling(c);
     if (mode == ALLOCATED) {
         attempt(c, 0, CTOPK_OK);
     } else if (mode == FAILING_ALLOCATIONS) {
@@ -214,6 +253,8 @@ static call first_call(scene *s) {
         c.options.flags =
             (j->flags & CTOPK_NAN_LAST) | (j->flags & CTOPK_SMALLEST ? 0 : CTOPK_DESCENDING);
     if (j->executor != BUILT_IN) c.options.parallel_for = parallel_for;
+    if (j->cancel_at || j->old_options) c.options.cancel = cancel;
+    if (j->old_options) c.options.size = offsetof(ctopk_options, cancel);
     return c;
 }
 
@@ -225,7 +266,7 @@ tally job_run(const job *j) {
     scene_build(&s, j);
     buffer input = buffer_copy(&s.x.memory);
     call c = first_call(&s);
-    c.options.parallel_context = &c;
+    c.options.parallel_context = c.options.cancel_context = &c;
     current_options = &c.options;
     rewriter *writer = j->rewritten ? rewriter_start(&s) : NULL;
 

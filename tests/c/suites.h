@@ -8,6 +8,7 @@
 #define SUITES(X)                                                                                  \
     X("known-answers", test_known_answers)                                                         \
     X("errors", test_errors)                                                                       \
+    X("primitives", test_primitives)                                                               \
     X("lengths", test_lengths)                                                                     \
     X("tails", test_tails)                                                                         \
     X("large", test_large)                                                                         \
@@ -15,6 +16,7 @@
     X("masks", test_masks)                                                                         \
     X("views", test_views)                                                                         \
     X("structure", test_structure)                                                                 \
+    X("cancel", test_cancel)                                                                       \
     X("memory-faults", test_memory_faults)                                                         \
     X("thread-faults", test_thread_faults)                                                         \
     X("threads", test_threads)                                                                     \
@@ -26,10 +28,10 @@
 #define DECLARE_SUITE(name, function) void function(size_t effort);
 SUITES(DECLARE_SUITE)
 
-/* Jobs to share among threads: each function, and each way to split. With CTOPK_TEST_THREAD_WORK
+/* Jobs to share among threads: each function, and each way to split. With CTOPK_THREAD_WORK
  * the library must share every one. Otherwise it is free to decide, but must share some. */
 #define THREADED_JOBS 8
-#ifdef CTOPK_TEST_THREAD_WORK
+#ifdef CTOPK_THREAD_WORK
 #define ALWAYS_SHARED true
 #else
 #define ALWAYS_SHARED false

@@ -104,6 +104,33 @@ static void options_of_other_versions(void) {
     buffer_free(&cut);
 }
 
+/* The struct of version 0.1.0, with nothing readable after it. Its last fields still count. */
+static void options_of_the_first_version(void) {
+    struct first_options {
+        size_t size;
+        uint32_t flags;
+        int32_t kind, isa;
+        uint32_t threads;
+        void *workspace;
+        size_t workspace_size;
+        ctopk_parallel_for *parallel_for;
+        void *parallel_context;
+    } first = {.size = sizeof first, .flags = CTOPK_SMALLEST};
+    CHECK(sizeof first == offsetof(ctopk_options, cancel));
+    const ctopk_array x = {(int32_t[1000]){[400] = -1}, CTOPK_I32, 1, (size_t[]){1000}, NULL};
+    int64_t indices[1000];
+    const ctopk_output out = {.indices = indices};
+    buffer cut = buffer_new(sizeof first, BEFORE_GUARD);
+    memcpy(cut.bytes, &first, sizeof first);
+    CHECK_STATUS(ctopk_topk(&x, 0, 1000, &out, (const void *)cut.bytes), CTOPK_OK);
+    CHECK(indices[0] == 400);
+    first.workspace = &first;
+    first.workspace_size = 1;
+    memcpy(cut.bytes, &first, sizeof first);
+    CHECK_STATUS(ctopk_topk(&x, 0, 1000, &out, (const void *)cut.bytes), CTOPK_ERROR_WORKSPACE);
+    buffer_free(&cut);
+}
+
 /* Compiled programs hold these numbers, so a change is an ABI break. */
 static void pinned_numbers(void) {
     const ctopk_status statuses[] = {CTOPK_OK,
@@ -120,7 +147,9 @@ static void pinned_numbers(void) {
                                      CTOPK_ERROR_WORKSPACE,
                                      CTOPK_ERROR_OFFSETS,
                                      CTOPK_ERROR_EXCLUDE,
-                                     CTOPK_ERROR_CAPACITY};
+                                     CTOPK_ERROR_CAPACITY,
+                                     CTOPK_ERROR_CANCELLED,
+                                     CTOPK_ERROR_LEFT_OUT};
     const ctopk_dtype dtypes[] = {CTOPK_BOOL, CTOPK_I8,  CTOPK_I16, CTOPK_I32, CTOPK_I64,
                                   CTOPK_U8,   CTOPK_U16, CTOPK_U32, CTOPK_U64, CTOPK_F16,
                                   CTOPK_BF16, CTOPK_F32, CTOPK_F64, CTOPK_TIME};
@@ -148,5 +177,6 @@ void test_known_answers(size_t effort) {
     segment_capacity_query();
     nothing_to_do();
     options_of_other_versions();
+    options_of_the_first_version();
     pinned_numbers();
 }

@@ -1,0 +1,137 @@
+/* The body of test_primitives.c, compiled once over each back end. Vectors pass to and from slots
+ * through v_load and v_store, which are checked first. */
+
+#define to_vector ISA_NAME(to_vector)
+#define check_memory ISA_NAME(check_memory)
+#define check_arithmetic ISA_NAME(check_arithmetic)
+#define check_masks ISA_NAME(check_masks)
+#define check_moves ISA_NAME(check_moves)
+
+/* Each slot `i` of the call's result, up to `count`, is the low w bytes of `wanted`. */
+#define EXPECT_FIRST(count, w, call, wanted)                                                       \
+    do {                                                                                           \
+        unsigned char result[MOST_SLOTS];                                                          \
+        v_store(w, result, call);                                                                  \
+        for (size_t i = 0; i < (count); i++)                                                       \
+            expect(#call, w, i, lane_get(lane_at(result, w), i),                                   \
+                   unsigned_of(w, (int64_t)(wanted)));                                             \
+    } while (0)
+#define EXPECT_SLOTS(call, wanted) EXPECT_FIRST(ISA_SLOTS(w), w, call, wanted)
+#define EXPECT_VALUE(call, wanted) expect(#call, w, 0, (uint64_t)(call), (uint64_t)(wanted))
+
+V_INLINE vec_t to_vector(size_t w, slots s) {
+    unsigned char bytes[MOST_SLOTS] = {0};
+    for (size_t i = 0; i < ISA_SLOTS(w); i++) lane_set(lane_at(bytes, w), i, (uint64_t)s.at[i]);
+    return v_load(w, bytes);
+}
+
+/* What is read or written ends at a guard page, or one byte before it, off its alignment. */
+V_KERNEL void check_memory(rng *r, size_t w, unsigned char *guard) {
+    const size_t count = ISA_SLOTS(w), wide = w < 4 ? 4 : w;
+    const slots a = draw_slots(r, w);
+    unsigned char *end = guard - rng_below(r, 2), *at = end - count * w;
+
+    for (size_t i = 0; i < count; i++) lane_set(lane_at(at, w), i, (uint64_t)a.at[i]);
+    EXPECT_VALUE(v_first(w, v_load(w, at)), a.at[0]);
+    EXPECT_SLOTS(v_load(w, at), a.at[i]);
+    EXPECT_SLOTS(v_load_once(w, at), a.at[i]);
+    EXPECT_SLOTS(v_load_bytes(w, end - count), (end - count)[i]);
+
+    memset(at, POISON, count * w);
+    v_store(w, at, to_vector(w, a));
+    for (size_t i = 0; i < count; i++)
+        expect("v_store", w, i, lane_get(lane_at(at, w), i), unsigned_of(w, a.at[i]));
+    at = end - count * wide;
+    v_store_wide(w, at, to_vector(w, a));
+    for (size_t i = 0; i < count; i++)
+        expect("v_store_wide", w, i, lane_get(lane_at(at, wide), i), unsigned_of(wide, a.at[i]));
+
+    const int64_t any = (int64_t)rng_next(r);
+    EXPECT_SLOTS(v_set(w, any), any);
+    if (w >= 4) EXPECT_SLOTS(v_iota(w), i);
+}
+
+V_KERNEL void check_arithmetic(rng *r, size_t w) {
+    const slots left = draw_slots(r, w), right = draw_slots(r, w);
+    const int64_t *a = left.at, *b = right.at;
+    const vec_t u = to_vector(w, left), v = to_vector(w, right);
+    const unsigned shift = (unsigned)rng_below(r, 8 * w);
+
+    EXPECT_SLOTS(v_and(u, v), a[i] & b[i]);
+    EXPECT_SLOTS(v_or(u, v), a[i] | b[i]);
+    EXPECT_SLOTS(v_xor(u, v), a[i] ^ b[i]);
+    EXPECT_SLOTS(v_add(w, u, v), (uint64_t)a[i] + (uint64_t)b[i]);
+    EXPECT_SLOTS(v_sub(w, u, v), (uint64_t)a[i] - (uint64_t)b[i]);
+    EXPECT_SLOTS(v_min(w, u, v), a[i] < b[i] ? a[i] : b[i]);
+    EXPECT_SLOTS(v_max(w, u, v), a[i] < b[i] ? b[i] : a[i]);
+    EXPECT_SLOTS(v_less(w, u, v), -(a[i] < b[i]));
+    EXPECT_SLOTS(v_equal(w, u, v), -(a[i] == b[i]));
+    /* A sum that fails to wrap stores the right bits, and shows only in a comparison. */
+    EXPECT_SLOTS(v_less(w, v_add(w, u, v), u),
+                 -(signed_of(w, (uint64_t)a[i] + (uint64_t)b[i]) < a[i]));
+    EXPECT_SLOTS(v_less(w, v_sub(w, u, v), u),
+                 -(signed_of(w, (uint64_t)a[i] - (uint64_t)b[i]) < a[i]));
+    if (w == 2 || w == 4) {
+        EXPECT_SLOTS(v_min_unsigned(w, u, v),
+                     unsigned_of(w, a[i]) < unsigned_of(w, b[i]) ? a[i] : b[i]);
+        EXPECT_SLOTS(v_max_unsigned(w, u, v),
+                     unsigned_of(w, a[i]) < unsigned_of(w, b[i]) ? b[i] : a[i]);
+    }
+    if (w == 4) EXPECT_SLOTS(v_shift_left(u, shift), (uint64_t)a[i] << shift);
+    if (w >= 4) EXPECT_SLOTS(v_shift_right(w, u, shift), unsigned_of(w, a[i]) >> shift);
+}
+
+V_KERNEL void check_masks(rng *r, size_t w) {
+    const size_t count = ISA_SLOTS(w);
+    const slots a = draw_slots(r, w), b = draw_slots(r, w), signs = draw_slots(r, w);
+    const uint32_t bits = draw_bits(r, count), bits32 = draw_bits(r, 32);
+    const vec_t u = to_vector(w, a), v = to_vector(w, b), mask = to_vector(w, mask_of(bits));
+    vec_t masks[32];
+    for (size_t m = 0; m < 32 / count; m++) masks[m] = to_vector(w, mask_of(bits32 >> m * count));
+    size_t chosen = 0, from[MOST_SLOTS];
+    for (size_t i = 0; i < count; i++)
+        if (bits >> i & 1) from[chosen++] = i;
+    const size_t lowest = rng_below(r, 64);
+
+    EXPECT_VALUE(v_any(mask), chosen > 0);
+    EXPECT_VALUE(v_all(mask), chosen == count);
+    EXPECT_VALUE(v_bits32(w, masks), bits32);
+    EXPECT_VALUE(v_lowest((rng_next(r) | 1) << lowest), lowest);
+    if (w >= 2)
+        EXPECT_SLOTS(v_by_sign(w, to_vector(w, signs), u, v), signs.at[i] < 0 ? a.at[i] : b.at[i]);
+    if (w < 4) return;
+    EXPECT_SLOTS(v_select(mask, u, v), bits >> i & 1 ? a.at[i] : b.at[i]);
+    EXPECT_VALUE(v_bits(w, mask), bits);
+    EXPECT_VALUE(v_count(bits), chosen);
+    EXPECT_FIRST(chosen, w, v_compress(w, u, bits), a.at[from[i]]);
+}
+
+V_KERNEL void check_moves(rng *r, size_t w) {
+    const size_t count = ISA_SLOTS(w);
+    slots rows[8];
+    vec_t vs[COUNT(rows)];
+    for (size_t row = 0; row < COUNT(rows); row++)
+        vs[row] = to_vector(w, rows[row] = draw_slots(r, w));
+
+    for (size_t d = 1; d < count; d = w < 4 ? 2 * d : d + 1)
+        EXPECT_SLOTS(v_swap(w, vs[0], d), rows[0].at[i ^ d]);
+    if (w == 8) EXPECT_FIRST(ISA_SLOTS(4), 4, v_narrow(vs), rows[i / count].at[i % count]);
+    if (w < 4) return;
+    vec_t *after_v_transpose = vs;
+    v_transpose(w, vs);
+    for (size_t row = 0; row < count; row++) EXPECT_SLOTS(after_v_transpose[row], rows[i].at[row]);
+}
+
+V_KERNEL void ISA_NAME(check_primitives)(size_t rounds) {
+    rng r = {40};
+    buffer memory = buffer_new(4 * MOST_SLOTS + 1, BEFORE_GUARD);
+    for (size_t round = 0; round < rounds; round++) {
+        for (size_t w = 1; w <= 8; w *= 2) {
+            check_memory(&r, w, memory.bytes + memory.size);
+            check_arithmetic(&r, w);
+            check_masks(&r, w);
+            check_moves(&r, w);
+        }
+    }
+    buffer_free(&memory);
+}
