@@ -48,6 +48,16 @@ class Input:
         """The C dtype of `data`. Raises TypeError if the kernels cannot rank it."""
         if self.refusal is not None:
             raise TypeError(self.refusal)
+        if self.data.dtype == object:
+            present = self.data if self.valid is None else self.data[self.valid]
+            held = (
+                ", ".join(sorted({type(item).__name__ for item in present.flat[:1000]}))
+                or "nothing"
+            )
+            raise TypeError(
+                f"dtype object is not supported, and this input holds {held}; "
+                "cast it to numbers, times or ordered categories, or use ctopk.compat.top_k"
+            )
         return _core.parse_dtype(self.data.dtype)
 
     def __getitem__(self, index: Any) -> Input:

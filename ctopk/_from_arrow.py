@@ -48,9 +48,7 @@ class _Span(NamedTuple):
         return self.array.buffer(buffer, self.start * size, (self.stop + extra) * size).view(dtype)
 
     def bits(self, buffer: int) -> NDArray[np.bool_]:
-        packed = self.array.buffer(buffer, self.start // 8, -(-self.stop // 8))
-        bits = np.unpackbits(packed, bitorder="little").view(np.bool_)
-        return bits[self.start % 8 :][: self.stop - self.start]
+        return self.array.bits(buffer, self.start, self.stop)
 
     def validity(self) -> NDArray[np.bool_] | None:
         return self.bits(0) if self.array.may_have_nulls else None
@@ -134,7 +132,7 @@ def _validity(spans: list[_Span]) -> NDArray[np.bool_] | None:
 
 
 def _join(arrays: list[NDArray[Any]], dtype: Any) -> NDArray[Any]:
-    return arrays[0] if len(arrays) == 1 else np.concatenate([np.empty(0, dtype), *arrays])
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays or [np.empty(0, dtype)])
 
 
 def _read_as_numpy(carrier: Any, type_: ArrowType, spans: list[_Span]) -> Input:
@@ -208,17 +206,20 @@ def _read_text(format: str, span: _Span) -> list[Any]:
     rows = range(span.stop - span.start) if valid is None else np.flatnonzero(valid).tolist()
     items: list[Any] = [None] * (span.stop - span.start)
     if format.startswith("v"):  # a length, then the text itself if it is short, or else its place
-        views = span.items(1, "V16").view("i4").reshape(-1, 4)
+        views = span.items(1, "V16")
+        inline, fields = views.tobytes(), views.view("i4").reshape(-1, 4).tolist()
         for row in rows:
-            length, _, buffer, start = views[row].tolist()
+            length, _, buffer, start = fields[row]
             if length <= 12:
-                items[row] = views[row, 1:].tobytes()[:length]
+                items[row] = inline[16 * row + 4 : 16 * row + 4 + length]
             else:
                 items[row] = span.array.buffer(2 + buffer, start, start + length).tobytes()
     else:
-        offsets = span.items(1, "i8" if format.isupper() else "i4", extra=1).tolist()
+        offsets = span.items(1, "i8" if format.isupper() else "i4", extra=1)
+        text = span.array.buffer(2, offsets[0], offsets[-1]).tobytes()
+        ends = (offsets - offsets[0]).tolist()
         for row in rows:
-            items[row] = span.array.buffer(2, offsets[row], offsets[row + 1]).tobytes()
+            items[row] = text[ends[row] : ends[row + 1]]
     if format[-1] in "uU":
         return [None if item is None else item.decode() for item in items]
     return items
@@ -254,10 +255,11 @@ def _read_dictionary(type_: ArrowType, value_type: ArrowType, spans: list[_Span]
         return replace(empty, data=_join(parts, empty.data.dtype), valid=valid)
 
     categories, ranks = _unify(tables, empty.data.dtype, type_.ordered)
-    parts = [look_up(rank, codes) for rank, codes in zip(ranks, coded, strict=True)]
+    if not all(np.array_equal(rank, np.arange(len(rank))) for rank in ranks):
+        coded = [look_up(rank, codes) for rank, codes in zip(ranks, coded, strict=True)]
     return replace(
         empty,
-        data=_join(parts, np.int32),
+        data=_join(coded, np.int32),
         valid=valid,
         categories=categories,
         ordered=type_.ordered,

@@ -69,8 +69,10 @@ def read_where(where: object, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     if flags.dtype != np.bool_ and flags.size > 0 and (present is None or present.any()):
         raise TypeError(f"where must have dtype bool, not {flags.dtype}")
     flags = np.asarray(flags, np.bool_)
+    if present is not None:
+        flags = np.asarray(flags & present)
     try:
-        return np.broadcast_to(flags if present is None else flags & present, shape)
+        return flags if flags.shape == shape else np.broadcast_to(flags, shape)
     except ValueError:
         raise ValueError(
             f"where must broadcast to the shape of a, {shape}, but has shape {flags.shape}"
@@ -87,6 +89,8 @@ def _speaks(a: object, protocols: tuple[str, ...]) -> bool:
 
 
 def _recognize(a: Any) -> Input | Blocks:
+    if (array := _core.as_plain(a)) is not None:
+        return Input(array)
     if isinstance(a, np.ndarray):
         return with_mask(a)
     if isinstance(a, (Input, Blocks)):
@@ -114,7 +118,7 @@ def _recognize(a: Any) -> Input | Blocks:
         )
     if hasattr(type(a), "__dask_graph__") and not isinstance(a, Mapping):
         return _recognize(a.compute())  # its __array__ would drop a mask
-    if _speaks(type(a), _ARROW_PROTOCOLS):
+    if _speaks(type(a), _ARROW_PROTOCOLS) or _is(a, "pyarrow", "Array", "ChunkedArray"):
         return _from_arrow.read(a)
     if _is_sequence(a):
         return _read_sequence(list(a))
@@ -149,8 +153,6 @@ def _may_hold_elements(cls: type) -> bool:
 
 def _read_sequence(sequence: Any) -> Input:
     leaves, types = _leaves(sequence)
-    if types <= {float, bool}:
-        return Input(np.array(sequence))
     has_times = bool(types & {np.datetime64, np.timedelta64})
     if has_times or any(map(_may_hold_elements, types)):
         is_uniform = len(types) == 1 and (has_times or types == {np.ndarray})

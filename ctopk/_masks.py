@@ -26,7 +26,10 @@ def mask_of(array: NDArray[Any]) -> NDArray[np.bool_] | None:
     mask = np.asarray(np.ma.getmask(array))
     if mask.dtype.names is not None:  # a record has a bool for each field
         mask = np.frombuffer(mask.tobytes(), np.bool_).reshape(*mask.shape, mask.itemsize).any(-1)
-    return np.broadcast_to(mask.astype(np.bool_, copy=False), array.shape) if mask.any() else None
+    if not mask.any():
+        return None
+    mask = mask.astype(np.bool_, copy=False)
+    return mask if mask.shape == array.shape else np.broadcast_to(mask, array.shape)
 
 
 def has_masked_entries(array: NDArray[Any]) -> bool:
@@ -45,6 +48,9 @@ def _as_csr(exclude: Any) -> Any:
     if exclude.format == "csr":
         return exclude
     _offsets.check_matrix(exclude, "exclude")
+    if exclude.format == "dia":  # its conversion drops stored zeros
+        ones = np.ones(exclude.data.shape, np.int8)
+        exclude = type(exclude)((ones, exclude.offsets), shape=exclude.shape)
     return exclude.tocsr()
 
 

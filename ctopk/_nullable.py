@@ -55,8 +55,10 @@ def topk(a: object, request: Request, where: object, exclude: object, out: Any) 
     if is_plain and request.nan != "omit" and source.data.dtype != _core.BFLOAT16_BITS:
         return request.run(source.data, allowed, exclude, out)
     values, indices, nulls = _select(source, request, allowed, exclude)
-    result = _core.TopK(source.values(values, nulls), indices)
-    return _store(result, out, [("a", source.data), ("the mask", allowed)])
+    values = source.values(values, nulls)
+    if source.categories is not None and _core.find_dtype_code(values.dtype):
+        values[indices == _lanes_of(source, request.axis)[1]] = _padding(values.dtype, request)
+    return _store(_core.TopK(values, indices), out, [("a", source.data), ("the mask", allowed)])
 
 
 def argsort(a: object, axis: Any, descending: Any, nan: Any, out: Any, threads: Any) -> Any:
@@ -66,8 +68,7 @@ def argsort(a: object, axis: Any, descending: Any, nan: Any, out: Any, threads: 
     if source.valid is None:
         return _core.argsort(source.data, axis, descending, nan=nan, out=out, threads=threads)
     _core.order_flags(_core.parse_flag(descending, "descending"), nan)
-    shape = source.data.shape
-    n = source.data.size if axis is None else shape[_core.parse_axis(axis, len(shape))]
+    _, n = _lanes_of(source, axis)
     _, indices, _ = _select(
         source, Request(n, axis, descending, True, nan, "auto", threads), None, None
     )
@@ -77,16 +78,25 @@ def argsort(a: object, axis: Any, descending: Any, nan: Any, out: Any, threads: 
     return out
 
 
+def _lanes_of(source: Input, axis: Any) -> tuple[int, int]:
+    """The axis of the result that the lanes run along, and their length in the input."""
+    if axis is None:
+        return 0, source.data.size
+    along = _core.parse_axis(axis, source.data.ndim)
+    return along, source.data.shape[along]
+
+
+def _padding(dtype: np.dtype[Any], request: Request) -> NDArray[Any]:
+    """The value that the kernels pad with."""
+    return _core.topk(np.zeros(1, dtype), 1, 0, request.largest, where=[False]).values
+
+
 def _select(
     source: Input, request: Request, allowed: NDArray[np.bool_] | None, exclude: object
 ) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.bool_] | None]:
     """Return the chosen entries of `data`, their indices, and which of them are nulls."""
     values, indices = request.run(source.data, both(source.valid, allowed), exclude)
-    if request.axis is None:
-        axis, n = 0, source.data.size
-    else:
-        axis = _core.parse_axis(request.axis, source.data.ndim)
-        n = source.data.shape[axis]
+    axis, n = _lanes_of(source, request.axis)
     lanes = values.swapaxes(axis, -1), indices.swapaxes(axis, -1)
     if request.nan == "omit":
         _pad_over_nans(*lanes, n, request)
@@ -125,8 +135,7 @@ def _pad_over_nans(
     nans = find_nans(values)
     if nans is None or not nans.any():
         return
-    nothing = _core.topk(np.zeros(1, values.dtype), 1, 0, request.largest, where=np.False_)
-    values[nans], indices[nans] = nothing.values, n
+    values[nans], indices[nans] = _padding(values.dtype, request), n
     if not request.sorted:  # padding ends its lane
         order = _core.argsort(indices == n, threads=request.threads)
         for part in (values, indices):

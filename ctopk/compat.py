@@ -62,8 +62,9 @@ def top_k(
     if not isinstance(mode, str) or mode not in ("largest", "smallest"):
         raise ValueError(f"mode must be 'largest' or 'smallest', not {mode!r}")
     largest = mode == "largest"
-    if type(a) is np.ndarray and _core.find_dtype_code(a.dtype):
-        return _core.topk(a, k, axis, largest, bool(sorted), nan="last")
+    array = _core.as_plain(a)
+    if array is not None and _core.find_dtype_code(array.dtype):
+        return _core.topk(array, k, axis, largest, bool(sorted), nan="last")
     source = _input.read_lazily(a)
     if isinstance(source, Input):
         source.refuse_masked("top_k")

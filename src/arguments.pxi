@@ -25,9 +25,10 @@ cpdef object parse_integer(object value, str name):
 
 cpdef Py_ssize_t parse_k(object k, Py_ssize_t n=-1) except -1:
     """Returns k, which must not exceed the lane length n. Without n, any k >= 0 will do."""
-    if cnp.PyArray_Check(k) and k.size == 1 and k.dtype.kind in "iu":
-        k = k.item()
-    k = parse_integer(k, "k")
+    if type(k) is not int:
+        if cnp.PyArray_Check(k) and k.size == 1 and k.dtype.kind in "iu":
+            k = k.item()
+        k = parse_integer(k, "k")
     cdef Py_ssize_t count
     try:
         count = PyLong_AsSsize_t(k)
@@ -58,7 +59,7 @@ cpdef int parse_axis(object axis, int ndim) except -1:
     return along + ndim if along < 0 else along
 
 
-cpdef bint parse_flag(object value, str name) except -1:
+cpdef inline bint parse_flag(object value, str name) except -1:
     if value is True or value is False:
         return value is True
     if isinstance(value, np.bool_):
@@ -72,7 +73,7 @@ cpdef bint parse_flag(object value, str name) except -1:
     return number
 
 
-cdef int nan_flag(object nan) except -1:
+cdef inline int nan_flag(object nan) except -1:
     if isinstance(nan, str):
         if nan == "greatest":
             return 0

@@ -20,17 +20,48 @@ cdef cnp.dtype bfloat16_bits = np.dtype([("bfloat16", np.uint16)])
 BFLOAT16_BITS = bfloat16_bits
 
 
+cdef bint holds_small_numbers(object sequence, int depth) except -1:
+    """Whether nested lists hold only Python's floats, and integers that float64 is sure to hold."""
+    cdef int overflow
+    cdef long long number
+    for item in sequence:
+        if type(item) is int:
+            number = PyLong_AsLongLongAndOverflow(item, &overflow)
+            if overflow or not -(1LL << 53) <= number <= 1LL << 53:
+                return False
+        elif type(item) is list or type(item) is tuple:
+            if depth == 0 or not holds_small_numbers(item, depth - 1):
+                return False
+        elif type(item) is not float and type(item) is not bool:
+            return False
+    return True
+
+
+cpdef cnp.ndarray as_plain(object a):
+    """The input as an exact ndarray if NumPy's own conversion cannot lose anything, else None."""
+    if cnp.PyArray_CheckExact(a):
+        return <cnp.ndarray>a
+    if cnp.PyArray_Check(a):  # numpy.ma.getmask goes by this attribute
+        return None if hasattr(a, "_mask") else np.asarray(a)
+    if (type(a) is list or type(a) is tuple) and holds_small_numbers(a, capi.CTOPK_MAX_DIMS):
+        return np.array(a)
+    return None
+
+
 cpdef cnp.ndarray as_unmasked(object a, str caller, bint nan_last=False):
     """The input as a plain array, for the calls that can hold no mask, null or category."""
-    return a if cnp.PyArray_CheckExact(a) else _input.read(a).plain(caller, nan_last)
+    cdef cnp.ndarray array = as_plain(a)
+    return _input.read(a).plain(caller, nan_last) if array is None else array
 
 
 cpdef cnp.ndarray as_where(object where, tuple shape):
     """`where` as plain bools of this shape."""
-    if cnp.PyArray_CheckExact(where) and cnp.PyArray_TYPE(where) == cnp.NPY_BOOL:
-        if where.shape == shape:
-            return where
-    return _input.read_where(where, shape)
+    cdef cnp.ndarray flags = as_plain(where)
+    if flags is None:
+        return _input.read_where(where, shape)
+    if cnp.PyArray_TYPE(flags) == cnp.NPY_BOOL and shape_of(flags) == shape:
+        return flags
+    return _input.read_where(flags, shape)
 
 
 cdef cnp.ndarray flatten(cnp.ndarray array):

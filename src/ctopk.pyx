@@ -5,7 +5,7 @@ A call on a plain array runs no Python code. All other input is read by ctopk._i
 """
 
 cimport numpy as cnp
-from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_AsSsize_t
+from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_AsLongLongAndOverflow, PyLong_AsSsize_t
 from cpython.number cimport PyNumber_Index
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stddef cimport ptrdiff_t
@@ -69,6 +69,9 @@ cdef extern from *:
 cdef enum:
     # On so few elements, releasing the GIL and allocating scratch are much of a call's time.
     BRIEF_INPUT = 256
+
+# Literals are interned, so a default is known by its address.
+cdef object default_nan = "greatest", default_kind = "auto"
 
 cdef object result_type = collections.namedtuple("TopK", ["values", "indices"], module="ctopk")
 result_type.__doc__ = "The selected values and their int64 indices, both with k along the axis."
@@ -225,15 +228,17 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
     >>> ctopk.topk([[4, 1, 6], [2, 8, 5]], 1, axis=0, largest=False).values.tolist()
     [[2, 1, 5]]
     """
-    if omits_nan(nan) or not cnp.PyArray_CheckExact(a):
-        return _nullable.topk(a, _nullable.Request(k, axis, largest, sorted, nan, kind, threads),
+    cdef cnp.ndarray given = as_plain(a), values, indices
+    if (nan is not default_nan and omits_nan(nan)) or given is None:
+        return _nullable.topk(a if given is None else given,
+                              _nullable.Request(k, axis, largest, sorted, nan, kind, threads),
                               where, exclude, out)
     cdef Request request
-    cdef cnp.ndarray given = <cnp.ndarray>a, values, indices
     cdef capi.ctopk_dtype code = dtype_code(given)
     cdef cnp.ndarray array = flatten(given) if axis is None else given
     prepare(&request, array, k, axis, largest, sorted, nan, threads, out is None)
-    request.options.kind = parse_kind(kind)
+    if kind is not default_kind:
+        request.options.kind = parse_kind(kind)
 
     cdef tuple excluded = None
     cdef cnp.ndarray allowed = None
@@ -318,9 +323,9 @@ def argsort(a, axis=-1, descending=False, *, nan="greatest", out=None, threads=N
     >>> ctopk.argsort([5, 2, 5, 1], descending=True).tolist()
     [0, 2, 1, 3]
     """
-    if not cnp.PyArray_CheckExact(a):
+    cdef cnp.ndarray given = as_plain(a), indices
+    if given is None:
         return _nullable.argsort(a, axis, descending, nan, out, threads)
-    cdef cnp.ndarray given = <cnp.ndarray>a, indices
     cdef capi.ctopk_dtype code = dtype_code(given)
     cdef cnp.ndarray array = flatten(given) if axis is None else given
     cdef int along = 0 if axis is None else parse_axis(axis, cnp.PyArray_NDIM(array))

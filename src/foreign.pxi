@@ -146,6 +146,9 @@ cdef object read_arrow_type(const ArrowSchemaStruct *schema):
     )
 
 
+cdef uint8_t[256][8] unpacked = [[byte >> bit & 1 for bit in range(8)] for byte in range(256)]
+
+
 cdef class ArrowChunk:
     """Owns one array of a stream."""
     cdef ArrowArrayStruct array
@@ -172,6 +175,18 @@ cdef class ArrowArray:
         if self.array == NULL or not 0 <= i < self.array.n_buffers or not self.array.buffers[i]:
             raise ValueError(f"this Arrow array lacks buffer {i}, which its type calls for")
         return borrow(self.owner, self.array.buffers[i] + start, uint8, 1, &size, NULL)
+
+    def bits(self, int64_t i, cnp.npy_intp start, cnp.npy_intp stop):
+        """Bits `start` to `stop` of buffer i, as bools. np.unpackbits is several times slower."""
+        cdef cnp.ndarray packed = self.buffer(i, start // 8, (stop + 7) // 8)
+        cdef cnp.ndarray bools = np.empty(8 * len(packed), np.bool_)
+        cdef uint8_t *to = <uint8_t *>cnp.PyArray_DATA(bools)
+        cdef size_t at, count = len(packed)
+        cdef const uint8_t *source = <const uint8_t *>cnp.PyArray_DATA(packed)
+        with nogil:
+            for at in range(count):
+                memcpy(to + 8 * at, unpacked[source[at]], 8)
+        return bools[start % 8:start % 8 + stop - start]
 
 
 cdef ArrowArray wrap_arrow_array(object owner, const ArrowArrayStruct *array):
@@ -202,6 +217,9 @@ def import_arrow(carrier):
         return arrow_type, [wrap_arrow_array(
             capsule, <ArrowArrayStruct *>PyCapsule_GetPointer(capsule, "arrow_array")
         )]
+    if not hasattr(carrier, "__arrow_c_stream__"):
+        raise TypeError(f"this {type(carrier).__name__} does not export Arrow data in capsules; "
+                        "upgrade its library")
     capsule = carrier.__arrow_c_stream__()
     cdef ArrowStreamStruct *stream = (
         <ArrowStreamStruct *>PyCapsule_GetPointer(capsule, "arrow_array_stream")

@@ -278,6 +278,8 @@ def test_categories_keep_their_own_dtype():
     for column in (places, pa.array(places)):
         assert ctopk.topk(column, 3).values.tolist() == [BIG, BIG + 1, None]
         assert type(ctopk.topk(column, 2).values) is np.ndarray
+        padded = ctopk.topk(column, 3, where=[False, True, True]).values
+        assert padded.tolist() == [BIG, None, -(2**63)]
     bins = pd.cut(pd.Series([1, 25, 12]), [0, 10, 20, 30])
     assert ctopk.topk(bins, 1).values.tolist() == [pd.Interval(20, 30)]
     assert ctopk.topk(pd.Categorical([None], [], ordered=True), 1).indices.tolist() == [0]
@@ -299,7 +301,7 @@ def test_unordered_categories_rank_by_value():
     ):
         assert top_k(column, 4).indices.tolist() == [3, 0, 2, 1]
         assert top_k(column, 4, mode="smallest").indices.tolist() == [2, 0, 3, 1]
-        with pytest.raises(TypeError, match="object is not supported"):
+        with pytest.raises(TypeError, match=r"holds str; cast it to .* ordered categories"):
             ctopk.topk(column, 1)
 
 

@@ -127,3 +127,8 @@ def test_one_row_for_a_vector(axis):
     rows[0].indices[0] = -1
     with pytest.raises(ValueError, match="entry 0 is -1"):
         ctopk.topk(a, 1, axis, exclude=rows[0])
+
+
+def test_a_zero_on_a_stored_diagonal_excludes():
+    diagonal = sparse.dia_array(([[1, 0, 1]], [0]), shape=(3, 3))
+    assert ctopk.topk(np.eye(3), 1, exclude=diagonal).indices.tolist() == [[1], [0], [0]]
