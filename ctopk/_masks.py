@@ -48,9 +48,6 @@ def _as_csr(exclude: Any) -> Any:
     if exclude.format == "csr":
         return exclude
     _offsets.check_matrix(exclude, "exclude")
-    if exclude.format == "dia":  # its conversion drops stored zeros
-        ones = np.ones(exclude.data.shape, np.int8)
-        exclude = type(exclude)((ones, exclude.offsets), shape=exclude.shape)
     return exclude.tocsr()
 
 

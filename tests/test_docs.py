@@ -10,7 +10,11 @@ import pytest
 import ctopk
 
 ROOT = Path(__file__).resolve().parent.parent
-OPTIONAL = {"scipy": "scipy.sparse", "dask": "dask.array", "torch": "torch"}
+OPTIONAL = {"scipy": "scipy.sparse", "dask": "dask.array"} | {
+    package: package for package in ("pandas", "polars", "pyarrow", "torch")
+}
+# These pages are about C and about measuring. Every other one must have examples.
+NOT_ABOUT_PYTHON = {"architecture", "performance", "platforms", "vendoring"}
 
 
 def skip_without_its_packages(code):
@@ -21,7 +25,8 @@ def skip_without_its_packages(code):
 
 def examples():
     """Each Python block that begins with an import, joined to the blocks that continue it."""
-    for page in ("README", "docs/api", "docs/migrating", "docs/recipes"):
+    manual = sorted({path.stem for path in ROOT.glob("docs/*.md")} - NOT_ABOUT_PYTHON)
+    for page in ("README", *(f"docs/{name}" for name in manual)):
         text = (ROOT / f"{page}.md").read_text(encoding="utf-8")
         scripts = []
         for block in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):

@@ -129,6 +129,6 @@ def test_one_row_for_a_vector(axis):
         ctopk.topk(a, 1, axis, exclude=rows[0])
 
 
-def test_a_zero_on_a_stored_diagonal_excludes():
-    diagonal = sparse.dia_array(([[1, 0, 1]], [0]), shape=(3, 3))
-    assert ctopk.topk(np.eye(3), 1, exclude=diagonal).indices.tolist() == [[1], [0], [0]]
+def test_a_zero_that_fills_a_diagonal_excludes_nothing():
+    diagonal = sparse.dia_array(np.diag([1, 0, 1]))
+    assert ctopk.topk(np.eye(3), 1, exclude=diagonal).indices.tolist() == [[1], [1], [0]]
