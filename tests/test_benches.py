@@ -206,7 +206,12 @@ def test_standings_use_the_fastest_form_of_any_peer():
 )
 def test_board_targets(target, lead, passes, met):
     row = {"name": "row", "lead": lead, "passes": passes}
-    assert board.judge(board.Entry(Case((1,), 1), **target), row).met is met
+    assert board.judge(board.Entry(Case((10**6,), 1), **target), row).met is met
+
+
+def test_a_tiny_call_is_never_excused_by_the_read_pass():
+    row = {"name": "row", "lead": 1, "passes": 0.5}
+    assert board.judge(board.BOARD["one-small-call"], row).met is False
 
 
 @pytest.mark.parametrize(

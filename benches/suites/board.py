@@ -1,5 +1,6 @@
 """The board: the jobs that people run top-k on, against every peer."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from ..settings import PEERS, Settings
 SECONDS_PER_JOB = 8.0
 MEAN_LEAD = 6.0
 FLOOR = 1.15  # read passes; this close to the floor, any lead will do
+LEAST_FLOOR_ELEMENTS = 100_000  # with fewer, the read pass is mostly the cost of calling NumPy
 
 
 class Entry(NamedTuple):
@@ -57,7 +59,8 @@ def judge(entry: Entry, row: Row) -> Target:
     if entry.passes is not None:
         wanted = f"{entry.passes:g} passes"
         return Target(name, number(passes, " passes"), wanted, passes <= entry.passes)
-    met = passes <= FLOOR or (lead and lead >= entry.lead)
+    at_floor = passes <= FLOOR and math.prod(entry.case.shape) >= LEAST_FLOOR_ELEMENTS
+    met = at_floor or (lead and lead >= entry.lead)
     return Target(name, ratio(lead), f"{entry.lead:g}x", met)
 
 
