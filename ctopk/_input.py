@@ -122,7 +122,12 @@ def _recognize(a: Any) -> Input | Blocks:
         return _from_arrow.read(a)
     if _is_sequence(a):
         return _read_sequence(list(a))
-    return with_mask(np.asanyarray(a))
+    array = np.asanyarray(a)
+    # A wrapper may show the mask of the array inside it, and yet convert to the bare data.
+    mask = np.ma.getmask(a)
+    if isinstance(mask, np.ndarray) and mask.dtype == np.bool_ and mask.shape == array.shape:
+        array = np.ma.MaskedArray(array, mask)
+    return with_mask(array)
 
 
 def _is_sequence(a: Any) -> bool:

@@ -154,11 +154,21 @@ def with_own_mask():
     return MASKED.data.view(Flagged)
 
 
+def in_a_wrapper():
+    class Wrapper:
+        _mask = MASKED.mask
+
+        def __array__(self, dtype=None, copy=None):
+            return MASKED.data
+
+    return Wrapper()
+
+
 def in_dask():
     return pytest.importorskip("dask.array").from_array(MASKED, 2, asarray=False)
 
 
-@pytest.mark.parametrize("carrier", [with_own_mask, in_dask])
+@pytest.mark.parametrize("carrier", [with_own_mask, in_a_wrapper, in_dask])
 def test_other_carriers_of_a_mask(carrier):
     a = carrier()
     assert ctopk.topk(a, 3).indices.tolist() == [2, 0, 3]
