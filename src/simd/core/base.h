@@ -48,6 +48,13 @@
 #define ASSERT(condition) ((void)0)
 #endif
 
+/* Tells a test build which way a call went. `what` names the type of the value. */
+#ifdef CTOPK_TRACE
+#define TRACE(what, value) CTOPK_TRACE(what, value)
+#else
+#define TRACE(what, value) ((void)0)
+#endif
+
 #define CHECK(call)                                                                                \
     do {                                                                                           \
         const ctopk_status status_ = (call);                                                       \

@@ -86,9 +86,14 @@ FORCE_INLINE int64_t merge_key(const struct order *o, int64_t key) {
     return key - (o->is_float & (key == o->offset));
 }
 
+/* `is_float` may be true for any order. Of the integers, only times have an offset. */
+FORCE_INLINE int64_t loose_key(size_t w, bool is_float, const struct order *o, int64_t element) {
+    const int64_t flip = o->flip ^ (is_float ? element >> 63 & (o->flip ^ o->flip_negative) : 0);
+    return int_wrap(w, (uint64_t)(element ^ flip) + (is_float || w == 8 ? (uint64_t)o->offset : 0));
+}
+
 FORCE_INLINE int64_t exact_key(size_t w, const struct order *o, int64_t element) {
-    int64_t flip = o->flip ^ (element >> 63 & (o->flip ^ o->flip_negative));
-    return merge_key(o, int_wrap(w, (uint64_t)(element ^ flip) + (uint64_t)o->offset));
+    return merge_key(o, loose_key(w, true, o, element));
 }
 
 /* A bound admits the keys at or below it, loose or exact alike. This one admits

@@ -34,6 +34,9 @@ struct runs {
     ptrdiff_t ahead;  /* bytes from what is read to what should be prefetched */
 };
 
+/* How the elements of a run that is to be copied follow one another. */
+enum stepping { STEP_FORWARD, STEP_BACKWARD, STEP_NONE, STEP_ANY };
+
 /* The state of a scan along one contiguous lane. */
 struct lane_scan {
     const char *x;
@@ -63,18 +66,22 @@ struct standings {
     size_t k, lanes; /* rows are `lanes` long, a multiple of the vector */
     /* For packing: the bits that an index needs, and those that a widened key leaves free. */
     unsigned index_bits, free_bits;
+    const struct order *window; /* NULL, or what clamped 4-byte keys to leave those bits free */
 };
 
 struct kernels {
     size_t vector_bytes;
     void (*map_keys)(const struct order *o, const struct runs *in, char *keys, size_t pitch);
+    void (*copy_runs)(size_t w, const struct runs *in, ptrdiff_t step, char *to, size_t pitch);
+    bool (*blank_hidden)(const struct order *o, const struct runs *in, const struct runs *mask,
+                         char *to);
     void (*fold_minima)(const struct order *o, const struct runs *in, size_t slots, bool fresh,
                         char *minima);
     void (*find_best)(const struct order *o, const struct runs *in, size_t skip, uint32_t *best);
     size_t (*filter_lane)(const struct order *o, struct lane_scan *scan, uint32_t *found,
                           size_t room);
     size_t (*filter_panel)(const struct order *o, const struct runs *in, const char *bounds,
-                           size_t columns, uint32_t *found);
+                           size_t columns, const uint8_t *mask, uint32_t *found);
     void (*survey_blocks)(const struct order *o, const struct lane_scan *scan, size_t groups,
                           char *best);
     size_t (*filter_blocks)(const struct order *o, struct lane_scan *scan, uint32_t *found,
@@ -90,7 +97,6 @@ struct kernels {
                         size_t k, char *spare);
     void (*transpose_keys)(size_t w, const char *from, size_t from_pitch, size_t rows,
                            size_t columns, char *to, size_t to_pitch);
-    void (*turn_lanes)(size_t w, const struct runs *in, char *to, size_t pitch);
     void (*insert_rows)(const struct order *o, const struct standings *s, const struct runs *in,
                         size_t first);
     void (*pack_rows)(const struct order *o, const struct standings *s, const struct runs *in,
@@ -98,6 +104,8 @@ struct kernels {
     size_t (*unpack_standings)(const struct order *o, const struct standings *s, size_t length,
                                size_t real, uint32_t *doubts);
     void (*read_standings)(size_t w, const struct standings *s, size_t length);
+    size_t (*confirm_rows)(const struct order *o, const struct standings *s, const struct runs *in,
+                           size_t first, size_t n, uint32_t *doubts);
 };
 
 #endif

@@ -1,52 +1,128 @@
-/* The route of a lane to each slot of a vector. It tries the packed kernel, and falls
- * back on the exact one for lanes that this leaves in doubt. */
+/* The route of a lane to each slot of a vector. It tries the packed kernel, tries to confirm what
+ * that leaves in doubt, and falls back on the exact kernel for the rest. */
 #ifndef CTOPK_DRIVER_INSERTION_H
 #define CTOPK_DRIVER_INSERTION_H
 
 #include "emit.h"
+#include "plan_insertion.h"
 #include "stage.h"
+#include "walk.h"
 
-/* Leaves k rows of indices in s->indices. Returns the number of vectors of lanes
- * in doubt, listed in worker->insertion.doubts; none unless s->index_bits asks for packing.
- *
- * The kernels read the array itself if they can, or a copy of short lanes turned on
- * its side. Otherwise they read staged keys, which are their own keys as ascending integers. */
-static size_t rank_by_insertion(struct worker *worker, const struct tile *tile,
-                                const struct standings *s) {
+/* Hands a tile's rows to the kernels, some at a time: as elements if those are as wide as keys and
+ * fill a vector, and otherwise as staged keys, which are their own keys as ascending integers. */
+struct feed {
+    const struct tile *tile;
+    const struct order *keys_by; /* NULL for elements */
+    struct order order;          /* of what is handed out */
+    size_t most, first;          /* rows at once, and the first of those in `rows` */
+    struct runs rows;
+};
+
+static bool feeds_elements(const struct job *job, const struct tile *tile) {
+    return job->order.width >= 4 && tile->lanes * job->order.width >= job->kernels->vector_bytes;
+}
+
+static void begin_feed(const struct job *job, const struct tile *tile, const struct order *window,
+                       struct feed *feed) {
+    const struct order ascending = {.width = job->order.key_width};
+    feed->tile = tile;
+    feed->keys_by = window ? window : feeds_elements(job, tile) ? NULL : &job->order;
+    feed->order = feed->keys_by ? ascending : job->order;
+    const bool in_place = !feed->keys_by && !tile->view[MASK].at &&
+                          is_adjacent(&tile->view[SOURCE], job->order.width);
+    feed->most = in_place ? plan_adjacent_rows(tile) : job->plan.tile_rows;
+    feed->first = SIZE_MAX;
+}
+
+static const struct runs *feed_rows(struct worker *worker, struct feed *feed, size_t first) {
+    const struct job *job = worker->job;
+    const struct tile *tile = feed->tile;
+    const size_t w = job->order.width, rows = min_size(feed->most, tile->n - first),
+                 padded = round_up(tile->lanes, KEY_SLOTS);
+    struct runs in = {worker->tile_keys, rows, tile->lanes, (ptrdiff_t)(padded * w), 0};
+    if (feed->first == first) return &feed->rows;
+    if (feed->keys_by) {
+        in.length = padded;
+        in.stride = (ptrdiff_t)(stage_keys(worker, feed->keys_by, tile, first, rows) *
+                                job->order.key_width);
+    } else {
+        const struct tile part = unmasked_rows(worker, tile, first, rows);
+        const struct view *x = &part.view[SOURCE], *given = &tile->view[SOURCE];
+        if (is_adjacent(x, w)) {
+            in.x = x->at;
+            in.stride = x->along;
+            in.ahead = tile->view[MASK].at ? 0 : (ptrdiff_t)((size_t)x->along * feed->most);
+        } else {
+            const struct grid grid = grid_of(x, tile->lanes, 0, rows, BY_ROW);
+            job->kernels->copy_runs(w, &grid.runs, grid.step, worker->tile_keys, padded);
+            /* The copy is about the size of the next tile, so reading it can prefetch that. */
+            const uintptr_t next = (uintptr_t)given->at + tile->lanes * (size_t)given->across -
+                                   (given->along < 0 ? rows * w : 0);
+            if (magnitude(given->along) == w) in.ahead = (ptrdiff_t)(next - (uintptr_t)in.x);
+        }
+    }
+    feed->first = first;
+    feed->rows = in;
+    return &feed->rows;
+}
+
+/* Leaves k rows of indices in s->indices. */
+static void rank_exactly(struct worker *worker, const struct tile *tile,
+                         const struct standings *s) {
+    const struct kernels *kernels = worker->job->kernels;
+    struct feed feed;
+    begin_feed(worker->job, tile, NULL, &feed);
+    for (size_t row = 0; row < tile->n; row += feed.most)
+        kernels->insert_rows(&feed.order, s, feed_rows(worker, &feed, row), row);
+    kernels->read_standings(worker->job->order.key_width, s, feed.rows.length);
+}
+
+/* Copies the 4-byte elements that s->indices names to s->keys, with blanks as they were staged. */
+static void fetch_chosen(const struct order *o, const struct tile *tile,
+                         const struct standings *s) {
+    const struct view x = tile->view[SOURCE], mask = tile->view[MASK];
+    for (size_t place = 0, lanes = tile->lanes; place < s->k; place++) {
+        const char *indices = s->indices + place * s->lanes * 4;
+        char *to = s->keys + place * s->lanes * 4;
+        for (size_t lane = 0; lane < lanes; lane++)
+            memcpy(to + lane * 4, element_at(&x, lane, (size_t)load_int(4, indices + lane * 4)), 4);
+        for (size_t lane = 0; mask.at && lane < lanes; lane++)
+            if (!*element_at(&mask, lane, (size_t)load_int(4, indices + lane * 4)))
+                store_int(4, to + lane * 4, o->last);
+    }
+}
+
+static size_t vectors_of(const struct job *job, const struct tile *tile) {
+    return divide_up(tile->lanes, job->kernels->vector_bytes / 4);
+}
+
+/* As rank_exactly, but for some vectors of lanes, which it lists in worker->insertion.doubts.
+ * Returns their number. */
+static size_t rank_packed(struct worker *worker, const struct tile *tile, struct standings s) {
     const struct job *job = worker->job;
     const struct kernels *kernels = job->kernels;
-    const struct view *x = &tile->view[SOURCE];
-    const size_t w = job->order.width, kw = job->order.key_width;
-    const size_t vector = kernels->vector_bytes / w;
-    const bool whole = w == kw && tile->lanes >= vector;
-    const bool adjacent = whole && is_adjacent(x, w);
-    const bool turns = whole && !adjacent && is_contiguous(x, w) && tile->n >= vector &&
-                       tile->n <= job->plan.tile_rows;
-    const struct order plain = {.width = kw}, *o = adjacent || turns ? &job->order : &plain;
-    struct runs in = {worker->tile_keys, 0, adjacent || turns ? tile->lanes : s->lanes, x->along,
-                      0};
-    const size_t most = adjacent ? plan_adjacent_rows(tile, &in.ahead) : job->plan.tile_rows;
-    for (size_t row = 0; row < tile->n; row += most) {
-        in.count = min_size(most, tile->n - row);
-        if (adjacent) {
-            in.x = element_at(x, 0, row);
-        } else if (turns) {
-            const struct runs lanes = lanes_as_runs(tile, w);
-            kernels->turn_lanes(w, &lanes, worker->tile_keys, s->lanes);
-            in.stride = (ptrdiff_t)(s->lanes * w);
-            /* The copy is about the size of the next tile, so reading it can prefetch that. */
-            const uintptr_t next = (uintptr_t)x->at + tile->lanes * (size_t)x->across;
-            in.ahead = (ptrdiff_t)(next - (uintptr_t)in.x);
-        } else {
-            in.stride = (ptrdiff_t)(stage_keys(worker, tile, row, in.count) * kw);
-        }
-        (s->index_bits ? kernels->pack_rows : kernels->insert_rows)(o, s, &in, row);
+    uint32_t *doubts = worker->insertion.doubts;
+    struct feed feed;
+    s.window = job->plan.packing == PACK_WINDOW ? &job->plan.window : NULL;
+    s.index_bits = bit_length(tile->n - 1);
+    s.free_bits = s.window ? s.index_bits : (unsigned)(32 - 8 * job->order.width);
+    begin_feed(job, tile, s.window, &feed);
+    for (size_t row = 0; row < tile->n; row += feed.most)
+        kernels->pack_rows(&feed.order, &s, feed_rows(worker, &feed, row), row);
+    size_t count =
+        kernels->unpack_standings(&feed.order, &s, feed.rows.length, tile->lanes, doubts);
+    kernels->read_standings(4, &s, feed.rows.length);
+    if (job->order.width < 4) {
+        ASSERT(s.index_bits <= s.free_bits);
+        return 0;
     }
-    const size_t doubts = s->index_bits ? kernels->unpack_standings(o, s, in.length, tile->lanes,
-                                                                    worker->insertion.doubts)
-                                        : 0;
-    kernels->read_standings(kw, s, in.length);
-    return doubts;
+    if (!plan_confirms(vectors_of(job, tile), count) || !feeds_elements(job, tile)) return count;
+    if (s.window) begin_feed(job, tile, NULL, &feed);
+    fetch_chosen(&job->order, tile, &s);
+    for (size_t row = 0; row < tile->n; row += feed.most)
+        count = kernels->confirm_rows(&job->order, &s, feed_rows(worker, &feed, row), row, tile->n,
+                                      doubts);
+    return count;
 }
 
 /* Ranks one vector of lanes exactly. */
@@ -54,55 +130,55 @@ static void settle_doubt(struct worker *worker, const struct tile *tile, const s
                          size_t first) {
     const struct tile part = part_of(tile, first, worker->job->kernels->vector_bytes / 4);
     char *again = worker->insertion.again;
-    const struct standings few = {again, again + s->k * KEY_SLOTS * 4, s->k, KEY_SLOTS, 0, 0};
-    rank_by_insertion(worker, &part, &few);
+    const struct standings few = {again, again + s->k * KEY_SLOTS * 4, s->k, KEY_SLOTS, 0, 0, NULL};
+    rank_exactly(worker, &part, &few);
     for (size_t i = 0; i < s->k; i++)
         memcpy(s->indices + (i * s->lanes + first) * 4, few.indices + i * KEY_SLOTS * 4,
                part.lanes * 4);
 }
 
-static struct standings tile_standings(const struct worker *worker, const struct tile *tile,
-                                       bool packed) {
+static struct standings tile_standings(const struct worker *worker, const struct tile *tile) {
     const struct standings s = {worker->insertion.keys,
                                 worker->insertion.indices,
                                 tile->k,
                                 round_up(tile->lanes, KEY_SLOTS),
-                                packed ? bit_length(tile->n - 1) : 0,
-                                packed ? (unsigned)(32 - 8 * worker->job->order.width) : 0};
+                                0,
+                                0,
+                                NULL};
     return s;
 }
 
-static size_t vectors_of(const struct job *job, const struct tile *tile) {
-    return divide_up(tile->lanes, job->kernels->vector_bytes / 4);
-}
-
-/* Packs the first few lanes, writing no result, to learn whether ties rule packing out. */
-static bool passes_trial(struct worker *worker) {
+/* Packs the first few lanes, writing no result, to learn which packing suits the keys, if any. */
+static bool passes_trial(struct job *job, struct worker *worker) {
     struct tile tile;
-    seek_tile(worker->job, 0, &tile);
+    seek_tile(job, 0, &tile);
     tile.lanes = min_size(tile.lanes, TRIAL_LANES);
-    const struct standings s = tile_standings(worker, &tile, true);
-    const size_t doubts = rank_by_insertion(worker, &tile, &s);
-    return plan_accepts_trial(vectors_of(worker->job, &tile), doubts);
+    /* Exclusions are too few to matter here. */
+    if (!is_masked(job)) tile.view[MASK].at = NULL;
+    worker->shows_worst = false;
+    const struct standings s = tile_standings(worker, &tile);
+    if (plan_accepts_trial(vectors_of(job, &tile), rank_packed(worker, &tile, s))) return true;
+    const size_t kth = (size_t)load_int(4, s.indices + (s.k - 1) * s.lanes * 4);
+    plan_window(job, exact_key(4, &job->order, load_int(4, element_at(&tile.view[SOURCE], 0, kth))),
+                bit_length(tile.n - 1));
+    return plan_accepts_trial(vectors_of(job, &tile), rank_packed(worker, &tile, s));
 }
 
 static void run_insertion(struct worker *worker, const struct tile *tile) {
     const struct job *job = worker->job;
-    const struct standings exact = tile_standings(worker, tile, false);
+    const struct standings s = tile_standings(worker, tile);
     bool ranked = false;
-    if (job->plan.packs &&
+    if (job->plan.packing != PACK_NOT &&
         plan_keeps_packing(worker->insertion.packed, worker->insertion.doubted)) {
-        const struct standings packed = tile_standings(worker, tile, true);
-        const size_t vectors = vectors_of(job, tile),
-                     doubts = rank_by_insertion(worker, tile, &packed);
+        const size_t vectors = vectors_of(job, tile), doubts = rank_packed(worker, tile, s);
         worker->insertion.packed += vectors;
         worker->insertion.doubted += doubts;
         ranked = plan_settles_singly(vectors, doubts);
         for (size_t i = 0; ranked && i < doubts; i++)
-            settle_doubt(worker, tile, &exact, worker->insertion.doubts[i]);
+            settle_doubt(worker, tile, &s, worker->insertion.doubts[i]);
     }
-    if (!ranked) rank_by_insertion(worker, tile, &exact);
-    const struct ranking ranking = {(const uint32_t *)(void *)exact.indices, 1, exact.lanes};
+    if (!ranked) rank_exactly(worker, tile, &s);
+    const struct ranking ranking = {(const uint32_t *)(void *)s.indices, 1, s.lanes};
     emit(&job->order, tile, ranking, tile->k);
 }
 

@@ -24,6 +24,7 @@ struct sample {
 /* How a lane's candidates get into its pool. */
 enum gather {
     GATHER_BEST,   /* k = 1, by block minima: no pool at all */
+    GATHER_PLAIN,  /* a small k with no vectors: each lane by insertion, and no pool either */
     GATHER_ALL,    /* every element becomes a record */
     GATHER_SIEVE,  /* short lanes: a safe bound and its filter in one kernel */
     GATHER_SURVEY, /* a safe bound from block minima, and a scan of the blocks that pass it */
@@ -47,6 +48,20 @@ enum route {
     ROUTE_INSERTION /* a lane to each slot of a vector, with no bound and no pool */
 };
 
+/* How the kernels get at the elements of a lane that is taken by itself. */
+enum reading {
+    READ_IN_PLACE, /* it is contiguous */
+    READ_COPY,     /* a batch of lanes is copied whole, and is then contiguous and has no mask */
+    READ_STAGED    /* a part at a time */
+};
+
+/* What insertion does with a key to make room for its index. */
+enum index_packing {
+    PACK_NOT,      /* it keeps the two apart */
+    PACK_TOP_BITS, /* it gives up the lowest bits */
+    PACK_WINDOW    /* it gives up the highest, after clamping the key to plan.window */
+};
+
 struct plan {
     enum route route;
     struct method method;
@@ -55,11 +70,14 @@ struct plan {
     size_t tile_lanes; /* the most lanes in a tile */
     size_t tile_rows;  /* how many elements of each to stage as keys at once */
     size_t tiles;
-    bool in_place; /* scans read the lanes where they lie: contiguous, and with no mask to blank */
+    enum reading reading;
+    bool blanks;         /* hidden elements become the worst there is: see blanks.h */
     size_t stage_length; /* the most elements to stage at once */
     size_t pools;        /* lanes whose records a worker holds at once */
-    bool packs;          /* insertion starts with the packed kernel */
-    bool trial;          /* if that fails on the first lanes, a plan without it takes over */
+    size_t batch;        /* lanes that go through each step together */
+    enum index_packing packing;
+    struct order window;
+    bool trial; /* if packing fails on the first lanes, a plan without it takes over */
     size_t workers;
     bool split;              /* the workers share each tile in place of taking one each */
     size_t share;            /* elements of a lane for each of them, when split */
@@ -72,9 +90,10 @@ struct job {
     const struct kernels *kernels;
     struct order order;
     ctopk_options options;
-    bool sorted; /* asked for, or needed to merge pieces */
+    bool sorted; /* asked for, or needed to merge pieces or to find blanks */
     ctopk_mask mask;
-    struct tile whole; /* the first lane, with all that lanes have in common */
+    bool hides_whole_lanes; /* the mask does no more than that, so the routes can ignore it */
+    struct tile whole;      /* the first lane, with all that lanes have in common */
     size_t lanes, ndim;
     struct plan plan;
     struct dim dims[CTOPK_MAX_DIMS];
@@ -91,14 +110,15 @@ struct worker {
     char *spare;             /* keys that a selection or a sort may overwrite */
     uint32_t *spare_indices; /* and their indices, for sorting as a team */
     char *stage;             /* a copy of elements that a kernel cannot read where they lie */
+    char *stage_mask;        /* and of their mask */
     char *picked;            /* elements that passed a filter, on their way to being keys */
     char *sieved;            /* the loose keys of the lane in the sieve */
     char *block_minima;      /* of a surveyed lane */
     char *tile_keys;         /* the keys of some rows of a tile */
     char *lane_keys;         /* the same lane by lane, before they are turned into rows */
     char *stand_in;          /* for the output that a lane in pieces needs and the call lacks */
-    uint8_t *allowed;        /* a lane's mask, made from the excluded indices */
-    bool allowed_is_clear;
+    uint8_t *allowed;        /* a tile's mask, made from the excluded indices */
+    bool shows_worst;        /* some element of the tile is as bad as a blank */
     struct {
         char *minima;    /* of a sample's groups, with the lanes interleaved */
         char *bounds;    /* of the pools, as the filter wants them */
@@ -119,8 +139,10 @@ struct worker {
 enum { STAGE = STRIP * PANEL_STRIPS };
 
 FORCE_INLINE bool is_masked(const struct job *job) {
-    return job->mask.where || job->mask.exclude_offsets;
+    return (job->mask.where && !job->hides_whole_lanes) || job->mask.exclude_offsets;
 }
+
+FORCE_INLINE bool has_vectors(const struct job *job) { return job->kernels->vector_bytes > 4; }
 
 FORCE_INLINE bool has_work(const struct job *job) { return job->lanes && job->whole.k; }
 

@@ -2,6 +2,7 @@
 #ifndef CTOPK_DRIVER_LANES_H
 #define CTOPK_DRIVER_LANES_H
 
+#include "../core/plain.h"
 #include "fill.h"
 #include "rank.h"
 #include "sample.h"
@@ -14,6 +15,14 @@ static void run_best(struct worker *worker, const struct tile *tile) {
     job->kernels->find_best(&job->order, &in, plan_skip(tile->n * job->order.width),
                             worker->indices);
     emit(&job->order, tile, ranking, 1);
+}
+
+static void run_plain(struct worker *worker, const struct tile *tile) {
+    const struct job *job = worker->job;
+    const struct runs in = lanes_as_runs(tile, job->order.width);
+    const struct ranking ranking = {worker->indices, tile->k, 1};
+    insert_plainly(&job->order, &in, tile->k, worker->indices, tile->k);
+    emit(&job->order, tile, ranking, tile->k);
 }
 
 static void sieve_tile(struct worker *worker, const struct tile *tile,
@@ -41,7 +50,7 @@ static bool load_lanes(struct worker *worker, const struct fill *fill) {
     const struct view *x = &tile->view[SOURCE];
     const size_t kw = job->order.key_width, pitch = job->plan.pitch;
     char *keys = fill->pools->records.keys;
-    if (job->plan.in_place) {
+    if (is_contiguous(x, job->order.width)) {
         const struct runs in = {element_at(x, 0, fill->begin), tile->lanes, fill->end - fill->begin,
                                 x->across, READ_AHEAD};
         job->kernels->map_keys(&job->order, &in, keys + fill->begin * kw, pitch);
@@ -51,28 +60,15 @@ static bool load_lanes(struct worker *worker, const struct fill *fill) {
         const struct runs in = {worker->stage, 1, min_size(job->plan.stage_length, fill->end - row),
                                 0, 0};
         for (size_t lane = 0; lane < tile->lanes; lane++) {
-            stage_lane(job->order.width, x, lane, row, in.length, worker->stage);
+            const struct view one = {element_at(x, lane, 0), x->along, 0};
+            stage_lane(job, job->order.width, &one, row, in.length, worker->stage);
             job->kernels->map_keys(&job->order, &in, keys + (lane * pitch + row) * kw, 0);
         }
     }
     return true;
 }
 
-/* A sample's runs are too far apart for the hardware to foresee. */
-static void prefetch_sample(const struct view *view, const struct sample *s, size_t w) {
-    if (!view->at || !is_contiguous(view, w)) return;
-    const char *first = element_at(view, 0, s->first);
-    for (size_t i = 0; i < min_size(s->stacks * s->rounds, SAMPLE_AHEAD); i++) {
-        prefetch(first, (ptrdiff_t)(i * s->stride * w));
-        prefetch(first, (ptrdiff_t)((i * s->stride + s->length) * w - 1));
-    }
-}
-
 static void sample_lane(struct worker *worker, const struct fill *fill, const struct sample *s) {
-    if (!worker->job->plan.in_place) {
-        prefetch_sample(&fill->tile->view[SOURCE], s, worker->job->order.width);
-        prefetch_sample(&fill->tile->view[MASK], s, 1);
-    }
     fold_sample(worker, fill->tile, s, worker->spare);
     seed_from_minima(worker, s, worker->spare, 1, fill->pools);
 }
@@ -132,7 +128,7 @@ static void aim_scan(struct worker *worker, const struct fill *fill, size_t star
         scan->n = min_size(rest, worker->job->plan.stage_length);
         scan->x = worker->stage;
         scan->ahead = 0;
-        stage_lane(w, x, 0, start, scan->n, worker->stage);
+        stage_lane(worker->job, w, x, start, scan->n, worker->stage);
     }
     scan->mask = mask->at && is_contiguous(mask, 1) && scan->n >= STRIP
                      ? (uint8_t *)element_at(mask, 0, start)
@@ -171,12 +167,13 @@ static bool scan_lane(struct worker *worker, const struct fill *fill) {
     return true;
 }
 
-/* Takes up to plan.pools lanes, or RECORD_SLACK for k = 1, from their elements to their results. */
+/* Takes up to plan.batch lanes from their elements to their results. */
 static void run_batch(struct worker *worker, const struct tile *batch,
                       const struct method *method) {
     struct fill fill = {batch, method, worker->pools, 0, batch->n, false, false};
     switch (method->gather) {
     case GATHER_BEST: run_best(worker, batch); return;
+    case GATHER_PLAIN: run_plain(worker, batch); return;
     case GATHER_ALL: load_all(worker, &fill, load_lanes); break;
     case GATHER_SIEVE: sieve_tile(worker, batch, method); break;
     case GATHER_SURVEY:
@@ -193,9 +190,9 @@ static void run_batch(struct worker *worker, const struct tile *batch,
 
 static void run_lanes(struct worker *worker, const struct tile *tile) {
     const struct plan *plan = &worker->job->plan;
-    const size_t most = plan->method.gather == GATHER_BEST ? RECORD_SLACK : plan->pools;
-    for (size_t i = 0; i < tile->lanes; i += most) {
-        const struct tile batch = part_of(tile, i, most);
+    for (size_t i = 0; i < tile->lanes; i += plan->batch) {
+        struct tile batch = part_of(tile, i, plan->batch);
+        if (plan->reading == READ_COPY) batch = stage_tile(worker, &batch, 0, batch.n, BY_LANE);
         run_batch(worker, &batch, &plan->method);
     }
 }

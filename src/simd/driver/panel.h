@@ -11,7 +11,7 @@ static bool load_panel(struct worker *worker, const struct fill *fill) {
     const size_t kw = job->order.key_width;
     for (size_t row = fill->begin; row < fill->end; row += job->plan.tile_rows) {
         const size_t rows = min_size(job->plan.tile_rows, fill->end - row);
-        const size_t pitch = stage_keys(worker, fill->tile, row, rows);
+        const size_t pitch = stage_keys(worker, &job->order, fill->tile, row, rows);
         job->kernels->transpose_keys(kw, worker->tile_keys, pitch, rows, fill->tile->lanes,
                                      fill->pools->records.keys + row * kw, job->plan.pitch);
     }
@@ -53,6 +53,11 @@ FORCE_INLINE void pick_from_rows_as(size_t w, struct runs rows, const uint32_t *
                w);
 }
 
+/* Such a mask is cheap to stage for the filter. Any other is read only where an element passes. */
+FORCE_INLINE bool lies_by_rows(const struct view *mask) {
+    return mask->at && magnitude(mask->across) <= 2;
+}
+
 /* Deals what the filter found in the rows from `first` on to the pools. Returns
  * how many pools that closed, or SIZE_MAX to give up. */
 FORCE_INLINE size_t deal_found_as(size_t kw, struct worker *worker, const struct fill *fill,
@@ -61,6 +66,7 @@ FORCE_INLINE size_t deal_found_as(size_t kw, struct worker *worker, const struct
                  capacity = max_size(fill->method->capacity, fill->tile->k + 1);
     const uint64_t reciprocal = reciprocal_of(lanes);
     const struct view mask = fill->tile->view[MASK];
+    const bool checks_mask = mask.at && !lies_by_rows(&mask);
     const uint32_t *found = worker->panel.found;
     const char *keys = worker->panel.keys;
     struct pool *pools = fill->pools;
@@ -69,7 +75,7 @@ FORCE_INLINE size_t deal_found_as(size_t kw, struct worker *worker, const struct
         const size_t row = row_of(found[i], reciprocal), lane = found[i] - row * lanes;
         const int64_t key = load_int(kw, keys + i * kw);
         struct pool *pool = &pools[lane];
-        if (key > pool->bound || (mask.at && !*element_at(&mask, lane, first + row))) continue;
+        if (key > pool->bound || (checks_mask && !*element_at(&mask, lane, first + row))) continue;
         const struct records r = pool->records;
         put_record(kw, &r, r.count, key, (uint32_t)(first + row));
         pool->records.count = r.count + 1;
@@ -86,8 +92,9 @@ FORCE_INLINE size_t deal_found_as(size_t kw, struct worker *worker, const struct
 static bool scan_panel(struct worker *worker, const struct fill *fill) {
     const struct order *o = &worker->job->order;
     const struct tile *tile = fill->tile;
-    const struct view *x = &tile->view[SOURCE];
+    const struct view *x = &tile->view[SOURCE], *mask = &tile->view[MASK];
     const size_t w = o->width, lanes = tile->lanes;
+    const bool filter_mask = lies_by_rows(mask);
     const bool dense = is_dense(tile, w), wide = !dense && is_adjacent(x, w) && lanes >= STRIP;
     const size_t most = STAGE / (wide ? round_up(lanes, STRIP) : lanes);
     for (size_t lane = 0; lane < lanes; lane++) show_bound(worker, lanes, lane);
@@ -96,13 +103,17 @@ static bool scan_panel(struct worker *worker, const struct fill *fill) {
         struct runs rows = {element_at(x, 0, row), min_size(most, fill->end - row), lanes, x->along,
                             plan_read_ahead(x->along, lanes * w)};
         if (!wide && !(dense && rows.count * lanes >= STRIP)) {
-            stage_rows(w, tile, row, rows.count, worker->stage);
+            stage_grid(worker->job, w, grid_of(x, lanes, row, rows.count, BY_ROW), worker->stage);
             rows.x = worker->stage;
             rows.stride = (ptrdiff_t)(lanes * w);
         }
+        if (filter_mask)
+            stage_grid(worker->job, 1, grid_of(mask, lanes, row, rows.count, BY_ROW),
+                       worker->stage_mask);
         const struct runs flat = {rows.x, 1, rows.count * lanes, 0, READ_AHEAD};
         const size_t count = worker->job->kernels->filter_panel(
-            o, wide ? &rows : &flat, worker->panel.bounds, lanes, worker->panel.found);
+            o, wide ? &rows : &flat, worker->panel.bounds, lanes,
+            filter_mask ? (const uint8_t *)worker->stage_mask : NULL, worker->panel.found);
         if (!count) continue;
         BY_WIDTH(w, pick_from_rows_as, rows, worker->panel.found, count, worker->picked);
         map_picked(worker->job, worker->picked, count, worker->panel.keys);

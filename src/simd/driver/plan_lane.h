@@ -83,12 +83,12 @@ static size_t plan_sieve(const struct job *job, size_t n, size_t k) {
 
 /* A survey's number of groups, or zero if it does not suit. As the lane has at least 192k
  * elements, they fit in plan_capacity(). */
-static size_t plan_survey(const struct job *job, size_t n, size_t k) {
+static size_t plan_survey(const struct job *job, bool masked, size_t n, size_t k) {
     const size_t w = job->order.width, blocks = n / block_length(w);
     const struct view *mask = &job->whole.view[MASK];
     if (job->options.kind == CTOPK_KIND_SORT || n > SURVEY_BYTES / w ||
         k > blocks / (w == 8 ? WIDE_SURVEY_BLOCKS : SURVEY_BLOCKS) ||
-        (is_masked(job) ? mask->at && !is_contiguous(mask, 1) : n < SURVEY_LEAST_N))
+        (masked ? mask->at && !is_contiguous(mask, 1) : n < SURVEY_LEAST_N))
         return 0;
     return round_up(plan_groups(survey_group_limits, k), MAX_VECTOR_BYTES / w);
 }
@@ -97,7 +97,7 @@ static size_t plan_survey(const struct job *job, size_t n, size_t k) {
 static size_t plan_capacity(const struct job *job, bool panel, size_t n, size_t k) {
     if (job->options.kind == CTOPK_KIND_SORT || n <= SHORT_LANE || k >= n / LOAD_FRACTION) return n;
     if (n <= 2 * ALWAYS_SORT && k > COUNTED_K && k >= n / SORTED_LOAD_FRACTION) return n;
-    if (panel && k >= n / PANEL_LOAD_FRACTION + 4) return n;
+    if (panel && k >= n / PANEL_LOAD_FRACTION + 4 && n <= PANEL_LOADED_MOST_N) return n;
     return min_size(n, 2 * k + ROOM_LEAST +
                            min_size(n / ROOM_FRACTION, panel ? PANEL_ROOM_MOST : ROOM_MOST));
 }
@@ -109,18 +109,29 @@ static size_t plan_ragged_capacity(const struct job *job, size_t n, size_t k) {
     return min_size(n, max_size(loaded, plan_capacity(job, false, n, k)));
 }
 
+static bool plan_plain(const struct job *job, size_t n, size_t k) {
+    return !has_vectors(job) && job->options.kind == CTOPK_KIND_AUTO && k <= INSERT_MAX_K &&
+           n <= PLAIN_MOST_N;
+}
+
 /* The first of these that suits, and for a sieve or a survey its groups. */
 static enum gather plan_gather(const struct job *job, size_t n, size_t k, size_t *groups) {
     const struct plan *plan = &job->plan;
-    const bool panel = plan->route == ROUTE_PANEL, masked = is_masked(job);
-    if (!panel && !plan->split && is_contiguous(&job->whole.view[SOURCE], job->order.width)) {
-        if (job->options.kind == CTOPK_KIND_AUTO && !masked && k == 1 && n >= BEST_LEAST_N &&
-            job->whole.n <= plan->piece)
+    const bool panel = plan->route == ROUTE_PANEL,
+               whole = plan->reading != READ_STAGED && !plan->split;
+    const bool masked = is_masked(job) && plan->reading != READ_COPY;
+    /* These two leave no pool, from which a piece would learn the number of its results. */
+    if (whole && !masked && plan->route != ROUTE_PIECES) {
+        if (plan_plain(job, n, k)) return GATHER_PLAIN;
+        if (has_vectors(job) && job->options.kind == CTOPK_KIND_AUTO && k == 1 &&
+            n >= BEST_LEAST_N && n <= BEST_MOST_N)
             return GATHER_BEST;
-        if ((*groups = plan_survey(job, n, k)) != 0) return GATHER_SURVEY;
+    }
+    if (whole && has_vectors(job)) {
+        if ((*groups = plan_survey(job, masked, n, k)) != 0) return GATHER_SURVEY;
         if (!masked && (*groups = plan_sieve(job, n, k)) != 0) return GATHER_SIEVE;
     }
-    return !masked && plan_capacity(job, panel, n, k) == n ? GATHER_ALL : GATHER_SCAN;
+    return (panel || !masked) && plan_capacity(job, panel, n, k) == n ? GATHER_ALL : GATHER_SCAN;
 }
 
 static void plan_method(const struct job *job, size_t n, size_t k, struct method *m) {

@@ -23,6 +23,9 @@ enum {
     LOAD_FRACTION = 3,
     /* In a panel it stops paying sooner, as survivors go to their lanes one by one. */
     PANEL_LOAD_FRACTION = 14,
+    /* But longer lanes cannot be loaded a cache line's worth at a time, and still fit POOL_BYTES.
+     */
+    PANEL_LOADED_MOST_N = 8192,
     /* A lane that is sorted whole anyway is loaded from a fifth, unless k is small
      * enough for its survivors to be ranked by counting. */
     SORTED_LOAD_FRACTION = 5,
@@ -83,6 +86,11 @@ enum {
      * mispredicted branch, so the lane must have many stretches. */
     SKIP_BLOCKS = 16,
     SKIP_LEAST_BYTES = 1 << 16,
+    /* That search cannot be cancelled, and on a longer lane a scan is as fast. */
+    BEST_MOST_N = 1 << 22,
+    /* Without vectors, inserting each better element beats finding a bound first up to this length.
+     */
+    PLAIN_MOST_N = 1024,
 };
 
 /* Up to 32 groups are ranked by counting, 8 at a time, so a small k takes the fewest eights
@@ -113,7 +121,6 @@ enum {
     NEXT_LANE_BYTES = 448 << 10,
     /* With no next lane, the hardware does better alone from this size on. */
     ONE_STREAM_BYTES = 1 << 17,
-    SAMPLE_AHEAD = 256, /* runs: more would push the first out again */
     /* Strips that a scan marks at once. An overflow wastes those beyond it, so a
      * scan starts small, and again after each. */
     FIRST_STRETCH = 16,
@@ -128,6 +135,15 @@ enum {
     PANEL_MOST_LANES = 1024,
     PANEL_LOADED_LANES = 64,
     PANEL_LEAST_LANES = 4,
+    /* A lane that is not contiguous is copied whole up to this size, as the copy stays in the L2
+       cache. */
+    COPY_BYTES = 1 << 17,
+    /* So should the mask that is made of a panel's excluded indices, or nearly. */
+    EXCLUDED_PANEL_BYTES = 2 << 20,
+    /* With fewer adjacent lanes than this, a tile of fewer elements than that is mostly overhead.
+     */
+    NARROW_DIM = 16,
+    SMALL_TILE = 160,
     /* Short lanes take each step in batches that fit the L1 cache: one lane's
      * steps wait for each other, but those of several overlap. Lanes whose
      * outputs interleave are batched at any length, to write whole cache lines. */
@@ -146,13 +162,13 @@ enum {
      * ADJACENT_ELEMENTS to do. */
     ADJACENT_ROWS = 8,
     ADJACENT_ELEMENTS = 2048,
-    /* With fewer adjacent lanes, gathering from a longer dimension is faster. */
-    NARROW_DIM = 16,
+    /* Confirming a vector of lanes is about this many times as fast as doing it again. */
+    CONFIRM_GAIN = 6,
     /* Doing a vector of lanes again costs about this many times what packing saves on it.
      * A few doubts early on prove nothing. */
     DOUBT_COST = 3,
     DOUBT_SLACK = 8,
-    /* A trial shows whether ties rule packing out. It must be a small part of the job. */
+    /* A trial shows whether doubts rule packing out. It must be a small part of the job. */
     TRIAL_LANES = 16,
     LANES_PER_TRIAL = 8,
     /* On shorter lanes, the check costs what packing saves. */

@@ -2,6 +2,7 @@
 #ifndef CTOPK_DRIVER_RUN_H
 #define CTOPK_DRIVER_RUN_H
 
+#include "blanks.h"
 #include "exclude.h"
 #include "insertion.h"
 #include "lanes.h"
@@ -13,14 +14,20 @@ static void run_tile(struct worker *worker, const void *unused, size_t number) {
     struct tile tile;
     (void)unused;
     seek_tile(job, number, &tile);
-    if (job->mask.exclude_offsets) begin_excluding(worker, &tile);
+    if (job->mask.exclude_offsets) spell_out_exclusions(worker, &tile);
+    char *const mask = tile.view[MASK].at;
+    if (job->hides_whole_lanes) tile.view[MASK].at = NULL;
+    worker->shows_worst = false;
     switch (job->plan.route) {
     case ROUTE_LANES: run_lanes(worker, &tile); break;
     case ROUTE_PIECES: run_pieces(worker, &tile); break;
     case ROUTE_PANEL: run_panel(worker, &tile); break;
     case ROUTE_INSERTION: run_insertion(worker, &tile); break;
     }
-    if (job->mask.exclude_offsets) end_excluding(worker, &tile);
+    if (!mask || has_stopped(worker)) return;
+    tile.view[MASK].at = mask;
+    if (job->hides_whole_lanes) pad_hidden_lanes(&job->order, &tile);
+    if (job->plan.blanks) replace_blanks(&job->order, &tile, worker->shows_worst);
 }
 
 typedef void tile_function(struct worker *worker, const void *context, size_t number);
@@ -47,6 +54,7 @@ static void take_tiles(void *argument, size_t i) {
 static ctopk_status run_tiles(struct worker *workers, tile_function *run, const void *context) {
     const struct plan *plan = &workers->job->plan;
     struct crew crew = {workers, run, context, 0};
+    TRACE(plan, plan);
     if (plan->workers > 1 && !plan->split)
         run_workers(workers, plan->workers, take_tiles, &crew);
     else
@@ -63,7 +71,7 @@ static ctopk_status run_job(struct job *job) {
     plan_job(job, true);
     CHECK(open_arena(&arena, &job->options, scratch_size(job)));
     struct worker *workers = make_workers(&arena, job);
-    if (job->plan.trial && !passes_trial(workers)) {
+    if (job->plan.trial && !passes_trial(job, workers)) {
         plan_job(job, false);
         workers = make_workers(&arena, job);
     }

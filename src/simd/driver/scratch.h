@@ -19,8 +19,6 @@ FORCE_INLINE void carve_records(struct arena *arena, const struct job *job, stru
     /* A full sort's indices are positions, which need no second array. */
     if (plan->split && (job->whole.k < job->whole.n || is_masked(job)))
         worker->spare_indices = (uint32_t *)carve(arena, plan->pitch, 4);
-    if (job->mask.exclude_offsets)
-        worker->allowed = (uint8_t *)carve(arena, capped(job->whole.n), 1);
     /* Either output's entries fit in 8 bytes. */
     if (plan->route == ROUTE_PIECES)
         worker->stand_in = (char *)carve(arena, capped(job->whole.k), 8);
@@ -82,17 +80,20 @@ FORCE_INLINE void carve_standings(struct arena *arena, const struct job *job,
     worker->insertion.keys = (char *)carve(arena, (k + 8) * lanes, kw);
     worker->insertion.indices = (char *)carve(arena, k * lanes, kw);
     worker->insertion.again = (char *)carve(arena, 2 * k * KEY_SLOTS, kw);
-    /* One for each vector, which the scalar back end has for each lane, and one written ahead. */
-    worker->insertion.doubts = (uint32_t *)carve(arena, lanes + 1, 4);
+    /* One for each vector, of two lanes or more, and one written ahead. */
+    worker->insertion.doubts = (uint32_t *)carve(arena, lanes / 2 + 1, 4);
     worker->insertion.packed = worker->insertion.doubted = 0;
 }
 
-FORCE_INLINE void carve_worker(struct arena *arena, const struct job *job, bool has_records,
+FORCE_INLINE void carve_worker(struct arena *arena, const struct job *job, bool leads,
                                struct worker *worker) {
     const struct plan *plan = &job->plan;
     /* A filter reads a whole strip, however few elements are staged. */
     worker->stage = (char *)carve(arena, plan->stage_length + STRIP, job->order.width);
-    worker->allowed_is_clear = false;
+    if (is_masked(job)) worker->stage_mask = (char *)carve(arena, plan->stage_length + STRIP, 1);
+    if (job->mask.exclude_offsets && leads)
+        worker->allowed =
+            (uint8_t *)carve(arena, capped(multiply_sizes(job->whole.n, plan->tile_lanes)), 1);
     if (plan->route == ROUTE_INSERTION) {
         carve_standings(arena, job, worker);
         carve_tile_keys(arena, job, worker);
@@ -105,7 +106,7 @@ FORCE_INLINE void carve_worker(struct arena *arena, const struct job *job, bool 
     else
         carve_panel(arena, job, worker);
     carve_pools(arena, job, worker);
-    if (has_records) carve_records(arena, job, worker);
+    if (leads) carve_records(arena, job, worker);
 }
 
 /* Returns the workers, unless the arena only measures. A team has one set of

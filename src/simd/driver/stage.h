@@ -1,9 +1,8 @@
-/* Brings a few elements of any layout into scratch, where kernels can read them
- * as vectors. */
+/* Brings some elements of any layout into scratch, where kernels can read them as vectors. */
 #ifndef CTOPK_DRIVER_STAGE_H
 #define CTOPK_DRIVER_STAGE_H
 
-#include "plan_job.h"
+#include "plan_prefetch.h"
 
 /* For lanes that are contiguous and need no staging. */
 static struct runs lanes_as_runs(const struct tile *tile, size_t w) {
@@ -15,97 +14,119 @@ static struct runs lanes_as_runs(const struct tile *tile, size_t w) {
     return runs;
 }
 
-FORCE_INLINE void stage_rows_as(size_t w, struct view x, size_t lanes, size_t first, size_t rows,
-                                char *to) {
-    x.at = element_at(&x, 0, first);
-    if (x.across == (ptrdiff_t)w && lanes * w >= 32) {
-        for (size_t i = 0; i < rows; i++)
-            memcpy(to + i * lanes * w, element_at(&x, 0, i), lanes * w);
-    } else if (lanes < 8) {
-        for (size_t lane = 0; lane < lanes; lane++) {
-            UNROLL for (size_t i = 0; i < rows; i++)
-                memcpy(to + (i * lanes + lane) * w, element_at(&x, lane, i), w);
-        }
-    } else {
-        for (size_t i = 0; i < rows; i++)
-            for (size_t lane = 0; lane < lanes; lane++)
-                memcpy(to + (i * lanes + lane) * w, element_at(&x, lane, i), w);
-    }
+/* Runs whose elements lie `step` bytes apart. */
+struct grid {
+    struct runs runs;
+    ptrdiff_t step;
+};
+
+/* What the runs of a grid are. */
+enum order_of_runs { BY_LANE, BY_ROW };
+
+/* Rows [first, first + rows) of one operand of a tile. */
+FORCE_INLINE struct grid grid_of(const struct view *x, size_t lanes, size_t first, size_t rows,
+                                 enum order_of_runs by) {
+    const struct grid by_lane = {{element_at(x, 0, first), lanes, rows, x->across, 0}, x->along};
+    const struct grid by_row = {{by_lane.runs.x, rows, lanes, x->along, 0}, x->across};
+    struct grid grid = by == BY_LANE || lanes == 1 ? by_lane : by_row;
+    grid.runs.ahead = plan_copy_ahead(&grid.runs, grid.step);
+    return grid;
 }
 
-/* Copies elements [first, first + count) of one lane. */
-static void stage_lane(size_t w, const struct view *x, size_t lane, size_t first, size_t count,
-                       char *to) {
-    const struct view one = {element_at(x, lane, 0), x->along, 0};
-    if (is_contiguous(x, w))
-        memcpy(to, element_at(x, lane, first), count * w);
+FORCE_INLINE bool is_one_run(const struct grid *grid) {
+    return grid->runs.count == 1 || grid->runs.stride == grid->step * (ptrdiff_t)grid->runs.length;
+}
+
+FORCE_INLINE void join_runs(struct grid *grid) {
+    grid->runs.length *= grid->runs.count;
+    grid->runs.count = 1;
+}
+
+/* Copies a grid's runs end to end, and returns the copy as a grid. */
+static struct grid stage_grid(const struct job *job, size_t w, struct grid grid, char *to) {
+    const struct grid copy = {
+        {to, grid.runs.count, grid.runs.length, (ptrdiff_t)(grid.runs.length * w), 0},
+        (ptrdiff_t)w};
+    if (is_one_run(&grid)) join_runs(&grid);
+    job->kernels->copy_runs(w, &grid.runs, grid.step, to, grid.runs.length);
+    return copy;
+}
+
+/* Copies elements [first, first + count) of a view's first lane. */
+static void stage_lane(const struct job *job, size_t w, const struct view *x, size_t first,
+                       size_t count, char *to) {
+    stage_grid(job, w, grid_of(x, 1, first, count, BY_LANE), to);
+}
+
+/* Copies a grid to worker->stage, with a blank for each element that the mask hides. */
+static void stage_masked(struct worker *worker, struct grid x, struct grid mask) {
+    const struct job *job = worker->job;
+    const size_t w = job->order.width, vector = job->kernels->vector_bytes / w;
+    const bool short_runs = x.runs.length < vector, few = x.runs.count * x.runs.length < vector;
+    if (x.step != (ptrdiff_t)w || few || (short_runs && !is_one_run(&x)))
+        x = stage_grid(job, w, x, worker->stage);
+    if (mask.step != 1 || few || (short_runs && !is_one_run(&mask)))
+        mask = stage_grid(job, 1, mask, worker->stage_mask);
+    if (is_one_run(&x) && is_one_run(&mask)) join_runs(&x);
+    worker->shows_worst |=
+        job->kernels->blank_hidden(&job->order, &x.runs, &mask.runs, worker->stage);
+}
+
+/* Copies rows [first, first + rows) to worker->stage, and returns them as a tile with no mask. */
+static struct tile stage_tile(struct worker *worker, const struct tile *tile, size_t first,
+                              size_t rows, enum order_of_runs by) {
+    const size_t w = worker->job->order.width, lanes = tile->lanes;
+    const struct grid x = grid_of(&tile->view[SOURCE], lanes, first, rows, by);
+    const struct view by_lane = {worker->stage, (ptrdiff_t)w, (ptrdiff_t)(rows * w)};
+    const struct view by_row = {worker->stage, (ptrdiff_t)(lanes * w), (ptrdiff_t)w};
+    struct tile copy = *tile;
+    ASSERT(rows * lanes <= worker->job->plan.stage_length);
+    if (tile->view[MASK].at)
+        stage_masked(worker, x, grid_of(&tile->view[MASK], lanes, first, rows, by));
     else
-        BY_WIDTH_OR_BYTE(w, stage_rows_as, one, 1, first, count, to);
+        stage_grid(worker->job, w, x, worker->stage);
+    copy.view[SOURCE] = by == BY_LANE ? by_lane : by_row;
+    copy.view[MASK].at = NULL;
+    copy.n = rows;
+    return copy;
 }
 
-/* Copies rows [first, first + rows) into one dense run. */
-static void stage_rows(size_t w, const struct tile *tile, size_t first, size_t rows, char *to) {
+/* The order in which a tile's elements lie closest. */
+FORCE_INLINE enum order_of_runs natural_order(const struct tile *tile) {
     const struct view *x = &tile->view[SOURCE];
-    if (tile->lanes == 1)
-        stage_lane(w, x, 0, first, rows, to);
-    else if (is_dense(tile, w))
-        memcpy(to, element_at(x, 0, first), rows * tile->lanes * w);
-    else
-        BY_WIDTH(w, stage_rows_as, *x, tile->lanes, first, rows, to);
+    return x->across && magnitude(x->across) < magnitude(x->along) ? BY_ROW : BY_LANE;
 }
 
-FORCE_INLINE void blank_rows_as(size_t w, struct view mask, size_t lanes, size_t first, size_t rows,
-                                int64_t blank, char *staged) {
-    size_t done = 0;
-    /* Most masks leave out little: pass over eight bytes at a time while none is zero. */
-    for (; lanes == 1 && mask.along == 1 && done + 8 <= rows; done += 8) {
-        const uint64_t bytes = (uint64_t)load_int(8, mask.at + first + done),
-                       ones = UINT64_MAX / 255;
-        if ((bytes - ones) & ~bytes & ones << 7) break;
-    }
-    for (size_t lane = 0; lane < lanes; lane++) {
-        for (size_t i = done; i < rows; i++) {
-            char *at = staged + (i * lanes + lane) * w;
-            const int64_t out = -(int64_t)!*element_at(&mask, lane, first + i);
-            store_int(w, at, (load_int(w, at) & ~out) | (blank & out));
-        }
-    }
+/* Some rows as a tile with no mask, which takes a copy only if it has one. */
+static struct tile unmasked_rows(struct worker *worker, const struct tile *tile, size_t first,
+                                 size_t rows) {
+    struct tile part = *tile;
+    if (tile->view[MASK].at) return stage_tile(worker, tile, first, rows, natural_order(tile));
+    narrow_tile(&part, first, rows);
+    return part;
 }
 
-/* Gives the staged elements that the mask leaves out the worst key. */
-static void blank_rows(const struct order *o, const struct tile *tile, size_t first, size_t rows,
-                       char *staged) {
-    BY_WIDTH(o->width, blank_rows_as, tile->view[MASK], tile->lanes, first, rows, o->last, staged);
-}
-
-/* Puts the keys of up to plan.tile_rows rows in worker->tile_keys, and returns
+/* Puts the keys that `o` gives up to plan.tile_rows rows in worker->tile_keys, and returns
  * the number of keys from one row to the next. */
-static size_t stage_keys(struct worker *worker, const struct tile *tile, size_t first,
-                         size_t rows) {
+static size_t stage_keys(struct worker *worker, const struct order *o, const struct tile *tile,
+                         size_t first, size_t rows) {
     const struct kernels *kernels = worker->job->kernels;
-    const struct order *o = &worker->job->order;
-    const struct view *x = &tile->view[SOURCE];
     const size_t w = o->width, lanes = tile->lanes, padded = round_up(lanes, KEY_SLOTS);
-    struct runs in = {element_at(x, 0, first), 1, rows * lanes, 0, READ_AHEAD};
-    if (is_contiguous(x, w)) {
-        struct runs each = {in.x, lanes, rows, x->across, plan_read_ahead(x->across, rows * w)};
-        kernels->map_keys(o, x->across == (ptrdiff_t)(rows * w) ? &in : &each, worker->lane_keys,
-                          rows);
-        kernels->transpose_keys(o->key_width, worker->lane_keys, rows, lanes, rows,
-                                worker->tile_keys, padded);
-        return padded;
+    const struct tile part = unmasked_rows(worker, tile, first, rows);
+    const enum order_of_runs by = lanes == 1 ? BY_ROW : natural_order(&part);
+    struct grid grid = grid_of(&part.view[SOURCE], lanes, 0, rows, by);
+    const bool wide = grid.runs.length * w >= kernels->vector_bytes;
+    if (grid.step != (ptrdiff_t)w || !(wide || is_one_run(&grid)))
+        grid = stage_grid(worker->job, w, grid, worker->stage);
+    if (is_one_run(&grid)) join_runs(&grid);
+    if (by == BY_ROW) {
+        kernels->map_keys(o, &grid.runs, worker->tile_keys, padded);
+        return grid.runs.count == 1 ? lanes : padded;
     }
-    if (!is_dense(tile, w) && is_adjacent(x, w) && lanes * w >= kernels->vector_bytes) {
-        struct runs each = {in.x, rows, lanes, x->along, plan_read_ahead(x->along, lanes * w)};
-        kernels->map_keys(o, &each, worker->tile_keys, padded);
-        return padded;
-    }
-    if (!is_dense(tile, w)) {
-        stage_rows(w, tile, first, rows, worker->stage);
-        in.x = worker->stage;
-    }
-    kernels->map_keys(o, &in, worker->tile_keys, 0);
-    return lanes;
+    kernels->map_keys(o, &grid.runs, worker->lane_keys, rows);
+    kernels->transpose_keys(o->key_width, worker->lane_keys, rows, lanes, rows, worker->tile_keys,
+                            padded);
+    return padded;
 }
 
 #endif

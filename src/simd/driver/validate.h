@@ -44,6 +44,7 @@ static ctopk_status begin_job(struct job *job, const ctopk_array *x, const ctopk
     make_order(&job->order, x->dtype, largest, set & CTOPK_NAN_LAST);
     job->sorted = !(set & CTOPK_UNSORTED);
     memset(&job->mask, 0, sizeof job->mask);
+    job->hides_whole_lanes = false;
     return CTOPK_OK;
 }
 

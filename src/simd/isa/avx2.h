@@ -64,6 +64,18 @@ V_INLINE vec_t v_set(size_t w, int64_t x) {
            : w == 4 ? _mm256_set1_epi32((int)x)
                     : _mm256_set1_epi64x(x);
 }
+/* Broadcasts and blends need no shuffle unit, and beat the gather instruction on most CPUs. */
+V_INLINE vec_t v_gather(size_t w, const char *from, ptrdiff_t step) {
+    vec_t v[8];
+    UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) v[i] =
+        v_set(w, load_int(w, from + (ptrdiff_t)i * step));
+    if (w == 4) {
+        UNROLL for (size_t i = 0; i < 4; i++) v[i] =
+            _mm256_blend_epi32(v[2 * i], v[2 * i + 1], 0xaa);
+    }
+    return _mm256_blend_epi32(_mm256_blend_epi32(v[0], v[1], 0xcc),
+                              _mm256_blend_epi32(v[2], v[3], 0xcc), 0xf0);
+}
 V_INLINE vec_t v_iota(size_t w) {
     return w == 4 ? _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7) : _mm256_setr_epi64x(0, 1, 2, 3);
 }

@@ -35,6 +35,14 @@ V_INLINE vec_t v_load_bytes(size_t w, const uint8_t *from) {
            : w == 4 ? FROM(u32, words)
                     : FROM(u64, vmovl_u32(vget_low_u32(words)));
 }
+V_INLINE vec_t v_gather(size_t w, const char *from, ptrdiff_t step) {
+    if (w == 8)
+        return neon_constant((uint64_t)load_int(8, from), (uint64_t)load_int(8, from + step));
+    int32x4_t v = vdupq_n_s32((int32_t)load_int(4, from));
+    v = vsetq_lane_s32((int32_t)load_int(4, from + step), v, 1);
+    v = vsetq_lane_s32((int32_t)load_int(4, from + 2 * step), v, 2);
+    return FROM(s32, vsetq_lane_s32((int32_t)load_int(4, from + 3 * step), v, 3));
+}
 V_INLINE void v_store(size_t w, void *to, vec_t v) { (void)w, vst1q_u8((uint8_t *)to, v); }
 V_INLINE void neon_store_16_as_32(char *to, int16x8_t v) {
     v_store(4, to, FROM(s32, vmovl_s16(vget_low_s16(v))));

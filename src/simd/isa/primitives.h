@@ -17,6 +17,8 @@
 #define v_load ISA_NAME(v_load)             /* (w, from), at any alignment */
 #define v_load_once ISA_NAME(v_load_once)   /* as v_load, for a vector that has one use */
 #define v_load_bytes ISA_NAME(v_load_bytes) /* (w, from): a byte to each slot, zero-extended */
+#define v_gather                                                                                   \
+    ISA_NAME(v_gather) /* (w, from, step): slots that lie `step` bytes apart; w is 4 or 8 */
 #define v_store ISA_NAME(v_store)           /* (w, to, v), at any alignment */
 #define v_store_wide ISA_NAME(v_store_wide) /* (w, to, v): as v_store, but 1 and 2 widen to 4 */
 #define v_set ISA_NAME(v_set)               /* (w, x): x in every slot */
@@ -46,7 +48,9 @@
 #define v_count ISA_NAME(v_count)     /* (bits): how many are set in a result of v_bits */
 #define v_lowest ISA_NAME(v_lowest)   /* (bits): first_bit, or anything if they are zero */
 
-#define v_swap ISA_NAME(v_swap)           /* (w, v, d): slot i gets slot i ^ d */
+#define v_swap                                                                                     \
+    ISA_NAME(v_swap) /* (w, v, d): slot i gets slot i ^ d; unless w is 4 or 8, d is a power of two \
+                        or below half */
 #define v_compress ISA_NAME(v_compress)   /* (w, v, bits): chosen slots first; w is 4 or 8 */
 #define v_narrow ISA_NAME(v_narrow)       /* (vs): 8-byte slots, cut to fill one 4-byte vector */
 #define v_transpose ISA_NAME(v_transpose) /* (w, vs): a square, in place; w is 4 or 8 */

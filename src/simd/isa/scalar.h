@@ -16,6 +16,9 @@ typedef int64_t vec_t;
 V_INLINE vec_t v_load(size_t w, const void *from) { return load_int(w, from); }
 V_INLINE vec_t v_load_once(size_t w, const void *from) { return v_load(w, from); }
 V_INLINE vec_t v_load_bytes(size_t w, const uint8_t *from) { return int_wrap(w, *from); }
+V_INLINE vec_t v_gather(size_t w, const char *from, ptrdiff_t step) {
+    return (void)step, v_load(w, from);
+}
 V_INLINE void v_store(size_t w, void *to, vec_t v) { store_int(w, to, v); }
 V_INLINE void v_store_wide(size_t w, void *to, vec_t v) { store_int(max_size(w, 4), to, v); }
 V_INLINE vec_t v_set(size_t w, int64_t x) { return int_wrap(w, (uint64_t)x); }

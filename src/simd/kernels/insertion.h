@@ -63,7 +63,7 @@ V_INLINE void insert_rows_as(size_t w, bool is_float, size_t k, const struct ord
 /* For the most common k the standings stay in registers. */
 V_INLINE void insert_rows_by_k(size_t w, bool is_float, const struct order *o, struct standings s,
                                struct runs in, size_t first) {
-    switch (ISA_SLOTS(w) > 1 ? s.k : 0) {
+    switch (s.k) {
     case 1: insert_rows_as(w, is_float, 1, o, s, in, first); break;
     case 2: insert_rows_as(w, is_float, 2, o, s, in, first); break;
     case 3: insert_rows_as(w, is_float, 3, o, s, in, first); break;

@@ -1,6 +1,8 @@
 /* Compiles the kernels over the back end that was included last, and makes its table. It has no
  * guard, and lifts theirs, so that the next back end can have its turn. */
+#include "../core/plain.h"
 #include "keys.h"
+#include "copy.h"
 #include "minima.h"
 #include "filter.h"
 #include "best.h"
@@ -12,22 +14,27 @@
 #include "insertion.h"
 #include "network.h"
 #include "packed.h"
+#include "confirm.h"
 #include "sort.h"
 
 /* The kernels gather verdicts 32 at a time, and scratch is padded for this much. */
 _Static_assert(ISA_SLOTS(4) * 4 <= MAX_VECTOR_BYTES, "the kernels cannot take vectors this wide");
 
 #define KERNEL(name) .name = ISA_NAME(name)
+/* Some only pay with vectors. The planner knows, and they take no room in the scalar back end. */
+#define VECTOR_KERNEL(name) .name = ISA_SLOTS(4) > 1 ? ISA_NAME(name) : NULL
 static const struct kernels ISA_NAME(kernels) = {
     .vector_bytes = ISA_SLOTS(4) * 4,
     KERNEL(map_keys),
+    KERNEL(copy_runs),
+    KERNEL(blank_hidden),
     KERNEL(fold_minima),
-    KERNEL(find_best),
-    KERNEL(filter_lane),
+    VECTOR_KERNEL(find_best),
+    .filter_lane = ISA_SLOTS(4) > 1 ? ISA_NAME(filter_lane) : filter_plainly,
     KERNEL(filter_panel),
-    KERNEL(survey_blocks),
-    KERNEL(filter_blocks),
-    KERNEL(sieve_lanes),
+    VECTOR_KERNEL(survey_blocks),
+    VECTOR_KERNEL(filter_blocks),
+    VECTOR_KERNEL(sieve_lanes),
     KERNEL(find_kth),
     KERNEL(introselect),
     KERNEL(find_range),
@@ -35,15 +42,17 @@ static const struct kernels ISA_NAME(kernels) = {
     KERNEL(sort_few),
     KERNEL(stable_sort),
     KERNEL(transpose_keys),
-    KERNEL(turn_lanes),
-    KERNEL(insert_rows),
-    KERNEL(pack_rows),
-    KERNEL(unpack_standings),
-    KERNEL(read_standings),
+    VECTOR_KERNEL(insert_rows),
+    VECTOR_KERNEL(pack_rows),
+    VECTOR_KERNEL(unpack_standings),
+    VECTOR_KERNEL(read_standings),
+    VECTOR_KERNEL(confirm_rows),
 };
 #undef KERNEL
+#undef VECTOR_KERNEL
 
 #undef CTOPK_KERNELS_KEYS_H
+#undef CTOPK_KERNELS_COPY_H
 #undef CTOPK_KERNELS_MINIMA_H
 #undef CTOPK_KERNELS_FILTER_H
 #undef CTOPK_KERNELS_BEST_H
@@ -55,6 +64,7 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_INSERTION_H
 #undef CTOPK_KERNELS_NETWORK_H
 #undef CTOPK_KERNELS_PACKED_H
+#undef CTOPK_KERNELS_CONFIRM_H
 #undef CTOPK_KERNELS_SORT_H
 
 #undef ISA_TARGET

@@ -15,10 +15,13 @@ V_INLINE struct v_order spread_order(size_t w, const struct order *o) {
 }
 
 /* Of the integers, only times (8 bytes) have an offset and only bools (1 byte) a clamp. */
-V_INLINE vec_t loose_keys(size_t w, bool is_float, const struct v_order *o, const char *from) {
-    vec_t x = v_load(w, from);
+V_INLINE vec_t loose_keys_of(size_t w, bool is_float, const struct v_order *o, vec_t x) {
     x = v_xor(x, is_float ? v_by_sign(w, x, o->flip_negative, o->flip) : o->flip);
     return is_float || w == 8 ? v_add(w, x, o->offset) : x;
+}
+
+V_INLINE vec_t loose_keys(size_t w, bool is_float, const struct v_order *o, const char *from) {
+    return loose_keys_of(w, is_float, o, v_load(w, from));
 }
 
 V_INLINE vec_t exact_keys(size_t w, bool is_float, const struct v_order *o, vec_t keys) {

@@ -14,10 +14,21 @@
 /* keys.h */
 #define v_order ISA_NAME(v_order)
 #define spread_order ISA_NAME(spread_order)
+#define loose_keys_of ISA_NAME(loose_keys_of)
 #define loose_keys ISA_NAME(loose_keys)
 #define exact_keys ISA_NAME(exact_keys)
 #define map_keys_as ISA_NAME(map_keys_as)
 #define map_keys(...) ISA_NAME(map_keys)(__VA_ARGS__)
+
+/* copy.h */
+#define turn_runs ISA_NAME(turn_runs)
+#define copy_vector ISA_NAME(copy_vector)
+#define copy_vectors ISA_NAME(copy_vectors)
+#define copy_singly ISA_NAME(copy_singly)
+#define copy_runs_as ISA_NAME(copy_runs_as)
+#define blank_hidden_as ISA_NAME(blank_hidden_as)
+#define copy_runs(...) ISA_NAME(copy_runs)(__VA_ARGS__)
+#define blank_hidden(...) ISA_NAME(blank_hidden)(__VA_ARGS__)
 
 /* minima.h */
 #define spread_least ISA_NAME(spread_least)
@@ -78,8 +89,6 @@
 /* transpose.h */
 #define transpose_keys_as ISA_NAME(transpose_keys_as)
 #define transpose_keys(...) ISA_NAME(transpose_keys)(__VA_ARGS__)
-#define turn_lanes_as ISA_NAME(turn_lanes_as)
-#define turn_lanes(...) ISA_NAME(turn_lanes)(__VA_ARGS__)
 
 /* insertion.h */
 #define insert_key ISA_NAME(insert_key)
@@ -109,6 +118,11 @@
 #define pack_rows_by_k ISA_NAME(pack_rows_by_k)
 #define pack_rows(...) ISA_NAME(pack_rows)(__VA_ARGS__)
 #define unpack_standings(...) ISA_NAME(unpack_standings)(__VA_ARGS__)
+
+/* confirm.h */
+#define chosen_in_order ISA_NAME(chosen_in_order)
+#define confirm_rows_as ISA_NAME(confirm_rows_as)
+#define confirm_rows(...) ISA_NAME(confirm_rows)(__VA_ARGS__)
 
 /* sort.h */
 #define sort_leaf ISA_NAME(sort_leaf)

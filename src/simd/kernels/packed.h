@@ -2,7 +2,7 @@
  * so a place in the standings costs a minimum and a maximum, and no more.
  *
  * That is the true order if the bits given up decided nothing. One extra place
- * lets that be checked at the end, and lanes that fail are done again. */
+ * lets that be checked at the end. Lanes that fail are in doubt, and go to confirm.h. */
 #ifndef CTOPK_KERNELS_PACKED_H
 #define CTOPK_KERNELS_PACKED_H
 
@@ -149,6 +149,12 @@ V_KERNEL size_t unpack_standings(const struct order *o, const struct standings *
     const vec_t index_bits = v_set(4, (int64_t)low_bits(s.index_bits)),
                 key_bits = v_xor(index_bits, v_set(4, -1));
     const bool is_float = o->is_float;
+    /* In a window, equal bits are equal keys, but for three that stand for several. */
+    const struct order *window = s.window ? s.window : o;
+    const vec_t ties_are_true = v_set(4, s.window ? -1 : 0);
+    const vec_t shared[3] = {v_shift_left(v_set(4, window->floor), s.free_bits),
+                             v_shift_left(v_set(4, window->ceiling), s.free_bits),
+                             v_shift_left(v_set(4, window->offset - 1), s.free_bits)};
     size_t count = 0;
     for (size_t lane = 0; lane < length; lane += slots) {
         const size_t start = min_size(lane, length - slots);
@@ -161,13 +167,16 @@ V_KERNEL size_t unpack_standings(const struct order *o, const struct standings *
                 high = exact_keys(4, true, &vo, high);
                 low = exact_keys(4, true, &vo, low);
             }
-            sure = v_and(sure, v_less(4, high, low));
+            const vec_t is_shared =
+                v_or(v_or(v_equal(4, low, shared[0]), v_equal(4, low, shared[1])),
+                     v_equal(4, low, shared[2]));
+            sure = v_and(sure, v_or(v_less(4, high, low), v_less(4, ties_are_true, is_shared)));
             word = next;
         }
         doubts[count] = (uint32_t)start;
         count += start < real && (~v_bits(4, sure) & low_bits(min_size(slots, real - start))) != 0;
     }
-    return s.free_bits >= s.index_bits ? 0 : count;
+    return count;
 }
 
 #endif

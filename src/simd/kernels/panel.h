@@ -32,15 +32,17 @@ V_INLINE size_t mark_panel_as(size_t w, bool is_float, const struct order *o, st
 
 /* Filters up to PANEL_STRIPS strips of runs whose elements belong to `columns`
  * lanes in turn. bounds[i] is that of lane i % columns, for i up to columns +
- * STRIP. Positions count through the runs as if they were adjacent. A
+ * STRIP. Positions count through the runs as if they were adjacent, and so do the
+ * bytes of `mask`, which may be NULL. A
  * run must have a strip to read. */
 V_KERNEL size_t filter_panel(const struct order *o, const struct runs *in, const char *bounds,
-                             size_t columns, uint32_t *found) {
+                             size_t columns, const uint8_t *mask, uint32_t *found) {
     uint64_t masks[PANEL_STRIPS];
     uint32_t starts[PANEL_STRIPS];
     ASSERT(in->count * divide_up(in->length, STRIP) <= PANEL_STRIPS);
     const size_t marked = BY_FORMAT(o, mark_panel_as, *in, bounds, columns, masks, starts);
     size_t count = 0;
+    for (size_t i = 0; mask && i < marked; i++) masks[i] &= nonzero_bits(mask + starts[i]);
     for (size_t i = 0; i < marked; i++) count += list_bits(masks[i], starts[i], found + count);
     return count;
 }

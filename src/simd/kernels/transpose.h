@@ -28,29 +28,4 @@ V_KERNEL void transpose_keys(size_t w, const char *from, size_t from_pitch, size
     BY_KEY_WIDTH(w, transpose_keys_as, from, from_pitch, rows, columns, to, to_pitch);
 }
 
-V_INLINE void turn_lanes_as(size_t w, struct runs in, char *to, size_t pitch) {
-    const size_t slots = ISA_SLOTS(w);
-    for (size_t run = 0; run < in.count; run += slots) {
-        const size_t first = min_size(run, in.count - slots);
-        for (size_t i = 0; i < in.length; i += slots) {
-            const size_t at = min_size(i, in.length - slots);
-            const char *x = in.x + (ptrdiff_t)first * in.stride + at * w;
-            char *out = to + (at * pitch + first) * w;
-            vec_t square[ISA_SLOTS(4)];
-            UNROLL for (size_t j = 0; j < slots; j++) {
-                square[j] = v_load(w, x + (ptrdiff_t)j * in.stride);
-            }
-            v_transpose(w, square);
-            UNROLL for (size_t j = 0; j < slots; j++) v_store(w, out + j * pitch * w, square[j]);
-        }
-    }
-}
-
-/* Copies each run of 4 or 8-byte elements into a column of scratch, whose rows are `pitch` long.
- * The number of runs and their length must both fill a vector. */
-V_KERNEL void turn_lanes(size_t w, const struct runs *in, char *to, size_t pitch) {
-    ASSERT(in->count >= ISA_SLOTS(w) && in->length >= ISA_SLOTS(w));
-    BY_KEY_WIDTH(w, turn_lanes_as, *in, to, pitch);
-}
-
 #endif

@@ -1,0 +1,73 @@
+/* Masks for the methods that take none. Each hidden element is staged as a blank: the worst
+ * element there is. Blanks are chosen only if a lane runs out of better ones, and then they
+ * come last, where this turns them into padding. Real elements that are as bad tie with them,
+ * so if a tile has any, that end of the result is made again. */
+#ifndef CTOPK_DRIVER_BLANKS_H
+#define CTOPK_DRIVER_BLANKS_H
+
+#include "../core/order.h"
+#include "tile.h"
+
+FORCE_INLINE bool is_worst(size_t w, const struct order *o, const struct view *x, size_t lane,
+                           size_t i) {
+    return loose_key(w, true, o, load_int(w, element_at(x, lane, i))) >= o->ceiling;
+}
+
+FORCE_INLINE void put_result(size_t w, const struct tile *tile, size_t lane, size_t place,
+                             int64_t value, size_t index) {
+    if (tile->view[VALUES].at) store_int(w, element_at(&tile->view[VALUES], lane, place), value);
+    if (tile->view[INDICES].at)
+        store_int(8, element_at(&tile->view[INDICES], lane, place), (int64_t)index);
+}
+
+/* How many of a lane's results are better than a blank. */
+FORCE_INLINE size_t count_better(size_t w, const struct order *o, const struct tile *tile,
+                                 size_t lane, bool shows_worst) {
+    const struct view *x = &tile->view[SOURCE], *mask = &tile->view[MASK],
+                      *indices = &tile->view[INDICES];
+    size_t count = 0;
+    if (!indices->at) {
+        for (size_t i = 0; i < tile->n && count < tile->k; i++)
+            count += *element_at(mask, lane, i) && !is_worst(w, o, x, lane, i);
+        return count;
+    }
+    for (count = tile->k; count > 0; count--) {
+        /* The outputs are the caller's, so what is read back from them is kept in range. */
+        const size_t i =
+            min_size((size_t)load_int(8, element_at(indices, lane, count - 1)), tile->n - 1);
+        if (*element_at(mask, lane, i) && !(shows_worst && is_worst(w, o, x, lane, i))) break;
+    }
+    return count;
+}
+
+FORCE_INLINE void replace_blanks_as(size_t w, const struct order *o, struct tile tile,
+                                    bool shows_worst) {
+    const struct view *x = &tile.view[SOURCE];
+    for (size_t lane = 0; lane < tile.lanes; lane++) {
+        size_t place = count_better(w, o, &tile, lane, shows_worst);
+        for (size_t i = 0; shows_worst && place < tile.k && i < tile.n; i++)
+            if (*element_at(&tile.view[MASK], lane, i) && is_worst(w, o, x, lane, i))
+                put_result(w, &tile, lane, place++, load_int(w, element_at(x, lane, i)), i);
+        for (; place < tile.k; place++) put_result(w, &tile, lane, place, o->padding, tile.n);
+    }
+}
+
+/* Mends the sorted results of a tile that was staged with blanks. */
+static void replace_blanks(const struct order *o, const struct tile *tile, bool shows_worst) {
+    BY_WIDTH(o->width, replace_blanks_as, o, *tile, shows_worst);
+}
+
+FORCE_INLINE void pad_hidden_lanes_as(size_t w, const struct order *o, struct tile tile) {
+    for (size_t lane = 0; lane < tile.lanes; lane++) {
+        if (*element_at(&tile.view[MASK], lane, 0)) continue;
+        for (size_t place = 0; place < tile.k; place++)
+            put_result(w, &tile, lane, place, o->padding, tile.n);
+    }
+}
+
+/* For a mask with one byte for each lane, which the route was not given. */
+static void pad_hidden_lanes(const struct order *o, const struct tile *tile) {
+    BY_WIDTH(o->width, pad_hidden_lanes_as, o, *tile);
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* The planner: how far ahead to prefetch. */
+#ifndef CTOPK_DRIVER_PLAN_PREFETCH_H
+#define CTOPK_DRIVER_PLAN_PREFETCH_H
+
+#include "job.h"
+#include "plan_tuning.h"
+
+/* The distance from a run of `bytes` to the one to prefetch, if runs are `stride` apart. */
+static ptrdiff_t plan_read_ahead(ptrdiff_t stride, size_t bytes) {
+    const size_t runs = READ_AHEAD / max_size(bytes, CACHE_LINE) + 1;
+    return (ptrdiff_t)((size_t)stride * runs); /* a hint, so it may wrap */
+}
+
+/* What the scan of a contiguous lane prefetches: the next lane, whose sample then comes from the
+ * cache. Zero leaves it to the hardware, which follows one long stream best. */
+static ptrdiff_t plan_lane_ahead(const struct tile *tile, size_t w) {
+    const ptrdiff_t across = tile->view[SOURCE].across;
+    if (tile->n > (across ? NEXT_LANE_BYTES : ONE_STREAM_BYTES) / w) return 0;
+    return across ? plan_read_ahead(across, tile->n * w) : READ_AHEAD;
+}
+
+/* For a copy of runs whose elements are `step` apart: further along whichever way is the outer. */
+static ptrdiff_t plan_copy_ahead(const struct runs *in, ptrdiff_t step) {
+    if (magnitude(in->stride) >= magnitude(step))
+        return plan_read_ahead(in->stride, in->length * magnitude(step));
+    if (in->count == 1) return (ptrdiff_t)((size_t)step * in->length);
+    return plan_read_ahead(step, in->count * magnitude(in->stride));
+}
+
+#endif

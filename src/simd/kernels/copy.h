@@ -1,0 +1,148 @@
+/* Copies elements of any layout into scratch, where the other kernels can read them as vectors. */
+#ifndef CTOPK_KERNELS_COPY_H
+#define CTOPK_KERNELS_COPY_H
+
+#include "keys.h"
+
+/* Runs whose elements lie side by side with those of the next run, a square at a time. Both sizes
+ * must fill a vector, and the last squares overlap those before. */
+V_INLINE void turn_runs(size_t w, struct runs in, ptrdiff_t step, char *to, ptrdiff_t pitch) {
+    const size_t slots = ISA_SLOTS(w);
+    if (in.stride < 0) {
+        in.x += (ptrdiff_t)(in.count - 1) * in.stride;
+        to += (ptrdiff_t)(in.count - 1) * pitch;
+        pitch = -pitch;
+    }
+    for (size_t i = 0; i < in.length; i += slots) {
+        const size_t at = min_size(i, in.length - slots);
+        for (size_t run = 0; run < in.count; run += slots) {
+            const size_t first = min_size(run, in.count - slots);
+            const char *x = in.x + (ptrdiff_t)at * step + first * w;
+            char *out = to + (ptrdiff_t)first * pitch + at * w;
+            vec_t square[ISA_SLOTS(4)];
+            UNROLL for (size_t j = 0; j < slots; j++) square[j] =
+                v_load(w, x + (ptrdiff_t)j * step);
+            v_transpose(w, square);
+            UNROLL for (size_t j = 0; j < slots; j++)
+                v_store(w, out + (ptrdiff_t)j * pitch, square[j]);
+        }
+    }
+}
+
+V_INLINE void copy_vector(size_t w, enum stepping stepping, const char *x, ptrdiff_t step,
+                          ptrdiff_t ahead, char *to) {
+    const size_t half = ISA_SLOTS(w) / 2;
+    prefetch(x, ahead);
+    switch (stepping) {
+    case STEP_FORWARD: v_store(w, to, v_load_once(w, x)); break;
+    case STEP_BACKWARD: {
+        const vec_t v = v_load_once(w, x - (2 * half - 1) * w);
+        v_store(w, to,
+                w >= 4 ? v_swap(w, v, 2 * half - 1) : v_swap(w, v_swap(w, v, half), half - 1));
+        break;
+    }
+    case STEP_NONE: v_store(w, to, v_set(w, load_int(w, x))); break;
+    case STEP_ANY:
+        prefetch(x + (ptrdiff_t)half * step, ahead);
+        if (w >= 4) v_store(w, to, v_gather(w, x, step));
+        for (size_t i = 0; w < 4 && i < 2 * half; i += 8) {
+            UNROLL for (size_t j = i; j < i + 8; j++)
+                memcpy(to + j * w, x + (ptrdiff_t)j * step, w);
+        }
+        break;
+    }
+}
+
+/* For runs that fill a vector. The inner loop takes the shorter stride. */
+V_INLINE void copy_vectors(size_t w, enum stepping stepping, struct runs in, ptrdiff_t step,
+                           char *to, size_t pitch) {
+    const size_t slots = ISA_SLOTS(w), last = in.length - slots;
+    if (stepping == STEP_ANY && in.count > 1 && magnitude(step) > magnitude(in.stride)) {
+        for (size_t i = 0; i < in.length; i += slots) {
+            const size_t at = min_size(i, last);
+            for (size_t run = 0; run < in.count; run++)
+                copy_vector(w, stepping, in.x + (ptrdiff_t)run * in.stride + (ptrdiff_t)at * step,
+                            step, in.ahead, to + run * pitch + at * w);
+        }
+        return;
+    }
+    for (size_t run = 0; run < in.count; run++, to += pitch) {
+        const char *x = in.x + (ptrdiff_t)run * in.stride;
+        for (size_t i = 0; i < last; i += slots)
+            copy_vector(w, stepping, x + (ptrdiff_t)i * step, step, in.ahead, to + i * w);
+        copy_vector(w, stepping, x + (ptrdiff_t)last * step, step, in.ahead, to + last * w);
+    }
+}
+
+/* The inner loop is the longer one. */
+V_INLINE void copy_singly(size_t w, struct runs in, ptrdiff_t step, char *to, size_t pitch) {
+    const bool down = in.count > in.length && in.length < 8;
+    const size_t lines = down ? in.length : in.count, length = down ? in.count : in.length;
+    const ptrdiff_t from_step = down ? in.stride : step, from_line = down ? step : in.stride;
+    const size_t to_step = down ? pitch : w, to_line = down ? w : pitch;
+    for (size_t line = 0; line < lines; line++) {
+        const char *x = in.x + (ptrdiff_t)line * from_line;
+        prefetch(x, in.ahead);
+        for (size_t i = 0; i < length; i++)
+            memcpy(to + line * to_line + i * to_step, x + (ptrdiff_t)i * from_step, w);
+    }
+}
+
+V_INLINE void copy_runs_as(size_t w, struct runs in, ptrdiff_t step, char *to, size_t pitch) {
+    const size_t slots = ISA_SLOTS(w);
+    if (slots == 1 || in.length < slots)
+        copy_singly(w, in, step, to, pitch);
+    else if (step == (ptrdiff_t)w)
+        copy_vectors(w, STEP_FORWARD, in, (ptrdiff_t)w, to, pitch);
+    else if (step == -(ptrdiff_t)w)
+        copy_vectors(w, STEP_BACKWARD, in, -(ptrdiff_t)w, to, pitch);
+    else if (step == 0)
+        copy_vectors(w, STEP_NONE, in, 0, to, pitch);
+    else if (w >= 4 && magnitude(in.stride) == w && in.count >= slots)
+        turn_runs(w, in, step, to, (ptrdiff_t)pitch);
+    else
+        copy_vectors(w, STEP_ANY, in, step, to, pitch);
+}
+
+/* Copies runs whose w-byte elements lie `step` bytes apart to contiguous ones, `pitch` elements
+ * apart. */
+V_KERNEL void copy_runs(size_t w, const struct runs *in, ptrdiff_t step, char *to, size_t pitch) {
+    BY_WIDTH_OR_BYTE(w, copy_runs_as, *in, step, to, pitch * w);
+}
+
+V_INLINE bool blank_hidden_as(size_t w, bool is_float, const struct order *o, struct runs in,
+                              struct runs mask, char *to) {
+    const size_t slots = ISA_SLOTS(w), length = max_size(in.length, slots), last = length - slots;
+    const struct v_order vo = spread_order(w, o);
+    const vec_t blank = v_set(w, o->last), zero = v_set(w, 0),
+                second_worst = v_set(w, o->ceiling - 1);
+    vec_t shows_worst = zero;
+    for (size_t run = 0; run < in.count; run++, to += length * w) {
+        const char *x = in.x + (ptrdiff_t)run * in.stride;
+        const uint8_t *shown = (const uint8_t *)mask.x + (ptrdiff_t)run * mask.stride;
+        for (size_t i = 0; i < length; i += 2 * slots) {
+            prefetch(x + i * w, in.ahead);
+            prefetch(shown + i, mask.ahead);
+            UNROLL for (size_t j = 0; j < 2; j++) {
+                const size_t at = min_size(i + j * slots, last);
+                const vec_t v = v_load(w, x + at * w),
+                            hidden = v_equal(w, v_load_bytes(w, shown + at), zero);
+                const vec_t worst = v_less(w, second_worst, loose_keys_of(w, is_float, &vo, v));
+                shows_worst = v_or(shows_worst, v_less(w, worst, hidden));
+                v_store(w, to + at * w, v_xor(v, v_and(hidden, v_xor(v, blank))));
+            }
+        }
+    }
+    return v_any(shows_worst);
+}
+
+/* Copies the runs end to end, with the order's last element in place of those whose byte in
+ * `mask` is zero. `to` may be where they are. Returns whether an element that stays is as bad
+ * as that blank. Runs that do not fill a vector must be one, and in scratch. */
+V_KERNEL bool blank_hidden(const struct order *o, const struct runs *in, const struct runs *mask,
+                           char *to) {
+    ASSERT(in->count == 1 || in->length >= ISA_SLOTS(o->width));
+    return BY_FORMAT(o, blank_hidden_as, *in, *mask, to);
+}
+
+#endif
