@@ -38,6 +38,8 @@ cdef extern from "thread_pool.h":
 cdef enum:
     # No thread can pay for its start on fewer elements, so the default is not even looked up.
     TINY_JOB = 16384
+    # Fewer elements than this are done within a fraction of a second, so no signal is looked for.
+    LONG_JOB = 1 << 20
     # The default takes most of a microsecond to find, so calls in quick succession share it.
     NS_BETWEEN_LOOKUPS = 100_000
     # Far above any CPU count; larger requests are cut down to it so that they fit the C type.
@@ -55,10 +57,18 @@ cdef int recent_default = 1
 cdef int64_t next_lookup = 0
 
 
+cdef bint can_run(capi.ctopk_isa isa) except -1:
+    cdef size_t one = 1, bytes_needed
+    cdef capi.ctopk_array x = capi.ctopk_array(NULL, capi.CTOPK_F32, 1, &one, NULL)
+    cdef capi.ctopk_options options
+    set_options(&options, 0, 1, one)
+    options.isa = isa
+    return capi.ctopk_workspace_size(&x, 0, 1, NULL, NULL, &options, &bytes_needed) == capi.CTOPK_OK
+
+
 def available_isas():
     """The instruction sets that this CPU and this build can run."""
-    return [name for name, code in isa_codes.items()
-            if code == capi.CTOPK_ISA_SCALAR or code == capi.ctopk_best_isa()]
+    return [name for name, code in isa_codes.items() if can_run(code)]
 
 
 def _set_isa(str name not None):
@@ -137,6 +147,8 @@ cdef int set_options(capi.ctopk_options *options, uint32_t flags, object threads
     options.flags = flags
     options.isa = chosen_isa
     options.parallel_for = pooled_parallel_for
+    if interruptible and elements >= LONG_JOB:
+        options.cancel = is_interrupted
     if threads is not None:
         threads = parse_integer(threads, "threads")
         if threads < 1:

@@ -5,6 +5,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import entry_points
 import numpy as np
 import oracle
 import pytest
@@ -151,6 +152,24 @@ def test_the_gil_is_released(name):
             assert any(ticks_during(lambda: CALLS[name](a)) > 1 for _ in range(50))
     finally:
         sys.setswitchinterval(interval)
+
+
+def test_every_entry_point_runs_on_the_smallest_stack_that_python_allows(run_python):
+    computing = set(ctopk.__all__) - {"__version__", "get_include", "info", "GroupTopK", "TopK"}
+    assert set(entry_points.CALLS) == computing
+    script = """
+        import concurrent.futures, threading, entry_points
+        expected = entry_points.digests()
+        for kib in (32, 64, 128, 256):  # some systems, and later versions, have a higher minimum
+            try:
+                threading.stack_size(kib << 10)
+                break
+            except ValueError:
+                pass
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            assert pool.submit(entry_points.digests).result() == expected
+    """
+    run_python(script)
 
 
 def test_concurrent_callers():

@@ -1,0 +1,49 @@
+"""A call of each public function in each of its regimes, for tests of odd places to run in.
+
+As a script, it prints the instruction set and a digest of the results. It needs NumPy alone.
+"""
+
+import hashlib
+
+import numpy as np
+
+import ctopk
+
+
+def accumulate(a):
+    first, second = ctopk.Accumulator(7), ctopk.Accumulator(7)
+    first.push(a[..., :3])
+    first.push(a[..., 3:5])
+    second.push(a[..., 5:], 5)
+    first.merge(second)
+    return first.result()
+
+
+CALLS = {
+    "topk": lambda a: [
+        result
+        for axis, n in enumerate(a.shape)
+        for k in (1, 5, n // 2)
+        for where in (None, a > 9)
+        for result in ctopk.topk(a, min(k, n), axis, where=where, threads=2)
+    ],
+    "argsort": lambda a: [ctopk.argsort(a, axis, threads=2) for axis in range(a.ndim)],
+    "segment_topk": lambda a: ctopk.segment_topk(a.ravel(), [0, 3, 90, a.size], 20),
+    "Accumulator": accumulate,
+}
+
+
+def digests():
+    """Return a digest of each function's results. The inputs are the same on every machine."""
+    hashes = {name: hashlib.sha256() for name in CALLS}
+    for shape in [(200,), (300, 12), (40, 900), (70_000,)]:
+        numbers = np.random.PCG64(0).random_raw(shape) % 1999
+        for dtype in ["u1", "f2", "f4", "i8"]:
+            for name, call in CALLS.items():
+                for result in call(numbers.astype(dtype)):
+                    hashes[name].update(result.tobytes())
+    return {name: sha.hexdigest() for name, sha in hashes.items()}
+
+
+if __name__ == "__main__":
+    print(ctopk.info()["isa"], digests())

@@ -1,0 +1,117 @@
+"""Ctrl-C, and other signals, during a long call."""
+
+import signal
+
+import pytest
+
+pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="not applicable: no timer")
+
+SET_UP = """
+    import _thread, functools, operator, os, signal, sys, threading, time
+    import numpy as np, ctopk
+    row = np.random.default_rng(0).random(1_100_000)
+    rows = np.lib.stride_tricks.sliding_window_view(row, 1_000_000)
+    endless = np.broadcast_to(np.float32(1), 10**13)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def in_a_row(*calls):
+        '''Runs no Python between the calls, so a signal from one is pending in the next.'''
+        return list(map(operator.methodcaller("__call__"), calls))
+
+    def interrupt(call):
+        '''Sends Ctrl-C on a handler's third run in the call; returns the time since the second.'''
+        runs = []
+        def handler(number, frame):
+            if frame.f_code is call.__code__:
+                runs.append(time.monotonic())
+            if len(runs) == 3:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                os.kill(os.getpid(), signal.SIGINT)
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
+        try:
+            call()
+        except KeyboardInterrupt:
+            return runs[2] - runs[1]
+        raise AssertionError("the call was not interrupted")
+"""
+
+# These take little memory, and all but argsort would run for many minutes.
+LONG_CALLS = {
+    "many lanes": "ctopk.topk(rows, 100, kind='sort', threads={})",
+    "one lane": "ctopk.topk(endless, 5, threads={})",
+    "columns": "ctopk.topk(np.broadcast_to(row[:64], (10**11, 64)), 20, 0, threads={})",
+    "masked": "ctopk.topk(endless, 5, where=True, threads={})",
+    "argsort": "ctopk.argsort(rows[:4000, :100_000], threads={})",
+    "segments": "ctopk.segment_topk(endless, np.arange(10**5) * 10**8, 2, threads={})",
+}
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("name", LONG_CALLS)
+def test_ctrl_c_ends_a_long_call(name, threads, run_python):
+    script = f"""
+    between_runs = interrupt(lambda: {LONG_CALLS[name].format(threads)})
+    assert between_runs > 0.15, "the GIL is taken back too often"
+    assert ctopk.topk(row, 1, threads={threads}).indices == row.argmax()
+    """
+    run_python(SET_UP + script)
+
+
+def test_a_handler_that_returns_and_calls_ctopk_leaves_the_result_right(run_python):
+    script = """
+    a, found = rows[:20, :100_000], []
+    signal.signal(signal.SIGINT, lambda *_: found.append(ctopk.topk(row, 1, threads=2).indices))
+    order = in_a_row(_thread.interrupt_main, functools.partial(ctopk.argsort, a, threads=2))[1]
+    assert found == [row.argmax()] and np.array_equal(order, ctopk.argsort(a))
+    """
+    run_python(SET_UP + script)
+
+
+def test_ctrl_c_in_a_child_that_another_thread_forked(run_python):
+    script = """
+    def fork():
+        if os.fork() == 0:
+            interrupt(lambda: ctopk.topk(endless, 5))
+            os._exit(7)
+    thread = threading.Thread(target=fork)
+    thread.start()
+    thread.join()
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == 7
+    """
+    run_python(SET_UP + script)
+
+
+WRITERS = {
+    "topk": (
+        "out = np.zeros((20, 9)), np.zeros((20, 9), 'i8')",
+        "ctopk.topk, a, 9, out=out",
+        "out[1], ctopk.topk(a, 9).indices",
+    ),
+    "argsort": (
+        "out = np.zeros(a.shape, 'i8')",
+        "ctopk.argsort, a, out=out",
+        "out, ctopk.argsort(a)",
+    ),
+    "push": (
+        "best = ctopk.Accumulator(9); best.push(a[:, :1])",
+        "best.push, a[:, 1:]",
+        "best.result().indices, ctopk.topk(a, 9).indices",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_call_that_writes_the_callers_state_finishes_first(name, run_python):
+    state, call, pair = WRITERS[name]
+    script = f"""
+    a = rows[:20, :100_000].copy()
+    {state}
+    try:
+        in_a_row(_thread.interrupt_main, functools.partial({call}))
+        time.sleep(1)
+        sys.exit("the signal was lost")
+    except KeyboardInterrupt:
+        assert np.array_equal({pair})
+    """
+    run_python(SET_UP + script)
