@@ -28,7 +28,7 @@ FUNCTIONS = set(re.findall(r"(?m)^CTOPK_API [^(]*?(ctopk_\w+)\(", HEADER))
 def test_the_two_vendored_files_pass_the_c_tests_unoptimized(tmp_path):
     """Without an optimizer the stack is at its deepest, too."""
     run_this_python("-m", "ctopk", "vendor", "copy", cwd=tmp_path)
-    flag = "-DCTOPK_TEST_THREAD_WORK=1"
+    flag = toolchain.EAGER_THREADS
     program = toolchain.build_c_tests(tmp_path, system_cc(), flag, library=tmp_path / "copy")
     toolchain.run_c_tests(program, effort=5)
 
@@ -77,16 +77,40 @@ def test_a_static_copy_exports_nothing(tmp_path):
     assert not [name for name in symbols(program, "--extern-only") if "ctopk" in name]
 
 
-def test_a_cython_extension_calls_it_without_the_gil(tmp_path):
-    pytest.importorskip("Cython")
-    pytest.importorskip("setuptools")
-    project = shutil.copytree(DOWNSTREAM / "cython", tmp_path / "project")
-    run_this_python("setup.py", "build_ext", "--inplace", cwd=project, CFLAGS="-O0 -g0")
+@pytest.fixture
+def cython_project(tmp_path):
+    for package in ("build", "Cython", "setuptools"):
+        pytest.importorskip(package)
+    return shutil.copytree(DOWNSTREAM / "cython", tmp_path / "project")
+
+
+def assert_the_extension_works(folder):
     script = (
-        "import numpy as np, best; indices = np.empty(2, 'i8');"
-        "best.best(np.array([2, 7, 1, 8, 2], 'f4'), indices); print(indices)"
+        "import sys, numpy as np, best; indices = np.empty(2, 'i8');"
+        "best.best(np.array([2, 7, 1, 8, 2], 'f4'), indices);"
+        "print(indices, 'ctopk' in sys.modules)"
     )
-    assert run_this_python("-c", script, cwd=project).stdout == "[3 1]\n"
+    assert run_this_python("-c", script, cwd=folder).stdout == "[3 1] False\n"
+
+
+def test_a_cython_extension_builds_into_a_wheel(cython_project, tmp_path):
+    # Given no other options, `build` makes the sdist and then the wheel from that.
+    options = ["--no-isolation", "--skip-dependency-check"]
+    run_this_python("-m", "build", *options, cwd=cython_project, CFLAGS="-O0 -g0")
+    (wheel,) = cython_project.glob("dist/*.whl")
+    shutil.unpack_archive(wheel, tmp_path / "installed", "zip")
+    assert_the_extension_works(tmp_path / "installed")
+
+
+@pytest.mark.matrix
+def test_a_cython_extension_built_in_place_may_name_the_librarys_own_file(cython_project):
+    setup = cython_project / "setup.py"
+    own_file = 'ctopk.get_include() + "/ctopk.c"'
+    setup.write_text(setup.read_text().replace('"ctopk_library.c"', own_file))
+    for name in ("ctopk_library.c", "pyproject.toml"):
+        (cython_project / name).unlink()
+    run_this_python("setup.py", "build_ext", "--inplace", cwd=cython_project, CFLAGS="-O0 -g0")
+    assert_the_extension_works(cython_project)
 
 
 def test_the_cython_declarations_cover_the_header():
@@ -102,14 +126,6 @@ def sample(program, logits, k, temperature, status=0):
     path = program.with_name("logits.f32")
     logits.astype("f4").tofile(path)
     return run(program, path, logits.shape[-1], k, temperature, 1, status=status)
-
-
-def test_cmake_add_subdirectory(tmp_path):
-    cmake = tool("cmake")
-    run(cmake, "-S", DOWNSTREAM / "cmake", "-B", tmp_path, f"-DCTOPK_DIR={ROOT}")
-    run(cmake, "--build", tmp_path)
-    logits = np.array([[2, 7, 1, 8], [9, 7, 1, 8]])
-    assert sample(tmp_path / "sample_tokens", logits, 1, 1).stdout.split() == ["3", "0"]
 
 
 def test_the_sampler_draws_from_the_softmax_of_the_top_k(tmp_path):

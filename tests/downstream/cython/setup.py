@@ -7,6 +7,5 @@ from setuptools import Extension, setup
 
 import ctopk
 
-include = Path(ctopk.get_include())
-extension = Extension("best", ["best.pyx", str(include / "ctopk.c")], include_dirs=[str(include)])
+extension = Extension("best", ["best.pyx", "ctopk_library.c"], include_dirs=[ctopk.get_include()])
 setup(ext_modules=cythonize([extension], include_path=[str(Path(ctopk.__file__).parent.parent)]))

@@ -1,0 +1,274 @@
+/* ctopk: exact top-k and stable argsort. This header is the C manual.
+ *
+ * Compile ctopk.c (C11, no flags needed) and include this file from C or C++.
+ *
+ * THE RULE. A lane is the run of elements along the chosen axis. Every call
+ * returns the first k entries of a stable sort of each lane, bit for bit the
+ * same on every instruction set, algorithm, layout and thread count.
+ *   - Among equal values the lower index wins, in both directions.
+ *   - -0.0 equals +0.0. All NaNs are equal. NaT is the NaN of CTOPK_TIME.
+ *   - Values are bit copies of the input. Elements are compared as integers,
+ *     so flush-to-zero and -ffast-math change nothing.
+ *
+ * EVERY CALL is reentrant, runs on a 64 KiB stack, and stays on the calling
+ * thread unless the options ask for more. It never aborts, prints or reads the
+ * environment. It fails before its first write or not at all. If another
+ * thread writes the elements or the mask meanwhile, the choice of elements is
+ * unspecified but the call ends and every index is in range. Outputs must not
+ * overlap the inputs, themselves or each other; that is not checked.
+ *
+ * BUILD SETTINGS, all optional. Give the first two to every file that includes
+ * this header, the others to ctopk.c.
+ *   CTOPK_PREFIX=my_    renames each function: ctopk_topk links as my_ctopk_topk
+ *   CTOPK_API=...       goes before each function: a visibility attribute, a
+ *                       __declspec, or `static` if you #include "ctopk.c"
+ *   CTOPK_MALLOC(size), CTOPK_FREE(pointer)    replace malloc and free
+ *   CTOPK_NO_THREADS    leaves out the built-in threads
+ *   CTOPK_NO_SIMD       leaves out the vector back end
+ *
+ * SPDX-License-Identifier: MIT */
+#ifndef CTOPK_H
+#define CTOPK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CTOPK_VERSION "0.1.0"
+#define CTOPK_MAX_DIMS 64
+
+#ifndef CTOPK_API
+#define CTOPK_API
+#endif
+
+#ifdef CTOPK_PREFIX
+#define CTOPK_JOIN_(a, b) a##b
+#define CTOPK_NAME_(prefix, name) CTOPK_JOIN_(prefix, name)
+#define ctopk_topk_i8 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_i8)
+#define ctopk_topk_i16 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_i16)
+#define ctopk_topk_i32 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_i32)
+#define ctopk_topk_i64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_i64)
+#define ctopk_topk_u8 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_u8)
+#define ctopk_topk_u16 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_u16)
+#define ctopk_topk_u32 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_u32)
+#define ctopk_topk_u64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_u64)
+#define ctopk_topk_f32 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_f32)
+#define ctopk_topk_f64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_f64)
+#define ctopk_topk CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk)
+#define ctopk_topk_masked CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_masked)
+#define ctopk_topk_update CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_update)
+#define ctopk_argsort CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort)
+#define ctopk_segment_topk CTOPK_NAME_(CTOPK_PREFIX, ctopk_segment_topk)
+#define ctopk_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_workspace_size)
+#define ctopk_segment_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_segment_workspace_size)
+#define ctopk_best_isa CTOPK_NAME_(CTOPK_PREFIX, ctopk_best_isa)
+#define ctopk_status_string CTOPK_NAME_(CTOPK_PREFIX, ctopk_status_string)
+#define ctopk_version CTOPK_NAME_(CTOPK_PREFIX, ctopk_version)
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The numbers in this header never change. Enumerations travel as int32_t, so
+ * a value out of range is an error and not undefined behaviour. */
+typedef int32_t ctopk_status;
+enum {
+    CTOPK_OK = 0,
+    CTOPK_ERROR_NULL = 1,       /* a required pointer is NULL */
+    CTOPK_ERROR_DTYPE = 2,      /* unknown dtype */
+    CTOPK_ERROR_AXIS = 3,       /* axis outside [-ndim, ndim) */
+    CTOPK_ERROR_K = 4,          /* k above the lane length, or held above k */
+    CTOPK_ERROR_FLAGS = 5,      /* a flag that is unknown, or not for this call */
+    CTOPK_ERROR_OPTIONS = 6,    /* bad struct size, kind or isa */
+    CTOPK_ERROR_ISA = 7,        /* this CPU or build lacks the instruction set */
+    CTOPK_ERROR_SHAPE = 8,      /* a number of dimensions that the call does not take */
+    CTOPK_ERROR_OVERFLOW = 9,   /* a size, extent or index does not fit its type */
+    CTOPK_ERROR_MEMORY = 10,    /* the allocation failed */
+    CTOPK_ERROR_WORKSPACE = 11, /* the caller's workspace is too small */
+    CTOPK_ERROR_OFFSETS = 12,   /* offsets are negative, decrease or run past the end */
+    CTOPK_ERROR_EXCLUDE = 13,   /* an excluded index is outside its lane */
+    CTOPK_ERROR_CAPACITY = 14   /* the outputs cannot hold the segments' results */
+};
+
+/* Flags. Zero is largest first, sorted, NaN above +infinity. */
+#define CTOPK_SMALLEST 1u   /* top-k: smallest first */
+#define CTOPK_UNSORTED 2u   /* top-k: the same elements, in any order */
+#define CTOPK_NAN_LAST 4u   /* NaN comes after every number, in both directions */
+#define CTOPK_DESCENDING 8u /* ctopk_argsort only, which is ascending without it */
+
+/* ---- One contiguous vector ---------------------------------------------- */
+
+/* Writes the best k of x[0..n) and their positions. Either output may be NULL. */
+CTOPK_API ctopk_status ctopk_topk_i8(const int8_t *x, size_t n, size_t k, uint32_t flags,
+                                     int8_t *values, int64_t *indices);
+CTOPK_API ctopk_status ctopk_topk_i16(const int16_t *x, size_t n, size_t k, uint32_t flags,
+                                      int16_t *values, int64_t *indices);
+CTOPK_API ctopk_status ctopk_topk_i32(const int32_t *x, size_t n, size_t k, uint32_t flags,
+                                      int32_t *values, int64_t *indices);
+CTOPK_API ctopk_status ctopk_topk_i64(const int64_t *x, size_t n, size_t k, uint32_t flags,
+                                      int64_t *values, int64_t *indices);
+CTOPK_API ctopk_status ctopk_topk_u8(const uint8_t *x, size_t n, size_t k, uint32_t flags,
+                                     uint8_t *values, int64_t *indices);
+CTOPK_API ctopk_status ctopk_topk_u16(const uint16_t *x, size_t n, size_t k, uint32_t flags,
+                                      uint16_t *values, int64_t *indices);
+CTOPK_API ctopk_status ctopk_topk_u32(const uint32_t *x, size_t n, size_t k, uint32_t flags,
+                                      uint32_t *values, int64_t *indices);
+CTOPK_API ctopk_status ctopk_topk_u64(const uint64_t *x, size_t n, size_t k, uint32_t flags,
+                                      uint64_t *values, int64_t *indices);
+CTOPK_API ctopk_status ctopk_topk_f32(const float *x, size_t n, size_t k, uint32_t flags,
+                                      float *values, int64_t *indices);
+CTOPK_API ctopk_status ctopk_topk_f64(const double *x, size_t n, size_t k, uint32_t flags,
+                                      double *values, int64_t *indices);
+
+/* ---- Arrays -------------------------------------------------------------- */
+
+typedef int32_t ctopk_dtype;
+enum {
+    CTOPK_BOOL = 1, /* one byte; all non-zero bytes are equal */
+    CTOPK_I8 = 2,
+    CTOPK_I16 = 3,
+    CTOPK_I32 = 4,
+    CTOPK_I64 = 5,
+    CTOPK_U8 = 6,
+    CTOPK_U16 = 7,
+    CTOPK_U32 = 8,
+    CTOPK_U64 = 9,
+    CTOPK_F16 = 10,
+    CTOPK_BF16 = 11,
+    CTOPK_F32 = 12,
+    CTOPK_F64 = 13,
+    CTOPK_TIME = 14 /* int64_t whose least value is NaT, as in NumPy */
+};
+
+/* Elements are in the machine's byte order and need no alignment. All strides
+ * in this header are in bytes, one per dimension, and may be negative; an
+ * input's may be zero. NULL strides mean dense C order. */
+typedef struct ctopk_array {
+    const void *data; /* element [0, ..., 0]; may be NULL if there is none */
+    ctopk_dtype dtype;
+    size_t ndim; /* at most CTOPK_MAX_DIMS */
+    const size_t *shape;
+    const ptrdiff_t *strides;
+} ctopk_array;
+
+/* Both have the input's shape, with k along the axis. Either may be NULL. */
+typedef struct ctopk_output {
+    void *values;
+    int64_t *indices;
+    const ptrdiff_t *value_strides;
+    const ptrdiff_t *index_strides;
+} ctopk_output;
+
+/* The algorithm. It changes the speed only. */
+typedef int32_t ctopk_kind;
+enum { CTOPK_KIND_AUTO = 0, CTOPK_KIND_HEAP = 1, CTOPK_KIND_INTROSELECT = 2, CTOPK_KIND_SORT = 3 };
+
+typedef int32_t ctopk_isa;
+enum { CTOPK_ISA_AUTO = 0, CTOPK_ISA_SCALAR = 1, CTOPK_ISA_AVX2 = 2, CTOPK_ISA_NEON = 3 };
+
+/* Must call task(argument, i) once for each i in [0, count), in any order and
+ * on any threads, and return when all are done. Tasks never wait for each
+ * other, so a plain loop is valid. */
+typedef void ctopk_parallel_for(void *context, size_t count, void (*task)(void *argument, size_t i),
+                                void *argument);
+
+/* Zero the struct, set `size`, then set what you need: zero always means the
+ * default, and a NULL options pointer means all defaults. Fields past `size`
+ * count as zero; fields that this version does not know must be zero. */
+typedef struct ctopk_options {
+    size_t size; /* sizeof(ctopk_options) */
+    uint32_t flags;
+    ctopk_kind kind;
+    ctopk_isa isa;
+    uint32_t threads; /* the most threads to use; 0 is 1; small jobs use one */
+    /* Scratch memory, at any alignment, for one call at a time. With it the
+     * library allocates nothing (though the system does, to start a thread). */
+    void *workspace;
+    size_t workspace_size;
+    ctopk_parallel_for *parallel_for; /* in place of the built-in threads */
+    void *parallel_context;
+} ctopk_options;
+
+/* The best k of each lane along `axis`, which counts from the end if negative. */
+CTOPK_API ctopk_status ctopk_topk(const ctopk_array *x, int axis, size_t k, const ctopk_output *out,
+                                  const ctopk_options *options);
+
+/* The stable order of each lane. Takes CTOPK_DESCENDING and CTOPK_NAN_LAST. */
+CTOPK_API ctopk_status ctopk_argsort(const ctopk_array *x, int axis, int64_t *indices,
+                                     const ptrdiff_t *index_strides, const ctopk_options *options);
+
+/* ---- Masks --------------------------------------------------------------- */
+
+/* Which elements compete. Zero the struct, then fill in either part or both. */
+typedef struct ctopk_mask {
+    /* A byte for each element of the input; zero takes the element out. */
+    const uint8_t *where;
+    const ptrdiff_t *where_strides;
+    /* Compressed sparse rows, for a 2-D input along its last axis: row r leaves
+     * out exclude_indices[exclude_offsets[r] .. exclude_offsets[r + 1]), which
+     * may be unsorted and may repeat. Takes n bytes of scratch per thread. */
+    const void *exclude_offsets; /* rows + 1 entries */
+    const void *exclude_indices; /* exclude_count entries */
+    size_t exclude_count;
+    ctopk_dtype exclude_dtype; /* of both arrays: CTOPK_I32 or CTOPK_I64 */
+} ctopk_mask;
+
+/* ctopk_topk among the elements that `mask` lets in; all, if it is NULL. A lane
+ * with fewer than k of them ends in padding: index n, and the worst value for
+ * the direction (an infinity, the integer's or bool's limit, NaT). */
+CTOPK_API ctopk_status ctopk_topk_masked(const ctopk_array *x, int axis, size_t k,
+                                         const ctopk_mask *mask, const ctopk_output *out,
+                                         const ctopk_options *options);
+
+/* ---- Streams ------------------------------------------------------------- */
+
+/* Merges one block of a longer axis into a running top-k. `best` has room for
+ * k entries per lane, of which the first `held` come from earlier calls with
+ * the same flags; afterwards min(k, held + n) are valid. The block's elements
+ * get the indices start, start + 1, ... Blocks may come in any order but must
+ * not overlap. k may exceed n. Needs both outputs and refuses CTOPK_UNSORTED. */
+CTOPK_API ctopk_status ctopk_topk_update(const ctopk_array *block, int axis, size_t k,
+                                         uint64_t start, size_t held, const ctopk_output *best,
+                                         const ctopk_options *options);
+
+/* ---- Segments ------------------------------------------------------------ */
+
+/* Segment i of the 1-D array x is x[offsets[i] .. offsets[i + 1]), for i below
+ * `segments`. It yields its best min(k, length) entries, at out_offsets[i] in
+ * the 1-D outputs, which have room for `capacity`. Indices point into x. Both
+ * offset arrays have segments + 1 entries. With `out` NULL only out_offsets is
+ * written: its last entry is the capacity needed. */
+CTOPK_API ctopk_status ctopk_segment_topk(const ctopk_array *x, const int64_t *offsets,
+                                          size_t segments, size_t k, const ctopk_output *out,
+                                          size_t capacity, int64_t *out_offsets,
+                                          const ctopk_options *options);
+
+/* ---- Workspace ----------------------------------------------------------- */
+
+/* Stores in *bytes the workspace that ctopk_topk_masked needs for the same
+ * arguments. It serves the other array calls too: pass a NULL mask, k = n for
+ * ctopk_argsort (whose flag is accepted here), and the real k, even above n,
+ * for ctopk_topk_update. No element is read, so x->data may be NULL, and only
+ * the strides of `out` matter: NULL stands for dense outputs. */
+CTOPK_API ctopk_status ctopk_workspace_size(const ctopk_array *x, int axis, size_t k,
+                                            const ctopk_mask *mask, const ctopk_output *out,
+                                            const ctopk_options *options, size_t *bytes);
+
+/* The same for ctopk_segment_topk. It reads the offsets. */
+CTOPK_API ctopk_status ctopk_segment_workspace_size(const ctopk_array *x, const int64_t *offsets,
+                                                    size_t segments, size_t k,
+                                                    const ctopk_options *options, size_t *bytes);
+
+/* ---- About --------------------------------------------------------------- */
+
+/* What CTOPK_ISA_AUTO stands for on this CPU. */
+CTOPK_API ctopk_isa ctopk_best_isa(void);
+/* A static English phrase; never NULL. */
+CTOPK_API const char *ctopk_status_string(ctopk_status status);
+/* The CTOPK_VERSION that the library was compiled with. */
+CTOPK_API const char *ctopk_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

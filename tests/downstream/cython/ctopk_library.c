@@ -1,0 +1,2 @@
+/* setuptools takes only sources inside the project, so this one stands for the library. */
+#include "ctopk.c"

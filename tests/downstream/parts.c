@@ -1,0 +1,64 @@
+/* Prints, for each call, the parts of the library that it needs and a checksum of its results, or
+ * else "left-out". */
+#include <stdio.h>
+#include <string.h>
+
+#include "ctopk.h"
+
+enum { N = 6000, POISON = 0xa5 };
+
+static uint64_t input[N], values[N];
+static int64_t indices[N], offsets_out[N];
+static const ctopk_output out = {values, indices, NULL, NULL};
+
+static void clear(void) {
+    memset(values, POISON, sizeof values);
+    memset(indices, POISON, sizeof indices);
+}
+
+static unsigned long long checksum(void) {
+    unsigned long long sum = 0;
+    for (size_t i = 0; i < N; i++) sum = (sum * 31 + values[i]) * 31 + (uint64_t)indices[i];
+    return sum;
+}
+
+static void report(int width, const char *feature, ctopk_status status) {
+    const unsigned long long sum = checksum();
+    clear();
+    printf("%d_BYTE %s: ", width, feature);
+    if (status == CTOPK_OK)
+        printf("%llx\n", sum);
+    else
+        puts(status == CTOPK_ERROR_LEFT_OUT && sum == checksum() ? "left-out" : "failed");
+}
+
+static void try_dtype(ctopk_dtype dtype, int width) {
+    const ctopk_array lane = {input, dtype, 1, (const size_t[]){N}, NULL};
+    const ctopk_array table = {input, dtype, 2, (const size_t[]){N / 12, 12}, NULL};
+    const ctopk_mask mask = {.where = (const uint8_t *)input};
+    for (size_t k = 1; k < N / 12; k *= 7) {
+        report(width, "", ctopk_topk(&lane, 0, k, &out, NULL));
+        report(width, "", ctopk_topk(&table, 0, k, &out, NULL));
+        report(width, "", ctopk_topk_masked(&lane, 0, k, &mask, &out, NULL));
+        report(width, "", ctopk_topk_update(&lane, 0, k, 0, 0, &out, NULL));
+    }
+    report(width, "", ctopk_topk(&table, 1, 3, &out, NULL));
+    report(width, "", ctopk_argsort(&lane, 0, indices, NULL, NULL));
+    const int64_t offsets[] = {0, 5, 100, N};
+    report(width, "SEGMENTS", ctopk_segment_topk(&lane, offsets, 3, 9, &out, N, offsets_out, NULL));
+}
+
+int main(void) {
+    static const int widths[] = {
+        [CTOPK_BOOL] = 1, [CTOPK_I8] = 1,   [CTOPK_U8] = 1,  [CTOPK_I16] = 2,  [CTOPK_U16] = 2,
+        [CTOPK_F16] = 2,  [CTOPK_BF16] = 2, [CTOPK_I32] = 4, [CTOPK_U32] = 4,  [CTOPK_F32] = 4,
+        [CTOPK_I64] = 8,  [CTOPK_U64] = 8,  [CTOPK_F64] = 8, [CTOPK_TIME] = 8,
+    };
+    /* Without these bits no element is a NaN or an infinity. */
+    for (size_t i = 0; i < N; i++)
+        input[i] = (i * i + 1) * 0x9e3779b97f4a7c15u & ~0x4000400040004000u;
+    clear();
+    for (ctopk_dtype dtype = CTOPK_BOOL; dtype <= CTOPK_TIME; dtype++)
+        try_dtype(dtype, widths[dtype]);
+    return 0;
+}
