@@ -8,17 +8,18 @@ ARGS ?=
 
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadgroup
 BUILT := $(VENV)/built
 LIBRARY := $(shell find src/simd -name '*.[ch]')
 CYTHON := $(wildcard src/*.pyx src/*.pxi ctopk/*.pxd)
 ALL_C := $(shell find src tests examples -name '*.[ch]' -o -name '*.cpp')
 extra = $(VENV)/extra-$(or $(EXTRA),$(1))
 
-.PHONY: help install demo test bench lint format fuzz size clean
+.PHONY: help install demo test test-matrix bench lint format fuzz size clean
 .NOTPARALLEL:
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
 
 install: $(if $(EXTRA),$(call extra)) $(BUILT) ## build ctopk and install it, editable, in .venv
 
@@ -26,7 +27,10 @@ demo: install ## run a small example
 	$(BIN)/python examples/demo.py
 
 test: $(call extra,test) $(BUILT) ## run the tests; ARGS go to pytest
-	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadgroup $(ARGS)
+	$(PYTEST) -m "not matrix" $(ARGS)
+
+test-matrix: $(call extra,test-matrix) $(BUILT) ## test other compilers, platforms and installers
+	$(PYTEST) -m matrix $(ARGS)
 
 bench: $(call extra,bench) $(BUILT) ## compare with other libraries; ARGS go to python -m benches
 	$(BIN)/python -m benches $(ARGS)
@@ -48,7 +52,7 @@ FUZZ_CC ?= clang
 # Hiding the optimizer turns off forced inlining, which takes minutes to compile under sanitizers.
 FUZZ_FLAGS := -O1 -U__OPTIMIZE__ -gline-tables-only -fsanitize=fuzzer,address,undefined \
 	-fno-sanitize-recover=all -fno-sanitize-coverage=trace-cmp \
-	-DCTOPK_TEST_THREAD_WORK=1 -DCTOPK_TEST_PIECE=fuzz_piece
+	-DCTOPK_ASSERTIONS -DCTOPK_THREAD_WORK=1 -DCTOPK_PIECE_LENGTH=fuzz_piece
 FUZZ_SOURCES := $(filter-out tests/c/main.c tests/c/test_%,$(wildcard tests/c/*.c))
 
 fuzz: $(BUILD)/fuzz ## fuzz the C API for FUZZ_SECONDS (needs clang); ARGS go to libFuzzer
@@ -58,9 +62,9 @@ fuzz: $(BUILD)/fuzz ## fuzz the C API for FUZZ_SECONDS (needs clang); ARGS go to
 
 $(BUILD)/fuzz: $(LIBRARY) $(FUZZ_SOURCES) $(wildcard tests/c/*.h)
 	mkdir -p $(BUILD)
-	$(FUZZ_CC) $(FUZZ_FLAGS) -pthread -Isrc/simd $(FUZZ_SOURCES) -o $@
+	$(FUZZ_CC) $(FUZZ_FLAGS) -pthread -Isrc/simd $(FUZZ_SOURCES) -lm -o $@
 
-size: ## print the C library's code size and compile time with CC, and check the size limit
+size: ## print the C library's code size and compile time with CC
 	@bash .ci/size $(CC)
 
 clean: ## remove everything that these targets made

@@ -14,7 +14,7 @@ from toolchain import LIBRARY, ROOT, linux_only, run, tool
 import ctopk
 import ctopk._core
 
-pytestmark = toolchain.MARKS
+pytestmark = toolchain.MATRIX
 
 DEMO_PASSED = "the same values"
 # Neither this process's import path nor the settings of the `make test` around it may leak in.
@@ -23,12 +23,6 @@ ENVIRONMENT = {
     for name, value in os.environ.items()
     if not name.startswith(("PYTHONPATH", "PYTEST_", "MAKE", "MFLAGS", "EXTRA", "ARGS", "VENV"))
 }
-
-
-@pytest.fixture
-def quick_build(monkeypatch):
-    """Turns off forced inlining, for tests of an installer. The wheel's tests have it on."""
-    monkeypatch.setitem(ENVIRONMENT, "CFLAGS", "-U__OPTIMIZE__")
 
 
 def clean(*command, cwd, status=0):
@@ -104,7 +98,7 @@ class TestWheelFromSdist:
         assert_tests_run_from_the_root(python, folder / "tree")
 
 
-def test_install_from_a_git_url(tmp_path, quick_build):
+def test_install_from_a_git_url(tmp_path):
     git = [tool("git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     tree = copy_tree(tmp_path)
     for arguments in [["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]]:
@@ -113,7 +107,7 @@ def test_install_from_a_git_url(tmp_path, quick_build):
     assert DEMO_PASSED in clean(python, ROOT / "examples" / "demo.py", cwd=tmp_path).stdout
 
 
-def test_make_demo_in_a_fresh_tree(tmp_path, quick_build):
+def test_make_demo_in_a_fresh_tree(tmp_path):
     """This is the editable install."""
     tree = copy_tree(tmp_path)
     assert DEMO_PASSED in clean(tool("make"), "demo", f"PYTHON={sys.executable}", cwd=tree).stdout

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -21,12 +22,25 @@ DOWNSTREAM = ROOT / "tests" / "downstream"
 MACHINE = {"arm64": "aarch64"}.get(platform.machine(), platform.machine())
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 STRICT_C = ["-std=c11", *WARNINGS, "-Wvla"]
+# With this even tiny jobs are shared among threads.
+EAGER_THREADS = "-DCTOPK_THREAD_WORK=1"
+# Hiding the optimizer turns off forced inlining, which is most of the time that a build takes.
+QUICK = ["-O1", "-U__OPTIMIZE__"]
+# The suites that are about threads and processes.
+THREADED = "thread|callers|fork"
+# What docs/vendoring.md promises at -O2.
+MOST_KIB = 512
+# Each of these has a switch, CTOPK_NO_..., that leaves it out.
+PARTS = ["1_BYTE", "2_BYTE", "4_BYTE", "8_BYTE", "SEGMENTS", "GROUPS", "SAMPLING"]
+TOPK_OF_4_BYTES = [f"-DCTOPK_NO_{part}" for part in PARTS if part != "4_BYTE"]
 
 # The `pytestmark` of a module that uses these tools.
 MARKS = [
     pytest.mark.toolchain,
     pytest.mark.skipif(os.name != "posix", reason="not applicable: needs a POSIX toolchain"),
 ]
+# The same for a module that belongs to `make test-matrix` and not to `make test`.
+MATRIX = [*MARKS, pytest.mark.matrix]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="not applicable: Linux only")
 
 
@@ -79,25 +93,59 @@ def clang_with(sanitizers, folder):
     return [clang]
 
 
-def build_c_tests(folder, cc, *flags, library=LIBRARY):
-    """Compile the C tests and the library under test, with warnings as errors."""
+def compile_library(folder, cc, *flags, library=LIBRARY):
+    """Compile the library as the C tests need it, with warnings as errors."""
+    output = folder / "library.o"
+    run(*cc, *flags, *STRICT_C, f"-I{library}", "-c", C_TESTS / "library.c", "-o", output)
+    return output
+
+
+def link_c_tests(compiled, cc, *flags, name="tests"):
+    """Compile the C tests, and link them with the result of compile_library."""
     sources = sorted(set(C_TESTS.glob("*.c")) - {C_TESTS / "fuzz.c", C_TESTS / "library.c"})
-    common = [*cc, *flags, f"-I{library}"]
-    run(*common, *STRICT_C, "-c", C_TESTS / "library.c", "-o", folder / "library.o")
     # The tests themselves need POSIX, and an optimizer to be quick whatever the library has.
-    harness = [*WARNINGS, "-std=gnu11", "-O1", "-pthread"]
-    run(*common, *harness, *sources, folder / "library.o", "-o", folder / "tests")
-    return folder / "tests"
+    harness = [*WARNINGS, "-std=gnu11", "-O1", f"-I{LIBRARY}"]
+    run(*cc, *sources, compiled, *flags, *harness, "-lm", "-o", compiled.with_name(name))
+    return compiled.with_name(name)
 
 
-def run_c_tests(*command, effort, only=(), omit=()):
-    """Run suites of the C tests, and return the name of the back end that the library chose."""
-    suites = only or [name for name in run(*command, "--list").stdout.split() if name not in omit]
-    output = run(*command, effort, *suites).stdout
+def build_c_tests(folder, cc, *flags, library=LIBRARY):
+    return link_c_tests(
+        compile_library(folder, cc, *flags, library=library), cc, *flags, "-pthread"
+    )
+
+
+def run_c_tests(*command, effort, only=(), omit=None, **options):
+    """Run suites of the C tests, and return the name of the back end that the library chose.
+
+    Without `only`, they are all that the program lists but those that the pattern `omit` finds.
+    """
+    listed = only or run(*command, "--list", **options).stdout.split()
+    suites = [name for name in listed if not (omit and re.search(omit, name))]
+    output = run(*command, effort, *suites, **options).stdout
     print(output)
     lines = [line.split() for line in output.splitlines()]
-    assert [line[1] for line in lines if line[0] == "ok"] == list(suites)
+    assert suites and [line[1] for line in lines if line[0] == "ok"] == suites
     return lines[0][1]
+
+
+def code_kib(compiled, cc):
+    """Return the size of an object file's code, constants and initialized data."""
+    size = run(*cc, "-print-prog-name=size").stdout.strip()
+    text, data = run(size, compiled).stdout.splitlines()[1].split()[:2]
+    kib = (int(text) + int(data)) / 1024
+    print(f"{kib:.0f} KiB")
+    return kib
+
+
+def native_isa():
+    """Return the back end that this CPU should get."""
+    if MACHINE == "aarch64":
+        return "neon"
+    cpuinfo = Path("/proc/cpuinfo")
+    if not cpuinfo.exists():
+        return ctopk.info()["isa"]
+    return "avx2" if "avx2" in cpuinfo.read_text().split() else "scalar"
 
 
 def symbols(path, *options):

@@ -1,7 +1,11 @@
 #include "hooks.h"
 
 #include <errno.h>
+#ifdef _WIN32
+#include <process.h>
+#else
 #include <pthread.h>
+#endif
 
 #include "check.h"
 
@@ -23,8 +27,16 @@ void hooked_free(void *pointer) {
     buffer_free(&hook.held);
 }
 
+#ifdef _WIN32
+uintptr_t hooked_beginthreadex(void *security, unsigned stack_size, unsigned (*start)(void *),
+                               void *argument, unsigned flags, unsigned *id) {
+    if (refused(hook.refuse_threads, hook.threads++)) return 0;
+    return _beginthreadex(security, stack_size, start, argument, flags, id);
+}
+#else
 int hooked_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*start)(void *), void *argument) {
     if (refused(hook.refuse_threads, hook.threads++)) return EAGAIN;
     return pthread_create(thread, attributes, start, argument);
 }
+#endif

@@ -3,11 +3,18 @@
 
 void *hooked_malloc(size_t size);
 void hooked_free(void *pointer);
-/* The fuzzer's CTOPK_TEST_PIECE, a variable so that it meets long lanes both whole and cut. */
+/* The fuzzer's CTOPK_PIECE_LENGTH, a variable so that it meets long lanes both whole and cut. */
 extern size_t fuzz_piece;
 
 #define CTOPK_MALLOC(size) hooked_malloc(size)
 #define CTOPK_FREE(pointer) hooked_free(pointer)
+#ifdef _WIN32
+#include <process.h> /* first, or it would declare the hook as imported from a DLL */
+uintptr_t hooked_beginthreadex(void *security, unsigned stack_size, unsigned (*start)(void *),
+                               void *argument, unsigned flags, unsigned *id);
+#define _beginthreadex hooked_beginthreadex
+#else
 #define pthread_create hooked_pthread_create
+#endif
 
-#include "ctopk.c"
+#include "inside.h"

@@ -51,10 +51,14 @@ int main(int argc, char **argv) {
         fprintf(stderr, "usage: %s EFFORT [SUITE ...]\n", argv[0]);
         return 2;
     }
+#if defined(_WIN32) || defined(__wasi__)
+    signal(SIGSEGV, on_fault);
+#else
     /* A sanitizer's own handler tells more, so it stays. */
     struct sigaction previous;
     if (sigaction(SIGSEGV, NULL, &previous) == 0 && previous.sa_handler == SIG_DFL)
         signal(SIGSEGV, on_fault);
+#endif
     setvbuf(stdout, NULL, _IONBF, 0);
     printf("isa %s\n", isa_names[ctopk_best_isa()]);
 

@@ -2,7 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#if defined(_WIN32)
+#include <windows.h>
+#elif !defined(__wasi__)
 #include <sys/mman.h>
+#endif
 
 #include "check.h"
 
@@ -17,16 +21,28 @@ typedef struct region {
 
 static region regions[12];
 
+/* REGION_BYTES with a guard on each side. */
+static unsigned char *map_region(void) {
+#if defined(__wasi__) /* which cannot protect memory */
+    return allocate(REGION_BYTES, 1);
+#elif defined(_WIN32)
+    unsigned char *map =
+        VirtualAlloc(NULL, REGION_BYTES + 2 * GUARD_BYTES, MEM_RESERVE, PAGE_NOACCESS);
+    CHECK(map && VirtualAlloc(map + GUARD_BYTES, REGION_BYTES, MEM_COMMIT, PAGE_READWRITE));
+    return map + GUARD_BYTES;
+#else
+    unsigned char *map =
+        mmap(NULL, REGION_BYTES + 2 * GUARD_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    CHECK(map != MAP_FAILED);
+    CHECK(mprotect(map + GUARD_BYTES, REGION_BYTES, PROT_READ | PROT_WRITE) == 0);
+    return map + GUARD_BYTES;
+#endif
+}
+
 static region *take_region(void) {
     region *r = regions;
     while (r->taken) CHECK(++r < regions + COUNT(regions));
-    if (!r->start) {
-        void *map =
-            mmap(NULL, REGION_BYTES + 2 * GUARD_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
-        CHECK(map != MAP_FAILED);
-        r->start = (unsigned char *)map + GUARD_BYTES;
-        CHECK(mprotect(r->start, REGION_BYTES, PROT_READ | PROT_WRITE) == 0);
-    }
+    if (!r->start) r->start = map_region();
     r->taken = true;
     return r;
 }

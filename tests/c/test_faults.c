@@ -41,6 +41,9 @@ void test_thread_faults(size_t effort) {
     CHECK(refused > 0);
 }
 
+#if defined(_WIN32) || defined(__wasi__)
+void test_stack(size_t effort) { (void)effort, FAIL("this system cannot give a thread a stack"); }
+#else
 typedef struct stack_run {
     size_t effort;
     uintptr_t top;
@@ -78,6 +81,7 @@ void test_stack(size_t effort) {
     CHECK(used <= 48 * 1024);
     buffer_free(&stack);
 }
+#endif
 
 /* The calls must end, stay inside their buffers and give indices in range. */
 void test_rewrite(size_t effort) {

@@ -1,7 +1,5 @@
 /* Work shared among threads, calls from several threads at once, and calls after fork. */
 #include <pthread.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "suites.h"
 
@@ -75,6 +73,12 @@ void test_callers(size_t effort) {
     for (size_t i = 0; i < COUNT(callers); i++) CHECK(pthread_join(callers[i].thread, NULL) == 0);
 }
 
+#if defined(_WIN32) || defined(__wasi__)
+void test_fork(size_t effort) { (void)effort, FAIL("this system has no fork"); }
+#else
+#include <sys/wait.h>
+#include <unistd.h>
+
 /* A child has none of its parent's threads, and must not wait for them. */
 void test_fork(size_t effort) {
     (void)effort;
@@ -94,3 +98,4 @@ void test_fork(size_t effort) {
     CHECK(waitpid(child, &status, 0) == child);
     CHECK(WIFEXITED(status) && WEXITSTATUS(status) == 0);
 }
+#endif
