@@ -14,11 +14,27 @@
 #include <intrin.h>
 #endif
 
+#if defined(__wasi__) && !defined(_REENTRANT) && !defined(CTOPK_NO_THREADS)
+#define CTOPK_NO_THREADS /* WASI has threads only under -pthread */
+#endif
+
+/* Targeting MSVC, clang has GNU's extensions and does not say so. */
+#if defined(__GNUC__) || defined(__clang__)
+#define GNU_C
+#endif
+
 /* Forced inlining turns constant parameters into separate instances. Without
- * the optimizer it would only multiply the code and the stack. */
-#if defined(__GNUC__) && defined(__OPTIMIZE__)
+ * the optimizer it would only multiply the code and the stack, and under
+ * GCC's address sanitizer it would take minutes to compile. */
+#if defined(GNU_C) && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+/* GCC warns about UNROLL if a sanitizer checks a division in the loop's condition. */
+#if defined(__GNUC__) && __GNUC__ >= 8
+#define FORCE_INLINE                                                                               \
+    static inline __attribute__((always_inline, no_sanitize("integer-divide-by-zero")))
+#else
 #define FORCE_INLINE static inline __attribute__((always_inline))
-#elif defined(_MSC_VER)
+#endif
+#elif defined(_MSC_VER) && !defined(GNU_C)
 #define FORCE_INLINE static __forceinline
 #else
 #define FORCE_INLINE static inline
@@ -104,7 +120,7 @@ FORCE_INLINE void store_int(size_t w, void *to, int64_t x) {
 FORCE_INLINE uint64_t low_bits(size_t n) { return n < 64 ? ((uint64_t)1 << n) - 1 : UINT64_MAX; }
 
 FORCE_INLINE unsigned count_bits(uint64_t x) {
-#ifdef __GNUC__
+#ifdef GNU_C
     return (unsigned)__builtin_popcountll(x);
 #else
     x -= x >> 1 & 0x5555555555555555u;
@@ -115,7 +131,7 @@ FORCE_INLINE unsigned count_bits(uint64_t x) {
 
 /* The position of the lowest set bit; x must not be zero. */
 FORCE_INLINE unsigned first_bit(uint64_t x) {
-#if defined(__GNUC__)
+#if defined(GNU_C)
     return (unsigned)__builtin_ctzll(x);
 #elif defined(_MSC_VER) && defined(_WIN64)
     unsigned long at;
@@ -128,7 +144,7 @@ FORCE_INLINE unsigned first_bit(uint64_t x) {
 
 /* How many bits it takes to write x. */
 FORCE_INLINE unsigned bit_length(uint64_t x) {
-#ifdef __GNUC__
+#ifdef GNU_C
     return x ? 64 - (unsigned)__builtin_clzll(x) : 0;
 #else
     for (unsigned shift = 1; shift < 64; shift *= 2) x |= x >> shift;
@@ -140,7 +156,7 @@ FORCE_INLINE unsigned bit_length(uint64_t x) {
  * cache, which can have more requests in flight than the L1 cache. */
 FORCE_INLINE void prefetch(const void *base, ptrdiff_t offset) {
     const char *address = (const char *)((uintptr_t)base + (uintptr_t)offset);
-#if defined(__GNUC__)
+#if defined(GNU_C)
     __builtin_prefetch(address, 0, 2);
 #elif defined(_M_X64) && !defined(_M_ARM64EC)
     _mm_prefetch(address, _MM_HINT_T1);

@@ -6,65 +6,83 @@
 #include "gate.h"
 #include "table.h"
 
-/* A gate as up to two runs of bit patterns: those at most `span` above `first`. */
-struct patterns {
-    uint64_t first[2], span[2];
+enum {
+    PLAIN_BLOCK = 16, /* elements that are tested with one branch */
+    /* A branch on one of a lane's first elements cannot be foreseen, and costs more than a few
+       places. */
+    BLIND_LENGTH = 8,
+    BLIND_MAX_K = 4,
 };
 
-static struct patterns admitted_patterns(const struct order *o, int64_t bound) {
-    const struct gate gate = make_gate(o, bound);
-    const uint64_t min = (uint64_t)int_min(o->width), max = ~min;
-    const uint64_t limit = (uint64_t)gate.limit, negative = (uint64_t)gate.negative_limit;
-    const struct patterns one = {{min - (uint64_t)gate.shift, min - (uint64_t)gate.shift},
-                                 {limit - min, limit - min}};
-    const struct patterns below = {{0, min}, {limit, negative - min}};
-    const struct patterns above = {{limit + 1, negative + 1},
-                                   {max - limit - 1, UINT64_MAX - negative - 1}};
-    if (!gate.by_sign) return one;
-    return gate.admits ? below : above;
-}
+/* A gate's limits for both signs are one signed comparison and one unsigned. */
+enum gate_form { GATE_ONE_RUN, GATE_ABOVE, GATE_BELOW };
 
-/* In arithmetic of the element's own width, which compilers can vectorize for a fixed count. */
-#define ANY_ADMITTED(type)                                                                         \
+/* In arithmetic of the given width, which compilers vectorize where they can. */
+#define RETURN_ANY_ADMITTED(bits, top_limit, top_negative)                                         \
     do {                                                                                           \
-        const type first[2] = {(type)p->first[0], (type)p->first[1]},                              \
-                   span[2] = {(type)p->span[0], (type)p->span[1]};                                 \
-        type any = 0;                                                                              \
-        for (size_t i = 0; i < count; i++) {                                                       \
-            type bits;                                                                             \
-            memcpy(&bits, x + i * w, sizeof bits);                                                 \
-            any |= (type)((type)(bits - first[0]) <= span[0]);                                     \
-            if (two_runs) any |= (type)((type)(bits - first[1]) <= span[1]);                       \
+        typedef uint##bits##_t unsigned_t;                                                         \
+        typedef int##bits##_t signed_t;                                                            \
+        const unsigned_t limit = (unsigned_t)(top_limit), negative = (unsigned_t)(top_negative);   \
+        unsigned_t any = 0;                                                                        \
+        for (size_t i = 0; i < PLAIN_BLOCK; i++) {                                                 \
+            const unsigned_t top =                                                                 \
+                (unsigned_t)((uint64_t)load_int(w, x + i * w) >> (8 * w - bits));                  \
+            if (form == GATE_ONE_RUN)                                                              \
+                any |= -((signed_t)(top + (unsigned_t)gate->shift) <= (signed_t)limit);            \
+            if (form == GATE_ABOVE) any |= -((signed_t)top > (signed_t)limit) | -(top > negative); \
+            if (form == GATE_BELOW)                                                                \
+                any |= -((signed_t)top <= (signed_t)negative) | -(top <= limit);                   \
         }                                                                                          \
         return any != 0;                                                                           \
     } while (0)
 
-FORCE_INLINE bool any_admitted(size_t w, bool two_runs, const struct patterns *p, const char *x,
-                               size_t count) {
-    if (w == 1) ANY_ADMITTED(uint8_t);
-    if (w == 2) ANY_ADMITTED(uint16_t);
-    if (w == 4) ANY_ADMITTED(uint32_t);
-    /* Few CPUs that come here can compare 8-byte slots, so these take a branch each. */
-    UNROLL for (size_t i = 0; i < count; i++) {
-        const uint64_t bits = (uint64_t)load_int(8, x + i * 8);
-        if (bits - p->first[0] <= p->span[0]) return true;
-        if (two_runs && bits - p->first[1] <= p->span[1]) return true;
+/* It may say yes for a float64 that the gate only nearly admits. Few CPUs that come here can
+ * compare 8-byte slots, so those go by their top halves, or else take a branch each. */
+FORCE_INLINE bool any_admitted(size_t w, enum gate_form form, const struct gate *gate,
+                               const char *x) {
+    if (w == 1) RETURN_ANY_ADMITTED(8, gate->limit, gate->negative_limit);
+    if (w == 2) RETURN_ANY_ADMITTED(16, gate->limit, gate->negative_limit);
+    if (w == 4) RETURN_ANY_ADMITTED(32, gate->limit, gate->negative_limit);
+    if (form == GATE_BELOW) RETURN_ANY_ADMITTED(32, gate->limit >> 32, gate->negative_limit >> 32);
+    if (form == GATE_ABOVE)
+        RETURN_ANY_ADMITTED(32, ((gate->limit + 1) >> 32) - 1,
+                            ((gate->negative_limit + 1) >> 32) - 1);
+    for (size_t half = 0; half < PLAIN_BLOCK; half += 8) {
+        UNROLL_SHORT for (size_t i = half; i < half + 8; i++) {
+            if ((int64_t)((uint64_t)load_int(8, x + i * 8) + (uint64_t)gate->shift) <= gate->limit)
+                return true;
+        }
     }
     return false;
 }
-#undef ANY_ADMITTED
+#undef RETURN_ANY_ADMITTED
 
-FORCE_INLINE size_t filter_plainly_as(size_t w, bool two_runs, struct patterns p,
+FORCE_INLINE size_t skip_blocks_as(size_t w, enum gate_form form, struct gate gate, const char *x,
+                                   size_t i, size_t n) {
+    while (n - i >= PLAIN_BLOCK && !any_admitted(w, form, &gate, x + i * w)) i += PLAIN_BLOCK;
+    return i;
+}
+
+/* Moves i past the whole blocks of x[i .. n) in which the gate is sure to admit nothing. */
+static size_t skip_blocks(size_t w, const struct gate *gate, const char *x, size_t i, size_t n) {
+    if (FLOAT_WIDTHS == 0 || !gate->by_sign)
+        return BY_WIDTH(w, skip_blocks_as, GATE_ONE_RUN, *gate, x, i, n);
+    if (gate->admits) return BY_FLOAT_WIDTH(w, skip_blocks_as, GATE_BELOW, *gate, x, i, n);
+    return BY_FLOAT_WIDTH(w, skip_blocks_as, GATE_ABOVE, *gate, x, i, n);
+}
+
+FORCE_INLINE size_t filter_plainly_as(size_t w, bool is_float, const struct order *given,
                                       struct lane_scan *scan, uint32_t *found, size_t room) {
-    const size_t step = w == 8 ? 8 : 16, n = scan->n, enough = min_size(room, STRIP);
-    const char *x = scan->x;
-    const uint8_t *mask = scan->mask;
-    size_t i = scan->done, count = 0;
-    while (i < n && count < enough) {
-        while (n - i >= step && !any_admitted(w, two_runs, &p, x + i * w, step)) i += step;
-        for (const size_t end = min_size(i + step, n); i < end; i++) {
+    const struct order o = *given;
+    const struct lane_scan s = *scan;
+    const struct gate gate = make_gate(given, s.bound);
+    size_t i = s.done, count = 0;
+    while (i < s.n && count < min_size(room, STRIP)) {
+        i = skip_blocks(w, &gate, s.x, i, s.n);
+        for (const size_t end = min_size(i + PLAIN_BLOCK, s.n); i < end; i++) {
             found[count] = (uint32_t)i;
-            count += any_admitted(w, two_runs, &p, x + i * w, 1) & (!mask || mask[i]);
+            count += (loose_key(w, is_float, &o, load_int(w, s.x + i * w)) <= s.bound) &
+                     (!s.mask || s.mask[i]);
         }
     }
     scan->done = i;
@@ -74,30 +92,66 @@ FORCE_INLINE size_t filter_plainly_as(size_t w, bool two_runs, struct patterns p
 /* As filter_lane. */
 static size_t filter_plainly(const struct order *o, struct lane_scan *scan, uint32_t *found,
                              size_t room) {
-    const struct patterns p = admitted_patterns(o, scan->bound);
-    if (FLOAT_WIDTHS != 0 && p.first[0] != p.first[1])
-        return BY_FLOAT_WIDTH(o->width, filter_plainly_as, true, p, scan, found, room);
-    return BY_WIDTH(o->width, filter_plainly_as, false, p, scan, found, room);
+    return BY_FORMAT(o, filter_plainly_as, scan, found, room);
+}
+
+/* The first element from i on whose loose key is below `worst`, or n. The i-th element of a random
+ * lane enters the best k with a chance of k / i, so making a gate pays only once i is many times k.
+ */
+FORCE_INLINE size_t next_better(size_t w, bool is_float, const struct order *o, const char *x,
+                                size_t i, size_t n, size_t k, int64_t worst) {
+    const size_t early = min_size(2 * PLAIN_BLOCK * k, n);
+    for (; i < early; i++)
+        if (loose_key(w, is_float, o, load_int(w, x + i * w)) < worst) return i;
+    if (i == n || worst == o->floor) return n;
+    const struct gate gate = make_gate(o, worst - 1);
+    while (i < n) {
+        i = skip_blocks(w, &gate, x, i, n);
+        for (const size_t end = min_size(i + PLAIN_BLOCK, n); i < end; i++)
+            if (loose_key(w, is_float, o, load_int(w, x + i * w)) < worst) return i;
+    }
+    return n;
+}
+
+FORCE_INLINE int64_t key_at(size_t w, bool is_float, const struct order *o, const char *x,
+                            size_t i) {
+    const int64_t key = loose_key(w, is_float, o, load_int(w, x + i * w));
+    return is_float || w == 1 ? merge_key(o, key) : key;
+}
+
+/* Carries a record down `size` places without a branch, and leaves what falls off in the next. */
+FORCE_INLINE void insert_blindly(int64_t *keys, uint32_t *indices, size_t size, int64_t key,
+                                 uint32_t index) {
+    int64_t moved = 0;
+    for (size_t place = 0; place < size; place++) {
+        moved |= -(int64_t)(key < keys[place]);
+        const int64_t key_change = (key ^ keys[place]) & moved;
+        const uint32_t index_change = (index ^ indices[place]) & (uint32_t)moved;
+        keys[place] ^= key_change;
+        indices[place] ^= index_change;
+        key ^= key_change;
+        index ^= index_change;
+    }
+    keys[size] = key;
+    indices[size] = index;
 }
 
 FORCE_INLINE void insert_plainly_as(size_t w, bool is_float, const struct order *given,
-                                    struct runs in, size_t k, uint32_t *best, size_t pitch) {
+                                    struct runs in, size_t k, uint32_t *best) {
     const struct order o = *given;
     int64_t keys[INSERT_MAX_K];
-    for (size_t run = 0; run < in.count; run++, best += pitch) {
+    for (size_t run = 0; run < in.count; run++, best += k) {
         const char *x = in.x + (ptrdiff_t)run * in.stride;
-        for (size_t i = 0; i < in.length; i++) {
+        size_t i = 0;
+        for (; k <= BLIND_MAX_K && i < min_size(BLIND_LENGTH, in.length); i++)
+            insert_blindly(keys, best, min_size(i, k), key_at(w, is_float, &o, x, i), (uint32_t)i);
+        for (; i < in.length; i++) {
             size_t place = min_size(i, k - 1);
-            if (i >= k) {
-                /* A loose key can be below an equal's only in the best class, which the exact key
-                 * settles. */
-                const int64_t worst = keys[k - 1];
-                while (i < in.length && loose_key(w, is_float, &o, load_int(w, x + i * w)) >= worst)
-                    i++;
-                if (i == in.length) break;
-            }
-            const int64_t key = exact_key(w, &o, load_int(w, x + i * w));
-            if (i >= k && key >= keys[k - 1]) continue;
+            if (i >= k &&
+                (i = next_better(w, is_float, &o, x, i, in.length, k, keys[place])) == in.length)
+                break;
+            const int64_t key = key_at(w, is_float, &o, x, i);
+            if (i >= k && key >= keys[place]) continue;
             for (; place > 0 && key < keys[place - 1]; place--) {
                 keys[place] = keys[place - 1];
                 best[place] = best[place - 1];
@@ -108,11 +162,10 @@ FORCE_INLINE void insert_plainly_as(size_t w, bool is_float, const struct order 
     }
 }
 
-/* Writes the indices of the best k of each run, best first and `pitch` apart. */
-static void insert_plainly(const struct order *o, const struct runs *in, size_t k, uint32_t *best,
-                           size_t pitch) {
+/* Writes the indices of the best k of each run, best first, and one more after the last. */
+static void insert_plainly(const struct order *o, const struct runs *in, size_t k, uint32_t *best) {
     ASSERT(0 < k && k <= INSERT_MAX_K && k <= in->length);
-    BY_FORMAT(o, insert_plainly_as, *in, k, best, pitch);
+    BY_FORMAT(o, insert_plainly_as, *in, k, best);
 }
 
 #endif

@@ -35,7 +35,7 @@ struct runs {
 };
 
 /* How the elements of a run that is to be copied follow one another. */
-enum stepping { STEP_FORWARD, STEP_BACKWARD, STEP_NONE, STEP_ANY };
+enum stepping { STEP_FORWARD, STEP_BACKWARD, STEP_DOUBLE, STEP_NONE, STEP_ANY };
 
 /* The state of a scan along one contiguous lane. */
 struct lane_scan {

@@ -5,7 +5,7 @@
 
 #include "base.h"
 
-#if defined(__GNUC__)
+#if defined(GNU_C)
 typedef size_t ticket_counter;
 FORCE_INLINE size_t take_ticket(ticket_counter *next) {
     return __atomic_fetch_add(next, 1, __ATOMIC_RELAXED);

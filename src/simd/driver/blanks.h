@@ -40,10 +40,25 @@ FORCE_INLINE size_t count_better(size_t w, const struct order *o, const struct t
     return count;
 }
 
-FORCE_INLINE void replace_blanks_as(size_t w, const struct order *o, struct tile tile,
+/* The first lane from `lane` on whose last result is hidden. Most have enough that are not. */
+static size_t next_short_lane(const struct tile *tile, size_t lane) {
+    const struct view mask = tile->view[MASK], indices = tile->view[INDICES];
+    const char *last = element_at(&indices, 0, tile->k - 1);
+    for (const size_t lanes = tile->lanes, n = tile->n; lane < lanes; lane++) {
+        const size_t i = (size_t)load_int(8, last + (ptrdiff_t)lane * indices.across);
+        if (i >= n || !*element_at(&mask, lane, i)) break;
+    }
+    return lane;
+}
+
+FORCE_INLINE void replace_blanks_as(size_t w, const struct order *o, const struct tile *given,
                                     bool shows_worst) {
+    const struct tile tile = *given;
     const struct view *x = &tile.view[SOURCE];
     for (size_t lane = 0; lane < tile.lanes; lane++) {
+        if (!shows_worst && tile.view[INDICES].at &&
+            (lane = next_short_lane(given, lane)) == tile.lanes)
+            return;
         size_t place = count_better(w, o, &tile, lane, shows_worst);
         for (size_t i = 0; shows_worst && place < tile.k && i < tile.n; i++)
             if (*element_at(&tile.view[MASK], lane, i) && is_worst(w, o, x, lane, i))
@@ -54,7 +69,7 @@ FORCE_INLINE void replace_blanks_as(size_t w, const struct order *o, struct tile
 
 /* Mends the sorted results of a tile that was staged with blanks. */
 static void replace_blanks(const struct order *o, const struct tile *tile, bool shows_worst) {
-    BY_WIDTH(o->width, replace_blanks_as, o, *tile, shows_worst);
+    BY_WIDTH(o->width, replace_blanks_as, o, tile, shows_worst);
 }
 
 FORCE_INLINE void pad_hidden_lanes_as(size_t w, const struct order *o, struct tile tile) {

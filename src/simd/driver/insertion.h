@@ -47,18 +47,15 @@ static const struct runs *feed_rows(struct worker *worker, struct feed *feed, si
                                 job->order.key_width);
     } else {
         const struct tile part = unmasked_rows(worker, tile, first, rows);
-        const struct view *x = &part.view[SOURCE], *given = &tile->view[SOURCE];
+        const struct view *x = &part.view[SOURCE];
         if (is_adjacent(x, w)) {
             in.x = x->at;
             in.stride = x->along;
-            in.ahead = tile->view[MASK].at ? 0 : (ptrdiff_t)((size_t)x->along * feed->most);
+            in.ahead = tile->view[MASK].at ? 0 : plan_rows_ahead(tile, x, first, rows);
         } else {
             const struct grid grid = grid_of(x, tile->lanes, 0, rows, BY_ROW);
             job->kernels->copy_runs(w, &grid.runs, grid.step, worker->tile_keys, padded);
-            /* The copy is about the size of the next tile, so reading it can prefetch that. */
-            const uintptr_t next = (uintptr_t)given->at + tile->lanes * (size_t)given->across -
-                                   (given->along < 0 ? rows * w : 0);
-            if (magnitude(given->along) == w) in.ahead = (ptrdiff_t)(next - (uintptr_t)in.x);
+            if (natural_order(tile) == BY_LANE) in.ahead = plan_ahead_of_copy(tile, 1, in.x);
         }
     }
     feed->first = first;

@@ -111,6 +111,7 @@ struct worker {
     uint32_t *spare_indices; /* and their indices, for sorting as a team */
     char *stage;             /* a copy of elements that a kernel cannot read where they lie */
     char *stage_mask;        /* and of their mask */
+    ptrdiff_t ahead_of_copy; /* from the stage to what its readers should prefetch */
     char *picked;            /* elements that passed a filter, on their way to being keys */
     char *sieved;            /* the loose keys of the lane in the sieve */
     char *block_minima;      /* of a surveyed lane */

@@ -8,9 +8,21 @@
 #include "sample.h"
 #include "scratch.h"
 
+/* For lanes that are contiguous. */
+static struct runs lanes_as_runs(const struct worker *worker, const struct tile *tile) {
+    const struct view *x = &tile->view[SOURCE];
+    const size_t bytes = tile->n * worker->job->order.width;
+    struct runs runs = {x->at, tile->lanes, tile->n, x->across, READ_AHEAD};
+    if (worker->job->plan.reading == READ_COPY)
+        runs.ahead = worker->ahead_of_copy;
+    else if (bytes < READ_AHEAD && magnitude(x->across) > 2 * bytes)
+        runs.ahead = plan_read_ahead(x->across, bytes);
+    return runs;
+}
+
 static void run_best(struct worker *worker, const struct tile *tile) {
     const struct job *job = worker->job;
-    const struct runs in = lanes_as_runs(tile, job->order.width);
+    const struct runs in = lanes_as_runs(worker, tile);
     const struct ranking ranking = {worker->indices, 1, 0};
     job->kernels->find_best(&job->order, &in, plan_skip(tile->n * job->order.width),
                             worker->indices);
@@ -19,15 +31,15 @@ static void run_best(struct worker *worker, const struct tile *tile) {
 
 static void run_plain(struct worker *worker, const struct tile *tile) {
     const struct job *job = worker->job;
-    const struct runs in = lanes_as_runs(tile, job->order.width);
+    const struct runs in = lanes_as_runs(worker, tile);
     const struct ranking ranking = {worker->indices, tile->k, 1};
-    insert_plainly(&job->order, &in, tile->k, worker->indices, tile->k);
+    insert_plainly(&job->order, &in, tile->k, worker->indices);
     emit(&job->order, tile, ranking, tile->k);
 }
 
 static void sieve_tile(struct worker *worker, const struct tile *tile,
                        const struct method *method) {
-    const struct runs in = lanes_as_runs(tile, worker->job->order.width);
+    const struct runs in = lanes_as_runs(worker, tile);
     size_t counts[BATCH_LANES];
     ASSERT(tile->lanes <= BATCH_LANES && tile->n <= worker->job->plan.sieved);
     const struct sieve sieve = {tile->k,
@@ -78,7 +90,7 @@ static void survey_lane(struct worker *worker, const struct fill *fill, struct l
     ASSERT(scan->n == fill->tile->n && scan->n <= worker->job->plan.surveyed);
     scan->minima = worker->block_minima;
     scan->stretch = MOST_STRETCH;
-    scan->ahead = READ_AHEAD;
+    scan->ahead = worker->job->plan.reading == READ_COPY ? worker->ahead_of_copy : READ_AHEAD;
     worker->job->kernels->survey_blocks(&worker->job->order, scan, fill->method->groups,
                                         worker->spare);
     seed_from_spare(worker, fill->method->groups, fill->tile->k, fill->pools);
@@ -120,14 +132,19 @@ static void aim_scan(struct worker *worker, const struct fill *fill, size_t star
                      struct lane_scan *scan) {
     const struct view *x = &fill->tile->view[SOURCE], *mask = &fill->tile->view[MASK];
     const size_t w = worker->job->order.width, rest = fill->end - start;
-    if (is_contiguous(x, w) && rest >= STRIP) {
+    /* A copy is in the stage already, where it has a strip to read however short it is. */
+    const bool copied = worker->job->plan.reading == READ_COPY;
+    if (copied || (is_contiguous(x, w) && rest >= STRIP)) {
         scan->n = min_size(rest, POLL_LENGTH);
         scan->x = element_at(x, 0, start);
-        scan->ahead = plan_lane_ahead(fill->tile, w);
+        scan->ahead = copied ? worker->ahead_of_copy : plan_lane_ahead(fill->tile, w);
     } else {
         scan->n = min_size(rest, worker->job->plan.stage_length);
         scan->x = worker->stage;
-        scan->ahead = 0;
+        struct tile staged = *fill->tile;
+        narrow_tile(&staged, start, scan->n);
+        staged.view[SOURCE].across = x->along * (ptrdiff_t)scan->n;
+        scan->ahead = plan_ahead_of_copy(&staged, 2, worker->stage);
         stage_lane(worker->job, w, x, start, scan->n, worker->stage);
     }
     scan->mask = mask->at && is_contiguous(mask, 1) && scan->n >= STRIP
@@ -192,7 +209,12 @@ static void run_lanes(struct worker *worker, const struct tile *tile) {
     const struct plan *plan = &worker->job->plan;
     for (size_t i = 0; i < tile->lanes; i += plan->batch) {
         struct tile batch = part_of(tile, i, plan->batch);
-        if (plan->reading == READ_COPY) batch = stage_tile(worker, &batch, 0, batch.n, BY_LANE);
+        if (plan->reading == READ_COPY) {
+            const size_t bytes = batch.lanes * batch.n * worker->job->order.width;
+            worker->ahead_of_copy =
+                plan_ahead_of_copy(&batch, READ_AHEAD / bytes + 2, worker->stage);
+            batch = stage_tile(worker, &batch, 0, batch.n, BY_LANE);
+        }
         run_batch(worker, &batch, &plan->method);
     }
 }

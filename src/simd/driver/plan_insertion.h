@@ -34,6 +34,13 @@ static bool plan_insertion(struct job *job, bool strided, bool may_pack) {
     const bool in_place = w == kw && dim->step[SOURCE] == (ptrdiff_t)w && !is_masked(job);
     plan->tile_lanes = in_place ? round_up(STANDINGS_BYTES / (k * w), KEY_SLOTS)
                                 : min_size(STAGE / rows / KEY_SLOTS * KEY_SLOTS, STAGED_SIDE);
+    if (plan->tile_dim) {
+        const size_t bytes = magnitude(dim->step[SOURCE]) + magnitude(dim->step[VALUES]) +
+                             magnitude(dim->step[INDICES]);
+        plan->tile_lanes = min_size(
+            plan->tile_lanes,
+            max_size(SHARED_TILE_BYTES / (bytes + 1) / KEY_SLOTS, SHARED_TILE_VECTORS) * KEY_SLOTS);
+    }
     return true;
 }
 

@@ -19,6 +19,23 @@ static ptrdiff_t plan_lane_ahead(const struct tile *tile, size_t w) {
     return across ? plan_read_ahead(across, tile->n * w) : READ_AHEAD;
 }
 
+/* For a tile that is read `rows` rows at a time: the next ones, which after the last are the first
+ * of the next tile. */
+static ptrdiff_t plan_rows_ahead(const struct tile *tile, const struct view *x, size_t first,
+                                 size_t rows) {
+    if (first + rows < tile->n) return (ptrdiff_t)((size_t)x->along * rows);
+    return (ptrdiff_t)((size_t)x->across * tile->lanes - (size_t)x->along * first);
+}
+
+/* A kernel that reads a copy of a tile's lanes has the memory idle, so it prefetches the tile that
+ * is `tiles` further on. This is the distance to that from the copy. */
+static ptrdiff_t plan_ahead_of_copy(const struct tile *tile, size_t tiles, const char *copy) {
+    const struct view *x = &tile->view[SOURCE];
+    const size_t lowest = x->along < 0 ? (size_t)x->along * (tile->n - 1) : 0;
+    return (ptrdiff_t)((uintptr_t)x->at + lowest + tiles * tile->lanes * (size_t)x->across -
+                       (uintptr_t)copy);
+}
+
 /* For a copy of runs whose elements are `step` apart: further along whichever way is the outer. */
 static ptrdiff_t plan_copy_ahead(const struct runs *in, ptrdiff_t step) {
     if (magnitude(in->stride) >= magnitude(step))

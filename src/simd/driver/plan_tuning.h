@@ -90,7 +90,7 @@ enum {
     BEST_MOST_N = 1 << 22,
     /* Without vectors, inserting each better element beats finding a bound first up to this length.
      */
-    PLAIN_MOST_N = 1024,
+    PLAIN_MOST_N = 16384,
 };
 
 /* Up to 32 groups are ranked by counting, 8 at a time, so a small k takes the fewest eights
@@ -162,6 +162,10 @@ enum {
      * ADJACENT_ELEMENTS to do. */
     ADJACENT_ROWS = 8,
     ADJACENT_ELEMENTS = 2048,
+    /* Tiles that share their cache lines with the next should leave them in the L1 cache, but must
+     * have some vectors of lanes to be worth starting. */
+    SHARED_TILE_BYTES = 28 << 10,
+    SHARED_TILE_VECTORS = 4,
     /* Confirming a vector of lanes is about this many times as fast as doing it again. */
     CONFIRM_GAIN = 6,
     /* Doing a vector of lanes again costs about this many times what packing saves on it.

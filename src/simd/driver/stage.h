@@ -4,16 +4,6 @@
 
 #include "plan_prefetch.h"
 
-/* For lanes that are contiguous and need no staging. */
-static struct runs lanes_as_runs(const struct tile *tile, size_t w) {
-    const struct view *x = &tile->view[SOURCE];
-    const size_t bytes = tile->n * w;
-    const bool apart = bytes < READ_AHEAD && magnitude(x->across) > 2 * bytes;
-    const struct runs runs = {x->at, tile->lanes, tile->n, x->across,
-                              apart ? plan_read_ahead(x->across, bytes) : READ_AHEAD};
-    return runs;
-}
-
 /* Runs whose elements lie `step` bytes apart. */
 struct grid {
     struct runs runs;
@@ -72,29 +62,37 @@ static void stage_masked(struct worker *worker, struct grid x, struct grid mask)
         job->kernels->blank_hidden(&job->order, &x.runs, &mask.runs, worker->stage);
 }
 
+/* The order in which a tile's elements lie closest. */
+FORCE_INLINE enum order_of_runs natural_order(const struct tile *tile) {
+    const struct view *x = &tile->view[SOURCE];
+    return x->across && magnitude(x->across) < magnitude(x->along) ? BY_ROW : BY_LANE;
+}
+
+/* One operand of the rows that a tile stages at once. */
+FORCE_INLINE struct grid grid_of_tile(const struct tile *tile, size_t operand, size_t first,
+                                      size_t rows, enum order_of_runs by) {
+    struct grid grid = grid_of(&tile->view[operand], tile->lanes, first, rows, by);
+    if (by == BY_ROW) grid.runs.ahead = plan_rows_ahead(tile, &tile->view[operand], first, rows);
+    return grid;
+}
+
 /* Copies rows [first, first + rows) to worker->stage, and returns them as a tile with no mask. */
 static struct tile stage_tile(struct worker *worker, const struct tile *tile, size_t first,
                               size_t rows, enum order_of_runs by) {
     const size_t w = worker->job->order.width, lanes = tile->lanes;
-    const struct grid x = grid_of(&tile->view[SOURCE], lanes, first, rows, by);
+    const struct grid x = grid_of_tile(tile, SOURCE, first, rows, by);
     const struct view by_lane = {worker->stage, (ptrdiff_t)w, (ptrdiff_t)(rows * w)};
     const struct view by_row = {worker->stage, (ptrdiff_t)(lanes * w), (ptrdiff_t)w};
     struct tile copy = *tile;
     ASSERT(rows * lanes <= worker->job->plan.stage_length);
     if (tile->view[MASK].at)
-        stage_masked(worker, x, grid_of(&tile->view[MASK], lanes, first, rows, by));
+        stage_masked(worker, x, grid_of_tile(tile, MASK, first, rows, by));
     else
         stage_grid(worker->job, w, x, worker->stage);
     copy.view[SOURCE] = by == BY_LANE ? by_lane : by_row;
     copy.view[MASK].at = NULL;
     copy.n = rows;
     return copy;
-}
-
-/* The order in which a tile's elements lie closest. */
-FORCE_INLINE enum order_of_runs natural_order(const struct tile *tile) {
-    const struct view *x = &tile->view[SOURCE];
-    return x->across && magnitude(x->across) < magnitude(x->along) ? BY_ROW : BY_LANE;
 }
 
 /* Some rows as a tile with no mask, which takes a copy only if it has one. */
@@ -115,6 +113,7 @@ static size_t stage_keys(struct worker *worker, const struct order *o, const str
     const struct tile part = unmasked_rows(worker, tile, first, rows);
     const enum order_of_runs by = lanes == 1 ? BY_ROW : natural_order(&part);
     struct grid grid = grid_of(&part.view[SOURCE], lanes, 0, rows, by);
+    if (by == BY_ROW) grid.runs.ahead = plan_rows_ahead(tile, &tile->view[SOURCE], first, rows);
     const bool wide = grid.runs.length * w >= kernels->vector_bytes;
     if (grid.step != (ptrdiff_t)w || !(wide || is_one_run(&grid)))
         grid = stage_grid(worker->job, w, grid, worker->stage);

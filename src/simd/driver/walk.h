@@ -14,13 +14,23 @@ static bool continues(const struct dim *inner, const struct dim *outer) {
     return true;
 }
 
+/* Lanes may be taken in any order, so they are taken as the input lies in memory. */
+static void face_forward(struct tile *whole, struct dim *dim) {
+    for (size_t i = 0; i < OPERANDS; i++) {
+        if (whole->view[i].at) whole->view[i].at += (ptrdiff_t)(dim->size - 1) * dim->step[i];
+        dim->step[i] = -dim->step[i];
+    }
+}
+
 /* Leaves as few dimensions as possible, but at least one, innermost first. */
 static void simplify_dims(struct job *job) {
     struct dim *dims = job->dims;
     size_t count = 0;
     for (size_t d = 0; d < job->ndim; d++) {
-        const struct dim dim = dims[d];
+        struct dim dim = dims[d];
         if (dim.size == 1) continue;
+        /* Excluded indices go by the number of the row. */
+        if (dim.step[SOURCE] < 0 && !job->mask.exclude_offsets) face_forward(&job->whole, &dim);
         size_t at = count++;
         for (; at > 0 && dim_distance(&dims[at - 1]) >= dim_distance(&dim); at--)
             dims[at] = dims[at - 1];

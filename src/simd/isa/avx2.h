@@ -7,10 +7,27 @@
 
 #if defined(CTOPK_HAS_AVX2)
 #include <immintrin.h>
+/* Targeting MSVC, clang leaves out the intrinsics that its flags do not turn on. */
+#if defined(__clang__) && defined(_MSC_VER)
+#include <smmintrin.h>
+
+#include <avxintrin.h>
+
+#include <avx2intrin.h>
+#include <bmiintrin.h>
+#include <popcntintrin.h>
+#endif
+
+/* MinGW's GCC passes a vector through a stack slot that it fails to align (GCC bug 54412). Forced
+ * inlining leaves no such call; without it, the assembler is told to assume no alignment. */
+#if defined(__MINGW64__) && !defined(__clang__) && !defined(__OPTIMIZE__)
+#define UNALIGNED(from, to) ".macro " #from " operands:vararg\n" #to " \\operands\n.endm\n"
+__asm__(UNALIGNED(vmovdqa, vmovdqu) UNALIGNED(vmovaps, vmovups) UNALIGNED(vmovapd, vmovupd));
+#endif
 
 #undef ISA_NAME
 #define ISA_NAME(x) avx2_##x
-#if defined(__GNUC__) || defined(__clang__)
+#ifdef GNU_C
 #define ISA_TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #else
 #define ISA_TARGET
@@ -157,10 +174,17 @@ V_INLINE vec_t v_compress(size_t w, vec_t v, uint32_t bits) {
     return _mm256_permutevar8x32_epi32(
         v, _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from)));
 }
-V_INLINE vec_t v_narrow(const vec_t *vs) {
-    __m256 even = _mm256_shuffle_ps(_mm256_castsi256_ps(vs[0]), _mm256_castsi256_ps(vs[1]), 0x88);
-    return _mm256_permute4x64_epi64(_mm256_castps_si256(even), 0xd8);
+V_INLINE vec_t v_evens(size_t w, vec_t a, vec_t b) {
+    const vec_t low = w == 1 ? v_set(2, 0xff) : v_set(4, 0xffff);
+    vec_t halves = _mm256_unpacklo_epi64(a, b);
+    if (w == 1) halves = _mm256_packus_epi16(v_and(a, low), v_and(b, low));
+    if (w == 2) halves = _mm256_packus_epi32(v_and(a, low), v_and(b, low));
+    if (w == 4)
+        halves = _mm256_castps_si256(
+            _mm256_shuffle_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), 0x88));
+    return _mm256_permute4x64_epi64(halves, 0xd8);
 }
+V_INLINE vec_t v_narrow(const vec_t *vs) { return v_evens(4, vs[0], vs[1]); }
 V_INLINE void v_transpose(size_t w, vec_t *vs) {
     const size_t half = ISA_SLOTS(w) / 2;
     vec_t t[8];

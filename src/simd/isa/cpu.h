@@ -5,9 +5,7 @@
 #include "../core/base.h"
 
 #if defined(CTOPK_NO_SIMD)
-#elif (defined(__x86_64__) && defined(__GNUC__) && !defined(_MSC_VER)) ||                          \
-    (defined(_M_X64) && !defined(_M_ARM64EC) && (!defined(__clang__) || defined(__AVX2__)))
-/* clang-cl hides the intrinsics of instruction sets that its flags leave off. */
+#elif ((defined(__x86_64__) && defined(__GNUC__)) || defined(_M_X64)) && !defined(_M_ARM64EC)
 #define CTOPK_HAS_AVX2
 #elif (defined(__aarch64__) && defined(__ARM_NEON) && !defined(__AARCH64EB__)) || defined(_M_ARM64)
 #define CTOPK_HAS_NEON
@@ -24,7 +22,7 @@ struct cpuid {
 
 static struct cpuid read_cpuid(uint32_t leaf) {
     struct cpuid r;
-#ifdef __GNUC__
+#ifdef GNU_C
     __asm__ volatile("cpuid" : "=a"(r.a), "=b"(r.b), "=c"(r.c), "=d"(r.d) : "a"(leaf), "c"(0));
 #else
     int words[4];
@@ -36,7 +34,7 @@ static struct cpuid read_cpuid(uint32_t leaf) {
 
 /* The register files that the operating system saves on a task switch. */
 static uint32_t saved_registers(void) {
-#ifdef __GNUC__
+#ifdef GNU_C
     uint32_t low, high;
     __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
     return low;
@@ -58,14 +56,14 @@ static bool cpu_has_avx2(void) {
  * library's only global state; racing threads store the same value. */
 static ctopk_isa detect_isa(void) {
     static volatile ctopk_isa known;
-#ifdef __GNUC__
+#ifdef GNU_C
     ctopk_isa isa = __atomic_load_n(&known, __ATOMIC_RELAXED);
 #else
     ctopk_isa isa = known;
 #endif
     if (isa) return isa;
     isa = cpu_has_avx2() ? CTOPK_ISA_AVX2 : CTOPK_ISA_SCALAR;
-#ifdef __GNUC__
+#ifdef GNU_C
     __atomic_store_n(&known, isa, __ATOMIC_RELAXED);
 #else
     known = isa;

@@ -164,9 +164,13 @@ V_INLINE vec_t v_compress(size_t w, vec_t v, uint32_t bits) {
     uint32x4_t slots = vmovl_u16(vget_low_u16(vmovl_u8(from)));
     return vqtbl1q_u8(v, FROM(u32, vmlaq_n_u32(vdupq_n_u32(0x03020100), slots, 0x04040404)));
 }
-V_INLINE vec_t v_narrow(const vec_t *vs) {
-    return FROM(u32, vuzp1q_u32(AS(u32, vs[0]), AS(u32, vs[1])));
+V_INLINE vec_t v_evens(size_t w, vec_t a, vec_t b) {
+    return w == 1   ? vuzp1q_u8(a, b)
+           : w == 2 ? FROM(u16, vuzp1q_u16(AS(u16, a), AS(u16, b)))
+           : w == 4 ? FROM(u32, vuzp1q_u32(AS(u32, a), AS(u32, b)))
+                    : FROM(u64, vuzp1q_u64(AS(u64, a), AS(u64, b)));
 }
+V_INLINE vec_t v_narrow(const vec_t *vs) { return v_evens(4, vs[0], vs[1]); }
 V_INLINE void v_transpose(size_t w, vec_t *vs) {
     const size_t half = ISA_SLOTS(w) / 2;
     if (w == 4) {

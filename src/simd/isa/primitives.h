@@ -52,6 +52,7 @@
     ISA_NAME(v_swap) /* (w, v, d): slot i gets slot i ^ d; unless w is 4 or 8, d is a power of two \
                         or below half */
 #define v_compress ISA_NAME(v_compress)   /* (w, v, bits): chosen slots first; w is 4 or 8 */
+#define v_evens ISA_NAME(v_evens)         /* (w, a, b): the even slots of a, and then those of b */
 #define v_narrow ISA_NAME(v_narrow)       /* (vs): 8-byte slots, cut to fill one 4-byte vector */
 #define v_transpose ISA_NAME(v_transpose) /* (w, vs): a square, in place; w is 4 or 8 */
 

@@ -30,9 +30,8 @@ V_INLINE void turn_runs(size_t w, struct runs in, ptrdiff_t step, char *to, ptrd
 }
 
 V_INLINE void copy_vector(size_t w, enum stepping stepping, const char *x, ptrdiff_t step,
-                          ptrdiff_t ahead, char *to) {
+                          char *to) {
     const size_t half = ISA_SLOTS(w) / 2;
-    prefetch(x, ahead);
     switch (stepping) {
     case STEP_FORWARD: v_store(w, to, v_load_once(w, x)); break;
     case STEP_BACKWARD: {
@@ -41,9 +40,13 @@ V_INLINE void copy_vector(size_t w, enum stepping stepping, const char *x, ptrdi
                 w >= 4 ? v_swap(w, v, 2 * half - 1) : v_swap(w, v_swap(w, v, half), half - 1));
         break;
     }
+    case STEP_DOUBLE: /* the second load ends with the last element */
+        v_store(
+            w, to,
+            v_evens(w, v_load_once(w, x), v_swap(w, v_load_once(w, x + (2 * half - 1) * w), 1)));
+        break;
     case STEP_NONE: v_store(w, to, v_set(w, load_int(w, x))); break;
     case STEP_ANY:
-        prefetch(x + (ptrdiff_t)half * step, ahead);
         if (w >= 4) v_store(w, to, v_gather(w, x, step));
         for (size_t i = 0; w < 4 && i < 2 * half; i += 8) {
             UNROLL for (size_t j = i; j < i + 8; j++)
@@ -60,17 +63,30 @@ V_INLINE void copy_vectors(size_t w, enum stepping stepping, struct runs in, ptr
     if (stepping == STEP_ANY && in.count > 1 && magnitude(step) > magnitude(in.stride)) {
         for (size_t i = 0; i < in.length; i += slots) {
             const size_t at = min_size(i, last);
-            for (size_t run = 0; run < in.count; run++)
-                copy_vector(w, stepping, in.x + (ptrdiff_t)run * in.stride + (ptrdiff_t)at * step,
-                            step, in.ahead, to + run * pitch + at * w);
+            for (size_t run = 0; run < in.count; run++) {
+                const char *x = in.x + (ptrdiff_t)run * in.stride + (ptrdiff_t)at * step;
+                prefetch(x + (ptrdiff_t)(run % slots) * step, in.ahead);
+                copy_vector(w, stepping, x, step, to + run * pitch + at * w);
+            }
         }
         return;
     }
+    /* A prefetch for each cache line, as far as that is known. */
+    const size_t together = stepping == STEP_FORWARD || stepping == STEP_BACKWARD ? 2 : 1;
     for (size_t run = 0; run < in.count; run++, to += pitch) {
         const char *x = in.x + (ptrdiff_t)run * in.stride;
-        for (size_t i = 0; i < last; i += slots)
-            copy_vector(w, stepping, x + (ptrdiff_t)i * step, step, in.ahead, to + i * w);
-        copy_vector(w, stepping, x + (ptrdiff_t)last * step, step, in.ahead, to + last * w);
+        size_t i = 0;
+        for (; i + together * slots <= in.length; i += together * slots) {
+            prefetch(x + (ptrdiff_t)i * step, in.ahead);
+            if (stepping == STEP_ANY) prefetch(x + (ptrdiff_t)(i + slots / 2) * step, in.ahead);
+            UNROLL for (size_t j = 0; j < together; j++) copy_vector(
+                w, stepping, x + (ptrdiff_t)(i + j * slots) * step, step, to + (i + j * slots) * w);
+        }
+        for (; i < in.length; i += slots) {
+            const size_t at = min_size(i, last);
+            prefetch(x + (ptrdiff_t)at * step, in.ahead);
+            copy_vector(w, stepping, x + (ptrdiff_t)at * step, step, to + at * w);
+        }
     }
 }
 
@@ -96,6 +112,8 @@ V_INLINE void copy_runs_as(size_t w, struct runs in, ptrdiff_t step, char *to, s
         copy_vectors(w, STEP_FORWARD, in, (ptrdiff_t)w, to, pitch);
     else if (step == -(ptrdiff_t)w)
         copy_vectors(w, STEP_BACKWARD, in, -(ptrdiff_t)w, to, pitch);
+    else if (step == 2 * (ptrdiff_t)w)
+        copy_vectors(w, STEP_DOUBLE, in, 2 * (ptrdiff_t)w, to, pitch);
     else if (step == 0)
         copy_vectors(w, STEP_NONE, in, 0, to, pitch);
     else if (w >= 4 && magnitude(in.stride) == w && in.count >= slots)
@@ -110,7 +128,8 @@ V_KERNEL void copy_runs(size_t w, const struct runs *in, ptrdiff_t step, char *t
     BY_WIDTH_OR_BYTE(w, copy_runs_as, *in, step, to, pitch * w);
 }
 
-V_INLINE bool blank_hidden_as(size_t w, bool is_float, const struct order *o, struct runs in,
+/* `many` says that more than one bit pattern is as bad as the blank. */
+V_INLINE bool blank_hidden_as(size_t w, bool many, const struct order *o, struct runs in,
                               struct runs mask, char *to) {
     const size_t slots = ISA_SLOTS(w), length = max_size(in.length, slots), last = length - slots;
     const struct v_order vo = spread_order(w, o);
@@ -127,7 +146,8 @@ V_INLINE bool blank_hidden_as(size_t w, bool is_float, const struct order *o, st
                 const size_t at = min_size(i + j * slots, last);
                 const vec_t v = v_load(w, x + at * w),
                             hidden = v_equal(w, v_load_bytes(w, shown + at), zero);
-                const vec_t worst = v_less(w, second_worst, loose_keys_of(w, is_float, &vo, v));
+                const vec_t worst = many ? v_less(w, second_worst, loose_keys_of(w, w > 1, &vo, v))
+                                         : v_equal(w, v, blank);
                 shows_worst = v_or(shows_worst, v_less(w, worst, hidden));
                 v_store(w, to + at * w, v_xor(v, v_and(hidden, v_xor(v, blank))));
             }
@@ -142,7 +162,9 @@ V_INLINE bool blank_hidden_as(size_t w, bool is_float, const struct order *o, st
 V_KERNEL bool blank_hidden(const struct order *o, const struct runs *in, const struct runs *mask,
                            char *to) {
     ASSERT(in->count == 1 || in->length >= ISA_SLOTS(o->width));
-    return BY_FORMAT(o, blank_hidden_as, *in, *mask, to);
+    if (o->ceiling < int_max(o->width))
+        return BY_WIDTH(o->width, blank_hidden_as, true, o, *in, *mask, to);
+    return BY_WIDTH(o->width, blank_hidden_as, false, o, *in, *mask, to);
 }
 
 #endif
