@@ -3,7 +3,6 @@
 #define CTOPK_BACKENDS_H
 
 #include "core/table.h"
-#include "isa/compress.h"
 #include "isa/cpu.h"
 
 #include "isa/scalar.h"

@@ -48,8 +48,12 @@
 #define UNROLL_SHORT _Pragma("clang loop unroll(full)")
 #define UNROLL_LONG
 #elif defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+#ifdef __aarch64__ /* 32 verdicts on 8-byte elements take 16 of its vectors */
+#define UNROLL_SHORT _Pragma("GCC unroll 16")
+#else
 #define UNROLL_SHORT _Pragma("GCC unroll 8")
-#define UNROLL_LONG UNROLL_SHORT
+#endif
+#define UNROLL_LONG _Pragma("GCC unroll 8")
 #else
 #define UNROLL_SHORT
 #define UNROLL_LONG

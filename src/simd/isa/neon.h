@@ -2,7 +2,7 @@
 #ifndef CTOPK_ISA_NEON_H
 #define CTOPK_ISA_NEON_H
 
-#include "compress.h"
+#include "cpu.h"
 #include "primitives.h"
 
 #if defined(CTOPK_HAS_NEON)
@@ -129,10 +129,12 @@ V_INLINE vec_t v_shift_right(size_t w, vec_t v, unsigned bits) {
 V_INLINE vec_t v_by_sign(size_t w, vec_t v, vec_t if_negative, vec_t otherwise) {
     return v_select(v_less(w, v, v_set(w, 0)), if_negative, otherwise);
 }
-V_INLINE bool v_any(vec_t mask) {
-    return vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(AS(u16, mask), 4)), 0) != 0;
+/* Four bits for each byte of a mask. */
+V_INLINE uint64_t neon_nibbles(vec_t mask) {
+    return vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(AS(u16, mask), 4)), 0);
 }
-V_INLINE bool v_all(vec_t mask) { return !v_any(vmvnq_u8(mask)); }
+V_INLINE bool v_any(vec_t mask) { return neon_nibbles(mask) != 0; }
+V_INLINE bool v_all(vec_t mask) { return neon_nibbles(mask) == UINT64_MAX; }
 V_INLINE uint32_t v_bits(size_t w, vec_t mask) {
     vec_t weights = w == 4 ? neon_constant(0x200000001, 0x800000004) : neon_constant(1, 2);
     return vaddvq_u32(AS(u32, v_and(mask, weights)));
@@ -153,16 +155,36 @@ V_INLINE uint32_t v_bits32(size_t w, const vec_t *masks) {
     return vgetq_lane_u32(AS(u32, vpaddq_u8(sums, sums)), 0);
 }
 V_INLINE size_t v_count(uint32_t bits) { return 0x4332322132212110u >> 4 * bits & 15; }
-V_INLINE unsigned v_lowest(uint64_t bits) { return first_bit(bits | (uint64_t)1 << 63); }
+V_INLINE unsigned v_lowest(uint64_t bits) {
+    return bits ? first_bit(bits) : 64; /* as the instruction does */
+}
 
 V_INLINE vec_t v_swap(size_t w, vec_t v, size_t d) {
     vec_t bytes = neon_constant(0x0706050403020100, 0x0f0e0d0c0b0a0908);
     return vqtbl1q_u8(v, v_xor(bytes, v_set(1, (int64_t)(w * d))));
 }
+/* For each choice among four slots, the bytes that move them to the front. */
+#define SLOT(i) (0x03020100u + 0x04040404u * (i))
+static const uint32_t neon_chosen_bytes[16][4] = {{SLOT(0)},
+                                                  {SLOT(0)},
+                                                  {SLOT(1)},
+                                                  {SLOT(0), SLOT(1)},
+                                                  {SLOT(2)},
+                                                  {SLOT(0), SLOT(2)},
+                                                  {SLOT(1), SLOT(2)},
+                                                  {SLOT(0), SLOT(1), SLOT(2)},
+                                                  {SLOT(3)},
+                                                  {SLOT(0), SLOT(3)},
+                                                  {SLOT(1), SLOT(3)},
+                                                  {SLOT(0), SLOT(1), SLOT(3)},
+                                                  {SLOT(2), SLOT(3)},
+                                                  {SLOT(0), SLOT(2), SLOT(3)},
+                                                  {SLOT(1), SLOT(2), SLOT(3)},
+                                                  {SLOT(0), SLOT(1), SLOT(2), SLOT(3)}};
+#undef SLOT
 V_INLINE vec_t v_compress(size_t w, vec_t v, uint32_t bits) {
-    uint8x8_t from = vcreate_u8(set_bit_positions[w == 8 ? doubled_bits[bits] : bits]);
-    uint32x4_t slots = vmovl_u16(vget_low_u16(vmovl_u8(from)));
-    return vqtbl1q_u8(v, FROM(u32, vmlaq_n_u32(vdupq_n_u32(0x03020100), slots, 0x04040404)));
+    /* Of two slots, only the second alone has to move. */
+    return vqtbl1q_u8(v, v_load(4, neon_chosen_bytes[w == 4 ? bits : bits == 2 ? 12 : 15]));
 }
 V_INLINE vec_t v_evens(size_t w, vec_t a, vec_t b) {
     return w == 1   ? vuzp1q_u8(a, b)
