@@ -115,6 +115,9 @@ V_KERNEL void check_moves(rng *r, size_t w) {
 
     for (size_t d = 1; d < count; d = w < 4 ? 2 * d : d + 1)
         EXPECT_SLOTS(v_swap(w, vs[0], d), rows[0].at[i ^ d]);
+    const vec_t other = to_vector(w, (slots){{0}});
+    for (size_t d = 1; w == 4 && d < count; d *= 2)
+        EXPECT_SLOTS(v_blend(d, vs[0], other), i & d ? 0 : rows[0].at[i]);
     if (w == 8) EXPECT_FIRST(ISA_SLOTS(4), 4, v_narrow(vs), rows[i / count].at[i % count]);
     if (w < 4) return;
     vec_t *after_v_transpose = vs;

@@ -16,6 +16,7 @@
     X("masks", test_masks)                                                                         \
     X("views", test_views)                                                                         \
     X("structure", test_structure)                                                                 \
+    X("sorts", test_sorts)                                                                         \
     X("cancel", test_cancel)                                                                       \
     X("memory-faults", test_memory_faults)                                                         \
     X("thread-faults", test_thread_faults)                                                         \

@@ -1,40 +1,84 @@
-/* The settings and scratch of the stable sort. */
+/* The settings and scratch of the stable sort, and where its results go. */
 #ifndef CTOPK_CORE_SORTER_H
 #define CTOPK_CORE_SORTER_H
 
 #include "arena.h"
 #include "radix.h"
+#include "widths.h"
 
 enum {
-    /* The network's cost per record grows with log^2, and the bits left for the
-     * key shrink; above this a radix level is cheaper. */
+    /* A short sort: not worth a counting sort, a team, or any other preparation. */
     SORT_LEAF = 2048,
-    SORT_BUCKET = 512,
+    /* The network's cost for each word grows with log^2, and with the misses of the L1 cache. */
+    NETWORK_LEAST = 64,
+    NETWORK_MOST = 1 << 14,
+    /* It sorts this many in the time that it takes to select among them. */
+    SELECTED_LEAST = 256,
+    /* The positions of more records would leave a word too few bits for the key. */
+    WORDS_MOST = 1 << 18,
+    /* And words that are not positions name records, which must then be in the cache. */
+    FETCHED_MOST = 1 << 16,
+    /* More are split into buckets of about this size. Each bucket is two streams of writes. */
+    BUCKET_SIZE = 2048,
+    LEAST_BUCKETS = 64,
+    MOST_BUCKETS = 1024,
+    /* A run or a bin of up to this many words is sorted by insertion. */
+    INSERTED_WORDS = 12,
+    /* Records that go through a step together, and that are handed over together. */
+    SORT_BATCH = 256,
+    DELIVERY = 1024,
+    SORT_AHEAD = 4096, /* bytes to prefetch */
+    MOST_PICKS = 512,  /* keys in a selection's sample */
+};
+
+/* The sort selects among its words as among keys, so those kernels take 4 bytes in any build. */
+enum { KEY_OR_WORD_WIDTHS = KEY_WIDTHS | 4 };
+#define BY_KEY_OR_WORD_WIDTH(w, f, ...)                                                            \
+    (IS_WIDTH(KEY_OR_WORD_WIDTHS, w, 8) ? f(8, __VA_ARGS__) : f(4, __VA_ARGS__))
+
+/* Takes sorted records piece by piece, while they are in the cache. Their keys may be NULL. */
+struct outlet {
+    void (*take)(const struct outlet *outlet, size_t rank, struct records sorted);
+    const uint32_t *first; /* the indices of all the records, from which ranks count */
+    bool wants_keys;
 };
 
 struct sorter {
-    size_t leaf;        /* the most records for a sorting network: a power of two, 64 to 2048 */
-    size_t bucket;      /* the size that radix buckets aim for; at most `leaf` */
-    char *leaf_scratch; /* leaf_scratch_size() bytes */
-    uint32_t *counts;   /* RADIX_BINS entries; only used above `leaf` records, like the next */
-    uint8_t *bucket_of;
-    uint32_t *aside; /* saves a pass over up to `aside_count` records; may be the leaf scratch */
-    size_t aside_count;
+    uint32_t *work; /* for the network, and for a delivery */
+    uint32_t *room; /* for sorted words, or for indices that are being split */
+    size_t room_count;
+    uint32_t *counts;      /* of the bins */
+    struct outlet *outlet; /* NULL leaves the sorted indices where the records' were */
 };
 
-/* A network pass settles at least 21 bits of a key; each needs two words and a key per record. */
-static size_t leaf_scratch_size(size_t w, size_t leaf) { return (w / 2) * (leaf + 8) * (8 + w); }
+/* The least size of the network that holds `count` words: 4, 5 or 6 times a power of two. */
+FORCE_INLINE size_t network_size(size_t count) {
+    if (count <= NETWORK_LEAST) return NETWORK_LEAST;
+    const unsigned shift = bit_length(count - 1) - 3;
+    const size_t eighths = ((count - 1) >> shift) + 1;
+    return (eighths == 7 ? 8 : eighths) << shift;
+}
 
-/* Scratch to sort up to `most` records, all but `counts`, which a team needs side by side. */
+FORCE_INLINE size_t bucket_count(size_t count) {
+    return min_size(max_size(count / BUCKET_SIZE, LEAST_BUCKETS), MOST_BUCKETS);
+}
+
+/* Scratch to sort up to `most` records, with about `room` entries of 4 bytes beyond a fixed few.
+ * Any number will do, but a long sort of indices that are not positions is faster with `most`. */
 FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, size_t most,
-                               size_t aside_count) {
-    const size_t padded = min_size(2 * min_size(most, SORT_LEAF), SORT_LEAF);
-    s->leaf = SORT_LEAF;
-    s->bucket = SORT_BUCKET;
-    s->aside_count = max_size(aside_count, leaf_scratch_size(w, padded) / 4);
-    s->aside = (uint32_t *)carve(arena, s->aside_count, 4);
-    s->leaf_scratch = (char *)s->aside;
-    s->bucket_of = (uint8_t *)carve(arena, most > SORT_LEAF ? RADIX_BINS : 0, 1);
+                               size_t room) {
+    const size_t words = network_size(min_size(most, NETWORK_MOST));
+    const size_t work = max_size(words + CACHE_LINE / 4, min_size(words, DELIVERY) * (1 + w / 4));
+    s->work = (uint32_t *)carve(arena, work, 4);
+    s->room_count = max_size(room, work + min_size(words, SORT_LEAF)) - work;
+    s->room = (uint32_t *)carve(arena, s->room_count, 4);
+    s->counts = (uint32_t *)carve(arena, min_size(most, RADIX_BINS), 4);
+    s->outlet = NULL;
+}
+
+/* Hands over records that are sorted in place. */
+FORCE_INLINE void deliver(const struct outlet *outlet, struct records sorted) {
+    if (outlet) outlet->take(outlet, (size_t)(sorted.indices - outlet->first), sorted);
 }
 
 #endif

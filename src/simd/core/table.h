@@ -80,6 +80,8 @@ struct kernels {
     void (*find_best)(const struct order *o, const struct runs *in, size_t skip, uint32_t *best);
     size_t (*filter_lane)(const struct order *o, struct lane_scan *scan, uint32_t *found,
                           size_t room);
+    void (*admit_crowd)(const struct order *o, struct lane_scan *scan, uint32_t start,
+                        struct records *r, size_t capacity);
     size_t (*filter_panel)(const struct order *o, const struct runs *in, const char *bounds,
                            size_t columns, const uint8_t *mask, uint32_t *found);
     void (*survey_blocks)(const struct order *o, const struct lane_scan *scan, size_t groups,
@@ -90,8 +92,16 @@ struct kernels {
     int64_t (*find_kth)(size_t w, const char *keys, size_t count, size_t *k, size_t most,
                         char *spare);
     int64_t (*introselect)(size_t w, struct records *r, size_t k, size_t most, char *spare);
-    struct key_range (*find_range)(size_t w, const char *keys, size_t count);
-    bool (*order_if_monotonic)(size_t w, struct records r, bool positions);
+    struct key_range (*cover_keys)(size_t w, const char *keys, size_t count);
+    size_t (*list_breaks)(size_t w, const char *keys, size_t count, bool falling, uint32_t start,
+                          uint32_t *breaks);
+    struct radix (*fit_radix)(size_t w, const char *keys, size_t count, struct key_range range,
+                              size_t most);
+    void (*count_bins)(size_t w, const struct radix *radix, const char *keys, size_t count,
+                       uint32_t *counts);
+    void (*deal_records)(size_t w, const struct radix *radix, uint32_t *next, struct records from,
+                         size_t begin, struct records to);
+    bool (*order_if_monotonic)(size_t w, struct records *r, bool positions);
     void (*sort_few)(size_t w, const struct records *r, bool positions);
     void (*stable_sort)(size_t w, const struct sorter *s, struct records r, bool positions,
                         size_t k, char *spare);

@@ -161,6 +161,99 @@ static void write_ranks(size_t w, const struct tile *tile, struct ranking rankin
         write_lines(w, false, true, STRIDED, &l);
 }
 
+/* Writes (key - offset) ^ flip for each key. */
+FORCE_INLINE void write_elements_as(size_t w, const char *keys, size_t count, uint64_t offset,
+                                    uint64_t flip, struct view to) {
+    const size_t kw = max_size(w, 4);
+    size_t i = 0;
+    /* A fixed count between local arrays again. */
+    for (; w >= 4 && is_contiguous(&to, w) && (i + 8) <= count; i += 8) {
+        prefetch(to.at + i * w, WRITE_AHEAD);
+        UNROLL for (size_t at = i * w; at < (i + 8) * w; at += 16) {
+            uint32_t narrow[4];
+            uint64_t wide[2];
+            memcpy(w == 4 ? (void *)narrow : wide, keys + at, 16);
+            for (size_t j = 0; w == 4 && j < 4; j++)
+                narrow[j] = (narrow[j] - (uint32_t)offset) ^ (uint32_t)flip;
+            for (size_t j = 0; w == 8 && j < 2; j++) wide[j] = (wide[j] - offset) ^ flip;
+            memcpy(to.at + at, w == 4 ? (void *)narrow : wide, 16);
+        }
+    }
+    for (; i < count; i++)
+        store_int(w, element_at(&to, 0, i),
+                  (int64_t)(((uint64_t)load_int(kw, keys + i * kw) - offset) ^ flip));
+}
+
+/* The first of some sorted keys from `begin` on that is above `key`, or their number. */
+FORCE_INLINE size_t first_above(size_t kw, struct records sorted, size_t begin, int64_t key) {
+    size_t end = sorted.count;
+    if (load_int(kw, sorted.keys + (end - 1) * kw) <= key) return end;
+    while (begin < end) {
+        const size_t middle = begin + (end - begin) / 2;
+        if (load_int(kw, sorted.keys + middle * kw) <= key)
+            begin = middle + 1;
+        else
+            end = middle;
+    }
+    return begin;
+}
+
+/* Writes a lane's values from sorted keys, which saves a random read of the input for each. Only
+ * the floor, a float's zeros and the ceiling stand for more than one element, and send it back
+ * there. They cut the keys into stretches of one sign, in which the same bits are flipped. */
+static void write_values(const struct order *o, const struct tile *lane, struct records sorted) {
+    const size_t kw = o->key_width;
+    const int64_t zero = o->is_float ? o->offset - 1 : o->ceiling;
+    const struct ranking ranking = {sorted.indices, 0, 1};
+    for (size_t begin = 0, end; begin < sorted.count; begin = end) {
+        const int64_t key = BY_KEY_WIDTH(kw, load_int, sorted.keys + begin * kw);
+        const bool merged = key == o->floor || key == zero || key == o->ceiling;
+        end = BY_KEY_WIDTH(kw, first_above, sorted, begin,
+                           merged ? key : (key < zero ? zero : o->ceiling) - 1);
+        if (merged) {
+            write_ranks(o->width, lane, ranking, begin, end);
+            continue;
+        }
+        const uint64_t offset = (uint64_t)o->offset;
+        const uint64_t flip = (uint64_t)element_of(o, key) ^ ((uint64_t)key - offset);
+        const struct view to = {element_at(&lane->view[VALUES], 0, begin), lane->view[VALUES].along,
+                                0};
+        BY_WIDTH(o->width, write_elements_as, sorted.keys + begin * kw, end - begin, offset, flip,
+                 to);
+    }
+}
+
+/* An outlet into the outputs of one lane, which hold nothing yet. */
+struct writer {
+    struct outlet outlet;
+    const struct order *order;
+    const struct tile *lane;
+};
+
+static void write_sorted(const struct outlet *outlet, size_t rank, struct records sorted) {
+    const struct writer *writer = (const struct writer *)outlet;
+    const struct ranking ranking = {sorted.indices, 0, 1};
+    struct tile rest = *writer->lane;
+    if (rank >= rest.k) return;
+    sorted.count = min_size(sorted.count, rest.k - rank);
+    for (size_t i = VALUES; i <= INDICES; i++)
+        if (rest.view[i].at) rest.view[i].at = element_at(&rest.view[i], 0, rank);
+    if (sorted.keys && outlet->wants_keys) {
+        struct tile values = rest;
+        values.view[INDICES].at = rest.view[VALUES].at = NULL;
+        write_values(writer->order, &values, sorted);
+        if (!rest.view[INDICES].at) return;
+    }
+    write_ranks(writer->order->width, &rest, ranking, 0, sorted.count);
+}
+
+/* `indices` are those of the records that will be sorted. */
+FORCE_INLINE struct writer writer_of(const struct order *o, const struct tile *lane,
+                                     const uint32_t *indices) {
+    const struct writer writer = {{write_sorted, indices, lane->view[VALUES].at != NULL}, o, lane};
+    return writer;
+}
+
 /* Fills the first lane's outputs from `count` on with the index n. */
 static void write_padding(const struct order *o, const struct tile *tile, size_t count) {
     const struct view *values = &tile->view[VALUES], *indices = &tile->view[INDICES];

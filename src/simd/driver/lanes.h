@@ -4,6 +4,7 @@
 
 #include "../core/plain.h"
 #include "fill.h"
+#include "presorted.h"
 #include "rank.h"
 #include "sample.h"
 #include "scratch.h"
@@ -175,6 +176,10 @@ static bool scan_lane(struct worker *worker, const struct fill *fill) {
             }
             uint32_t *found = r->indices + r->count;
             scan.bound = pool->bound;
+            if (plan_expects_crowd(o, fill->tile) && scan.n - scan.done >= STRIP) {
+                kernels->admit_crowd(o, &scan, (uint32_t)start, r, capacity);
+                continue;
+            }
             size_t count = (fill->surveyed ? kernels->filter_blocks : kernels->filter_lane)(
                 o, &scan, found, capacity - r->count);
             if (mask->at && !scan.mask) count = drop_masked(*mask, start, found, count);
@@ -191,7 +196,10 @@ static void run_batch(struct worker *worker, const struct tile *batch,
     switch (method->gather) {
     case GATHER_BEST: run_best(worker, batch); return;
     case GATHER_PLAIN: run_plain(worker, batch); return;
-    case GATHER_ALL: load_all(worker, &fill, load_lanes); break;
+    case GATHER_ALL:
+        if (finish_if_presorted(worker, batch)) return;
+        load_all(worker, &fill, load_lanes);
+        break;
     case GATHER_SIEVE: sieve_tile(worker, batch, method); break;
     case GATHER_SURVEY:
     case GATHER_SCAN:

@@ -12,12 +12,19 @@ enum {
      * part of its cost. From this many threads on it beats selecting on one. */
     TEAM_SORT_WORK = 6,
     TEAM_BEATS_SELECTION = 8,
+    /* And from this many it beats one thread that merges runs. */
+    TEAM_BEATS_RUNS = 6,
+    /* Merging pays if runs are this long on average, and the pieces that it takes from them this.
+     */
+    LEAST_RUN = 32,
+    LEAST_PIECE = 8,
+    /* With a survivor in this many bytes, most strips have more than a filter lists quickly. */
+    CROWD_BYTES = 88,
 };
 
-/* How many records a selection before the sort may leave: the network pads to a
- * power of two anyway, and radix drops the buckets past k by itself. */
+/* How many records a selection before the sort may leave. A long one is cheaper if it is rough. */
 static size_t plan_selected_count(size_t k) {
-    return k <= SORT_LEAF ? max_size((size_t)1 << bit_length(k - 1), RANK_MAX) : k + k / 16;
+    return k <= RANK_MAX ? RANK_MAX : k <= NETWORK_MOST ? network_size(k) : k + k / 8;
 }
 
 /* Is it cheaper to cut `count` records down than to have `team` threads sort them all? */
@@ -27,7 +34,11 @@ static bool plan_selects_first(const struct job *job, bool sorted, size_t team, 
     if (job->options.kind == CTOPK_KIND_INTROSELECT) return true;
     if (count <= (k > RANK_MAX ? 2 * ALWAYS_SORT : ALWAYS_SORT) || team >= TEAM_BEATS_SELECTION)
         return false;
-    return !sorted || count > (k > SORT_LEAF ? 2 * k : plan_selected_count(k));
+    if (!sorted || k <= RANK_MAX) return true;
+    /* The sort drops what it does not need by itself, and cheaply once it has words. */
+    return count > (count <= NETWORK_MOST ? 4 * k
+                    : count <= WORDS_MOST ? 2 * k + k / 2
+                                          : k + k / 3);
 }
 
 /* How many of the workers that split a lane should sort and write its records. */
@@ -35,6 +46,27 @@ static size_t plan_sorting_team(const struct job *job, size_t count) {
     if (!job->plan.split || job->plan.pools > 1 || count <= SORT_LEAF) return 1;
     const size_t useful = plan_workers(&job->options, (double)count * TEAM_SORT_WORK);
     return min_size(min_size(useful, job->plan.workers), count / RANK_MAX);
+}
+
+/* Will a scan for k of n admit so many that admit_crowd() is the faster filter? */
+static bool plan_expects_crowd(const struct order *o, const struct tile *lane) {
+    return o->width == o->key_width && lane->k >= lane->n / (CROWD_BYTES / o->width) &&
+           !lane->view[MASK].at;
+}
+
+/* Are a tile's results written lane by lane? Outputs that interleave are better written together.
+ */
+static bool plan_writes_singly(const struct tile *tile) {
+    const struct view *lead = &tile->view[tile->view[INDICES].at ? INDICES : VALUES];
+    return tile->k > SORT_LEAF && !tile->held &&
+           (tile->lanes == 1 || magnitude(lead->across) > magnitude(lead->along));
+}
+
+/* Should a lane that would be loaded and sorted be searched for runs first? */
+static bool plan_looks_for_runs(const struct job *job, const struct tile *tile) {
+    return tile->lanes == 1 && plan_writes_singly(tile) && !tile->view[MASK].at && job->sorted &&
+           job->options.kind != CTOPK_KIND_HEAP &&
+           plan_sorting_team(job, tile->n) < TEAM_BEATS_RUNS;
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "team_sort.h"
 
+/* Cuts a pool down to its best k. If they are `sorted` and many, the worker's outlet takes them. */
 static void rank_pool(struct worker *worker, const struct method *method, struct pool *pool,
                       size_t k, bool sorted) {
     const struct job *job = worker->job;
@@ -35,26 +36,37 @@ static void rank_pool(struct worker *worker, const struct method *method, struct
     r->count = k;
 }
 
-static void write_pools(struct worker *worker, const struct tile *tile) {
-    const size_t count = worker->pools->records.count;
-    const size_t team = plan_sorting_team(worker->job, count);
-    if (team > 1 && count == tile->k && !tile->held)
-        team_write(worker, team, tile);
-    else
-        emit_pools(worker->job, tile, worker->pools);
+/* Finishes a lane whose results are many, and so are written by a team or as they are sorted. */
+static void finish_long_pool(struct worker *worker, const struct tile *lane,
+                             const struct method *method, struct pool *pool) {
+    const struct job *job = worker->job;
+    struct writer writer = writer_of(&job->order, lane, pool->records.indices);
+    const bool delivers = job->sorted && !method->heap && pool->records.count > RANK_MAX;
+    worker->sorter.outlet = delivers ? &writer.outlet : NULL;
+    rank_pool(worker, method, pool, lane->k, job->sorted);
+    worker->sorter.outlet = NULL;
+    const size_t count = pool->records.count, team = plan_sorting_team(job, count);
+    writer.outlet.first = pool->records.indices;
+    if (!delivers && count) team_deliver(worker, team, pool->records, count, &writer.outlet);
+    write_padding(&job->order, lane, count);
 }
 
 /* Finishes a tile whose candidates are in the worker's pools. Each is left with the number of
  * its results as its count. */
 static void finish_pools(struct worker *worker, const struct tile *tile,
                          const struct method *method) {
+    const bool singly = plan_writes_singly(tile);
     for (size_t i = 0; i < tile->lanes; i++) {
-        if (i && worker->pools[i].records.count > SORT_LEAF ? must_stop(worker)
-                                                            : has_stopped(worker))
-            return;
-        rank_pool(worker, method, &worker->pools[i], tile->k, worker->job->sorted);
+        struct pool *pool = &worker->pools[i];
+        if (i && pool->records.count > SORT_LEAF ? must_stop(worker) : has_stopped(worker)) return;
+        if (singly) {
+            const struct tile lane = part_of(tile, i, 1);
+            finish_long_pool(worker, &lane, method, pool);
+        } else {
+            rank_pool(worker, method, pool, tile->k, worker->job->sorted);
+        }
     }
-    write_pools(worker, tile);
+    if (!singly) emit_pools(worker->job, tile, worker->pools);
 }
 
 #endif

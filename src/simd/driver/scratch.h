@@ -117,8 +117,6 @@ FORCE_INLINE struct worker *lay_out(struct arena *arena, const struct job *job) 
     struct worker *workers = (struct worker *)carve(arena, plan->workers, sizeof *workers);
     struct thread *threads = (struct thread *)carve(arena, plan->workers, sizeof *threads);
     ticket_counter *stops = (ticket_counter *)carve(arena, 1, sizeof *stops);
-    uint32_t *counts = (uint32_t *)carve(arena, plan->pitch > SORT_LEAF ? plan->workers : 0,
-                                         RADIX_BINS * sizeof *counts);
     if (stops) *stops = 0;
     for (size_t i = 0; i < plan->workers; i++) {
         struct worker unused, *worker = workers ? &workers[i] : &unused;
@@ -127,7 +125,6 @@ FORCE_INLINE struct worker *lay_out(struct arena *arena, const struct job *job) 
         worker->job = job;
         worker->threads = threads;
         worker->stops = stops;
-        worker->sorter.counts = plan->pitch > SORT_LEAF ? counts + i * RADIX_BINS : NULL;
         if (!plan->split) continue;
         worker->keys = workers->keys + i * region * kw;
         worker->indices = workers->indices + i * region;

@@ -10,10 +10,11 @@
 struct team {
     struct worker *workers;
     size_t size;
-    const struct tile *tile;
+    struct outlet *outlet;
     struct records from, to;
     size_t k;
     struct radix radix;
+    uint32_t ends[MOST_BUCKETS];
     ticket_counter next_bucket;
 };
 
@@ -31,77 +32,104 @@ static void range_share(void *argument, size_t i) {
     const struct span part = share_of(team, i, team->from.count);
     const size_t kw = job->order.key_width;
     team->workers[i].range =
-        job->kernels->find_range(kw, team->from.keys + part.begin * kw, part.end - part.begin);
+        job->kernels->cover_keys(kw, team->from.keys + part.begin * kw, part.end - part.begin);
 }
 
 static void count_share(void *argument, size_t i) {
     struct team *team = (struct team *)argument;
+    const struct job *job = team->workers->job;
     const struct span part = share_of(team, i, team->from.count);
-    const size_t kw = team->workers->job->order.key_width;
-    radix_count(kw, &team->radix, team->from.keys + part.begin * kw, part.end - part.begin,
-                team->workers[i].sorter.counts);
+    const size_t kw = job->order.key_width;
+    job->kernels->count_bins(kw, &team->radix, team->from.keys + part.begin * kw,
+                             part.end - part.begin, team->workers[i].sorter.counts);
 }
 
-static void scatter_share(void *argument, size_t i) {
+/* Turns each worker's counts into the places where its share of each bin begins. */
+static void add_up_shares(struct team *team) {
+    uint32_t place = 0;
+    for (size_t bin = 0; bin < team->radix.bins; bin++) {
+        for (size_t i = 0; i < team->size; i++) {
+            uint32_t *count = &team->workers[i].sorter.counts[bin];
+            place += *count;
+            *count = place - *count;
+        }
+        if (!finishes_sort(&team->radix)) team->ends[bin] = place;
+    }
+}
+
+static void deal_share(void *argument, size_t i) {
     struct team *team = (struct team *)argument;
+    const struct job *job = team->workers->job;
     const struct span part = share_of(team, i, team->from.count);
     const struct records from = {team->from.keys, team->from.indices, part.end};
-    radix_scatter(team->workers->job->order.key_width, &team->radix, team->workers[i].sorter.counts,
-                  from, part.begin, team->to);
+    job->kernels->deal_records(job->order.key_width, &team->radix, team->workers[i].sorter.counts,
+                               from, part.begin, team->to);
 }
 
 static void sort_buckets(void *argument, size_t i) {
     struct team *team = (struct team *)argument;
     const struct job *job = team->workers->job;
     const size_t kw = job->order.key_width;
-    for (size_t b; (b = take_ticket(&team->next_bucket)) < team->radix.buckets;) {
-        const size_t start = b ? team->radix.ends[b - 1] : 0;
+    struct sorter sorter = team->workers[i].sorter;
+    sorter.outlet = team->outlet;
+    for (size_t b; (b = take_ticket(&team->next_bucket)) < team->radix.bins;) {
+        const size_t start = b ? team->ends[b - 1] : 0;
         if (start >= team->k) break;
         const struct records bucket = {team->to.keys + start * kw, team->to.indices + start,
-                                       team->radix.ends[b] - start};
-        job->kernels->stable_sort(kw, &team->workers[i].sorter, bucket, false, team->k - start,
-                                  team->from.keys + start * kw);
+                                       team->ends[b] - start};
+        if (bucket.count)
+            job->kernels->stable_sort(kw, &sorter, bucket, false, team->k - start,
+                                      team->from.keys + start * kw);
     }
 }
 
-/* The stable sort, with its first radix level split by position and the rest by bucket. */
+static void deliver_share(void *argument, size_t i) {
+    const struct team *team = (const struct team *)argument;
+    const struct span part = share_of(team, i, team->k);
+    const struct records share = {NULL, team->to.indices + part.begin, part.end - part.begin};
+    deliver(team->outlet, share);
+}
+
+/* Hands the first k of the records' indices, as they are, to an outlet if there is one. */
+static void team_deliver(struct worker *workers, size_t size, struct records r, size_t k,
+                         struct outlet *outlet) {
+    struct team team = {.workers = workers, .size = size, .outlet = outlet, .to = r, .k = k};
+    if (outlet) run_workers(workers, size, deliver_share, &team);
+}
+
+/* The stable sort into the leader's outlet, with its first split shared by position and the rest
+ * by bucket. */
 static void team_sort(struct worker *workers, size_t size, struct pool *pool, size_t k) {
     const struct job *job = workers->job;
-    if (job->kernels->order_if_monotonic(job->order.key_width, pool->records, pool->positions))
-        return;
+    const size_t kw = job->order.key_width;
+    struct records *r = &pool->records;
+    struct outlet *outlet = workers->sorter.outlet;
     struct team team = {
-        .workers = workers, .size = size, .from = pool->records, .to = pool->records, .k = k};
-    team.to.keys = workers->spare;
-    if (pool->positions)
-        team.from.indices = NULL;
-    else
-        team.to.indices = workers->spare_indices;
-    run_workers(workers, team.size, range_share, &team);
+        .workers = workers, .size = size, .outlet = outlet, .from = *r, .to = *r, .k = k};
+    if (job->kernels->order_if_monotonic(kw, &team.to, pool->positions)) {
+        team_deliver(workers, size, *r, k, outlet);
+        return;
+    }
+    run_workers(workers, size, range_share, &team);
     struct key_range range = workers->range;
     for (size_t i = 1; i < size; i++) {
         if (workers[i].range.low < range.low) range.low = workers[i].range.low;
         if (workers[i].range.high > range.high) range.high = workers[i].range.high;
     }
-    radix_begin(&team.radix, range, team.from.count, workers->sorter.bucket_of);
-    run_workers(workers, team.size, count_share, &team);
-    radix_arrange(&team.radix, team.from.count, SORT_BUCKET, workers->sorter.counts, size);
-    run_workers(workers, team.size, scatter_share, &team);
-    if (team.radix.buckets) run_workers(workers, team.size, sort_buckets, &team);
-    pool->records.indices = team.to.indices;
-}
-
-static void write_share(void *argument, size_t i) {
-    const struct team *team = (const struct team *)argument;
-    const struct span part = share_of(team, i, team->from.count);
-    const struct ranking ranking = {team->from.indices, 0, 1};
-    write_ranks(team->workers->job->order.width, team->tile, ranking, part.begin, part.end);
-}
-
-/* Writes all records of the leader's pool, for a tile of one lane. */
-static void team_write(struct worker *workers, size_t size, const struct tile *tile) {
-    struct team team = {
-        .workers = workers, .size = size, .tile = tile, .from = workers->pools->records};
-    run_workers(workers, team.size, write_share, &team);
+    team.radix = job->kernels->fit_radix(kw, r->keys, r->count, range, bucket_count(r->count));
+    team.to.keys = finishes_sort(&team.radix) ? NULL : workers->spare;
+    if (pool->positions)
+        team.from.indices = NULL;
+    else
+        r->indices = team.to.indices = workers->spare_indices;
+    if (outlet) outlet->first = r->indices;
+    run_workers(workers, size, count_share, &team);
+    add_up_shares(&team);
+    run_workers(workers, size, deal_share, &team);
+    if (team.to.keys)
+        run_workers(workers, size, sort_buckets, &team);
+    else
+        team_deliver(workers, size, *r, k, outlet);
 }
 
 #endif

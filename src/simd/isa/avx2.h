@@ -169,6 +169,11 @@ V_INLINE vec_t v_swap(size_t w, vec_t v, size_t d) {
     if (bytes >= 16) return _mm256_permutevar8x32_epi32(v, v_xor(v_iota(4), v_set(4, bytes / 4)));
     return _mm256_shuffle_epi8(v, v_xor(_mm256_setr_epi64x(low, high, low, high), v_set(1, bytes)));
 }
+V_INLINE vec_t v_blend(size_t d, vec_t a, vec_t b) {
+    return d == 1   ? _mm256_blend_epi32(a, b, 0xaa)
+           : d == 2 ? _mm256_blend_epi32(a, b, 0xcc)
+                    : _mm256_blend_epi32(a, b, 0xf0);
+}
 
 /* Byte j of entry m is the position of the j-th set bit of m: what a shuffle
  * needs to move the chosen slots of a vector to its front. */

@@ -163,6 +163,10 @@ V_INLINE vec_t v_swap(size_t w, vec_t v, size_t d) {
     vec_t bytes = neon_constant(0x0706050403020100, 0x0f0e0d0c0b0a0908);
     return vqtbl1q_u8(v, v_xor(bytes, v_set(1, (int64_t)(w * d))));
 }
+V_INLINE vec_t v_blend(size_t d, vec_t a, vec_t b) {
+    return v_select(v_equal(4, v_and(v_iota(4), v_set(4, (int64_t)d)), v_set(4, 0)), a, b);
+}
+
 /* For each choice among four slots, the bytes that move them to the front. */
 #define SLOT(i) (0x03020100u + 0x04040404u * (i))
 static const uint32_t neon_chosen_bytes[16][4] = {{SLOT(0)},

@@ -51,6 +51,8 @@
 #define v_swap                                                                                     \
     ISA_NAME(v_swap) /* (w, v, d): slot i gets slot i ^ d; unless w is 4 or 8, d is a power of two \
                         or below half */
+#define v_blend                                                                                    \
+    ISA_NAME(v_blend) /* (d, a, b): 4-byte slot i comes from b if i & d; d is 1, 2 or 4 */
 #define v_compress ISA_NAME(v_compress)   /* (w, v, bits): chosen slots first; w is 4 or 8 */
 #define v_evens ISA_NAME(v_evens)         /* (w, a, b): the even slots of a, and then those of b */
 #define v_narrow ISA_NAME(v_narrow)       /* (vs): 8-byte slots, cut to fill one 4-byte vector */

@@ -61,6 +61,7 @@ V_INLINE size_t v_count(uint32_t bits) { return bits; }
 V_INLINE unsigned v_lowest(uint64_t bits) { return first_bit(bits | (uint64_t)1 << 63); }
 
 V_INLINE vec_t v_swap(size_t w, vec_t v, size_t d) { return (void)w, (void)d, v; }
+V_INLINE vec_t v_blend(size_t d, vec_t a, vec_t b) { return (void)d, (void)b, a; }
 V_INLINE vec_t v_compress(size_t w, vec_t v, uint32_t bits) { return (void)w, (void)bits, v; }
 V_INLINE vec_t v_evens(size_t w, vec_t a, vec_t b) { return (void)w, (void)b, a; }
 V_INLINE vec_t v_narrow(const vec_t *vs) { return int_wrap(4, (uint64_t)vs[0]); }

@@ -8,6 +8,8 @@
 #include "best.h"
 #include "survey.h"
 #include "panel.h"
+#include "crowd.h"
+#include "range.h"
 #include "introselect.h"
 #include "sieve.h"
 #include "transpose.h"
@@ -15,6 +17,8 @@
 #include "network.h"
 #include "packed.h"
 #include "confirm.h"
+#include "bins.h"
+#include "words.h"
 #include "sort.h"
 
 /* The kernels gather verdicts 32 at a time, and scratch is padded for this much. */
@@ -31,13 +35,18 @@ static const struct kernels ISA_NAME(kernels) = {
     KERNEL(fold_minima),
     VECTOR_KERNEL(find_best),
     .filter_lane = ISA_SLOTS(4) > 1 ? ISA_NAME(filter_lane) : filter_plainly,
+    KERNEL(admit_crowd),
     KERNEL(filter_panel),
     VECTOR_KERNEL(survey_blocks),
     VECTOR_KERNEL(filter_blocks),
     VECTOR_KERNEL(sieve_lanes),
     KERNEL(find_kth),
     KERNEL(introselect),
-    KERNEL(find_range),
+    KERNEL(cover_keys),
+    KERNEL(list_breaks),
+    KERNEL(fit_radix),
+    KERNEL(count_bins),
+    KERNEL(deal_records),
     KERNEL(order_if_monotonic),
     KERNEL(sort_few),
     KERNEL(stable_sort),
@@ -58,6 +67,8 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_BEST_H
 #undef CTOPK_KERNELS_SURVEY_H
 #undef CTOPK_KERNELS_PANEL_H
+#undef CTOPK_KERNELS_CROWD_H
+#undef CTOPK_KERNELS_RANGE_H
 #undef CTOPK_KERNELS_INTROSELECT_H
 #undef CTOPK_KERNELS_SIEVE_H
 #undef CTOPK_KERNELS_TRANSPOSE_H
@@ -65,6 +76,8 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_NETWORK_H
 #undef CTOPK_KERNELS_PACKED_H
 #undef CTOPK_KERNELS_CONFIRM_H
+#undef CTOPK_KERNELS_BINS_H
+#undef CTOPK_KERNELS_WORDS_H
 #undef CTOPK_KERNELS_SORT_H
 
 #undef ISA_TARGET

@@ -4,27 +4,7 @@
 #ifndef CTOPK_KERNELS_INTROSELECT_H
 #define CTOPK_KERNELS_INTROSELECT_H
 
-#include "minima.h"
-
-V_INLINE struct key_range find_range_as(size_t w, const char *keys, size_t count) {
-    const size_t slots = ISA_SLOTS(w);
-    vec_t low = v_load(w, keys + (count - slots) * w), high = low;
-    for (size_t i = 0; i + slots < count; i += 2 * slots) {
-        vec_t a = v_load(w, keys + i * w);
-        vec_t b = v_load(w, keys + min_size(i + slots, count - slots) * w);
-        low = v_min(w, low, v_min(w, a, b));
-        high = v_max(w, high, v_max(w, a, b));
-    }
-    struct key_range range = {v_first(w, spread_least(w, low)),
-                              ~v_first(w, spread_least(w, v_xor(high, v_set(w, -1))))};
-    return range;
-}
-
-/* The least and greatest of at least RANK_MAX keys. Needs no slack. */
-V_KERNEL struct key_range find_range(size_t w, const char *keys, size_t count) {
-    ASSERT(count >= RANK_MAX);
-    return BY_KEY_WIDTH(w, find_range_as, keys, count);
-}
+#include "range.h"
 
 /* For each slot of two vectors, counts the keys that are less. */
 V_INLINE void rank_pair(size_t w, const char *keys, size_t count, const vec_t *pair, vec_t *ranks) {
@@ -79,14 +59,35 @@ V_INLINE size_t keep_side(size_t w, const char *keys, size_t count, vec_t pivot,
     return kept - v_count(bits >> ((count - 1) % slots + 1));
 }
 
+V_INLINE void pick_keys(size_t w, const char *keys, size_t step, size_t count, char *to) {
+    for (size_t i = 0; i < count; i++) memcpy(to + i * w, keys + (step * i + step / 2) * w, w);
+}
+
 /* The key at about the wanted rank among some spread evenly, leaning to the
  * middle so that the smaller side is the one to go on with. */
 V_INLINE int64_t choose_pivot(size_t w, const char *keys, size_t count, size_t rank) {
     enum { PICKS = 8 };
     char picks[(PICKS + 2 * MAX_VECTOR_BYTES) * 8];
-    for (size_t i = 0; i < PICKS; i++)
-        memcpy(picks + i * w, keys + (count / PICKS * i + count / (2 * PICKS)) * w, w);
+    pick_keys(w, keys, count / PICKS, PICKS, picks);
     return kth_of_few(w, picks, PICKS, 1 + rank / (count / (PICKS - 2) + 1));
+}
+
+V_KERNEL int64_t find_kth(size_t w, const char *keys, size_t count, size_t *k, size_t most,
+                          char *spare);
+
+/* The same from a sample that is large enough to be close. Ranks up to `excess` beyond would do as
+ * well, and if the sample can hope to hit those it aims for them. */
+V_KERNEL int64_t sample_pivot(size_t w, const char *keys, size_t count, size_t rank,
+                              size_t excess) {
+    char picks[(MOST_PICKS + RECORD_SLACK) * 8];
+    const size_t step = max_size(divide_up(count, MOST_PICKS), 16) | 1, size = count / step;
+    BY_KEY_OR_WORD_WIDTH(w, pick_keys, keys, step, size, picks);
+    size_t aim = min_size((rank + excess / 2) / step, size - 1);
+    /* About the square root, which is how far off the sample may be. */
+    const size_t error = (size_t)1 << bit_length(min_size(aim, size - aim)) / 2;
+    if (excess / step < error) aim = 2 * aim < size ? aim + error : aim - error;
+    aim++;
+    return find_kth(w, picks, size, &aim, aim, picks);
 }
 
 V_INLINE int64_t find_kth_as(size_t w, const char *keys, size_t count, size_t *k, size_t most,
@@ -100,7 +101,9 @@ V_INLINE int64_t find_kth_as(size_t w, const char *keys, size_t count, size_t *k
         int64_t pivot;
         if (budget >= count) {
             budget -= count;
-            pivot = choose_pivot(w, keys, count, min_size(rank + excess / 2, count - 1));
+            pivot = count > 2 * MOST_PICKS
+                        ? sample_pivot(w, keys, count, rank, excess)
+                        : choose_pivot(w, keys, count, min_size(rank + excess / 2, count - 1));
         } else {
             struct key_range range = find_range(w, keys, count);
             pivot = range.low + (int64_t)(key_span(range) / 2);
@@ -125,7 +128,7 @@ V_INLINE int64_t find_kth_as(size_t w, const char *keys, size_t count, size_t *k
 V_KERNEL int64_t find_kth(size_t w, const char *keys, size_t count, size_t *k, size_t most,
                           char *spare) {
     ASSERT(0 < *k && *k <= count && *k <= most);
-    return BY_KEY_WIDTH(w, find_kth_as, keys, count, k, most, spare);
+    return BY_KEY_OR_WORD_WIDTH(w, find_kth_as, keys, count, k, most, spare);
 }
 
 /* Keeps the records below the k-th key, and the earliest that equal it. */
@@ -139,10 +142,13 @@ V_INLINE void keep_records(size_t w, struct records r, size_t k, int64_t kth) {
         uint32_t group_bits = 0;
         UNROLL for (size_t j = 0; j < group; j += slots) {
             vec_t v = v_load(w, r.keys + (i + j) * w);
-            uint32_t equal = v_bits(w, v_equal(w, v, pivot));
-            while (v_count(equal) > ties) equal = ties ? equal ^ 1u << (bit_length(equal) - 1) : 0;
-            ties -= v_count(equal);
-            uint32_t bits = equal | v_bits(w, v_less(w, v, pivot));
+            uint32_t bits = v_bits(w, v_less(w, v, pivot));
+            if (ties) {
+                uint32_t equal = v_bits(w, v_equal(w, v, pivot));
+                while (v_count(equal) > ties) equal ^= 1u << (bit_length(equal) - 1);
+                ties -= v_count(equal);
+                bits |= equal;
+            }
             v_store(w, r.keys + kept * w, v_compress(w, v, bits));
             kept += v_count(bits);
             group_bits |= bits << j;

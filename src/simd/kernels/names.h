@@ -66,16 +66,28 @@
 #define mark_panel_as ISA_NAME(mark_panel_as)
 #define filter_panel(...) ISA_NAME(filter_panel)(__VA_ARGS__)
 
-/* introselect.h */
+/* crowd.h */
+#define admit_crowd_as ISA_NAME(admit_crowd_as)
+#define admit_crowd(...) ISA_NAME(admit_crowd)(__VA_ARGS__)
+
+/* range.h */
 #define find_range_as ISA_NAME(find_range_as)
-#define find_range(...) ISA_NAME(find_range)(__VA_ARGS__)
+#define find_range ISA_NAME(find_range)
+#define cover_keys(...) ISA_NAME(cover_keys)(__VA_ARGS__)
+#define is_monotonic ISA_NAME(is_monotonic)
+#define list_breaks_as ISA_NAME(list_breaks_as)
+#define list_breaks(...) ISA_NAME(list_breaks)(__VA_ARGS__)
+
+/* introselect.h */
 #define rank_pair ISA_NAME(rank_pair)
 #define kth_of_few ISA_NAME(kth_of_few)
 #define count_below ISA_NAME(count_below)
 #define keep_side ISA_NAME(keep_side)
+#define pick_keys ISA_NAME(pick_keys)
 #define choose_pivot ISA_NAME(choose_pivot)
-#define find_kth_as ISA_NAME(find_kth_as)
 #define find_kth(...) ISA_NAME(find_kth)(__VA_ARGS__)
+#define sample_pivot ISA_NAME(sample_pivot)
+#define find_kth_as ISA_NAME(find_kth_as)
 #define keep_records ISA_NAME(keep_records)
 #define introselect(...) ISA_NAME(introselect)(__VA_ARGS__)
 
@@ -103,10 +115,16 @@
 #define exchange_slots ISA_NAME(exchange_slots)
 #define merge_registers ISA_NAME(merge_registers)
 #define merge_rows_by ISA_NAME(merge_rows_by)
-#define merge_rows ISA_NAME(merge_rows)
+#define exchange_among ISA_NAME(exchange_among)
+#define sort_some_registers ISA_NAME(sort_some_registers)
 #define sort_registers ISA_NAME(sort_registers)
-#define sort_eights ISA_NAME(sort_eights)
+#define sort_block ISA_NAME(sort_block)
+#define sort_blocks_as ISA_NAME(sort_blocks_as)
+#define sort_blocks ISA_NAME(sort_blocks)
+#define merge_rows_once ISA_NAME(merge_rows_once)
+#define merge_rows ISA_NAME(merge_rows)
 #define mirror_columns ISA_NAME(mirror_columns)
+#define read_columns ISA_NAME(read_columns)
 #define sort_words ISA_NAME(sort_words)
 
 /* packed.h */
@@ -124,18 +142,41 @@
 #define confirm_rows_as ISA_NAME(confirm_rows_as)
 #define confirm_rows(...) ISA_NAME(confirm_rows)(__VA_ARGS__)
 
+/* bins.h */
+#define distances ISA_NAME(distances)
+#define least_unsigned ISA_NAME(least_unsigned)
+#define find_gap_as ISA_NAME(find_gap_as)
+#define fit_radix(...) ISA_NAME(fit_radix)(__VA_ARGS__)
+#define mark_keys_as ISA_NAME(mark_keys_as)
+#define mark_keys ISA_NAME(mark_keys)
+#define next_batch ISA_NAME(next_batch)
+#define count_bins(...) ISA_NAME(count_bins)(__VA_ARGS__)
+#define deal_words ISA_NAME(deal_words)
+#define scatter_as ISA_NAME(scatter_as)
+#define deal_records(...) ISA_NAME(deal_records)(__VA_ARGS__)
+#define split_records ISA_NAME(split_records)
+
+/* words.h */
+#define settle_words ISA_NAME(settle_words)
+#define key_of ISA_NAME(key_of)
+#define insert_words ISA_NAME(insert_words)
+#define sort_run ISA_NAME(sort_run)
+#define list_undecided ISA_NAME(list_undecided)
+#define are_in_order ISA_NAME(are_in_order)
+#define settle_words_as ISA_NAME(settle_words_as)
+#define fetch_records_as ISA_NAME(fetch_records_as)
+#define deliver_words ISA_NAME(deliver_words)
+#define select_words ISA_NAME(select_words)
+#define sort_as_words ISA_NAME(sort_as_words)
+
 /* sort.h */
-#define sort_leaf ISA_NAME(sort_leaf)
-#define stable_sort(...) ISA_NAME(stable_sort)(__VA_ARGS__)
 #define sort_few_as ISA_NAME(sort_few_as)
 #define sort_few(...) ISA_NAME(sort_few)(__VA_ARGS__)
-#define is_monotonic ISA_NAME(is_monotonic)
 #define order_if_monotonic_as ISA_NAME(order_if_monotonic_as)
 #define order_if_monotonic(...) ISA_NAME(order_if_monotonic)(__VA_ARGS__)
-#define pack_words ISA_NAME(pack_words)
-#define sort_run ISA_NAME(sort_run)
-#define repair_runs ISA_NAME(repair_runs)
-#define sort_leaf_as ISA_NAME(sort_leaf_as)
-#define sort_by_radix ISA_NAME(sort_by_radix)
+#define sort_few_alone ISA_NAME(sort_few_alone)
+#define bins_for ISA_NAME(bins_for)
+#define sort_or_split ISA_NAME(sort_or_split)
+#define stable_sort(...) ISA_NAME(stable_sort)(__VA_ARGS__)
 
 #endif

@@ -2,11 +2,12 @@
  *
  * The words form a matrix with one vector per row, and ranks run down the
  * columns. So most comparators are a plain minimum and maximum of two rows; only
- * the last few merges cross slots, and one transpose ends the sort. */
+ * the last few merges cross slots, and one transpose ends the sort. The rows are a
+ * power of two of blocks, each 8, 10 or 12 rows that fit in registers. */
 #ifndef CTOPK_KERNELS_NETWORK_H
 #define CTOPK_KERNELS_NETWORK_H
 
-#include "transpose.h"
+#include "names.h"
 
 V_INLINE void exchange(vec_t *a, vec_t *b) {
     vec_t low = v_min(4, *a, *b);
@@ -15,9 +16,8 @@ V_INLINE void exchange(vec_t *a, vec_t *b) {
 }
 
 V_INLINE vec_t exchange_slots(vec_t v, size_t distance) {
-    vec_t lower = v_equal(4, v_and(v_iota(4), v_set(4, (int64_t)distance)), v_set(4, 0));
     vec_t other = v_swap(4, v, distance);
-    return v_select(lower, v_min(4, v, other), v_max(4, v, other));
+    return v_blend(distance, v_min(4, v, other), v_max(4, v, other));
 }
 
 /* Sorts `count` vectors, up to 8, whose columns are bitonic. */
@@ -53,46 +53,107 @@ V_INLINE void merge_rows_by(size_t count, bool mirror, uint32_t *words, size_t r
     }
 }
 
-/* Finishes the merge of each `span` rows, three stages to a pass. */
-V_KERNEL void merge_rows(uint32_t *words, size_t rows, size_t span) {
-    for (; span >= 8; span /= 8) merge_rows_by(8, false, words, rows, span);
-    if (span == 4) merge_rows_by(4, false, words, rows, 4);
-    if (span == 2) merge_rows_by(2, false, words, rows, 2);
+V_INLINE void exchange_among(vec_t *v, size_t count, size_t i, size_t j) {
+    if (j < count) exchange(&v[i], &v[j]);
 }
 
-/* Sorts the columns of 8 vectors, by Batcher's 19 comparators. */
-V_INLINE void sort_registers(vec_t *v) {
+/* Sorts the columns of up to 8 vectors, by those of Batcher's 19 comparators that lie among them.
+ */
+V_INLINE void sort_some_registers(vec_t *v, size_t count) {
     UNROLL for (size_t i = 0; i < 8; i += 4) {
-        exchange(&v[i], &v[i + 1]);
-        exchange(&v[i + 2], &v[i + 3]);
-        exchange(&v[i], &v[i + 2]);
-        exchange(&v[i + 1], &v[i + 3]);
-        exchange(&v[i + 1], &v[i + 2]);
+        exchange_among(v, count, i, i + 1);
+        exchange_among(v, count, i + 2, i + 3);
+        exchange_among(v, count, i, i + 2);
+        exchange_among(v, count, i + 1, i + 3);
+        exchange_among(v, count, i + 1, i + 2);
     }
-    UNROLL for (size_t i = 0; i < 4; i++) exchange(&v[i], &v[i + 4]);
-    UNROLL for (size_t i = 2; i < 4; i++) exchange(&v[i], &v[i + 2]);
-    UNROLL for (size_t i = 1; i < 7; i += 2) exchange(&v[i], &v[i + 1]);
+    UNROLL for (size_t i = 0; i < 4; i++) exchange_among(v, count, i, i + 4);
+    UNROLL for (size_t i = 2; i < 4; i++) exchange_among(v, count, i, i + 2);
+    UNROLL for (size_t i = 1; i < 7; i += 2) exchange_among(v, count, i, i + 1);
 }
 
-V_INLINE void sort_eights(uint32_t *words, size_t rows) {
-    const size_t slots = ISA_SLOTS(4);
-    for (uint32_t *block = words; block < words + rows * slots; block += 8 * slots) {
-        vec_t v[8];
-        UNROLL for (size_t i = 0; i < 8; i++) v[i] = v_load(4, block + i * slots);
+V_INLINE void sort_registers(vec_t *v) { sort_some_registers(v, 8); }
+
+/* Sorts the columns of 8, 10 or 12 vectors, which may be `bitonic`. A stage halves a bitonic
+ * run of any even length; the 3 or 5 rows that may remain are simply sorted. */
+V_INLINE void sort_block(vec_t *v, size_t count, bool bitonic) {
+    const size_t half = count / 2;
+    if (!bitonic && count == 8) {
         sort_registers(v);
-        UNROLL for (size_t i = 0; i < 8; i++) v_store(4, block + i * slots, v[i]);
+        return;
     }
+    if (!bitonic) {
+        sort_some_registers(v, half);
+        sort_some_registers(v + half, half);
+    }
+    UNROLL for (size_t i = 0; i < half; i++)
+        exchange(&v[i], &v[bitonic ? half + i : count - 1 - i]);
+    UNROLL for (size_t h = 0; h < 2; h++) {
+        vec_t *part = v + h * half;
+        if (half == 5) {
+            sort_some_registers(part, 5);
+        } else if (half == 6) {
+            UNROLL for (size_t i = 0; i < 3; i++) exchange(&part[i], &part[i + 3]);
+            sort_some_registers(part, 3);
+            sort_some_registers(part + 3, 3);
+        } else {
+            merge_registers(part, half);
+        }
+    }
+}
+
+V_INLINE void sort_blocks_as(size_t count, bool bitonic, uint32_t *words, size_t rows) {
+    const size_t slots = ISA_SLOTS(4), half = count / 2;
+    for (uint32_t *block = words; block < words + rows * slots; block += count * slots) {
+        vec_t v[12];
+        UNROLL for (size_t i = 0; i < half; i++) {
+            v[i] = v_load(4, block + i * slots);
+            v[half + i] = v_load(4, block + (half + i) * slots);
+        }
+        sort_block(v, count, bitonic);
+        UNROLL for (size_t i = 0; i < half; i++) v_store(4, block + i * slots, v[i]);
+        UNROLL for (size_t i = half; i < count; i++) v_store(4, block + i * slots, v[i]);
+    }
+}
+
+V_INLINE void sort_blocks(size_t block, bool bitonic, uint32_t *words, size_t rows) {
+    switch (block) {
+    case 8: sort_blocks_as(8, bitonic, words, rows); break;
+    case 10: sort_blocks_as(10, bitonic, words, rows); break;
+    default: sort_blocks_as(12, bitonic, words, rows); break;
+    }
+}
+
+/* One pass of merging each *span rows, of up to three stages. Leaves the spans that remain. */
+V_INLINE void merge_rows_once(bool mirror, uint32_t *words, size_t rows, size_t *span,
+                              size_t block) {
+    if (*span >= 8 * block) {
+        merge_rows_by(8, mirror, words, rows, *span);
+        *span /= 8;
+    } else if (*span == 4 * block) {
+        merge_rows_by(4, mirror, words, rows, *span);
+        *span /= 4;
+    } else {
+        merge_rows_by(2, mirror, words, rows, *span);
+        *span /= 2;
+    }
+}
+
+/* Finishes the merge of each `span` rows, whose columns are bitonic. */
+V_KERNEL void merge_rows(uint32_t *words, size_t rows, size_t span, size_t block) {
+    while (span > block) merge_rows_once(false, words, rows, &span, block);
+    sort_blocks(block, true, words, rows);
 }
 
 /* The stages that cross slots when each `span` columns are merged. */
 V_INLINE void mirror_columns(uint32_t *words, size_t rows, size_t span) {
     const size_t slots = ISA_SLOTS(4);
-    const vec_t lower = v_equal(4, v_and(v_iota(4), v_set(4, (int64_t)span / 2)), v_set(4, 0));
     for (uint32_t *top = words, *bottom = words + (rows - 1) * slots; top < bottom;
          top += slots, bottom -= slots) {
         vec_t low = v_load(4, top), high = v_swap(4, v_load(4, bottom), span - 1);
         exchange(&low, &high);
-        vec_t a = v_select(lower, low, high), b = v_swap(4, v_select(lower, high, low), span - 1);
+        vec_t a = v_blend(span / 2, low, high),
+              b = v_swap(4, v_blend(span / 2, high, low), span - 1);
         UNROLL for (size_t distance = span / 4; distance > 0; distance /= 2) {
             a = exchange_slots(a, distance);
             b = exchange_slots(b, distance);
@@ -102,20 +163,51 @@ V_INLINE void mirror_columns(uint32_t *words, size_t rows, size_t span) {
     }
 }
 
-/* Sorts `count` words, a power of two and at least 8 vectors, into `sorted`. */
-V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted) {
-    const size_t slots = ISA_SLOTS(4), rows = count / slots;
-    ASSERT(rows >= 8 && (count & (count - 1)) == 0);
-    sort_eights(words, rows);
-    for (size_t span = 16; span <= rows; span *= 2) {
-        merge_rows_by(8, true, words, rows, span);
-        merge_rows(words, rows, span / 8);
+/* Writes the words column after column: `all`, or the first `count` and nothing beyond them. */
+V_INLINE void read_columns(const uint32_t *words, size_t rows, bool all, size_t count,
+                           uint32_t *to) {
+    const size_t slots = ISA_SLOTS(4);
+    uint32_t last[ISA_SLOTS(4)] = {0};
+    size_t last_at = count;
+    for (size_t next = 0; next < rows; next += slots) {
+        const size_t row = min_size(next, rows - slots);
+        vec_t v[ISA_SLOTS(4)];
+        UNROLL for (size_t i = 0; i < slots; i++) v[i] = v_load(4, words + (row + i) * slots);
+        v_transpose(4, v);
+        UNROLL for (size_t i = 0; i < slots; i++) {
+            const size_t at = i * rows + row;
+            if (all || at + slots <= count) {
+                v_store(4, to + at, v[i]);
+            } else if (at < last_at) {
+                v_store(4, last, v[i]);
+                last_at = at;
+            }
+        }
+    }
+    for (size_t at = last_at; at < count; at++) to[at] = last[at - last_at];
+}
+
+/* Sorts `count` words into `sorted`, which has `room` for at least as many. They are spoilt, and
+ * padded to their network_size() and by less than a vector more. */
+V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted, size_t room) {
+    const size_t slots = ISA_SLOTS(4), size = network_size(count), rows = size / slots;
+    for (size_t i = count; i < size; i += slots) v_store(4, words + i, v_set(4, INT32_MAX));
+    const size_t odd = rows >> first_bit(rows);
+    const size_t block = odd == 5 ? 10 : odd == 3 ? 12 : 8;
+    sort_blocks(block, false, words, rows);
+    for (size_t merged = 2 * block; merged <= rows; merged *= 2) {
+        size_t span = merged;
+        merge_rows_once(true, words, rows, &span, block);
+        merge_rows(words, rows, span, block);
     }
     UNROLL for (size_t stage = 1; stage < bit_length(slots); stage++) {
         mirror_columns(words, rows, (size_t)1 << stage);
-        merge_rows(words, rows, rows);
+        merge_rows(words, rows, rows, block);
     }
-    transpose_keys_as(4, (const char *)words, slots, rows, slots, (char *)sorted, rows);
+    if (room >= size)
+        read_columns(words, rows, true, count, sorted);
+    else
+        read_columns(words, rows, false, count, sorted);
 }
 
 #endif

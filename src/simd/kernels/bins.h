@@ -1,0 +1,184 @@
+/* Measures keys on the scale of core/radix.h, and deals them into its bins, stably: either whole
+ * records, or one word for each. The records may come in pieces, for threads to share. */
+#ifndef CTOPK_KERNELS_BINS_H
+#define CTOPK_KERNELS_BINS_H
+
+#include "range.h"
+
+/* How far a vector's worth of keys lie above the least. */
+V_INLINE vec_t distances(size_t w, const char *keys, vec_t low, unsigned down) {
+    if (w == 4) return v_sub(4, v_load_once(4, keys), low);
+    vec_t parts[2];
+    UNROLL for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(8); j++) parts[j] =
+        v_shift_right(8, v_sub(8, v_load_once(8, keys + j * ISA_SLOTS(8) * 8), low), down);
+    return v_narrow(parts);
+}
+
+V_INLINE uint32_t least_unsigned(vec_t v) {
+    const vec_t sign = v_set(4, INT32_MIN);
+    return (uint32_t)v_first(4, v_xor(spread_least(4, v_xor(v, sign)), sign));
+}
+
+/* Measured from the middle of the range, and wrapping round, the nearest key above it has the least
+ * distance and the nearest below it the greatest. The ends of the range stand in for none. */
+V_INLINE void find_gap_as(size_t w, struct radix *radix, const char *keys, size_t count) {
+    const size_t picks = (count < 4096 ? 64 : 256) / ISA_SLOTS(4), step = count / picks;
+    const uint32_t middle = radix->top / 2 + 1;
+    vec_t least = v_set(4, radix->top - middle), greatest = v_set(4, 0 - middle);
+    for (size_t i = 0; i < picks; i++) {
+        vec_t v = distances(w, keys + i * step * w, v_set(w, radix->low), radix->down);
+        v = v_sub(4, v, v_set(4, middle));
+        least = v_min_unsigned(4, least, v);
+        greatest = v_max_unsigned(4, greatest, v);
+    }
+    squeeze_gap(radix, middle + ~least_unsigned(v_xor(greatest, v_set(4, -1))),
+                middle + least_unsigned(least));
+}
+
+/* The scale for keys that `range` holds: with up to `most` bins, or one for each key if that makes
+ * a counting sort. It looks for a gap only if words might lose bits, and enough of them to matter.
+ */
+V_KERNEL struct radix fit_radix(size_t w, const char *keys, size_t count, struct key_range range,
+                                size_t most) {
+    struct radix radix = straight_radix(range);
+    if (count > SORT_LEAF && key_span(range) < min_size(count, RADIX_BINS))
+        most = RADIX_BINS;
+    else if (count > 256 && (most > 1 || !is_exact(&radix, 32 - bit_length(count - 1))))
+        BY_KEY_WIDTH(w, find_gap_as, &radix, keys, count);
+    if (most > 1) choose_bins(&radix, most);
+    return radix;
+}
+
+/* A word is the top bits of a mark below its bin's, above the position. Its sign bit is flipped
+ * for the signed network. */
+V_INLINE void mark_keys_as(size_t w, bool has_bins, bool has_words, const struct radix *radix,
+                           const char *keys, size_t first, size_t count, uint32_t *bins,
+                           uint32_t *words, uint32_t position_mask) {
+    const size_t slots = ISA_SLOTS(4);
+    const vec_t low = v_set(w, radix->low), key_bits = v_set(4, ~position_mask);
+    const vec_t gap_low = v_set(4, radix->gap_low), gap_high = v_set(4, radix->gap_high);
+    const unsigned down = radix->down, squeeze = radix->squeeze, shift = radix->shift;
+    keys += first * w;
+    /* Whole vectors, and then one that overlaps them. */
+    for (size_t i = 0, end = count - slots;; i = count - slots, end = count) {
+        vec_t positions = v_add(4, v_iota(4), v_set(4, INT32_MIN + (int64_t)(first + i)));
+        for (; i < end; i += slots) {
+            const vec_t distance = distances(w, keys + i * w, low, down);
+            const vec_t in_gap = v_sub(
+                4, v_min_unsigned(4, v_max_unsigned(4, distance, gap_low), gap_high), gap_low);
+            const vec_t mark =
+                v_add(4, v_sub(4, distance, in_gap), v_shift_right(4, in_gap, squeeze));
+            if (has_bins) v_store(4, bins + i, v_shift_right(4, mark, shift));
+            if (has_words)
+                v_store(4, words + i,
+                        v_xor(v_and(v_shift_left(mark, 32 - shift), key_bits), positions));
+            positions = v_add(4, positions, v_set(4, (int64_t)slots));
+        }
+        if (end == count) break;
+    }
+}
+
+/* For at least KEY_SLOTS keys from `first` on, writes their bins, their words or both. */
+V_KERNEL void mark_keys(size_t w, const struct radix *radix, const char *keys, size_t first,
+                        size_t count, uint32_t *bins, uint32_t *words, uint32_t position_mask) {
+#define MARK(has_bins, has_words)                                                                  \
+    BY_KEY_WIDTH(w, mark_keys_as, has_bins, has_words, radix, keys, first, count, bins, words,     \
+                 position_mask)
+    if (!words)
+        MARK(true, false);
+    else if (!bins)
+        MARK(false, true);
+    else
+        MARK(true, true);
+#undef MARK
+}
+
+/* The last batch takes what would be too few to mark. */
+V_INLINE size_t next_batch(size_t left) {
+    return left < SORT_BATCH + KEY_SLOTS ? left : SORT_BATCH;
+}
+
+/* Counts at least KEY_SLOTS keys. */
+V_KERNEL void count_bins(size_t w, const struct radix *radix, const char *keys, size_t count,
+                         uint32_t *counts) {
+    uint32_t bins[SORT_BATCH + KEY_SLOTS];
+    memset(counts, 0, radix->bins * sizeof *counts);
+    for (size_t first = 0, batch; first < count; first += batch) {
+        batch = next_batch(count - first);
+        prefetch_bytes(keys + first * w, SORT_AHEAD, SORT_BATCH * w);
+        mark_keys(w, radix, keys, first, batch, bins, NULL, 0);
+        UNROLL for (size_t i = 0; i < batch; i++) counts[bins[i]]++;
+    }
+}
+
+/* Deals a word for each key. `next` has the first free place of each bin, and advances. */
+V_KERNEL void deal_words(size_t w, const struct radix *radix, uint32_t *next, const char *keys,
+                         size_t count, uint32_t position_mask, uint32_t *to) {
+    uint32_t bins[SORT_BATCH + KEY_SLOTS], words[SORT_BATCH + KEY_SLOTS];
+    for (size_t first = 0, batch; first < count; first += batch) {
+        batch = next_batch(count - first);
+        mark_keys(w, radix, keys, first, batch, bins, words, position_mask);
+        UNROLL for (size_t i = 0; i < batch; i++) to[next[bins[i]]++] = words[i];
+    }
+}
+
+V_INLINE void scatter_as(size_t w, bool has_keys, bool has_indices, bool positions,
+                         struct records from, size_t first, const uint32_t *places, size_t count,
+                         struct records to) {
+    UNROLL for (size_t i = 0; i < count; i++) {
+        const size_t at = places[i];
+        /* There are too many streams of writes for the hardware to follow. */
+        if (has_keys) prefetch(to.keys + at * w, CACHE_LINE);
+        if (has_indices) prefetch(to.indices + at, CACHE_LINE);
+        if (has_keys) memcpy(to.keys + at * w, from.keys + (first + i) * w, w);
+        if (has_indices)
+            to.indices[at] = positions ? (uint32_t)(first + i) : from.indices[first + i];
+    }
+}
+
+/* Moves records [begin, from.count), at least KEY_SLOTS, to their bins. NULL from.indices stands
+ * for 0, 1, 2, ... Either array of `to` may be NULL, and is then left out. */
+V_KERNEL void deal_records(size_t w, const struct radix *radix, uint32_t *next, struct records from,
+                           size_t begin, struct records to) {
+    uint32_t places[SORT_BATCH + KEY_SLOTS];
+    for (size_t first = begin, batch; first < from.count; first += batch) {
+        batch = next_batch(from.count - first);
+        prefetch_bytes(from.keys + first * w, SORT_AHEAD, SORT_BATCH * w);
+        mark_keys(w, radix, from.keys, first, batch, places, NULL, 0);
+        /* Finding a batch's places first keeps the counters from waiting on the writes. */
+        UNROLL for (size_t i = 0; i < batch; i++) places[i] = next[places[i]]++;
+        if (!to.indices)
+            BY_KEY_WIDTH(w, scatter_as, true, false, false, from, first, places, batch, to);
+        else if (!to.keys && from.indices)
+            scatter_as(4, false, true, false, from, first, places, batch, to);
+        else if (!to.keys)
+            scatter_as(4, false, true, true, from, first, places, batch, to);
+        else if (from.indices)
+            BY_KEY_WIDTH(w, scatter_as, true, true, false, from, first, places, batch, to);
+        else
+            BY_KEY_WIDTH(w, scatter_as, true, true, true, from, first, places, batch, to);
+    }
+}
+
+/* Deals counted records so that the keys end up in `spare`, unless the bins finish the sort, and
+ * the indices where they were. */
+V_KERNEL void split_records(size_t w, const struct sorter *s, const struct radix *radix,
+                            struct records from, bool positions, char *spare) {
+    const size_t bytes = from.count * sizeof *from.indices;
+    const bool fits = from.count <= s->room_count;
+    uint32_t *next = s->counts;
+    struct records to = {finishes_sort(radix) ? NULL : spare, from.indices, 0};
+    from.indices =
+        positions ? NULL : (uint32_t *)memcpy(fits ? (void *)s->room : spare, to.indices, bytes);
+    if (!positions && !fits && to.keys) {
+        /* The indices are in the keys' way, so they take a pass of their own. */
+        const struct records indices_only = {NULL, to.indices, 0};
+        deal_records(w, radix, next, from, 0, indices_only);
+        memmove(next + 1, next, (radix->bins - 1) * sizeof *next);
+        next[0] = 0;
+        to.indices = NULL;
+    }
+    deal_records(w, radix, next, from, 0, to);
+}
+
+#endif

@@ -1,0 +1,76 @@
+/* What one pass tells about some keys: their range, and where their order breaks. */
+#ifndef CTOPK_KERNELS_RANGE_H
+#define CTOPK_KERNELS_RANGE_H
+
+#include "minima.h"
+
+/* Compares `by` bytes at a time. With 4 for 8-byte keys, only their upper halves come out right. */
+V_INLINE struct key_range find_range_as(size_t w, size_t by, const char *keys, size_t count) {
+    const size_t slots = ISA_SLOTS(w), last = count - 4 * slots;
+    vec_t low = v_load(w, keys), high = low;
+    for (size_t i = 0; i < count; i += 4 * slots) {
+        const char *at = keys + min_size(i, last) * w;
+        prefetch_bytes(at, SORT_AHEAD, 4 * slots * w);
+        vec_t v[4];
+        UNROLL for (size_t j = 0; j < 4; j++) v[j] = v_load(w, at + j * slots * w);
+        low = v_min(by, low, v_min(by, v_min(by, v[0], v[1]), v_min(by, v[2], v[3])));
+        high = v_max(by, high, v_max(by, v_max(by, v[0], v[1]), v_max(by, v[2], v[3])));
+    }
+    struct key_range range = {v_first(w, spread_least(w, low)),
+                              ~v_first(w, spread_least(w, v_xor(high, v_set(w, -1))))};
+    return range;
+}
+
+/* The least and greatest of at least RANK_MAX keys. Needs no slack. */
+V_KERNEL struct key_range find_range(size_t w, const char *keys, size_t count) {
+    return IS_WIDTH(KEY_OR_WORD_WIDTHS, w, 8) ? find_range_as(8, 8, keys, count)
+                                              : find_range_as(4, 4, keys, count);
+}
+
+/* A range that holds the keys, and is at most an eighth longer than theirs. Comparing 8-byte keys
+ * is slow, and if two lie far apart their upper halves are enough. */
+V_KERNEL struct key_range cover_keys(size_t w, const char *keys, size_t count) {
+    if (!IS_WIDTH(KEY_WIDTHS, w, 8)) return find_range(w, keys, count);
+    const int64_t apart = (load_int(8, keys) >> 32) - (load_int(8, keys + count / 2 * 8) >> 32);
+    if (apart >= -16 && apart <= 16) return find_range(w, keys, count);
+    struct key_range range = find_range_as(8, 4, keys, count);
+    range.low &= ~(int64_t)UINT32_MAX;
+    range.high |= UINT32_MAX;
+    return range;
+}
+
+/* Do more than a vector of keys never rise, or else never fall? */
+V_INLINE bool is_monotonic(size_t w, const char *keys, size_t count, bool falling) {
+    const size_t slots = ISA_SLOTS(w), last = count - 1 - slots;
+    for (size_t i = 0; i < last + slots; i += slots) {
+        const char *at = keys + min_size(i, last) * w;
+        vec_t a = v_load(w, at), b = v_load(w, at + w);
+        if (v_any(falling ? v_less(w, a, b) : v_less(w, b, a))) return false;
+    }
+    return true;
+}
+
+V_INLINE size_t list_breaks_as(size_t w, const char *keys, size_t count, bool falling,
+                               uint32_t start, uint32_t *breaks) {
+    const size_t slots = ISA_SLOTS(w);
+    size_t found = 0;
+    for (size_t i = 1; i < count; i += 32) {
+        vec_t falls[32];
+        UNROLL for (size_t j = 0; j < 32 / slots; j++) {
+            const char *at = keys + (i + j * slots) * w;
+            falls[j] = v_less(w, v_load_once(w, at), v_load_once(w, at - w));
+        }
+        uint64_t bits = (v_bits32(w, falls) ^ (falling ? UINT32_MAX : 0)) & low_bits(count - i);
+        for (; bits; bits &= bits - 1) breaks[found++] = start + (uint32_t)i + first_bit(bits);
+    }
+    return found;
+}
+
+/* Lists start + i for each key i that is less than the one before, or if `falling` is not, and
+ * returns how many. The keys need RECORD_SLACK. */
+V_KERNEL size_t list_breaks(size_t w, const char *keys, size_t count, bool falling, uint32_t start,
+                            uint32_t *breaks) {
+    return BY_KEY_WIDTH(w, list_breaks_as, keys, count, falling, start, breaks);
+}
+
+#endif

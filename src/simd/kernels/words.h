@@ -1,0 +1,218 @@
+/* Sorts records few enough for each to be one 32-bit word, the top bits of its key's mark
+ * above its position. The words all differ, so the network that sorts them need not be stable.
+ * Neighbours that those bits left undecided are then settled by their whole keys. */
+#ifndef CTOPK_KERNELS_WORDS_H
+#define CTOPK_KERNELS_WORDS_H
+
+#include "bins.h"
+#include "introselect.h"
+#include "network.h"
+
+V_KERNEL void settle_words(size_t w, const char *keys, uint32_t *words, size_t count,
+                           uint32_t position_mask, uint32_t *work);
+
+V_INLINE int64_t key_of(size_t w, const char *keys, uint32_t word, uint32_t position_mask) {
+    return load_int(w, keys + (word & position_mask) * w);
+}
+
+/* A stable sort of a few words by their whole keys. */
+V_INLINE void insert_words(size_t w, const char *keys, uint32_t *words, size_t count,
+                           uint32_t position_mask) {
+    for (size_t i = 1, at; i < count; i++) {
+        const uint32_t word = words[i];
+        const int64_t key = key_of(w, keys, word, position_mask);
+        for (at = i; at > 0 && key_of(w, keys, words[at - 1], position_mask) > key; at--)
+            words[at] = words[at - 1];
+        words[at] = word;
+    }
+}
+
+/* Sorts a run of words that have the same key bits but not the same key. They get new bits from
+ * the run's own range, at least 14, so the recursion is 5 deep at most. */
+V_INLINE void sort_run(size_t w, const char *keys, uint32_t *run, size_t count,
+                       uint32_t position_mask, uint32_t *work) {
+    struct key_range range = {INT64_MAX, INT64_MIN};
+    for (size_t i = 0; i < count; i++) {
+        const int64_t key = key_of(w, keys, run[i], position_mask);
+        range.low = key < range.low ? key : range.low;
+        range.high = key > range.high ? key : range.high;
+    }
+    const unsigned bits = bit_length(key_span(range));
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t distance =
+            (uint64_t)key_of(w, keys, run[i], position_mask) - (uint64_t)range.low;
+        const uint32_t top = (uint32_t)(distance << (64 - bits) >> 32) ^ 1u << 31;
+        work[i] = (top & ~position_mask) | (run[i] & position_mask);
+    }
+    sort_words(work, count, run, count);
+    if (bits + bit_length(position_mask) > 32)
+        settle_words(w, keys, run, count, position_mask, work);
+}
+
+/* Lists each i in [begin, end) whose word has the key bits of the next. Word `end` must exist, and
+ * a vector of words before it. */
+V_INLINE size_t list_undecided(const uint32_t *words, size_t begin, size_t end,
+                               uint32_t position_mask, uint32_t *list) {
+    const size_t slots = ISA_SLOTS(4);
+    const vec_t key_bits = v_set(4, ~position_mask);
+    size_t count = 0;
+    for (size_t i = begin; i < end;) {
+        /* What is short of a vector overlaps the one before. */
+        const size_t skipped = i + slots > end ? i + slots - end : 0;
+        const uint32_t wanted = UINT32_MAX << skipped;
+        i -= skipped;
+        vec_t places = v_add(4, v_iota(4), v_set(4, (int64_t)i));
+        for (; i + slots <= end; i += slots) {
+            const vec_t change = v_xor(v_load_once(4, words + i), v_load_once(4, words + i + 1));
+            const uint32_t same =
+                v_bits(4, v_equal(4, v_and(change, key_bits), v_set(4, 0))) & wanted;
+            v_store(4, list + count, v_compress(4, places, same));
+            count += v_count(same);
+            places = v_add(4, places, v_set(4, (int64_t)slots));
+        }
+    }
+    return count;
+}
+
+/* Where most words are undecided, they are usually ties. */
+V_INLINE bool are_in_order(size_t w, const char *keys, const uint32_t *words, size_t count,
+                           uint32_t position_mask) {
+    int64_t before = INT64_MIN;
+    UNROLL for (size_t i = 0; i < count; i++) {
+        const int64_t key = key_of(w, keys, words[i], position_mask);
+        if (key < before) return false;
+        before = key;
+    }
+    return true;
+}
+
+/* Whether two undecided words are in order is a toss-up, so they are sifted with no branch on it.
+ */
+V_INLINE void settle_words_as(size_t w, const char *keys, uint32_t *words, size_t count,
+                              uint32_t position_mask, uint32_t *work) {
+    uint32_t list[SORT_BATCH + KEY_SLOTS];
+    /* The words before `settled` may have new key bits, which mean nothing here. */
+    for (size_t begin = 0, stop, settled = 0; begin + 1 < count; begin = max_size(stop, settled)) {
+        stop = min_size(begin + SORT_BATCH, count - 1);
+        const size_t undecided = list_undecided(words, begin, stop, position_mask, list);
+        if (2 * undecided > stop - begin &&
+            are_in_order(w, keys, words + begin, stop + 1 - begin, position_mask))
+            continue;
+        size_t wrong = 0;
+        for (size_t i = 0; i < undecided; i++) {
+            const uint32_t *pair = words + (list[wrong] = list[i]);
+            wrong +=
+                key_of(w, keys, pair[0], position_mask) > key_of(w, keys, pair[1], position_mask);
+        }
+        for (size_t i = 0; i < wrong; i++) {
+            size_t start = list[i], end = start + 2;
+            if (start < settled) continue;
+            const uint32_t first = words[start];
+            while (start > settled && (words[start - 1] ^ first) <= position_mask) start--;
+            while (end < count && (words[end] ^ first) <= position_mask) end++;
+            if (end - start > 2 && end - start <= INSERTED_WORDS) {
+                insert_words(w, keys, words + start, end - start, position_mask);
+            } else if (end - start > 2) {
+                sort_run(w, keys, words + start, end - start, position_mask, work);
+            } else {
+                words[start] = words[start + 1];
+                words[start + 1] = first;
+            }
+            settled = end;
+        }
+    }
+}
+
+/* Puts more than KEY_SLOTS sorted words in the order of their whole keys. */
+V_KERNEL void settle_words(size_t w, const char *keys, uint32_t *words, size_t count,
+                           uint32_t position_mask, uint32_t *work) {
+    BY_KEY_WIDTH(w, settle_words_as, keys, words, count, position_mask, work);
+}
+
+V_INLINE void fetch_records_as(size_t w, struct records r, const uint32_t *words,
+                               uint32_t position_mask, struct records to) {
+    UNROLL for (size_t i = 0; i < to.count; i++) {
+        const size_t at = words[i] & position_mask;
+        put_record(w, &to, i, load_int(w, r.keys + at * w), r.indices[at]);
+    }
+}
+
+/* Delivers the records that the first `count` words name. Positions go without keys: the input is
+ * then as close at hand. */
+V_INLINE void deliver_words(size_t w, const struct sorter *s, struct records r, bool positions,
+                            uint32_t *words, size_t count, uint32_t position_mask) {
+    const struct outlet *outlet = s->outlet;
+    const size_t rank = outlet ? (size_t)(r.indices - outlet->first) : 0;
+    if (outlet && outlet->wants_keys && !positions) {
+        for (size_t done = 0; done < count; done += DELIVERY) {
+            const size_t some = min_size(count - done, DELIVERY);
+            const struct records piece = {(char *)(s->work + some), s->work, some};
+            BY_KEY_WIDTH(w, fetch_records_as, r, words + done, position_mask, piece);
+            outlet->take(outlet, rank + done, piece);
+        }
+        return;
+    }
+    const struct records sorted = {NULL, positions && !outlet ? r.indices : words, count};
+    size_t i = 0;
+    if (positions) {
+        for (; i + ISA_SLOTS(4) <= count; i += ISA_SLOTS(4))
+            v_store(4, sorted.indices + i,
+                    v_and(v_load_once(4, words + i), v_set(4, position_mask)));
+        for (; i < count; i++) sorted.indices[i] = words[i] & position_mask;
+    } else {
+        UNROLL for (; i < count; i++) words[i] = r.indices[words[i] & position_mask];
+    }
+    if (outlet)
+        outlet->take(outlet, rank, sorted);
+    else if (!positions)
+        memcpy(r.indices, words, count * sizeof *words);
+}
+
+/* Keeps the least k words or a few more, and all that differ from one of those only in `undecided`
+ * bits. Returns their number. */
+V_INLINE size_t select_words(uint32_t *words, size_t count, size_t k, uint32_t undecided,
+                             char *spare) {
+    k = max_size(k, RANK_MAX);
+    const int64_t last = find_kth(4, (char *)words, count, &k, network_size(k), spare) | undecided;
+    return last == INT32_MAX
+               ? count
+               : keep_side(4, (char *)words, count, v_set(4, last + 1), false, (char *)words);
+}
+
+/* Sorts up to WORDS_MOST records, of which no bin holds more than NETWORK_MOST, and delivers at
+ * least the first k. If there are several bins, s->counts says where they begin. */
+V_KERNEL void sort_as_words(size_t w, const struct sorter *s, const struct radix *radix,
+                            struct records r, bool positions, size_t k, char *spare) {
+    const unsigned position_bits = bit_length(r.count - 1);
+    const uint32_t position_mask = (uint32_t)low_bits(position_bits);
+    const bool exact = is_exact(radix, 32 - position_bits);
+    /* A bucket's spare has left the cache, and the room has not. */
+    uint32_t *words = r.count <= s->room_count ? s->room : (uint32_t *)(void *)spare;
+    k = min_size(k, r.count);
+    if (radix->bins == 1) {
+        mark_keys(w, radix, r.keys, 0, r.count, NULL, s->work, position_mask);
+        const size_t count =
+            r.count > max_size(network_size(k), SELECTED_LEAST)
+                ? select_words(s->work, r.count, k, exact ? 0 : position_mask, spare)
+                : r.count;
+        sort_words(s->work, count, words, words == s->room ? s->room_count : count);
+        if (!exact) settle_words(w, r.keys, words, count, position_mask, s->work);
+    } else {
+        deal_words(w, radix, s->counts, r.keys, r.count, position_mask, words);
+        for (size_t i = 0, start = 0; start < k; start = s->counts[i++]) {
+            const size_t count = s->counts[i] - start;
+            uint32_t *bin = words + start;
+            if (count <= INSERTED_WORDS) {
+                BY_KEY_WIDTH(w, insert_words, r.keys, bin, count, position_mask);
+                continue;
+            }
+            if (!is_monotonic(4, (const char *)bin, count, false))
+                sort_words((uint32_t *)memcpy(s->work, bin, count * sizeof *bin), count, bin,
+                           count);
+            if (!exact) settle_words(w, r.keys, bin, count, position_mask, s->work);
+        }
+    }
+    deliver_words(w, s, r, positions, words, k, position_mask);
+}
+
+#endif
