@@ -6,6 +6,7 @@
 
 #include "hooks.h"
 #include "scene.h"
+#include "ways.h"
 
 /* The arguments of one call. */
 typedef struct call {
@@ -277,10 +278,12 @@ tally job_run(const job *j) {
         if (has_options ? !isa_available(c.options.isa) : c.options.isa != ctopk_best_isa())
             continue;
         for (c.options.kind = CTOPK_KIND_AUTO; c.options.kind <= last_kind; c.options.kind++) {
+            ways_taken = 0;
             if (j->function == UPDATE)
                 push_blocks(&c);
             else
                 perform(&c);
+            c.tally.ways[c.options.isa] |= ways_taken;
             scene_check(&s);
         }
     }

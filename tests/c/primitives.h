@@ -3,6 +3,7 @@
 
 #define to_vector ISA_NAME(to_vector)
 #define check_memory ISA_NAME(check_memory)
+#define check_gather ISA_NAME(check_gather)
 #define check_arithmetic ISA_NAME(check_arithmetic)
 #define check_masks ISA_NAME(check_masks)
 #define check_moves ISA_NAME(check_moves)
@@ -49,6 +50,15 @@ V_KERNEL void check_memory(rng *r, size_t w, unsigned char *guard) {
     const int64_t any = (int64_t)rng_next(r);
     EXPECT_SLOTS(v_set(w, any), any);
     if (w >= 4) EXPECT_SLOTS(v_iota(w), i);
+}
+
+/* Slots at any distance, in either direction or all in one place, up to the guard page. */
+V_KERNEL void check_gather(rng *r, size_t w, unsigned char *guard) {
+    const size_t distance = rng_below(r, MOST_STEP + 1), span = (ISA_SLOTS(w) - 1) * distance;
+    for (size_t i = 1; i <= span + w; i++) *(guard - i) = (unsigned char)rng_next(r);
+    const lane up = {guard - w - span, (ptrdiff_t)distance, w}, down = {guard - w, -up.step, w};
+    const lane from = rng_below(r, 2) ? up : down;
+    EXPECT_SLOTS(v_gather(w, (const char *)from.first, from.step), lane_get(from, i));
 }
 
 V_KERNEL void check_arithmetic(rng *r, size_t w) {
@@ -113,11 +123,11 @@ V_KERNEL void check_moves(rng *r, size_t w) {
     for (size_t row = 0; row < COUNT(rows); row++)
         vs[row] = to_vector(w, rows[row] = draw_slots(r, w));
 
-    for (size_t d = 1; d < count; d = w < 4 ? 2 * d : d + 1)
-        EXPECT_SLOTS(v_swap(w, vs[0], d), rows[0].at[i ^ d]);
-    const vec_t other = to_vector(w, (slots){{0}});
+    for (size_t d = 1; d < count; d++)
+        if (w >= 4 || d <= count / 2) EXPECT_SLOTS(v_swap(w, vs[0], d), rows[0].at[i ^ d]);
     for (size_t d = 1; w == 4 && d < count; d *= 2)
-        EXPECT_SLOTS(v_blend(d, vs[0], other), i & d ? 0 : rows[0].at[i]);
+        EXPECT_SLOTS(v_blend(d, vs[0], vs[1]), rows[(i & d) != 0].at[i]);
+    EXPECT_SLOTS(v_evens(w, vs[0], vs[1]), rows[2 * i / count].at[2 * i % count]);
     if (w == 8) EXPECT_FIRST(ISA_SLOTS(4), 4, v_narrow(vs), rows[i / count].at[i % count]);
     if (w < 4) return;
     vec_t *after_v_transpose = vs;
@@ -127,10 +137,11 @@ V_KERNEL void check_moves(rng *r, size_t w) {
 
 V_KERNEL void ISA_NAME(check_primitives)(size_t rounds) {
     rng r = {40};
-    buffer memory = buffer_new(4 * MOST_SLOTS + 1, BEFORE_GUARD);
+    buffer memory = buffer_new(MOST_SLOTS * MOST_STEP, BEFORE_GUARD);
     for (size_t round = 0; round < rounds; round++) {
         for (size_t w = 1; w <= 8; w *= 2) {
             check_memory(&r, w, memory.bytes + memory.size);
+            if (w >= 4) check_gather(&r, w, memory.bytes + memory.size);
             check_arithmetic(&r, w);
             check_masks(&r, w);
             check_moves(&r, w);

@@ -13,6 +13,7 @@
     X("tails", test_tails)                                                                         \
     X("large", test_large)                                                                         \
     X("regimes", test_regimes)                                                                     \
+    X("plans", test_plans)                                                                         \
     X("masks", test_masks)                                                                         \
     X("views", test_views)                                                                         \
     X("structure", test_structure)                                                                 \

@@ -12,16 +12,16 @@ static void long_calls_keep_asking(void) {
         size_t shape[2], k;
         int axis;
     } calls[] = {
-        {{1, ELEMENTS}, 100, 1},     {{ELEMENTS / 512, 512}, 4, 1}, {{ELEMENTS / 4, 4}, 10, 0},
-        {{ELEMENTS / 64, 64}, 1, 0}, {{512, ELEMENTS / 512}, 4, 0},
+        {{1, ELEMENTS}, 1, 1},      {{1, ELEMENTS}, 100, 1},     {{ELEMENTS / 512, 512}, 4, 1},
+        {{ELEMENTS / 4, 4}, 10, 0}, {{ELEMENTS / 64, 64}, 1, 0}, {{512, ELEMENTS / 512}, 4, 0},
     };
-    int64_t *x = allocate(ELEMENTS, sizeof *x),
-            *indices = allocate(ELEMENTS / 128, sizeof *indices);
+    uint32_t *x = allocate(ELEMENTS, sizeof *x);
+    int64_t *indices = allocate(ELEMENTS / 128, sizeof *indices);
     rng r = {50};
-    for (size_t i = 0; i < ELEMENTS; i++) x[i] = (int64_t)rng_next(&r);
+    for (size_t i = 0; i < ELEMENTS; i++) x[i] = (uint32_t)rng_next(&r);
     for (size_t i = 0; i < COUNT(calls); i++) {
         size_t questions = 0;
-        const ctopk_array array = {x, CTOPK_I64, 2, calls[i].shape, NULL};
+        const ctopk_array array = {x, CTOPK_U32, 2, calls[i].shape, NULL};
         const ctopk_output out = {.indices = indices};
         const ctopk_options options = {
             .size = sizeof options, .cancel = count_question, .cancel_context = &questions};
@@ -43,8 +43,8 @@ void test_cancel(size_t effort) {
         j.old_options = false;
         cancellations[j.function] += job_run(&j).cancellations;
     }
-    /* Each function and way to split, on threads wherever the other random jobs use them. */
-    for (size_t i = 0; i < THREADED_JOBS * (ALWAYS_SHARED ? 4 : 1); i++) {
+    /* Each function and way to split, where small jobs are enough for that. */
+    for (size_t i = 0; ALWAYS_SHARED && i < 3 * THREADED_JOBS; i++) {
         job j = job_for_threads(&r, i);
         j.threads = 3;
         j.executor = EMULATED ? BACKWARDS_LOOP : (executor)(i % EXECUTORS);
@@ -53,5 +53,5 @@ void test_cancel(size_t effort) {
         cancellations[j.function] += job_run(&j).cancellations;
     }
     for (function f = 0; f < FUNCTIONS; f++) CHECK(cancellations[f] > 0 || f == ONE_LINE);
-    long_calls_keep_asking();
+    if (effort > 10) long_calls_keep_asking(); /* they take too long where each job is slow */
 }

@@ -12,7 +12,7 @@ static job job_in(rng *r, function f, size_range most) {
     const size_t outer = up_to(r, most.outer), n = up_to(r, most.n), inner = up_to(r, most.inner);
     job j = job_of_shape(r, f, outer, n, inner);
     j.k = up_to(r, smaller(n, rng_below(r, 2) ? most.k : rng_scale(r, most.k)));
-    j.every_kind = false;
+    j.every_kind &= outer * n * inner < 10000;
     j.input = DENSE;
     if (rng_below(r, 3) == 0) j.dtype = CTOPK_F32;
     if (rng_below(r, 4)) j.threads = 1;
@@ -20,9 +20,9 @@ static job job_in(rng *r, function f, size_range most) {
 }
 
 static const size_range lanes[] = {
-    {300, 8, 1, 4},   {150, 64, 1, 8}, {70, 300, 1, 32},    {20, 1200, 1, 16},
-    {3, 9000, 1, 20}, {1, 8, 500, 2},  {1, 64, 200, 8},     {1, 1500, 40, 12},
-    {40, 200, 3, 2},  {200, 6, 9, 3},  {1, 20000, 1, 2000},
+    {300, 8, 1, 4},    {9, 70, 1, 6},    {150, 64, 1, 8}, {70, 300, 1, 32},
+    {20, 1200, 1, 16}, {3, 9000, 1, 20}, {1, 8, 500, 2},  {1, 64, 200, 8},
+    {1, 1500, 40, 12}, {40, 200, 3, 2},  {200, 6, 9, 3},  {1, 20000, 1, 2000},
 };
 
 /* A hidden element must not pass for one at the type's limit, nor the reverse. */
@@ -49,9 +49,9 @@ void test_views(size_t effort) {
         job_run(&j);
     }
     /* Tall columns with a large k, whose pools do not fit side by side. */
-    for (size_t i = 0; i < 1 + effort / 8; i++) {
+    for (size_t i = 0; i < 2 + effort / 8; i++) {
         job j = job_in(&r, i % 4 == 3 ? MASKED : TOPK, (size_range){1, 40000, 24, 1});
-        j.k = j.shape[0] / (2 + rng_below(&r, 10));
+        j.k = j.shape[0] / (2 + rng_below(&r, 40));
         job_run(&j);
     }
 }

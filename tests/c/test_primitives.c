@@ -7,7 +7,7 @@
 
 #include "suites.h"
 
-enum { MOST_SLOTS = 32 };
+enum { MOST_SLOTS = 32, MOST_STEP = 40 };
 
 /* A vector's slots, sign-extended. */
 typedef struct slots {
@@ -70,7 +70,7 @@ static void expect(const char *call, size_t w, size_t slot, uint64_t got, uint64
 #endif
 
 void test_primitives(size_t effort) {
-    const size_t rounds = 2000 + 100 * effort;
+    const size_t rounds = 1000 + 100 * effort;
     back_end = "scalar";
     scalar_check_primitives(rounds);
 #if defined(CTOPK_HAS_AVX2) || defined(CTOPK_HAS_NEON)

@@ -1,0 +1,185 @@
+/* Pins the ways that each regime takes, and checks each against the oracle under many patterns, so
+ * that retuning the planner cannot leave a way untested. If you meant to move a regime, copy in the
+ * ways that the failure prints; if that leaves a way without a row, add one. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "suites.h"
+#include "ways.h"
+
+typedef struct regime {
+    const char *name;
+    function function;
+    ctopk_dtype dtype;
+    size_t outer, n, inner, k;
+    layout input;
+    uint32_t threads;
+    unsigned bits;               /* of the random values that are pinned; 0 for all */
+    const char *vector, *scalar; /* the ways on those back ends */
+} regime;
+
+/* clang-format off */
+static const regime regimes[] = {
+    /* name               function dtype      outer n      inner k     input  threads bits */
+    {"argmax",            TOPK,    CTOPK_F32, 2,    9000,  1,    1,    DENSE,    1, 0,
+     .vector = "ROUTE_LANES READ_IN_PLACE GATHER_BEST",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED"},
+    {"tiny rows",         TOPK,    CTOPK_F32, 500,  8,     1,    2,    DENSE,    1, 0,
+     .vector = "ROUTE_INSERTION PACK_NOT",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
+    {"short narrow rows", TOPK,    CTOPK_F16, 100,  64,    1,    8,    DENSE,    1, 0,
+     .vector = "ROUTE_INSERTION PACK_TOP_BITS",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
+    {"short rows",        TOPK,    CTOPK_F32, 200,  64,    1,    8,    DENSE,    1, 0,
+     .vector = "ROUTE_INSERTION PACK_TOP_BITS",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
+    {"small integers",    TOPK,    CTOPK_I32, 200,  64,    1,    8,    DENSE,    1, 14,
+     .vector = "ROUTE_INSERTION PACK_WINDOW",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
+    {"rows",              TOPK,    CTOPK_F32, 8,    1000,  1,    20,   DENSE,    1, 0,
+     .vector = "ROUTE_LANES READ_IN_PLACE GATHER_SIEVE",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
+    {"long rows",         TOPK,    CTOPK_F32, 2,    8000,  1,    5,    DENSE,    1, 0,
+     .vector = "ROUTE_LANES READ_IN_PLACE GATHER_SURVEY",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED"},
+    {"one long lane",     TOPK,    CTOPK_F32, 1,    30000, 1,    300,  DENSE,    1, 0,
+     .vector = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED"},
+    {"half",              TOPK,    CTOPK_F64, 2,    4000,  1,    2000, DENSE,    1, 0,
+     .vector = "ROUTE_LANES READ_IN_PLACE GATHER_ALL",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_ALL"},
+    {"sort",              ARGSORT, CTOPK_I32, 1,    9000,  1,    0,    DENSE,    1, 0,
+     .vector = "ROUTE_LANES READ_IN_PLACE GATHER_ALL",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_ALL"},
+    {"few long columns",  TOPK,    CTOPK_F32, 1,    6000,  3,    50,   DENSE,    1, 0,
+     .vector = "ROUTE_PANEL GATHER_SCAN SAMPLED",
+     .scalar = "ROUTE_PANEL GATHER_SCAN SAMPLED"},
+    {"short columns",     TOPK,    CTOPK_F32, 1,    8,     300,  3,    DENSE,    1, 0,
+     .vector = "ROUTE_INSERTION PACK_NOT",
+     .scalar = "ROUTE_LANES READ_COPY GATHER_PLAIN"},
+    {"sorted columns",    ARGSORT, CTOPK_F32, 1,    300,   40,   0,    DENSE,    1, 0,
+     .vector = "ROUTE_PANEL GATHER_ALL",
+     .scalar = "ROUTE_PANEL GATHER_ALL"},
+    {"tiny inner size",   TOPK,    CTOPK_F32, 30,   256,   2,    1,    DENSE,    1, 0,
+     .vector = "ROUTE_LANES READ_COPY GATHER_BEST",
+     .scalar = "ROUTE_LANES READ_COPY GATHER_PLAIN"},
+    {"tall columns",      TOPK,    CTOPK_F32, 1,    20000, 16,   600,  DENSE,    1, 0,
+     .vector = "ROUTE_PANEL GATHER_SCAN SAMPLED",
+     .scalar = "ROUTE_PANEL GATHER_SCAN SAMPLED"},
+    {"mirrored rows",     TOPK,    CTOPK_F32, 8,    1000,  1,    10,   MIRRORED, 1, 0,
+     .vector = "ROUTE_LANES READ_COPY GATHER_SIEVE",
+     .scalar = "ROUTE_LANES READ_COPY GATHER_PLAIN"},
+    {"stepped lane",      TOPK,    CTOPK_I64, 1,    20000, 1,    2,    SPACED,   1, 0,
+     .vector = "ROUTE_LANES READ_STAGED GATHER_SCAN SAMPLED HEAP",
+     .scalar = "ROUTE_LANES READ_STAGED GATHER_SCAN SAMPLED HEAP"},
+    {"masked tiny rows",  MASKED,  CTOPK_F32, 500,  8,     1,    2,    DENSE,    1, 0,
+     .vector = "ROUTE_INSERTION PACK_NOT BLANKS",
+     .scalar = "ROUTE_LANES READ_COPY GATHER_PLAIN BLANKS"},
+    {"masked rows",       MASKED,  CTOPK_F32, 8,    1000,  1,    10,   DENSE,    1, 0,
+     .vector = "ROUTE_LANES READ_COPY GATHER_SIEVE BLANKS",
+     .scalar = "ROUTE_LANES READ_COPY GATHER_PLAIN BLANKS"},
+    {"masked long rows",  MASKED,  CTOPK_F32, 2,    8000,  1,    5,    DENSE,    1, 0,
+     .vector = "ROUTE_LANES READ_IN_PLACE GATHER_SURVEY",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED"},
+    {"masked long lane",  MASKED,  CTOPK_F32, 1,    30000, 1,    300,  DENSE,    1, 0,
+     .vector = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED"},
+    {"masked columns",    MASKED,  CTOPK_F32, 1,    64,    200,  4,    DENSE,    1, 0,
+     .vector = "ROUTE_INSERTION PACK_TOP_BITS BLANKS",
+     .scalar = "ROUTE_LANES READ_COPY GATHER_PLAIN BLANKS"},
+    {"masked panel",      MASKED,  CTOPK_F32, 1,    2000,  20,   10,   DENSE,    1, 0,
+     .vector = "ROUTE_PANEL GATHER_SCAN SAMPLED",
+     .scalar = "ROUTE_PANEL GATHER_SCAN SAMPLED"},
+    {"rows on threads",   ARGSORT, CTOPK_F32, 120,  1000,  1,    0,    DENSE,    2, 0,
+     .vector = "ROUTE_LANES READ_IN_PLACE GATHER_ALL SHARED",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_ALL SHARED"},
+    {"a lane on threads", ARGSORT, CTOPK_F32, 1,    40000, 1,    0,    DENSE,    2, 0,
+     .vector = "ROUTE_LANES READ_IN_PLACE GATHER_ALL SPLIT",
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_ALL SPLIT"},
+};
+/* clang-format on */
+
+enum { MOST_TEXT = 1000 };
+
+static const char *describe(uint64_t ways, char text[MOST_TEXT]) {
+#define WAY_NAME(name) #name,
+    static const char *const names[] = {WAYS(WAY_NAME)};
+    text[0] = 0;
+    for (size_t i = 0; i < WAY_COUNT; i++) {
+        if (ways >> i & 1) strcat(strcat(text, *text ? " " : ""), names[i]);
+    }
+    return text;
+}
+
+static job job_of_regime(rng *r, const regime *g, pattern p) {
+    job j = job_of_shape(r, g->function, g->outer, g->n, g->inner);
+    j.dtype = g->dtype;
+    j.k = g->k;
+    j.pattern = p;
+    j.input = g->input;
+    j.values = j.indices = j.where = DENSE;
+    j.with_where = g->function == MASKED;
+    j.with_exclude = j.every_kind = false;
+    j.threads = g->threads;
+    j.executor = BACKWARDS_LOOP; /* so that every task is traced on this thread */
+    return j;
+}
+
+/* Some choices depend on the values, so the job that is pinned has plain ones. */
+static tally run_on_random_bits(rng *r, const regime *g) {
+    job j = job_of_regime(r, g, RANDOM);
+    const size_t w = format_of(g->dtype)->width, count = g->outer * g->n * g->inner;
+    const lane values = {allocate(count, w), (ptrdiff_t)w, w};
+    for (size_t i = 0; i < count; i++) lane_set(values, i, rng_next(r) >> (64 - g->bits) % 64);
+    j.literal = values.first;
+    j.literal_size = count * w;
+    j.flags = 0;
+    j.no_values = j.no_indices = false;
+    const tally t = job_run(&j);
+    free(values.first);
+    return t;
+}
+
+/* Pieces change the plan of every long lane, so such a build answers only for reaching them. */
+#ifdef CTOPK_PIECE_LENGTH
+static const bool in_pieces = true;
+#else
+static const bool in_pieces = false;
+#endif
+
+static bool is_as_pinned(const regime *g, ctopk_isa isa, uint64_t ways) {
+    char text[MOST_TEXT];
+    const bool scalar = isa == CTOPK_ISA_SCALAR;
+    const char *pinned = scalar ? g->scalar : g->vector;
+    if (in_pieces || strcmp(describe(ways, text), pinned) == 0) return true;
+    fprintf(stderr, "%s, %s: \"%s\", not \"%s\"\n", g->name, scalar ? "scalar" : "vector", text,
+            pinned);
+    return false;
+}
+
+void test_plans(size_t effort) {
+    size_t moved = 0;
+    uint64_t reached = 0;
+    for (const regime *g = regimes; g < regimes + COUNT(regimes); g++) {
+        rng r = {g->n};
+        const tally t = run_on_random_bits(&r, g);
+        for (ctopk_isa isa = CTOPK_ISA_SCALAR; isa <= CTOPK_ISA_NEON; isa++) {
+            if (isa_available(isa)) moved += !is_as_pinned(g, isa, t.ways[isa]);
+            reached |= t.ways[isa];
+        }
+        for (size_t i = 0; i < smaller(effort / 3, PATTERNS); i++) {
+            const job j = job_of_regime(&r, g, (pattern)(((size_t)(g - regimes) + i) % PATTERNS));
+            job_run(&j);
+        }
+    }
+    if (moved) FAIL("%zu plans are not the ones pinned", moved);
+
+    /* Some ways are for vectors alone. */
+    const uint64_t all = ((uint64_t)1 << WAY_COUNT) - 1, pieces = WAY(ROUTE_PIECES);
+    const uint64_t wanted = in_pieces                              ? pieces
+                            : ctopk_best_isa() == CTOPK_ISA_SCALAR ? 0
+                                                                   : all & ~pieces;
+    char text[MOST_TEXT];
+    if (wanted & ~reached) FAIL("no regime reaches: %s", describe(wanted & ~reached, text));
+}
