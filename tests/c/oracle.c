@@ -33,13 +33,12 @@ const format *format_of(ctopk_dtype dtype) {
 /* An element as sign and magnitude. No floating-point instruction is involved, so the oracle stays
  * right in a process that flushes subnormals to zero. */
 typedef struct number {
-    entry entry;
     uint64_t magnitude;
     bool negative, nan;
 } number;
 
 static number decode(entry e, const format *f) {
-    number x = {e, e.bits, false, false};
+    number x = {e.bits, false, false};
     if (f->family == BOOLEAN) {
         x.magnitude = e.bits != 0;
     } else if (f->family == FLOATING) {
@@ -54,37 +53,52 @@ static number decode(entry e, const format *f) {
     return x;
 }
 
-static bool less(const number *a, const number *b) {
-    if (a->nan || b->nan) return !a->nan;
-    if (a->negative != b->negative) return a->negative;
-    return a->negative ? a->magnitude > b->magnitude : a->magnitude < b->magnitude;
+/* An entry's place in the order: by its tier, and within that by its key. */
+typedef struct place {
+    uint64_t key;
+    int32_t tier;
+    uint32_t entry;
+} place;
+
+static place place_of(number x, size_t entry, bool descending, bool nan_last) {
+    enum { NEGATIVE, NOT_NEGATIVE, NOT_A_NUMBER };
+    place p = {x.magnitude, NOT_NEGATIVE, (uint32_t)entry};
+    if (x.negative) p.tier = NEGATIVE, p.key = UINT64_MAX - x.magnitude;
+    if (x.nan) p.tier = NOT_A_NUMBER, p.key = 0;
+    if (descending && !(x.nan && nan_last)) p.tier = -p.tier, p.key = UINT64_MAX - p.key;
+    return p;
 }
 
-static bool precedes(const number *a, const number *b, bool descending, bool nan_last) {
-    if (nan_last && (a->nan || b->nan)) return !a->nan;
-    return descending ? less(b, a) : less(a, b);
-}
-
-static void merge_sort(number *x, number *spare, size_t count, bool descending, bool nan_last) {
+/* Much of the tests' time is spent here, so it has no branch on the data and no sanitizer. */
+__attribute__((no_sanitize("address", "thread", "undefined"))) static void
+merge_sort(place *x, place *spare, size_t count) {
     if (count < 2) return;
-    size_t half = count / 2, left = 0, right = half, out = 0;
-    merge_sort(x, spare, half, descending, nan_last);
-    merge_sort(x + half, spare, count - half, descending, nan_last);
-    memcpy(spare, x, half * sizeof *x);
-    while (left < half) {
-        if (right < count && precedes(&x[right], &spare[left], descending, nan_last))
-            x[out++] = x[right++];
-        else
-            x[out++] = spare[left++];
+    const size_t half = count / 2;
+    merge_sort(x, spare, half);
+    merge_sort(x + half, spare, count - half);
+    for (size_t i = 0; i < half; i++) spare[i] = x[i];
+    const place *left = spare, *right = x + half, *const end = x + count;
+    while (left < spare + half && right < end) {
+        const bool overtakes =
+            (right->tier < left->tier) | ((right->tier == left->tier) & (right->key < left->key));
+        *x++ = *(overtakes ? right : left);
+        right += overtakes;
+        left += !overtakes;
     }
+    while (left < spare + half) *x++ = *left++;
 }
 
 void oracle_sort(entry *entries, size_t count, const format *f, bool descending, bool nan_last) {
-    number *x = allocate(count + count / 2, sizeof *x);
-    for (size_t i = 0; i < count; i++) x[i] = decode(entries[i], f);
-    merge_sort(x, x + count, count, descending, nan_last);
-    for (size_t i = 0; i < count; i++) entries[i] = x[i].entry;
-    free(x);
+    place *places = allocate(count + count / 2, sizeof *places);
+    entry *unsorted = allocate(count, sizeof *unsorted);
+    for (size_t i = 0; i < count; i++) {
+        unsorted[i] = entries[i];
+        places[i] = place_of(decode(entries[i], f), i, descending, nan_last);
+    }
+    merge_sort(places, places + count, count);
+    for (size_t i = 0; i < count; i++) entries[i] = unsorted[places[i].entry];
+    free(unsorted);
+    free(places);
 }
 
 uint64_t oracle_padding(const format *f, bool descending) {

@@ -2,6 +2,8 @@
 #ifndef TENSOR_H
 #define TENSOR_H
 
+#include <string.h>
+
 #include "check.h"
 #include "memory.h"
 
@@ -46,9 +48,37 @@ const ptrdiff_t *tensor_strides(const tensor *t);
 /* Lanes are numbered in C order of the other dimensions. */
 lane tensor_lane(const tensor *t, size_t axis, size_t number);
 
-uint64_t lane_get(lane l, size_t i);
-void lane_set(lane l, size_t i, uint64_t bits);
 /* The same lane without its first `count` elements. */
-lane lane_skip(lane l, size_t count);
+static inline lane lane_skip(lane l, size_t count) {
+    l.first += (ptrdiff_t)count * l.step;
+    return l;
+}
+
+typedef union element {
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+} element;
+
+static inline uint64_t lane_get(lane l, size_t i) {
+    const unsigned char *at = lane_skip(l, i).first;
+    element e;
+    switch (l.width) {
+    case 1: return *at;
+    case 2: memcpy(&e, at, 2); return e.u16;
+    case 4: memcpy(&e, at, 4); return e.u32;
+    default: memcpy(&e, at, 8); return e.u64;
+    }
+}
+
+static inline void lane_set(lane l, size_t i, uint64_t bits) {
+    unsigned char *at = lane_skip(l, i).first;
+    switch (l.width) {
+    case 1: *at = (uint8_t)bits; break;
+    case 2: memcpy(at, &(uint16_t){(uint16_t)bits}, 2); break;
+    case 4: memcpy(at, &(uint32_t){(uint32_t)bits}, 4); break;
+    default: memcpy(at, &bits, 8);
+    }
+}
 
 #endif
