@@ -24,7 +24,7 @@ static const regime regimes[] = {
     /* name               function dtype      outer n      inner k     input  threads bits */
     {"argmax",            TOPK,    CTOPK_F32, 2,    9000,  1,    1,    DENSE,    1, 0,
      .vector = "ROUTE_LANES READ_IN_PLACE GATHER_BEST",
-     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED"},
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
     {"tiny rows",         TOPK,    CTOPK_F32, 500,  8,     1,    2,    DENSE,    1, 0,
      .vector = "ROUTE_INSERTION PACK_NOT",
      .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
@@ -42,7 +42,7 @@ static const regime regimes[] = {
      .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
     {"long rows",         TOPK,    CTOPK_F32, 2,    8000,  1,    5,    DENSE,    1, 0,
      .vector = "ROUTE_LANES READ_IN_PLACE GATHER_SURVEY",
-     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED"},
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
     {"one long lane",     TOPK,    CTOPK_F32, 1,    30000, 1,    300,  DENSE,    1, 0,
      .vector = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED",
      .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_SCAN SAMPLED"},
