@@ -1,15 +1,15 @@
-"""Accumulator's merging and pickling. Its state and `push` are in src/stream.pxi."""
+"""Accumulator's interface and its pickles. Its state and `push` are in src/stream.pxi."""
 
 from __future__ import annotations
 
 import copyreg
 import operator
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from ctopk import _spans
-from ctopk._core import Stream, TopK, argsort, parse_dtype, topk
+from ctopk._core import Stream, TopK, argsort, parse_axis, parse_dtype
 from ctopk._optional import needs
 
 if TYPE_CHECKING:
@@ -27,8 +27,8 @@ class Accumulator(Stream):
     """The top-k of an array that arrives in blocks along one axis.
 
     The result equals `topk` of the whole array, whatever the sizes of the blocks and the order
-    in which they are pushed and merged. Only k entries per lane are kept. An accumulator can be
-    pickled, copied, and shared by threads.
+    in which they are pushed and merged. Memory follows k, and not the blocks. An accumulator can
+    be pickled, copied, and shared by threads.
 
     Parameters
     ----------
@@ -73,7 +73,7 @@ class Accumulator(Stream):
             New arrays with ``min(k, elements seen)`` entries along the axis, best first.
             Before the first block they are empty and 1-D, with float64 values.
         """
-        best, _ = self._snapshot()
+        best = self._result()
         return TopK(np.empty(0), np.empty(0, np.int64)) if best is None else best
 
     def merge(self, other: Accumulator) -> None:
@@ -97,30 +97,14 @@ class Accumulator(Stream):
         """
         if not isinstance(other, Accumulator):
             raise TypeError(f"other must be an Accumulator, not {type(other).__name__}")
-        # Taken before our own lock, so that a.merge(b) and b.merge(a) cannot wait for each other.
+        # The two locks are never held together, so a.merge(b) and b.merge(a) cannot deadlock.
         theirs, their_seen = other._snapshot()
-        with self._lock:
-            known = self._values if theirs is None else theirs.values
-            ndim = None if known is None else known.ndim
-            if self._settings(ndim) != other._settings(ndim):
-                raise ValueError(f"cannot merge {other!r} into {self!r}: the settings differ")
-            if theirs is None:
-                return
-            axis = self._check_block(theirs.values)
-            seen = _spans.union(self._seen, their_seen)
-            if self._values is not None:
-                theirs = self._best_of(self._copy_best(), theirs, axis)
-            self._replace(theirs.values, theirs.indices, seen)
-
-    def _best_of(self, first: TopK, second: TopK, axis: int) -> TopK:
-        values = np.concatenate([first.values, second.values], axis, dtype=first.values.dtype)
-        indices = np.concatenate([first.indices, second.indices], axis)
-        # In order of position, topk's rule for ties is the rule of the whole array.
-        by_position = argsort(indices, axis)
-        values = np.take_along_axis(values, by_position, axis)
-        indices = np.take_along_axis(indices, by_position, axis)
-        best = topk(values, min(self._k, values.shape[axis]), axis, self._largest, nan=self._nan)
-        return TopK(best.values, np.take_along_axis(indices, best.indices, axis))
+        known = self._like if theirs is None else theirs.values
+        ndim = None if known is None else known.ndim
+        if self._settings(ndim) != other._settings(ndim):
+            raise ValueError(f"cannot merge {other!r} into {self!r}: the settings differ")
+        if theirs is not None:
+            self._absorb(*theirs, their_seen)
 
     def _settings(self, ndim: int | None = None) -> dict[str, Any]:
         """The constructor's arguments; with `ndim`, the axis is counted from the front."""
@@ -128,10 +112,6 @@ class Accumulator(Stream):
         if ndim is not None and axis is not None and axis < 0:
             axis += ndim
         return {"k": self._k, "axis": axis, "largest": self._largest, "nan": self._nan}
-
-    def _snapshot(self) -> tuple[TopK | None, list[int]]:
-        with self._lock:
-            return None if self._values is None else self._copy_best(), list(self._seen)
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self._settings().items())
@@ -151,31 +131,52 @@ class Accumulator(Stream):
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("version") != _STATE_VERSION:
+        version = state.get("version") if isinstance(state, dict) else None
+        if version != _STATE_VERSION:
             raise ValueError(
                 f"this ctopk reads Accumulator states of version {_STATE_VERSION}, "
-                f"not {state.get('version')!r}; upgrade ctopk"
+                f"not {version!r}; upgrade ctopk"
             )
         try:
-            Stream.__init__(self, **state["settings"])
+            settings = state["settings"]
+            k, axis, largest, nan = (settings[name] for name in ("k", "axis", "largest", "nan"))
+            Stream.__init__(self, k, axis, largest, nan=nan)
             self._restore([operator.index(bound) for bound in state["seen"]], state["best"])
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise ValueError(f"the Accumulator state is corrupt: {error}") from error
 
     def _restore(self, seen: list[int], best: list[dict[str, Any]] | None) -> None:
-        if not _spans.is_valid(seen) or (best is None and seen):
+        rises = all(a < b for a, b in pairwise([-1, *seen, 2**63]))
+        if not rises or len(seen) % 2 == 1 or (best is None and seen):
             raise ValueError("its record of positions is not valid")
         if best is None:
             return
         values, indices = map(_unpack, best)
-        held = values.shape[self._check_block(values)]
+        if self._axis is None and values.ndim != 1:
+            raise ValueError("its arrays are not flat")
+        axis = parse_axis(self._axis or 0, values.ndim)
         if indices.dtype != np.int64 or indices.shape != values.shape:
             raise ValueError("its indices do not match its values")
-        if held != min(self._k, _spans.count(seen)):
+        if values.shape[axis] != min(self._k, sum(seen[1::2]) - sum(seen[::2])):
             raise ValueError("its arrays do not match its record of positions")
         if (np.searchsorted(seen, indices, side="right") % 2 == 0).any():
             raise ValueError("it holds an index that was never seen")
-        self._replace(values, indices, seen)
+        if values.size > 0:
+            self._check_order(_lanes(values, axis), _lanes(indices, axis))
+        self._absorb(values, indices, seen)
+
+    def _check_order(self, values: NDArray[Any], indices: NDArray[np.int64]) -> None:
+        by_position = argsort(indices)
+        if (np.diff(np.take_along_axis(indices, by_position, 1)) == 0).any():
+            raise ValueError("it holds an index twice")
+        ranks = argsort(np.take_along_axis(values, by_position, 1), 1, self._largest, nan=self._nan)
+        if (np.take_along_axis(by_position, ranks, 1) != np.arange(values.shape[1])).any():
+            raise ValueError("its entries are out of order")
+
+
+def _lanes(array: NDArray[Any], axis: int) -> NDArray[Any]:
+    """A row for each lane. NumPy cannot index along an axis of 64 dimensions."""
+    return np.moveaxis(array, axis, -1).reshape(-1, array.shape[axis])
 
 
 def _pack(array: NDArray[Any]) -> dict[str, Any]:

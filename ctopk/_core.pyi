@@ -1,4 +1,3 @@
-import threading
 from typing import Any, Generic, Literal, NamedTuple, SupportsIndex, TypeAlias, TypedDict
 
 import numpy as np
@@ -66,11 +65,7 @@ class Stream:
     _axis: int | None
     _largest: bool
     _nan: _Nan
-    _lock: threading.Lock
-    _values: NDArray[Any] | None
-    _indices: NDArray[np.int64] | None
-    _held: int
-    _seen: list[int]
+    _like: NDArray[Any] | None
     def __init__(
         self,
         k: _Count,
@@ -80,20 +75,22 @@ class Stream:
         nan: _Nan = "greatest",
     ) -> None: ...
     def push(self, block: ArrayLike, start: SupportsIndex | None = None) -> None: ...
-    def _check_block(self, block: NDArray[Any]) -> int: ...
-    def _replace(
+    def _absorb(
         self, values: NDArray[Any], indices: NDArray[np.int64], seen: list[int]
     ) -> None: ...
-    def _copy_best(self) -> TopK: ...
+    def _snapshot(self) -> tuple[TopK | None, list[int]]: ...
+    def _result(self) -> TopK | None: ...
 
-def topk_bfloat16(
-    bits: NDArray[np.int16],
-    k: _Count,
-    axis: SupportsIndex,
-    largest: _Flag,
-    sorted: _Flag,
-    threads: SupportsIndex | None,
+def merge_results(
+    parts: list[TopK], k: int, axis: int, largest: _Flag, nan: _Nan, padding: int
 ) -> TopK: ...
+def is_unwatched(tensor: object) -> bool: ...
+def topk_small_tensor(
+    tensor: object, k: _Count, dim: SupportsIndex, largest: _Flag, sorted: _Flag
+) -> tuple[Any, Any] | None: ...
+def survey_indices(
+    indptr: NDArray[Any], indices: NDArray[Any], length: int
+) -> tuple[bool, bool]: ...
 def prune_segments(
     values: NDArray[Any], offsets: NDArray[Any], k: int, largest: _Flag, nan: _Nan
 ) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64]]: ...

@@ -17,11 +17,10 @@ from ctopk cimport capi
 import collections
 import os
 import threading
-from bisect import bisect_right
 
 import numpy as np
 
-from ctopk import _input, _masks, _nullable, _offsets, _overlap, _spans
+from ctopk import _input, _masks, _nullable, _offsets, _overlap
 
 cnp.import_array()
 
@@ -30,6 +29,7 @@ include "arrays.pxi"
 include "foreign.pxi"
 include "settings.pxi"
 include "segments.pxi"
+include "sparse.pxi"
 include "stream.pxi"
 
 cdef extern from *:
@@ -271,17 +271,6 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
     return run_topk(&request, values, indices, allowed, excluded)
 
 
-def topk_bfloat16(cnp.ndarray bits not None, k, axis, largest, sorted, threads):
-    """`topk` of bfloat16 values held as int16, for torch, which does without ml_dtypes."""
-    cdef Request request
-    if cnp.PyArray_TYPE(bits) != cnp.NPY_INT16 or cnp.PyArray_ISBYTESWAPPED(bits):
-        raise TypeError(f"bits must have dtype int16, not {bits.descr}")
-    prepare(&request, bits, k, PyNumber_Index(axis), largest, sorted, "greatest", threads, True)
-    request.x = describe(bits, capi.CTOPK_BF16)
-    return run_topk(&request, allocate(bits, request.axis, request.k, bits.descr),
-                    allocate(bits, request.axis, request.k, int64), None, None)
-
-
 def argsort(a, axis=-1, descending=False, *, nan="greatest", out=None, threads=None):
     """Return the indices of a stable sort along an axis.
 
@@ -351,3 +340,7 @@ def argsort(a, axis=-1, descending=False, *, nan="greatest", out=None, threads=N
         status = capi.ctopk_argsort(&x, along, data, strides, &options)
     check_status(status)
     return indices
+
+
+# Last, because it uses Request.
+include "tensors.pxi"

@@ -23,3 +23,5 @@ static void *allocate_scratch(size_t size) {
 #define CTOPK_MALLOC(size) allocate_scratch(size)
 #define CTOPK_FREE(pointer) scratch_source.release(pointer)
 #include "simd/ctopk.c"
+
+#include "stream.c"

@@ -14,8 +14,9 @@ enum {
     OFFER_TASK_BYTES = 512 << 10,
     /* Strips to mark at once. When most elements pass, more would only be marked again. */
     SIFT_STRETCH = 2 * OFFER_CHUNK / STRIP,
-    /* Bytes to prefetch ahead. Blocks are short, so much more would lie outside them. */
+    /* Bytes to prefetch ahead, and the longest lanes for which that is in a later lane. */
     SIFT_AHEAD = 4096,
+    SIFT_SHORT_LANE = 32768,
     /* The sample that a bound is guessed from, and three standard deviations of a rank in it. */
     THIN_SAMPLE = 4096,
     THIN_MARGIN = 100,
@@ -74,6 +75,7 @@ struct source {
     size_t n;
     const int64_t *indices; /* or NULL, if they count from `start` */
     int64_t start;
+    ptrdiff_t ahead; /* bytes from what is read to what should be prefetched */
 };
 
 FORCE_INLINE void copy_found(size_t w, struct source from, const uint32_t *found, size_t count,
@@ -94,7 +96,7 @@ static size_t sift(const struct kernels *kernels, const struct order *o, struct 
     while (from.n) {
         /* Positions have 32 bits. The last piece keeps a strip to read. */
         const size_t n = from.n > INT32_MAX ? INT32_MAX / 2 : from.n;
-        struct lane_scan scan = {.x = from.x, .n = n, .bound = bound, .ahead = SIFT_AHEAD};
+        struct lane_scan scan = {.x = from.x, .n = n, .bound = bound, .ahead = from.ahead};
         while (scan.done < n) {
             scan.stretch = SIFT_STRETCH;
             const size_t more = kernels->filter_lane(o, &scan, found, OFFER_CHUNK);
@@ -141,7 +143,7 @@ FORCE_INLINE void offer_panel(size_t w, const struct offer *offer, size_t first_
             in.x = staged;
         }
         const size_t passed =
-            offer->kernels->filter_panel(&offer->order, &in, bounds, lanes, found);
+            offer->kernels->filter_panel(&offer->order, &in, bounds, lanes, NULL, found);
         for (size_t i = 0; i < passed; i++) {
             const size_t lane = first_lane + found[i] % (uint32_t)lanes;
             const size_t at = first + found[i] / (uint32_t)lanes, count = offer->counts[lane]++;
@@ -155,24 +157,27 @@ FORCE_INLINE void offer_panel(size_t w, const struct offer *offer, size_t first_
 
 FORCE_INLINE void offer_lanes(size_t w, const struct offer *offer, size_t lane, size_t end) {
     const ctopk_array *x = offer->block;
-    if (x->strides[offer->axis] == (ptrdiff_t)w && offer->n >= STRIP) {
-        const struct stream_rows *spare = &offer->stream->spare;
-        for (; lane < end; lane++) {
-            const struct source from = {offered_lane(offer, lane), offer->n,
-                                        offer->indices ? offer->indices + lane * offer->n : NULL,
-                                        offer->start};
-            offer->counts[lane] =
-                sift(offer->kernels, &offer->order, from, offer_bound(w, offer, lane), spare, lane,
-                     offer->counts[lane], spare->room);
-        }
-        return;
-    }
     size_t side = 1; /* lanes are evenly spaced within the last dimension that has several */
     ptrdiff_t across = 0;
     for (size_t d = 0; d < x->ndim; d++) {
         if (d == offer->axis || x->shape[d] == 1) continue;
         side = x->shape[d];
         across = x->strides[d];
+    }
+    if (x->strides[offer->axis] == (ptrdiff_t)w && offer->n >= STRIP) {
+        const struct stream_rows *spare = &offer->stream->spare;
+        const size_t bytes = offer->n * w, skip = divide_up(SIFT_AHEAD, bytes);
+        const ptrdiff_t ahead =
+            across && bytes <= SIFT_SHORT_LANE ? (ptrdiff_t)((size_t)across * skip) : SIFT_AHEAD;
+        for (; lane < end; lane++) {
+            const struct source from = {offered_lane(offer, lane), offer->n,
+                                        offer->indices ? offer->indices + lane * offer->n : NULL,
+                                        offer->start, ahead};
+            offer->counts[lane] =
+                sift(offer->kernels, &offer->order, from, offer_bound(w, offer, lane), spare, lane,
+                     offer->counts[lane], spare->room);
+        }
+        return;
     }
     for (size_t lanes; lane < end; lane += lanes) {
         lanes = min_size(min_size(end - lane, side - lane % side), OFFER_LANES);
@@ -246,7 +251,7 @@ size_t stream_thin(struct stream *s, const ctopk_options *options) {
     for (size_t lane = 0; lane < s->lanes; lane++) {
         const size_t n = s->waiting[lane], first = lane * s->spare.room;
         const struct source from = {s->spare.values + first * o.width, n, s->spare.indices + first,
-                                    0};
+                                    0, 0};
         if (scratch && n > s->k + s->k / 2) {
             const int64_t bound = guess_bound(kernels, &o, from, s->k, scratch);
             if (n <= THIN_SAMPLE || sift(kernels, &o, from, bound, NULL, 0, 0, s->k) >= s->k) {

@@ -3,8 +3,10 @@
 import copy
 import itertools
 import multiprocessing
+import os
 import pickle
 import pickletools
+import signal
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from memory import peak_memory
 from numpy.exceptions import AxisError
 from oracle import assert_same
 
+import ctopk
 from ctopk import Accumulator
 
 
@@ -65,6 +68,122 @@ def test_any_order_of_pushes_merges_and_pickles(seed, isa):
     assert_same(workers[0].result(), oracle.topk(a, min(k, shape[1]), 1, largest, nan))
 
 
+SMALL_BLOCKS = [
+    ((1, 6000, 1), 100),
+    ((3, 3000, 1), 70),
+    ((1, 900, 5), 37),
+    ((2, 400, 70), 9),
+    ((70, 150, 1), 1),
+]
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize(("shape", "length"), SMALL_BLOCKS)
+def test_blocks_that_wait_in_the_spare_room(shape, length, pattern, isa):
+    rng = seeded(shape, pattern)
+    a = make(rng, shape, pick(rng, DTYPES), pattern, axis=1)
+    a = LAYOUTS[pick(rng, list(LAYOUTS))](a) if rng.random() < 0.5 else a
+    starts = np.arange(0, shape[1], length)
+    for order in (starts, starts[::-1], rng.permutation(starts)):
+        k, (largest, nan) = pick(rng, [1, 5, 17, 40, 130]), pick(rng, ORDERS)
+        settings = {"axis": 1, "largest": largest, "nan": nan}
+        blocks = [(a[:, start : start + length], start) for start in order]
+        merged = Accumulator(k, **settings)
+        for block in blocks:
+            merged.merge(fed(k, block, **settings))
+        expected = oracle.topk(a, k, 1, largest, nan)
+        assert_same(fed(k, *blocks, **settings).result(), expected)
+        assert_same(merged.result(), expected)
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_a_spare_room_that_is_thinned_by_a_sample(pattern, isa):
+    rng = seeded(pattern)
+    a, (largest, nan) = make(rng, (2, 40_000), pick(rng, DTYPES), pattern), pick(rng, ORDERS)
+    blocks = cut(rng, a, 1, 60)
+    for order in (blocks, blocks[::-1]):
+        got = fed(2000, *order, largest=largest, nan=nan).result()
+        assert_same(got, oracle.topk(a, 2000, 1, largest, nan))
+
+
+def test_a_sample_that_misleads(isa):
+    """Every third entry of the full spare room is sampled, and those are the best."""
+    a = np.random.default_rng(0).random(16_384)
+    a[:12_288:3] += 1
+    blocks = [(block, None) for block in np.split(a, 16)]
+    assert_same(fed(4096, *blocks).result(), oracle.topk(a, 4096))
+
+
+@pytest.mark.parametrize("length", [7, 200])
+def test_short_results_wait_for_a_long_one(length, isa):
+    a = make(seeded(), (2, 40 * length + 3000), "f4", "few values")
+    total = fed(2500, (a[:, -3000:], 40 * length))
+    for start in seeded().permutation(40) * length:
+        total.merge(fed(2500, (a[:, start : start + length], start)))
+    assert_same(total.result(), oracle.topk(a, 2500))
+
+
+def test_threads_share_the_lanes_of_a_block(monkeypatch):
+    monkeypatch.setenv("CTOPK_NUM_THREADS", "3")
+    a = make(seeded(), (301, 6000), "f8")
+    for whole in (a, np.asfortranarray(a)):
+        blocks = [(block, None) for block in np.split(whole, 6, 1)]
+        assert_same(fed(50, *blocks).result(), ctopk.topk(a, 50))
+
+
+def test_thousands_of_gaps_open_and_close():
+    accumulator, count = Accumulator(1), 6000
+    order = seeded().permutation(count)
+    for start in order[: count // 2]:
+        accumulator.push([start, start], 2 * start)
+    taken = np.isin(np.arange(count + 1), order[: count // 2])
+    edges = np.flatnonzero(np.diff(taken, prepend=False))
+    assert accumulator.__getstate__()["seen"] == (2 * edges).tolist()
+    for start in edges[::2][edges[::2] > 0]:
+        with pytest.raises(ValueError, match=f"overlap {2 * start}:"):
+            accumulator.push([0, 0], 2 * start - 1)
+    for start in order[count // 2 :]:
+        accumulator.push([start, start], 2 * start)
+    assert accumulator.__getstate__()["seen"] == [0, 2 * count]
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="not applicable: NumPy 1 has 32 dimensions")
+@pytest.mark.parametrize("axis", [0, 63])
+def test_the_most_dimensions(axis):
+    flat = make(seeded(), (40, 40), "f4")
+    a = flat.reshape(40, *[1] * 62, 40)
+    first, second = (fed(25, block, axis=axis) for block in cut(seeded(), a, axis, 2))
+    first.merge(pickle.loads(pickle.dumps(second)))
+    assert_same([part.squeeze() for part in first.result()], oracle.topk(flat, 25, min(axis, 1)))
+
+
+@pytest.mark.parametrize("k", [0, 3, 50])
+def test_no_lanes(k):
+    accumulator = fed(k, (np.ones((0, 30)), 0))
+    accumulator.merge(fed(k, (np.ones((0, 2)), 30)))
+    assert copy.copy(accumulator).result().values.shape == (0, min(k, 32))
+
+
+def test_nulls_are_taken_only_where_nan_ranks_as_they_do():
+    pd = pytest.importorskip("pandas")
+    floats = pd.Series([1.0, None, 3.0], dtype="Float64")
+    assert fed(3, (floats, 0), nan="last").result().indices.tolist() == [2, 0, 1]
+    assert fed(3, (floats, 0), largest=False).result().indices.tolist() == [0, 2, 1]
+    with pytest.raises(TypeError, match="null"):
+        fed(3, (floats, 0))
+    with pytest.raises(TypeError, match="null"):
+        fed(3, (pd.Series([2**62, None], dtype="Int64"), 0), nan="last")
+
+
+def test_categories_are_refused_and_zones_are_honoured():
+    pd = pytest.importorskip("pandas")
+    with pytest.raises(TypeError, match="categor"):
+        fed(1, (pd.Categorical([1, 2], categories=[2, 1], ordered=True), 0))
+    noon = pd.Series(pd.to_datetime(["2024-01-01 12:00"]))
+    blocks = [(noon.dt.tz_localize(zone), None) for zone in ("UTC", "Asia/Tokyo", "America/Lima")]
+    assert fed(3, *blocks).result().indices.tolist() == [2, 0, 1]
+
+
 def test_a_tie_goes_to_the_earlier_position_not_the_earlier_push(isa):
     accumulator = fed(3, (np.ones(500), 500), (np.ones(499), 1))
     assert accumulator.result().indices.tolist() == [1, 2, 3]
@@ -105,14 +224,14 @@ def test_nothing_is_shared_with_blocks_results_copies_or_merged_accumulators():
 
 
 def test_memory_does_not_grow_with_the_number_of_blocks():
-    block, accumulator = make(seeded(), (4, 10), "f4"), Accumulator(25)
+    block = make(seeded(), (4, 10), "f4")
 
-    def push_many():
-        for i in range(10_000):
+    def push(count):
+        accumulator = Accumulator(25)
+        for i in range(count):
             accumulator.push(block, 10 * (i ^ 1))  # out of order, with gaps that close
 
-    one = peak_memory(fed, 25, (np.tile(block, 3), 0), (block, 30))
-    assert peak_memory(push_many) < one + 10_000
+    assert peak_memory(push, 10_000) < peak_memory(push, 100) + 10_000
 
 
 def test_threads_may_share_one():
@@ -131,6 +250,59 @@ def test_results_of_several_processes():
         for future in [pool.submit(fed, 10, block) for block in cut(seeded(), a, 1, 5)]:
             total.merge(future.result())
     assert_same(total.result(), oracle.topk(a, 10))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="not applicable: no fork")
+def test_a_child_forked_during_a_push_raises_and_any_other_works(run_python):
+    script = """
+    import os, signal, threading, time
+    import numpy as np, ctopk
+
+    busy, idle = ctopk.Accumulator(2), ctopk.Accumulator(2)
+    endless = np.broadcast_to(np.float32(0), 2**50)
+    threading.Thread(target=busy.push, args=(endless,), daemon=True).start()
+    began = time.process_time()
+    while time.process_time() < began + 0.05:  # until the push is well under way
+        time.sleep(0.01)
+    if os.fork() == 0:
+        signal.alarm(20)
+        for accumulator in (busy, idle):
+            for call in (lambda: accumulator.push([1.0]), accumulator.result):
+                try:
+                    call()
+                    print("works", flush=True)
+                except RuntimeError:
+                    print("raises", flush=True)
+        os._exit(0)
+    os._exit(os.wait()[1] != 0)
+    """
+    outcomes = run_python(script, CTOPK_NUM_THREADS="1").stdout.split()
+    assert outcomes == ["raises", "raises", "works", "works"]
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="not applicable: no timers")
+@pytest.mark.parametrize("length", [1000, 1_000_000])
+def test_a_push_is_whole_whenever_ctrl_c_comes(length, run_python):
+    script = f"""
+    import signal
+    import numpy as np, ctopk
+
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    block, best = np.arange({length}, dtype="f4") % 977, ctopk.Accumulator(5000)
+    for _ in range(20):
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.001)
+            while True:
+                best.push(block)
+        except KeyboardInterrupt:
+            pass
+    pushes, rest = divmod(best.__getstate__()["seen"][1], len(block))
+    again = ctopk.Accumulator(5000)
+    for _ in range(pushes):
+        again.push(block)
+    print(rest, np.array_equal(best.result().indices, again.result().indices))
+    """
+    assert run_python(script).stdout.split() == ["0", "True"]
 
 
 # ---- Mistakes ----
@@ -250,6 +422,10 @@ def test_a_stored_version_1_pickle_still_works():
     assert indices.tolist() == [[10, 11], [0, 1], [12, 10]]
 
 
+def rewrite(state, field, dtype, lane):
+    state["best"][field]["data"] = np.array([lane, lane], dtype).tobytes()
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -262,6 +438,13 @@ def test_a_stored_version_1_pickle_still_works():
         (lambda state: state["best"][0].update(dtype="O"), "corrupt"),
         (lambda state: state["best"][1].update(dtype="f8"), "corrupt"),
         (lambda state: state["best"][1].update(shape=[3, 2]), "corrupt"),
+        (lambda state: state["settings"].pop("largest"), "corrupt"),
+        (lambda state: state["settings"].update(axis=None), "corrupt.*not flat"),
+        (lambda state: state["settings"].update(axis=2), "corrupt"),
+        (lambda state: rewrite(state, 0, "<f4", [3, 1, 2]), "corrupt.*out of order"),
+        (lambda state: rewrite(state, 0, "<f4", [3, 2, np.nan]), "corrupt.*out of order"),
+        (lambda state: rewrite(state, 1, "<i8", [10, 12, 11]), "corrupt.*out of order"),
+        (lambda state: rewrite(state, 1, "<i8", [10, 11, 11]), "corrupt.*twice"),
     ],
 )
 def test_an_unknown_or_corrupt_state_is_refused(spoil, message):
