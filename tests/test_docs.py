@@ -56,6 +56,8 @@ def test_manual(code):
         ("ctopk.sparse:topk", "scipy.sparse"),
         ("ctopk.dask:topk", "dask.array"),
         ("ctopk.torch:topk", "torch"),
+        ("ctopk.torch:sort", "torch"),
+        ("ctopk.torch:argsort", "torch"),
     ],
 )
 def test_docstring(name, package):

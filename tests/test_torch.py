@@ -1,5 +1,6 @@
-"""ctopk.torch.topk against the oracle and against torch.topk."""
+"""ctopk.torch in eager mode, against the oracle and against torch."""
 
+import contextlib
 import itertools
 
 import numpy as np
@@ -11,6 +12,7 @@ from memory import peak_memory
 import ctopk
 
 torch = pytest.importorskip("torch")
+BaseTorchFunctionMode = torch.overrides.BaseTorchFunctionMode  # sends a call through the operator
 
 
 def distinct(*shape, dtype=torch.float64):
@@ -19,11 +21,18 @@ def distinct(*shape, dtype=torch.float64):
 
 
 @pytest.mark.parametrize("dtype", "? u1 i1 i2 i4 i8 u2 u4 u8 f2 f4 f8".split())  # noqa: SIM905
-def test_against_the_oracle(dtype):
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, BaseTorchFunctionMode])
+def test_against_the_oracle(dtype, mode):
     a = make(seeded(dtype), (6, 300), dtype)
+    tensor = torch.from_numpy(a)
     for dim, largest in itertools.product((0, -1), (True, False)):
-        got = ctopk.torch.topk(torch.from_numpy(a), 5, dim, largest)
-        oracle.assert_same([part.numpy() for part in got], oracle.topk(a, 5, dim, largest))
+        with mode():
+            best = ctopk.torch.topk(tensor, 5, dim, largest)
+            ranked = ctopk.torch.sort(tensor, dim, largest)
+            order = ctopk.torch.argsort(tensor, dim, largest)
+        for got, k in ((best, 5), (ranked, a.shape[dim])):
+            oracle.assert_same([part.numpy() for part in got], oracle.topk(a, k, dim, largest))
+        assert torch.equal(order, ranked.indices)
 
 
 def test_bfloat16_against_the_oracle(isa):
@@ -55,6 +64,75 @@ def test_the_same_as_torch_on_any_view(view, dtype):
         got, expected = ctopk.torch.topk(tensor, k, dim, largest), tensor.topk(k, dim, largest)
         assert type(got) is type(expected)
         torch.testing.assert_close(got, expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (3, 0), (5, 40)])
+def test_the_sorts_take_the_arguments_of_torch(shape):
+    tensor = distinct(*shape) % 3 if shape else torch.tensor(2.0)
+    for options in ({}, {"axis": 0}, {"dim": -1, "descending": True}):
+        expected = torch.sort(tensor, stable=True, **options)
+        got = ctopk.torch.sort(tensor, stable=False, **options)
+        assert type(got) is type(expected)
+        torch.testing.assert_close(got, expected, rtol=0, atol=0)
+        assert torch.equal(ctopk.torch.argsort(tensor, stable=True, **options), expected.indices)
+
+
+def test_axis_is_another_name_for_dim():
+    tensor = distinct(4, 5)
+    torch.testing.assert_close(ctopk.torch.topk(tensor, 2, axis=0), tensor.topk(2, 0))
+
+
+def test_out_is_resized_and_may_be_the_input():
+    tensor, indices = torch.tensor([3.0, 1, 2]), torch.empty(0, dtype=torch.int64)
+    got = ctopk.torch.sort(tensor, out=(tensor, indices))
+    assert got.values is tensor and got.indices is indices
+    assert (tensor.tolist(), indices.tolist()) == ([1, 2, 3], [1, 2, 0])
+    assert ctopk.torch.argsort(tensor, out=indices) is indices
+    with pytest.raises(ValueError, match="gradients"):
+        ctopk.torch.topk(torch.ones(3, requires_grad=True), 1, out=(tensor, indices))
+    assert (tensor.tolist(), indices.tolist()) == ([1, 2, 3], [0, 1, 2])
+
+
+def test_the_input_stays_resizable():
+    tensor = torch.arange(6.0)
+    ctopk.torch.topk(tensor, 2), ctopk.torch.sort(tensor), ctopk.torch.argsort(tensor)
+    assert len(tensor.resize_(600)) == 600
+
+
+def test_backward_saves_what_torch_saves():
+    def saved_bytes(function, *arguments):
+        sizes = []
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: sizes.append(t.nbytes), id):
+            function(distinct(20, 300).requires_grad_(), *arguments)
+        return sum(sizes)
+
+    assert saved_bytes(ctopk.torch.topk, 2) == saved_bytes(torch.topk, 2) > 0
+    assert saved_bytes(ctopk.torch.sort) == saved_bytes(torch.sort) > 0
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, BaseTorchFunctionMode])
+def test_backward_after_edits_in_place(mode, dtype):
+    leaf = torch.arange(4, dtype=dtype, requires_grad=True)
+    logits = leaf * 2
+    with mode():
+        values = ctopk.torch.topk(logits, 2).values
+    logits.zero_()
+    values.mul_(3).sum().backward()
+    assert leaf.grad.tolist() == [0, 0, 6, 6]
+
+
+@pytest.mark.parametrize("shape", [(2, 20_000), (3, *[1] * 10, 9), (0, 9)])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64], ids=str)
+def test_tensors_that_are_not_small(shape, dtype):
+    tensor = distinct(*shape, dtype=dtype)
+    expected = [part[..., :3] for part in tensor.sort(descending=True, stable=True)]
+    torch.testing.assert_close(list(ctopk.torch.topk(tensor, 3)), expected, rtol=0, atol=0)
+
+
+def test_small_results_are_freed():
+    tensor = distinct(8, 64)
+    assert peak_memory(lambda: all(ctopk.torch.topk(tensor, 64) for _ in range(1000))) < 200_000
 
 
 def test_unsorted():
@@ -101,14 +179,13 @@ def test_forward_and_second_derivatives():
         return ctopk.torch.topk(tensor, 2, 0, False).values ** 2
 
     leaf = distinct(4, 3).requires_grad_()
-    assert torch.autograd.gradcheck(squares, leaf, check_forward_ad=True)
+    assert torch.autograd.gradcheck(squares, leaf, check_forward_ad=True, check_batched_grad=True)
     assert torch.autograd.gradgradcheck(squares, leaf)
 
 
 @pytest.mark.parametrize(
     ("mistake", "error", "message"),
     [
-        ({"input": torch.ones(3, device="meta")}, ValueError, "on the CPU, not on meta"),
         ({"input": np.ones(3)}, TypeError, "torch.Tensor, not ndarray"),
         ({"input": torch.ones(3).to_sparse()}, TypeError, "dense"),
         ({"input": torch.ones(3, dtype=torch.complex64)}, TypeError, "torch.complex64"),
@@ -116,10 +193,19 @@ def test_forward_and_second_derivatives():
         ({"k": 4}, ValueError, "between 0 and 3"),
         ({"dim": 1}, IndexError, "axis 1"),
         ({"dim": None}, TypeError, "not None"),
+        ({"k": None}, TypeError, "not None"),
+        ({"k": 1.0}, TypeError, "not 1.0"),
+        ({"largest": "smallest"}, TypeError, "largest"),
+        ({"dim": -1, "axis": 0}, TypeError, "not both"),
+        ({"input": torch.tensor(1.0), "k": 2}, ValueError, "between 0 and 1"),
+        ({"input": torch.ones(3, device="meta"), "k": 4}, ValueError, "between 0 and 3"),
+        ({"out": torch.ones(2)}, TypeError, "pair"),
+        ({"out": (torch.ones(1), torch.ones(1))}, TypeError, "torch.int64"),
     ],
 )
-def test_mistakes(mistake, error, message):
-    with pytest.raises(error, match=message):
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, BaseTorchFunctionMode])
+def test_mistakes(mistake, error, message, mode):
+    with mode(), pytest.raises(error, match=message):
         ctopk.torch.topk(**{"input": torch.ones(3), "k": 1, **mistake})
 
 

@@ -1,6 +1,7 @@
 """The Dask and torch integrations, against the functions that they replace."""
 
 import importlib
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,10 +11,11 @@ from ... import oracle
 from ...cases import Case, make_input
 from ...report import Job, Row
 from ...settings import BenchError
-from .targets import leads_by
+from .targets import costs_at_most, leads_by
 
 DASK_LEAD = 3.0
 TORCH_LEAD = 5.0
+TOKEN_COST = 1.5  # of one token's experts, where the call itself is nearly all of the time
 
 
 def _dask(case: Case, chunks: tuple[int, ...], deadline: float) -> Row:
@@ -37,25 +39,27 @@ def _dask(case: Case, chunks: tuple[int, ...], deadline: float) -> Row:
     return leads_by(DASK_LEAD, ours, {"argtopk": theirs}, deadline) | {"label": label}
 
 
-def _torch(case: Case, deadline: float) -> Row:
+def _torch(judge: Callable[..., Row], case: Case, deadline: float) -> Row:
     from ...peers.with_torch import array_of, tensor_of  # torch is optional
 
     x = make_input(case)
     answer = oracle.solve(x, case)
     tensor = tensor_of(x)
     ours = partial(importlib.import_module("ctopk.torch").topk, tensor, case.k)
-    theirs = partial(tensor.topk, case.k)
+    theirs = partial(importlib.import_module("torch").topk, tensor, case.k)
     right = answer.values.astype(np.float32), answer.indices
     oracle.require_identical("ctopk.torch.topk", map(array_of, ours()), right)
     if not oracle.same_values(array_of(theirs().values), answer.values):
         raise BenchError("torch.topk found different values")
-    return leads_by(TORCH_LEAD, ours, {"torch.topk": theirs}, deadline) | {"label": case.label}
+    return judge(ours, {"torch.topk": theirs}, deadline) | {"label": case.label}
 
 
 def jobs() -> list[Job]:
     """List the integrations. Both sides of a Dask row build their graph and run it inline."""
+    leads, keeps_up = partial(leads_by, TORCH_LEAD), partial(costs_at_most, TOKEN_COST)
     return [
         Job("dask-1d", partial(_dask, Case((10_000_000,), 100), (1_000_000,))),
         Job("dask-2d", partial(_dask, Case((32, 400_000), 10), (32, 50_000))),
-        Job("torch-bf16", partial(_torch, Case((32, 151_936), 50, dtype="bfloat16"))),
+        Job("torch-bf16", partial(_torch, leads, Case((32, 151_936), 50, dtype="bfloat16"))),
+        Job("torch-one-token", partial(_torch, keeps_up, Case((1, 64), 4))),
     ]
