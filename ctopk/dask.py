@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from itertools import accumulate, product
-from operator import itemgetter
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 import numpy as np
 
@@ -16,8 +14,7 @@ from ctopk._optional import needs
 
 with needs("dask", "ctopk.dask"):
     import dask.array
-    from dask.base import tokenize
-    from dask.highlevelgraph import HighLevelGraph
+    from dask.base import is_dask_collection
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -73,7 +70,7 @@ def topk(
     >>> [part.tolist() for part in dask.compute(*lazy)]
     [[39, 39, 38], [39, 79, 38]]
     """
-    a = dask.array.asanyarray(a)  # type: ignore[no-untyped-call, unused-ignore]
+    a = _as_dask_array(a, nan_last=nan == "last" or not largest)
     _core.parse_dtype(a.dtype)
     _core.order_flags(largest, nan)
     if any(math.isnan(size) for size in a.shape):
@@ -81,74 +78,118 @@ def topk(
             f"the chunk sizes must be known, but the shape is {a.shape}; "
             "call compute_chunk_sizes() on the array first"
         )
-    if axis is None:
-        a, axis = a.ravel(), 0
-    along = _core.parse_axis(axis, a.ndim)
-    count = _core.parse_k(k, a.shape[along])
+    if axis is None and a.ndim == 0:
+        a = a[None]
+    along = None if axis is None else _core.parse_axis(axis, a.ndim)
+    n = a.size if along is None else a.shape[along]
+    job = _Job(_core.parse_k(k, n), along, a.shape, n, bool(largest), nan)
 
-    name = "ctopk-" + tokenize(a, count, along, bool(largest), nan)
-    reduction = _Reduction(count, along, a.shape[along], bool(largest), nan)
-    graph = HighLevelGraph.from_collections(name, _tree(a, reduction, name), dependencies=[a])
-    chunks = (*a.chunks[:along], (count,), *a.chunks[along + 1 :])
-    return TopK(_field(graph, name, 0, chunks, a.dtype), _field(graph, name, 1, chunks, np.int64))
+    # Only functions that Dask's graphs and its query planner both have. Until the last step the
+    # chunks are TopK pairs.
+    blockwise: Any = dask.array.blockwise
+    dims = tuple(range(a.ndim))
+    reduced = dims if along is None else (along,)
+    meta = np.empty((0,) * a.ndim, a.dtype)
+    starts = [argument for dim in reduced for argument in (_starts(a.chunks[dim]), (dim,))]
+    parts = blockwise(
+        partial(_select, job), dims, a, dims, *starts, meta=meta, align_arrays=False, token="ctopk"
+    )
+    reduction: Any = dask.array.reduction
+    best = reduction(
+        parts,
+        _unchanged,
+        partial(_combine, job),
+        reduced,
+        keepdims=True,
+        dtype=a.dtype,
+        split_every=_FAN_IN,
+        concatenate=False,
+        meta=meta,
+        name="ctopk-merge",
+    )
+    kept = (a.ndim,) if along is None else (*dims[:along], a.ndim, *dims[along + 1 :])
 
+    def field(number: int, dtype: Any) -> Any:
+        return blockwise(
+            partial(_field, number),
+            kept,
+            best,
+            dims,
+            new_axes={a.ndim: job.k},
+            meta=np.empty((0,) * len(kept), dtype),
+            token=f"ctopk-{TopK._fields[number]}",
+        )
 
-class _Reduction:
-    """The two kinds of task. Each runs on one thread, because Dask runs many at once."""
-
-    def __init__(self, k: int, axis: int, n: int, largest: bool, nan: _Nan) -> None:
-        self.k, self.axis, self.n, self.largest, self.nan = k, axis, n, largest, nan
-
-    def _best(self, values: NDArray[Any], where: NDArray[np.bool_] | None) -> TopK:
-        k = min(self.k, values.shape[self.axis])
-        return _core.topk(values, k, self.axis, self.largest, nan=self.nan, where=where, threads=1)
-
-    def select(self, start: int, chunk: NDArray[Any]) -> TopK:
-        """The best of one chunk. Padding, which masks leave, gets the whole array's index n."""
-        values, indices = self._best(chunk, None)
-        return TopK(values, np.where(indices < chunk.shape[self.axis], indices + start, self.n))
-
-    def combine(self, parts: list[TopK]) -> TopK:
-        """The best of neighbouring parts. They come in order, so ties still go to the first."""
-        values = np.concatenate([part[0] for part in parts], self.axis, dtype=parts[0][0].dtype)
-        indices = np.concatenate([part[1] for part in parts], self.axis)
-        real = indices < self.n
-        values, places = self._best(values, None if real.all() else real)
-        last = indices.shape[self.axis] - 1
-        indices = np.take_along_axis(indices, np.minimum(places, last), self.axis)
-        return TopK(values, np.where(places <= last, indices, self.n))
-
-
-def _tree(a: Any, reduction: _Reduction, name: str) -> dict[Any, Any]:
-    """The tasks that reduce each line of chunks along the axis to one, with the key `name`."""
-    axis = reduction.axis
-    tasks: dict[Any, Any] = {}
-    starts = list(accumulate(a.chunks[axis][:-1], initial=0))
-    lines = [range(1 if i == axis else blocks) for i, blocks in enumerate(a.numblocks)]
-    for line in product(*lines):
-        before, after = line[:axis], line[axis + 1 :]
-        level: list[Any] = [
-            (partial(reduction.select, start), (a.name, *before, i, *after))
-            for i, start in enumerate(starts)
-        ]
-        depth = 0
-        while len(level) > 1:
-            keys = [(f"level{depth}-{name}", *before, i, *after) for i in range(len(level))]
-            tasks.update(zip(keys, level, strict=True))
-            groups = range(0, len(keys), _FAN_IN)
-            level = [(reduction.combine, keys[i : i + _FAN_IN]) for i in groups]
-            depth += 1
-        tasks[(name, *line)] = level[0]
-    return tasks
+    return TopK(field(0, a.dtype), field(1, np.int64))
 
 
-def _field(
-    graph: HighLevelGraph, source: str, field: int, chunks: tuple[tuple[int, ...], ...], dtype: Any
-) -> dask.array.Array:
-    """The values or the indices of the reduced chunks, as an array."""
-    name = f"{TopK._fields[field]}-{source}"
-    blocks = product(*(range(len(sizes)) for sizes in chunks))
-    layer: Any = {(name, *block): (itemgetter(field), (source, *block)) for block in blocks}
-    graph = HighLevelGraph({**graph.layers, name: layer}, {**graph.dependencies, name: {source}})
-    meta = np.empty((0,) * len(chunks), dtype)
-    return dask.array.Array(graph, name, chunks, meta=meta)  # type: ignore[no-untyped-call, unused-ignore]
+def _as_dask_array(a: Any, nan_last: bool) -> Any:
+    """Dask's own conversion would round, or drop, what NumPy's dtypes cannot hold."""
+    if not is_dask_collection(a):
+        if not isinstance(a, np.ndarray):
+            a = _core.as_unmasked(a, "ctopk.dask.topk", nan_last)
+    elif hasattr(a, "dtypes"):
+        dtypes = set(a.dtypes) if a.ndim == 2 else {a.dtypes}
+        if len(dtypes) > 1 or not all(isinstance(dtype, np.dtype) for dtype in dtypes):
+            raise TypeError(
+                "a Dask frame or series must have one NumPy dtype, "
+                f"not {', '.join(sorted(map(str, dtypes)))}; convert it with astype()"
+            )
+    return dask.array.asanyarray(a)  # type: ignore[no-untyped-call, unused-ignore]
+
+
+def _starts(sizes: tuple[int, ...]) -> Any:
+    """The position of each chunk along a dimension, in a chunk of its own."""
+    return dask.array.from_array(np.cumsum([0, *sizes[:-1]], dtype=np.int64), 1)  # type: ignore[no-untyped-call, unused-ignore]
+
+
+class _Job(NamedTuple):
+    k: int
+    axis: int | None
+    shape: tuple[int, ...]
+    n: int  # the length of a lane, and so the index of padding
+    largest: bool
+    nan: _Nan
+
+
+def _select(job: _Job, chunk: NDArray[Any], *starts: NDArray[np.int64]) -> TopK:
+    """The best of one chunk, on one thread, because Dask runs many tasks at once."""
+    n = chunk.size if job.axis is None else chunk.shape[job.axis]
+    values, places = _core.topk(chunk, min(job.k, n), job.axis, job.largest, nan=job.nan, threads=1)
+    if job.axis is None:
+        indices, rest, step = np.zeros_like(places), places, 1
+        for start, size, whole in zip(
+            starts[::-1], chunk.shape[::-1], job.shape[::-1], strict=True
+        ):
+            rest, position = np.divmod(rest, size)
+            indices += (start + position) * step
+            step *= whole
+    else:
+        indices = places + starts[0]
+    return TopK(values, np.where(places < n, indices, job.n))
+
+
+def _unchanged(part: Any, **_: Any) -> Any:
+    return part
+
+
+def _leaves(parts: Any) -> list[TopK]:
+    """Dask hands over chunks in lists, nested once for each dimension that is reduced."""
+    if not isinstance(parts, list):
+        return [parts]
+    return [leaf for part in parts for leaf in _leaves(part)]
+
+
+def _combine(job: _Job, parts: Any, **_: Any) -> Any:
+    if isinstance(parts, np.ndarray):  # Dask is asking what a chunk will be like
+        return parts
+    parts = _leaves(parts)
+    if len(dtypes := {part.values.dtype for part in parts}) > 1:  # Dask does not enforce one
+        common = np.result_type(*dtypes)
+        parts = [TopK(part.values.astype(common), part.indices) for part in parts]
+    return _core.merge_results(parts, job.k, job.axis or 0, job.largest, job.nan, job.n)
+
+
+def _field(number: int, parts: Any) -> Any:
+    (part,) = _leaves(parts)
+    return part[number]

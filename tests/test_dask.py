@@ -1,6 +1,8 @@
 """ctopk.dask.topk, on the local schedulers and on a real cluster."""
 
 import os
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -71,15 +73,71 @@ def test_masked_entries_do_not_compete():
         check(da.from_array(np.ma.array(a, mask=~where), (5, chunks)), a, 15, where=where)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "M8[s]", "?"])
+@pytest.mark.parametrize("axis", [1, None])
+def test_padding_stays_behind_every_real_entry(dtype, axis):
+    a = make(seeded(), (4, 30), dtype, "specials")
+    where = seeded(1).random(a.shape) < 0.15
+    for largest, nan in ORDERS:
+        lazy = da.from_array(np.ma.array(a, mask=~where), (3, 7))
+        check(lazy, a, 25, axis, largest, nan, where)
+
+
+def test_chunks_whose_dtypes_differ():
+    def narrow_the_first(chunk):
+        return chunk.astype("f4") if chunk[0] == 0 else chunk
+
+    check(
+        da.arange(9.0, chunks=3).map_blocks(narrow_the_first, meta=np.empty(0)), np.arange(9.0), 8
+    )
+
+
+def test_a_scalar_flattens():
+    check(da.from_array(np.array(2.0)), np.array(2.0), 1, None)
+
+
+def test_columns_are_read_exactly_or_refused():
+    pd = pytest.importorskip("pandas")
+    big = pd.Series([2**62 + 1, 2**62 + 2], dtype="Int64")
+    assert ctopk.dask.topk(big, 1).indices.compute().tolist() == [1]
+    gapped = pd.Series([2**62 + 1, None, 2**62 + 2], dtype="Int64")
+    ranks = pd.Series(pd.Categorical([1, 2], categories=[2, 1], ordered=True))
+    for column in (gapped, ranks):
+        with pytest.raises(TypeError, match=r"null|categor"):
+            ctopk.dask.topk(column, 1)
+
+
+def test_lazy_columns_that_dask_would_convert_are_refused():
+    pd, dd = pytest.importorskip("pandas"), pytest.importorskip("dask.dataframe")
+    frame = dd.from_pandas(pd.DataFrame({"id": [2**62 + 1, 2**62 + 2], "x": [0.5, 1.5]}))
+    for lazy in (frame, frame["id"].astype("Int64")):
+        with pytest.raises(TypeError, match="one NumPy dtype"):
+            ctopk.dask.topk(lazy, 1)
+
+
+def test_under_the_query_planner():
+    """Dask reads the setting at import, so this takes a process of its own."""
+    if dask.config.get("array.query-planning", "absent") == "absent":
+        pytest.skip("not applicable: this Dask has no query planner")
+    chosen = "any_axis or empty or masked or padding or scalar or other_inputs or once or sizes3"
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", chosen],
+        env={**os.environ, "DASK_ARRAY__QUERY_PLANNING": "True"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+
+
 def test_it_is_lazy_and_reads_each_chunk_once():
     reads = []
 
-    def read(start):
-        reads.append(start)
-        return np.arange(start, start + 5.0)
+    def read(chunk):
+        reads.append(chunk[0])
+        return chunk
 
     starts = list(range(0, 100, 5))
-    a = da.concatenate([da.from_delayed(dask.delayed(read)(i), (5,), float) for i in starts])
+    a = da.arange(100.0, chunks=5).map_blocks(read, meta=np.empty(0))
     result = ctopk.dask.topk(a, 2)
     assert not reads
     values, indices = dask.compute(*result, scheduler="sync")
