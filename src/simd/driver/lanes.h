@@ -25,8 +25,7 @@ static void run_best(struct worker *worker, const struct tile *tile) {
     const struct job *job = worker->job;
     const struct runs in = lanes_as_runs(worker, tile);
     const struct ranking ranking = {worker->indices, 1, 0};
-    job->kernels->find_best(&job->order, &in, plan_skip(tile->n * job->order.width),
-                            worker->indices);
+    job->kernels->find_best(&job->order, &in, worker->indices);
     emit(&job->order, tile, ranking, 1);
 }
 

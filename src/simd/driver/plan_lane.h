@@ -56,9 +56,6 @@ static struct sample plan_sample(size_t w, size_t lanes, size_t n, size_t k, siz
     return s;
 }
 
-/* The blocks that a search for k = 1 tries to skip at once, in a lane of `bytes`. */
-static size_t plan_skip(size_t bytes) { return bytes >= SKIP_LEAST_BYTES ? SKIP_BLOCKS : 0; }
-
 /* The loosest rank that will do for a bound. */
 static size_t plan_rough_rank(size_t rank) {
     return rank + min_size(rank / ROUGH_FRACTION, ROUGH_LEAST + rank / ROUGH_LARGE_FRACTION);

@@ -82,11 +82,7 @@ enum {
      * when k is tiny and the sample is a small part of the lane. */
     HEAP_MAX_K = 4,
     HEAP_LEAST_N = 16384,
-    /* For k = 1, a stretch of blocks that cannot win is skipped. Each new best costs a
-     * mispredicted branch, so the lane must have many stretches. */
-    SKIP_BLOCKS = 16,
-    SKIP_LEAST_BYTES = 1 << 16,
-    /* That search cannot be cancelled, and on a longer lane a scan is as fast. */
+    /* The search for k = 1 cannot be cancelled, and on a longer lane a scan is as fast. */
     BEST_MOST_N = 1 << 22,
     /* Without vectors, inserting each better element beats finding a bound first up to this length.
      */

@@ -1,47 +1,12 @@
-/* k = 1: the minimum of a whole lane, and where it first occurs. */
+/* k = 1: the minimum of a whole lane, and where it first occurs.
+ *
+ * A lane goes in legs of many blocks. Each slot notes its best key and the first block that had it,
+ * without a branch; in the end the one winning block is searched. */
 #ifndef CTOPK_KERNELS_BEST_H
 #define CTOPK_KERNELS_BEST_H
 
-#include "../core/gate.h"
+#include "../core/leg.h"
 #include "minima.h"
-
-/* Folds floats by their raw bits, as signed and as unsigned integers. */
-V_INLINE void fold_extremes(size_t w, bool greatest, const char *x, size_t bytes, vec_t *as_signed,
-                            vec_t *as_unsigned) {
-    const size_t step = ISA_SLOTS(w) * w;
-    vec_t s[2] = {v_load(w, x), v_load(w, x)}, u[2] = {s[0], s[0]};
-    for (size_t i = 0; i < bytes; i += 8 * step) {
-        UNROLL for (size_t j = 0; j < 8; j++) {
-            const vec_t v = v_load(w, x + i + j * step);
-            s[j % 2] = greatest ? v_max(w, s[j % 2], v) : v_min(w, s[j % 2], v);
-            u[j % 2] = greatest ? v_max_unsigned(w, u[j % 2], v) : v_min_unsigned(w, u[j % 2], v);
-        }
-    }
-    *as_signed = greatest ? v_max(w, s[0], s[1]) : v_min(w, s[0], s[1]);
-    *as_unsigned = greatest ? v_max_unsigned(w, u[0], u[1]) : v_min_unsigned(w, u[0], u[1]);
-}
-
-/* Does the gate admit any of some eights of vectors? If so, it admits one of their extremes. */
-V_INLINE bool admits_any(size_t w, const struct gate *gate, const char *x, size_t bytes) {
-    const size_t step = ISA_SLOTS(w) * w;
-    const vec_t limit = v_set(w, gate->limit), negative_limit = v_set(w, gate->negative_limit);
-    vec_t a = v_set(w, int_max(w)), b = a;
-    if (!gate->by_sign) {
-        const vec_t shift = v_set(w, gate->shift);
-        for (size_t i = 0; i < bytes; i += 8 * step) {
-            UNROLL for (size_t j = 0; j < 8; j += 2) {
-                a = v_min(w, a, v_add(w, v_load_once(w, x + i + j * step), shift));
-                b = v_min(w, b, v_add(w, v_load_once(w, x + i + (j + 1) * step), shift));
-            }
-        }
-        return !v_all(v_less(w, limit, v_min(w, a, b)));
-    }
-    if (gate->admits) fold_extremes(w, false, x, bytes, &a, &b);
-    if (!gate->admits) fold_extremes(w, true, x, bytes, &a, &b);
-    a = v_less(w, v_by_sign(w, a, negative_limit, limit), a);
-    b = v_less(w, v_by_sign(w, b, negative_limit, limit), b);
-    return gate->admits ? !v_all(v_and(a, b)) : v_any(v_or(a, b));
-}
 
 /* The position of the first key within a bound in a block, which has one
  * unless another thread has overwritten it. */
@@ -59,69 +24,142 @@ V_INLINE size_t search_block(size_t w, bool is_float, const struct v_order *o, c
     return found;
 }
 
-/* Each slot notes its best key and the first block that had it, without
- * a branch; then the one winning block is searched. The last block overlaps the
- * one before, and a leg has as many as a byte can number. */
-V_INLINE size_t find_best_as(size_t w, bool is_float, size_t block, const struct order *o,
-                             const struct v_order *vo, const char *x, size_t n, size_t skip,
-                             ptrdiff_t ahead) {
-    const size_t slots = ISA_SLOTS(w), last = n - block;
-    const bool skips = is_float && w < 8 && skip;
-    const size_t leg = (skips ? skip : w == 1 ? 127 : 4096) * block;
-    struct gate gate = {false, 0, int_max(w), 0, UINT64_MAX};
-    bool improving = true;
+V_INLINE vec_t more_extreme(size_t w, enum extreme extreme, vec_t a, vec_t b) {
+    if (extreme == LEAST) return v_min(w, a, b);
+    if (extreme == GREATEST) return v_max(w, a, b);
+    return extreme == LEAST_UNSIGNED ? v_min_unsigned(w, a, b) : v_max_unsigned(w, a, b);
+}
+
+/* The extreme bits of a block. Unless `highest` is NULL, it follows the greatest unsigned ones. */
+V_INLINE vec_t fold_bits(size_t w, enum extreme extreme, const char *x, size_t block,
+                         vec_t *highest) {
+    vec_t kept[2], high[2];
+    UNROLL for (size_t j = 0; j < block / ISA_SLOTS(w); j++) {
+        const vec_t v = highest || w == 8 ? v_load(w, x + j * ISA_SLOTS(w) * w)
+                                          : v_load_once(w, x + j * ISA_SLOTS(w) * w);
+        kept[j % 2] = j < 2 ? v : more_extreme(w, extreme, kept[j % 2], v);
+        if (highest) high[j % 2] = j < 2 ? v : v_max_unsigned(w, high[j % 2], v);
+    }
+    if (highest) *highest = v_max_unsigned(w, *highest, v_max_unsigned(w, high[0], high[1]));
+    return more_extreme(w, extreme, kept[0], kept[1]);
+}
+
+/* Flipping bits only exchanges one extreme for another, so a block need flip just its own. */
+V_INLINE vec_t least_flipped(size_t w, int64_t flip, const char *x, size_t block, vec_t *highest) {
+    vec_t bits;
+    if (flip == -1)
+        bits = fold_bits(w, GREATEST, x, block, highest);
+    else if (flip == 0 || w == 8)
+        bits = fold_bits(w, LEAST, x, block, NULL);
+    else if (flip < 0)
+        bits = fold_bits(w, LEAST_UNSIGNED, x, block, highest);
+    else
+        bits = fold_bits(w, GREATEST_UNSIGNED, x, block, NULL);
+    return v_xor(bits, v_set(w, flip));
+}
+
+V_INLINE vec_t least_key(size_t w, bool is_float, const struct v_order *o, const char *x,
+                         size_t block) {
+    vec_t least[2];
+    UNROLL for (size_t j = 0; j < block / ISA_SLOTS(w); j++) {
+        const vec_t v = loose_keys(w, is_float, o, x + j * ISA_SLOTS(w) * w);
+        least[j % 2] = j < 2 ? v : v_min(w, least[j % 2], v);
+    }
+    return exact_keys(w, is_float, o,
+                      block > ISA_SLOTS(w) ? v_min(w, least[0], least[1]) : least[0]);
+}
+
+/* Goes by the keys of `o`, or if that is NULL by the elements' bits, flipped by `flip`. */
+V_INLINE struct lead run_leg(size_t w, bool is_float, size_t block, const struct v_order *o,
+                             int64_t flip, struct leg leg, vec_t *highest) {
     const vec_t worst = v_set(w, int_max(w));
-    int64_t best = int_max(w);
-    size_t winner = 0;
-    for (size_t start = 0; start < n && best > o->floor; start += leg) {
-        if (skips && !improving && n - start >= leg &&
-            !admits_any(w, &gate, x + start * w, leg * w))
-            continue;
-        vec_t keys = worst, blocks = v_set(w, 0), number = blocks;
-        for (size_t i = start; i < start + min_size(leg, n - start); i += block) {
-            const char *at = x + min_size(i, last) * w;
-            vec_t least[2];
-            prefetch_bytes(at, ahead, block * w);
-            UNROLL for (size_t j = 0; j < block / slots; j++) {
-                const vec_t v = loose_keys(w, is_float, vo, at + j * slots * w);
-                least[j % 2] = j < 2 ? v : v_min(w, least[j % 2], v);
-            }
-            if (block > slots) least[0] = v_min(w, least[0], least[1]);
-            least[0] = exact_keys(w, is_float, vo, least[0]);
-            blocks = v_max(w, blocks, v_and(number, v_less(w, least[0], keys)));
-            keys = v_min(w, keys, least[0]);
-            number = v_add(w, number, v_set(w, 1));
+    vec_t keys = worst, blocks = v_set(w, 0), number = blocks;
+    for (size_t i = leg.begin; i < leg.end; i += block) {
+        const char *at = leg.x + min_size(i, leg.last) * w;
+        prefetch_bytes(at, leg.ahead, block * w);
+        const vec_t least =
+            o ? least_key(w, is_float, o, at, block) : least_flipped(w, flip, at, block, highest);
+        blocks = v_max(w, blocks, v_and(number, v_less(w, least, keys)));
+        keys = v_min(w, keys, least);
+        number = v_add(w, number, v_set(w, 1));
+    }
+    const vec_t least = spread_least(w, keys);
+    blocks = spread_least(w, v_max(w, blocks, v_and(worst, v_less(w, least, keys))));
+    const struct lead lead = {v_first(w, least),
+                              min_size(leg.begin + (size_t)v_first(w, blocks) * block, leg.last)};
+    return lead;
+}
+
+/* Floats of one sign are in the order of their bits, which takes half the work of their keys. So
+ * this bets that the best of a leg has the same sign as the last one's, and is neither a zero nor a
+ * NaN. Any element that proves it wrong wins by its bits too, but for a negative NaN. */
+V_INLINE bool bet_on_sign(size_t w, size_t block, const struct order *o, bool negative,
+                          struct leg leg, struct lead *lead) {
+    const int64_t flip = negative ? o->flip_negative : o->flip, infinity = o->padding & int_max(w);
+    vec_t highest = v_set(w, 0);
+    *lead = run_leg(w, true, block, NULL, flip, leg, &highest);
+    const bool has_negative_nan =
+        v_any(v_less(w, v_set(w, infinity), v_xor(highest, v_set(w, int_min(w)))));
+    const int64_t element = lead->key ^ flip, size = element & int_max(w);
+    lead->key = loose_key(w, true, o, element);
+    return (element < 0) == negative && size > 0 && size <= infinity &&
+           !(has_negative_nan && o->offset > 0);
+}
+
+V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const struct order *o,
+                               const struct v_order *vo, struct leg leg, struct bet *bet) {
+    const bool may_bet = is_float && w < 8 && block > BEST_LEAST_N;
+    struct lead lead;
+    if (may_bet && bet->pause) {
+        bet->pause--;
+    } else if (may_bet && bet_on_sign(w, block, o, bet->negative, leg, &lead)) {
+        bet->next_pause = 0;
+        return lead;
+    } else if (may_bet) {
+        bet->pause = bet->next_pause;
+        bet->next_pause = min_size(2 * bet->next_pause + 1, LONGEST_PAUSE);
+    }
+    /* Most integers' keys are no more than their flipped bits. */
+    const bool flips = w == 8 ? !o->offset && (o->flip == 0 || o->flip == -1) : w > 1;
+    if (!is_float && flips) return run_leg(w, false, block, NULL, o->flip, leg, NULL);
+    lead = run_leg(w, is_float, block, vo, 0, leg, NULL);
+    if (may_bet) bet->negative = element_of(o, lead.key) < 0;
+    return lead;
+}
+
+V_INLINE void find_best_by(size_t w, bool is_float, size_t block, const struct order *given,
+                           struct runs in, uint32_t *best) {
+    const struct order o = *given;
+    const struct v_order vo = spread_order(w, &o);
+    struct bet bet = {o.flip == 0, 0, 0};
+    for (size_t run = 0; run < in.count; run++) {
+        struct leg leg = {in.x + (ptrdiff_t)run * in.stride, 0, 0, in.length - block, in.ahead};
+        struct lead winner = {int_max(w), 0};
+        for (; leg.begin < in.length && winner.key > o.floor; leg.begin = leg.end) {
+            leg.end = leg.begin + min_size(LEG_BLOCKS * block, in.length - leg.begin);
+            const struct lead lead = find_lead(w, is_float, block, &o, &vo, leg, &bet);
+            winner.block = lead.key < winner.key ? lead.block : winner.block;
+            winner.key = lead.key < winner.key ? lead.key : winner.key;
         }
-        const vec_t least = spread_least(w, keys);
-        improving = v_first(w, least) < best;
-        if (!improving) continue;
-        best = v_first(w, least);
-        if (skips && best > o->floor) gate = make_gate(o, best - 1);
-        blocks = spread_least(w, v_max(w, blocks, v_and(worst, v_less(w, least, keys))));
-        winner = min_size(start + (size_t)v_first(w, blocks) * block, last);
-    }
-    return winner +
-           search_block(w, is_float, vo, x + winner * w, block, v_set(w, bound_through(o, best)));
-}
-
-V_INLINE void find_each_best(size_t w, bool is_float, const struct order *o, struct runs in,
-                             size_t skip, uint32_t *best) {
-    const size_t block = max_size(8 * ISA_SLOTS(w), 32);
-    const struct v_order vo = spread_order(w, o);
-    for (size_t i = 0; i < in.count; i++) {
-        const char *x = in.x + (ptrdiff_t)i * in.stride;
-        best[i] =
-            (uint32_t)(in.length >= 2 * block
-                           ? find_best_as(w, is_float, block, o, &vo, x, in.length, skip, in.ahead)
-                           : find_best_as(w, is_float, 32, o, &vo, x, in.length, 0, in.ahead));
+        best[run] =
+            (uint32_t)(winner.block + search_block(w, is_float, &vo, leg.x + winner.block * w,
+                                                   block, v_set(w, bound_through(&o, winner.key))));
     }
 }
 
-/* The index of the best element of each run, which must have BEST_LEAST_N. Unless `skip` is zero,
- * floats are first tested that many blocks at a time, which is cheaper than making their keys. */
-V_KERNEL void find_best(const struct order *o, const struct runs *in, size_t skip, uint32_t *best) {
+V_INLINE void find_best_as(size_t w, bool is_float, const struct order *o, struct runs in,
+                           uint32_t *best) {
+    const size_t block = max_size(8 * ISA_SLOTS(w), w < 8 ? STRIP : BEST_LEAST_N);
+    if (block > BEST_LEAST_N && in.length >= 2 * block)
+        find_best_by(w, is_float, block, o, in, best);
+    else
+        find_best_by(w, is_float, BEST_LEAST_N, o, in, best);
+}
+
+/* The index of the best element of each run, which must have BEST_LEAST_N. */
+V_KERNEL void find_best(const struct order *o, const struct runs *in, uint32_t *best) {
     ASSERT(in->length >= BEST_LEAST_N);
-    BY_FORMAT(o, find_each_best, *in, skip, best);
+    BY_FORMAT(o, find_best_as, *in, best);
 }
 
 #endif

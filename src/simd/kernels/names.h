@@ -48,11 +48,16 @@
 #define filter_lane(...) ISA_NAME(filter_lane)(__VA_ARGS__)
 
 /* best.h */
-#define fold_extremes ISA_NAME(fold_extremes)
-#define admits_any ISA_NAME(admits_any)
 #define search_block ISA_NAME(search_block)
+#define more_extreme ISA_NAME(more_extreme)
+#define fold_bits ISA_NAME(fold_bits)
+#define least_flipped ISA_NAME(least_flipped)
+#define least_key ISA_NAME(least_key)
+#define run_leg ISA_NAME(run_leg)
+#define bet_on_sign ISA_NAME(bet_on_sign)
+#define find_lead ISA_NAME(find_lead)
+#define find_best_by ISA_NAME(find_best_by)
 #define find_best_as ISA_NAME(find_best_as)
-#define find_each_best ISA_NAME(find_each_best)
 #define find_best(...) ISA_NAME(find_best)(__VA_ARGS__)
 
 /* survey.h */
