@@ -40,6 +40,15 @@
 #define FORCE_INLINE static inline
 #endif
 
+/* For a function whose large frame must not become its caller's. */
+#if defined(GNU_C)
+#define NO_INLINE static __attribute__((noinline))
+#elif defined(_MSC_VER)
+#define NO_INLINE static __declspec(noinline)
+#else
+#define NO_INLINE static
+#endif
+
 /* Goes before a loop whose count is a constant once it is inlined. The scalar back
  * end's loops are too long to unroll in full, so it takes UNROLL_LONG for this. GCC warns
  * about the pragma on a loop that a sanitizer has put a check into. */

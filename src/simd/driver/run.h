@@ -3,6 +3,7 @@
 #define CTOPK_DRIVER_RUN_H
 
 #include "blanks.h"
+#include "brief.h"
 #include "exclude.h"
 #include "insertion.h"
 #include "lanes.h"
@@ -67,6 +68,7 @@ static ctopk_status run_job(struct job *job) {
     const struct view *view = job->whole.view;
     if (job->lanes && job->whole.n && !view[SOURCE].at) return CTOPK_ERROR_NULL;
     if (!has_work(job) || !(view[VALUES].at || view[INDICES].at)) return CTOPK_OK;
+    if (is_brief(job)) return run_brief(job), CTOPK_OK;
     struct arena arena;
     plan_job(job, true);
     CHECK(open_arena(&arena, &job->options, scratch_size(job)));

@@ -76,7 +76,7 @@ V_INLINE struct lead run_leg(size_t w, bool is_float, size_t block, const struct
     vec_t keys = worst, blocks = v_set(w, 0), number = blocks;
     for (size_t i = leg.begin; i < leg.end; i += block) {
         const char *at = leg.x + min_size(i, leg.last) * w;
-        prefetch_bytes(at, leg.ahead, block * w);
+        if (leg.ahead) prefetch_bytes(at, leg.ahead, block * w);
         const vec_t least =
             o ? least_key(w, is_float, o, at, block) : least_flipped(w, flip, at, block, highest);
         blocks = v_max(w, blocks, v_and(number, v_less(w, least, keys)));

@@ -1,0 +1,41 @@
+/* One short lane and a small k, where planning and laying out scratch would take longer than
+ * the work. The buffers are on the stack. */
+#ifndef CTOPK_DRIVER_BRIEF_H
+#define CTOPK_DRIVER_BRIEF_H
+
+#include "emit.h"
+#include "plan_lane.h"
+
+enum { BRIEF_N = 256 };
+
+/* A call with a workspace is planned all the same, so that one that is too small always fails. */
+FORCE_INLINE bool is_brief(const struct job *job) {
+    const struct tile *lane = &job->whole;
+    return job->lanes == 1 && lane->n <= BRIEF_N && lane->k <= RANK_MAX && has_vectors(job) &&
+           !is_masked(job) && is_contiguous(&lane->view[SOURCE], job->order.width) &&
+           job->options.kind == CTOPK_KIND_AUTO && !job->options.workspace;
+}
+
+NO_INLINE void run_brief(const struct job *job) {
+    const struct kernels *kernels = job->kernels;
+    const struct tile *lane = &job->whole;
+    const size_t kw = job->order.key_width, k = lane->k, groups = plan_sieve(job, lane->n, k);
+    const struct runs in = {lane->view[SOURCE].at, 1, lane->n, 0, 0};
+    int64_t keys[BRIEF_N + RECORD_SLACK], spare[BRIEF_N + RECORD_SLACK], sieved[BRIEF_N + STRIP];
+    uint32_t indices[BRIEF_N + RECORD_SLACK];
+    struct records r = {(char *)keys, indices, lane->n};
+    if (groups) {
+        const struct sieve sieve = {k, plan_rough_rank(k), groups,         2 * k,        r,
+                                    0, &r.count,           (char *)sieved, (char *)spare};
+        kernels->sieve_lanes(&job->order, &in, &sieve);
+    } else {
+        kernels->map_keys(&job->order, &in, r.keys, 0);
+        fill_with_positions(indices, r.count);
+    }
+    if (r.count > RANK_MAX) kernels->introselect(kw, &r, k, RANK_MAX, (char *)spare);
+    kernels->sort_few(kw, &r, false);
+    const struct ranking ranking = {indices, 0, 1};
+    emit(&job->order, lane, ranking, k);
+}
+
+#endif
