@@ -8,7 +8,16 @@ import importlib as _importlib
 import typing as _typing
 
 try:
-    from ctopk._core import TopK, __version__, argsort, info, segment_topk, topk
+    from ctopk._core import (
+        GroupTopK,
+        TopK,
+        __version__,
+        argsort,
+        group_topk,
+        info,
+        segment_topk,
+        topk,
+    )
 except ModuleNotFoundError as _error:
     if _error.name != "ctopk._core":
         raise
@@ -22,10 +31,12 @@ from ctopk._sources import get_include
 
 __all__ = [
     "Accumulator",
+    "GroupTopK",
     "TopK",
     "__version__",
     "argsort",
     "get_include",
+    "group_topk",
     "info",
     "segment_topk",
     "topk",

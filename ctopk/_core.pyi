@@ -18,6 +18,12 @@ class _Info(TypedDict):
     isa: str
     threads: int
 
+class GroupTopK(NamedTuple):
+    values: NDArray[Any]
+    indices: NDArray[np.int64]
+    offsets: NDArray[np.int64]
+    labels: NDArray[Any]
+
 class TopK(NamedTuple, Generic[_Values, _Indices]):
     values: _Values
     indices: _Indices
@@ -53,9 +59,22 @@ def segment_topk(
     k: _Count,
     largest: _Flag = True,
     *,
-    nan: _Nan = "greatest",
+    nan: _NanOrOmit = "greatest",
+    where: ArrayLike | None = None,
+    keep_ties: _Flag = False,
     threads: SupportsIndex | None = None,
 ) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64]]: ...
+def group_topk(
+    values: ArrayLike,
+    labels: ArrayLike,
+    k: _Count,
+    largest: _Flag = True,
+    *,
+    nan: _NanOrOmit = "greatest",
+    where: ArrayLike | None = None,
+    keep_ties: _Flag = False,
+    threads: SupportsIndex | None = None,
+) -> GroupTopK: ...
 def info() -> _Info: ...
 
 # The rest is for ctopk's own modules and tests.
@@ -122,6 +141,7 @@ def check_like(
     out: object, name: str, result: NDArray[Any], others: list[tuple[str, NDArray[Any] | None]]
 ) -> NDArray[Any]: ...
 def check_pair(out: object) -> int: ...
+def number_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], int]: ...
 def omits_nan(nan: _NanOrOmit) -> bool: ...
 def parse_flag(value: _Flag, name: str) -> bool: ...
 def available_isas() -> list[str]: ...

@@ -30,12 +30,15 @@ cdef extern from "ctopk.h" nogil:
         CTOPK_ERROR_CAPACITY
         CTOPK_ERROR_CANCELLED
         CTOPK_ERROR_LEFT_OUT
+        CTOPK_ERROR_CODE
 
     enum:
         CTOPK_SMALLEST
         CTOPK_UNSORTED
         CTOPK_NAN_LAST
         CTOPK_DESCENDING
+        CTOPK_NAN_OMIT
+        CTOPK_KEEP_TIES
 
     ctopk_status ctopk_topk_i8(const int8_t *x, size_t n, size_t k, uint32_t flags,
                                int8_t *values, int64_t *indices)
@@ -141,6 +144,14 @@ cdef extern from "ctopk.h" nogil:
                                     size_t segments, size_t k, const ctopk_output *out,
                                     size_t capacity, int64_t *out_offsets,
                                     const ctopk_options *options)
+    ctopk_status ctopk_segment_topk_masked(const ctopk_array *x, const int64_t *offsets,
+                                           size_t segments, size_t k, const ctopk_mask *mask,
+                                           const ctopk_output *out, size_t capacity,
+                                           int64_t *out_offsets, const ctopk_options *options)
+    ctopk_status ctopk_group_topk(const ctopk_array *x, const ctopk_array *codes, size_t groups,
+                                  size_t k, const ctopk_mask *mask, const ctopk_output *out,
+                                  size_t capacity, int64_t *out_offsets,
+                                  const ctopk_options *options)
 
     ctopk_status ctopk_workspace_size(const ctopk_array *x, int axis, size_t k,
                                       const ctopk_mask *mask, const ctopk_output *out,
@@ -148,6 +159,12 @@ cdef extern from "ctopk.h" nogil:
     ctopk_status ctopk_segment_workspace_size(const ctopk_array *x, const int64_t *offsets,
                                               size_t segments, size_t k,
                                               const ctopk_options *options, size_t *bytes)
+    ctopk_status ctopk_segment_masked_workspace_size(const ctopk_array *x, const int64_t *offsets,
+                                                     size_t segments, size_t k,
+                                                     const ctopk_mask *mask,
+                                                     const ctopk_options *options, size_t *bytes)
+    ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t groups, size_t k,
+                                            const ctopk_options *options, size_t *bytes)
 
     ctopk_isa ctopk_best_isa()
     const char *ctopk_status_string(ctopk_status status)

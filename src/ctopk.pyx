@@ -20,7 +20,7 @@ import threading
 
 import numpy as np
 
-from ctopk import _input, _masks, _nullable, _offsets, _overlap
+from ctopk import _input, _labels, _masks, _null_rows, _nullable, _offsets, _overlap
 
 cnp.import_array()
 
@@ -30,6 +30,7 @@ include "foreign.pxi"
 include "settings.pxi"
 include "segments.pxi"
 include "sparse.pxi"
+include "groups.pxi"
 include "stream.pxi"
 
 cdef extern from *:

@@ -29,6 +29,11 @@ CALLS = {
     ],
     "argsort": lambda a: [ctopk.argsort(a, axis, threads=2) for axis in range(a.ndim)],
     "segment_topk": lambda a: ctopk.segment_topk(a.ravel(), [0, 3, 90, a.size], 20),
+    "group_topk": lambda a: [
+        result
+        for labels in (np.arange(a.size) % 7, np.arange(a.size) // 9 * -1001)
+        for result in ctopk.group_topk(a.ravel(), labels, 5, keep_ties=True, threads=2)
+    ],
     "Accumulator": accumulate,
 }
 

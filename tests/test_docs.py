@@ -51,6 +51,7 @@ def test_manual(code):
         ("ctopk:topk", "numpy"),
         ("ctopk:argsort", "numpy"),
         ("ctopk:segment_topk", "numpy"),
+        ("ctopk:group_topk", "numpy"),
         ("ctopk:Accumulator", "numpy"),
         ("ctopk.compat:top_k", "numpy"),
         ("ctopk.sparse:topk", "scipy.sparse"),

@@ -36,7 +36,7 @@ SET_UP = """
         raise AssertionError("the call was not interrupted")
 """
 
-# These take little memory, and all but argsort would run for many minutes.
+# These take little memory, and all but argsort and groups would run for many minutes.
 LONG_CALLS = {
     "many lanes": "ctopk.topk(rows, 100, kind='sort', threads={})",
     "one lane": "ctopk.topk(endless, 5, threads={})",
@@ -44,6 +44,7 @@ LONG_CALLS = {
     "masked": "ctopk.topk(endless, 5, where=True, threads={})",
     "argsort": "ctopk.argsort(rows[:4000, :100_000], threads={})",
     "segments": "ctopk.segment_topk(endless, np.arange(10**5) * 10**8, 2, threads={})",
+    "groups": "ctopk.group_topk(endless[:2**31], np.broadcast_to(0, 2**31), 2, threads={})",
 }
 
 

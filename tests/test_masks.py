@@ -101,7 +101,6 @@ def test_a_mask_behind_the_array_protocol_counts():
 
 CANNOT_MASK = {
     "argsort": ctopk.argsort,
-    "segment_topk": lambda a: ctopk.segment_topk(a, [0, 3], 1),
     "push": lambda a: ctopk.Accumulator(1).push(a),
     "top_k": lambda a: ctopk.compat.top_k(a, 1),
 }

@@ -1,9 +1,13 @@
 """segment_topk."""
 
+from itertools import pairwise
+
 import numpy as np
 import oracle
 import pytest
+import ragged
 from arrays import DTYPES, LAYOUTS, ORDERS, PATTERNS, make, pick, seeded
+from memory import peak_memory
 
 import ctopk
 
@@ -46,6 +50,49 @@ def test_forms_of_offsets_and_k(offsets, k):
     check(make(seeded(), 9, "f4"), offsets, k)
 
 
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_masks_omitted_nan_and_ties(dtype, isa):
+    rng = seeded(dtype, isa)
+    offsets = np.cumsum([2, *rng.permutation([*range(40), 100, 3000])])
+    values = make(rng, offsets[-1], dtype)
+    for nan, k in (("greatest", 1), ("last", 30), ("omit", 3), ("omit", 10**6)):
+        where = rng.random(len(values)) < pick(rng, [0.1, 0.9, 1])
+        largest, keep_ties = rng.random(2) < 0.5
+        got = ctopk.segment_topk(
+            values, offsets, k, largest, nan=nan, where=where, keep_ties=keep_ties
+        )
+        segments = [start + np.flatnonzero(where[start:stop]) for start, stop in pairwise(offsets)]
+        parts = [ragged.choose(values, rows, k, largest, nan, keep_ties) for rows in segments]
+        ragged.assert_result(got, values, parts)
+
+
+def test_masked_entries_do_not_compete():
+    values = np.ma.array([1, 9, 3, 4], mask=[0, 1, 0, 1])
+    got = ctopk.segment_topk(values, [0, 3, 4], 3)
+    assert [part.tolist() for part in got] == [[3, 1], [2, 0], [0, 2, 2]]
+
+
+def test_nulls_rank_last():
+    column = pytest.importorskip("pyarrow").array([None, 5, None, 2**62 + 1, None, None])
+    got = ctopk.segment_topk(column, [0, 4, 6], 3, False)
+    assert [part.tolist() for part in got] == [
+        [5, 2**62 + 1, None, None, None],
+        [1, 3, 0, 4, 5],
+        [0, 3, 5],
+    ]
+    assert ctopk.segment_topk(column, [0, 4, 6], 1, keep_ties=True)[1].tolist() == [3, 4, 5]
+    assert ctopk.segment_topk(column, [0, 4, 6], 3, nan="omit")[2].tolist() == [0, 2, 2]
+
+
+@pytest.mark.parametrize("k", [100, 10**6])
+def test_giants_share_the_threads_and_their_scratch(k):
+    offsets = np.cumsum([0, *[20] * 500, 1_000_000, *[20] * 500, 300_000])
+    values = seeded(k).random(offsets[-1], np.float32)
+    check(values, offsets, k, threads=64)
+    one, many = (peak_memory(ctopk.segment_topk, values, offsets, k, threads=t) for t in (1, 64))
+    assert many < 2 * max(one, values.nbytes)
+
+
 def test_no_values():
     check(np.empty(0), [0, 0, 0], 3)
 
@@ -67,7 +114,9 @@ def test_no_values():
         ({"k": -1}, ValueError, "at least 0, not -1"),
         ({"k": 1.5}, TypeError, "k must be an integer"),
         ({"largest": "yes"}, TypeError, "largest must be a bool"),
-        ({"nan": "omit"}, ValueError, "'omit'"),
+        ({"nan": "drop"}, ValueError, "'omit'.* not 'drop'"),
+        ({"where": [True] * 3}, ValueError, r"has shape \(3,\)"),
+        ({"keep_ties": "all"}, TypeError, "keep_ties must be a bool"),
         ({"threads": 0}, ValueError, "threads must be at least 1"),
     ],
 )

@@ -5,4 +5,5 @@
 #include "backends.h"
 
 #include "driver/api.h"
+#include "driver/groups.h"
 #include "driver/segments.h"

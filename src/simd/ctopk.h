@@ -63,8 +63,13 @@
 #define ctopk_topk_update CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_update)
 #define ctopk_argsort CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort)
 #define ctopk_segment_topk CTOPK_NAME_(CTOPK_PREFIX, ctopk_segment_topk)
+#define ctopk_segment_topk_masked CTOPK_NAME_(CTOPK_PREFIX, ctopk_segment_topk_masked)
+#define ctopk_group_topk CTOPK_NAME_(CTOPK_PREFIX, ctopk_group_topk)
 #define ctopk_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_workspace_size)
 #define ctopk_segment_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_segment_workspace_size)
+#define ctopk_segment_masked_workspace_size                                                        \
+    CTOPK_NAME_(CTOPK_PREFIX, ctopk_segment_masked_workspace_size)
+#define ctopk_group_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_group_workspace_size)
 #define ctopk_best_isa CTOPK_NAME_(CTOPK_PREFIX, ctopk_best_isa)
 #define ctopk_status_string CTOPK_NAME_(CTOPK_PREFIX, ctopk_status_string)
 #define ctopk_version CTOPK_NAME_(CTOPK_PREFIX, ctopk_version)
@@ -92,9 +97,10 @@ enum {
     CTOPK_ERROR_WORKSPACE = 11, /* the caller's workspace is too small */
     CTOPK_ERROR_OFFSETS = 12,   /* offsets are negative, decrease or run past the end */
     CTOPK_ERROR_EXCLUDE = 13,   /* an excluded index is outside its lane */
-    CTOPK_ERROR_CAPACITY = 14,  /* the outputs cannot hold the segments' results */
+    CTOPK_ERROR_CAPACITY = 14,  /* the outputs cannot hold the segments' or groups' results */
     CTOPK_ERROR_CANCELLED = 15, /* options.cancel asked to stop; the outputs are unspecified */
-    CTOPK_ERROR_LEFT_OUT = 16   /* a build setting left out the dtype or the function */
+    CTOPK_ERROR_LEFT_OUT = 16,  /* a build setting left out the dtype or the function */
+    CTOPK_ERROR_CODE = 17 /* a competitor's code is negative, or not below the number of groups */
 };
 
 /* Flags. Zero is largest first, sorted, NaN above +infinity. */
@@ -102,6 +108,9 @@ enum {
 #define CTOPK_UNSORTED 2u   /* top-k: the same elements, in any order */
 #define CTOPK_NAN_LAST 4u   /* NaN comes after every number, in both directions */
 #define CTOPK_DESCENDING 8u /* ctopk_argsort only, which is ascending without it */
+/* These two are for ctopk_segment_topk_masked and ctopk_group_topk only. */
+#define CTOPK_NAN_OMIT 16u  /* NaN does not compete */
+#define CTOPK_KEEP_TIES 32u /* every element that equals the k-th is a result too */
 
 /* ---- One contiguous vector ---------------------------------------------- */
 
@@ -255,6 +264,31 @@ CTOPK_API ctopk_status ctopk_segment_topk(const ctopk_array *x, const int64_t *o
                                           size_t capacity, int64_t *out_offsets,
                                           const ctopk_options *options);
 
+/* The same among the elements that the `where` of `mask` lets in; all, if it is
+ * NULL. There is no padding: a segment yields its best min(k, competitors), and
+ * with CTOPK_KEEP_TIES any that tie with the k-th. Asking for the capacity takes
+ * a whole selection here. The length of x always suffices, and without ties so
+ * does segments * k. */
+CTOPK_API ctopk_status ctopk_segment_topk_masked(const ctopk_array *x, const int64_t *offsets,
+                                                 size_t segments, size_t k, const ctopk_mask *mask,
+                                                 const ctopk_output *out, size_t capacity,
+                                                 int64_t *out_offsets,
+                                                 const ctopk_options *options);
+
+/* ---- Groups -------------------------------------------------------------- */
+
+/* ctopk_segment_topk_masked for elements that come in any order. Element i of
+ * the 1-D array x is in group codes[i], and group g's results are at
+ * out_offsets[g], which has groups + 1 entries. `codes` is as long as x, of any
+ * integer dtype, and `groups` is below 2^32 - 1. An element that the mask takes
+ * out may have any code; every other code must be in [0, groups). Another thread
+ * that writes the codes does no more harm than one that writes the mask, though
+ * it may cause CTOPK_ERROR_CODE. */
+CTOPK_API ctopk_status ctopk_group_topk(const ctopk_array *x, const ctopk_array *codes,
+                                        size_t groups, size_t k, const ctopk_mask *mask,
+                                        const ctopk_output *out, size_t capacity,
+                                        int64_t *out_offsets, const ctopk_options *options);
+
 /* ---- Workspace ----------------------------------------------------------- */
 
 /* Stores in *bytes the workspace that ctopk_topk_masked needs for the same
@@ -270,6 +304,18 @@ CTOPK_API ctopk_status ctopk_workspace_size(const ctopk_array *x, int axis, size
 CTOPK_API ctopk_status ctopk_segment_workspace_size(const ctopk_array *x, const int64_t *offsets,
                                                     size_t segments, size_t k,
                                                     const ctopk_options *options, size_t *bytes);
+
+/* The same for ctopk_segment_topk_masked. */
+CTOPK_API ctopk_status ctopk_segment_masked_workspace_size(const ctopk_array *x,
+                                                           const int64_t *offsets, size_t segments,
+                                                           size_t k, const ctopk_mask *mask,
+                                                           const ctopk_options *options,
+                                                           size_t *bytes);
+
+/* The same for ctopk_group_topk, with any codes and any mask. It is at most a
+ * multiple of the length of x plus `groups`, whatever k is. */
+CTOPK_API ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t groups, size_t k,
+                                                  const ctopk_options *options, size_t *bytes);
 
 /* ---- About --------------------------------------------------------------- */
 

@@ -67,6 +67,7 @@ typedef struct tally {
 tally job_run(const job *j);
 
 /* A valid job of about `elements` elements at most. */
+job job_decode(const uint8_t *bytes, size_t size, size_t elements);
 job job_random(rng *r, size_t elements);
 /* A random job along the middle axis of an outer x n x inner array, with dimensions of 1 left out.
  * SEGMENTS takes a single lane, and ONE_LINE is not offered. */

@@ -38,7 +38,7 @@ static size_t choose_k(reader *in, size_t n, bool may_exceed) {
 }
 
 /* Bytes past the choices become literal input. */
-static job job_decode(const uint8_t *bytes, size_t size, size_t elements) {
+job job_decode(const uint8_t *bytes, size_t size, size_t elements) {
     static const function functions[] = {TOPK,    TOPK,    TOPK,   TOPK,     MASKED,  MASKED,
                                          ARGSORT, ARGSORT, UPDATE, SEGMENTS, ONE_LINE};
     static const uint32_t thread_counts[] = {0, 1, 1, 1, 2, 3, 4, 7};

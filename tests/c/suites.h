@@ -19,6 +19,9 @@
     X("structure", test_structure)                                                                 \
     X("sorts", test_sorts)                                                                         \
     X("cancel", test_cancel)                                                                       \
+    X("group-calls", test_group_calls)                                                             \
+    X("group-threads", test_group_threads)                                                         \
+    X("group-rewrite", test_group_rewrite)                                                         \
     X("memory-faults", test_memory_faults)                                                         \
     X("thread-faults", test_thread_faults)                                                         \
     X("threads", test_threads)                                                                     \

@@ -46,6 +46,10 @@ static void try_dtype(ctopk_dtype dtype, int width) {
     report(width, "", ctopk_argsort(&lane, 0, indices, NULL, NULL));
     const int64_t offsets[] = {0, 5, 100, N};
     report(width, "SEGMENTS", ctopk_segment_topk(&lane, offsets, 3, 9, &out, N, offsets_out, NULL));
+    const ctopk_array codes = {input, CTOPK_U8, 1, lane.shape, NULL};
+    for (size_t k = 1; k < 99; k *= 50)
+        report(width, "GROUPS",
+               ctopk_group_topk(&lane, &codes, 256, k, &mask, &out, N, offsets_out, NULL));
 }
 
 int main(void) {

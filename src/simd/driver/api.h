@@ -115,6 +115,7 @@ CTOPK_API const char *ctopk_status_string(ctopk_status status) {
     case CTOPK_ERROR_CAPACITY: return "the outputs are too small for the results";
     case CTOPK_ERROR_CANCELLED: return "the call was cancelled";
     case CTOPK_ERROR_LEFT_OUT: return "this build leaves out the dtype or the function";
+    case CTOPK_ERROR_CODE: return "a code is negative, or not below the number of groups";
     default: return "unknown status";
     }
 }

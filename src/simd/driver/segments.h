@@ -1,121 +1,128 @@
-/* Ragged segments of one vector: each is a lane with its own n, k and method. */
+/* The functions of ctopk.h for segments. */
 #ifndef CTOPK_DRIVER_SEGMENTS_H
 #define CTOPK_DRIVER_SEGMENTS_H
 
-#include "run.h"
-#include "validate.h"
+#include "shortlist.h"
 
-struct segments {
-    const int64_t *offsets, *out_offsets;
-    size_t count;
-    size_t length;   /* of the vector */
-    size_t capacity; /* of the outputs */
+struct segment_call {
+    struct job job;
+    struct results results;
+    struct segments segments;
+    struct segment_lists lists;
+    bool has_lists; /* else the results go straight to the outputs */
 };
 
-/* Plans segments of `total` elements, as lanes as long as the longest. */
-static void plan_segments(struct job *job, size_t segments, size_t total) {
-    struct plan *plan = &job->plan;
-    const size_t n = plan->piece = plan_piece(job->whole.n), typical = total / segments + 1;
-    const double work = lane_work(job, typical, min_size(job->whole.k, typical));
-    plan->route = n < job->whole.n ? ROUTE_PIECES : ROUTE_LANES;
-    job->sorted |= plan->route == ROUTE_PIECES;
-    plan->pools = 1;
-    plan->tile_lanes = (size_t)(TILE_WORK / work) + 1;
-    plan->tiles = divide_up(segments, plan->tile_lanes);
-    plan->split = plan->trial = false;
-    plan->workers = min_size(plan_workers(&job->options, work * (double)segments), plan->tiles);
-    plan_pools(job, n, min_size(job->whole.k, n), true);
-}
-
-/* Describes the vector, and then shrinks job->whole to the longest segment. */
-static ctopk_status read_segments(struct job *job, const ctopk_array *x,
-                                  const ctopk_options *options, size_t k, const ctopk_output *out,
-                                  struct segments *segments) {
+/* Checks the arguments, with the `flags` that the function takes, and plans. */
+static ctopk_status read_segments(struct segment_call *call, const ctopk_array *x,
+                                  const int64_t *offsets, size_t count, size_t k,
+                                  const ctopk_mask *mask, const ctopk_output *out, size_t capacity,
+                                  const ctopk_options *options, uint32_t flags) {
 #ifdef CTOPK_NO_SEGMENTS
     return CTOPK_ERROR_LEFT_OUT;
 #endif
-    CHECK(begin_job(job, x, options, TOPK_FLAGS));
-    if (!segments->offsets) return CTOPK_ERROR_NULL;
-    if (x->ndim != 1) return CTOPK_ERROR_SHAPE;
-    segments->length = x->shape[0];
-    segments->capacity = min_size(segments->capacity, segments->length);
-    CHECK(read_operands(job, x, 0, segments->capacity, out));
-    CHECK(check_offsets(8, segments->offsets, segments->count, segments->length, &job->whole.n));
-    job->whole.k = min_size(k, job->whole.n);
-    if (!has_work(job)) return CTOPK_OK;
-    const struct span all = read_span(8, segments->offsets, 0, segments->count, segments->length);
-    plan_segments(job, segments->count, all.end - all.begin);
+    struct job *job = &call->job;
+    struct results *results = &call->results;
+    CHECK(begin_job(job, x, options, flags));
+    if (!offsets) return CTOPK_ERROR_NULL;
+    CHECK(read_ragged(job, x, k, mask, out, capacity, results));
+    struct segments s = {
+        .offsets = offsets, .count = count, .length = x->shape[0], .capacity = results->capacity};
+    CHECK(check_offsets(8, offsets, count, s.length, &s.longest));
+    s.k = min_size(list_length(results), s.longest);
+    const struct span all = read_span(8, offsets, 0, count, s.length);
+    if (s.k) plan_segments(job, &s, all.end - all.begin);
+    call->segments = s;
+    call->has_lists = is_masked(job) || results->omits_nan || results->keeps_ties;
+    call->lists.row_width = 0;
     return CTOPK_OK;
 }
 
-/* Returns how many results there will be, and writes their offsets if asked. */
-static size_t count_results(const struct segments *segments, size_t k, int64_t *out_offsets) {
-    size_t total = 0;
-    for (size_t i = 0; i < segments->count; i++) {
-        const struct span span = read_span(8, segments->offsets, i, i + 1, segments->length);
-        if (out_offsets) store_int(8, (char *)out_offsets + i * 8, (int64_t)total);
-        total += min_size(k, span.end - span.begin);
-    }
-    if (out_offsets) store_int(8, (char *)out_offsets + segments->count * 8, (int64_t)total);
-    return total;
+static size_t segment_call_scratch(struct segment_call *call) {
+    struct arena arena = {0};
+    if (!call->segments.k) return 0;
+    if (!call->has_lists) return segments_scratch(&call->job, &call->segments);
+    carve_segment_lists(&arena, &call->job, &call->segments, &call->lists);
+    return measured_size(&arena);
 }
 
-static void run_segments(struct worker *worker, const void *context, size_t number) {
-    const struct job *job = worker->job;
-    const struct segments *segments = (const struct segments *)context;
-    const size_t first = number * job->plan.tile_lanes;
-    for (size_t i = first; i < min_size(first + job->plan.tile_lanes, segments->count); i++) {
-        const struct span in = read_span(8, segments->offsets, i, i + 1, segments->length);
-        const struct span out = read_span(8, segments->out_offsets, i, i + 1, segments->capacity);
-        struct tile lane = job->whole;
-        lane.k = min_size(lane.k, out.end - out.begin);
-        if (!lane.k || in.begin == in.end) continue;
-        narrow_tile(&lane, in.begin, min_size(in.end - in.begin, lane.n));
-        lane.room = lane.k;
-        for (size_t j = VALUES; j <= INDICES; j++)
-            if (lane.view[j].at) lane.view[j].at = element_at(&lane.view[j], 0, out.begin);
-        if (lane.n > job->plan.piece)
-            run_pieces(worker, &lane);
-        else
-            run_odd_lane(worker, &lane);
-    }
-}
-
-static ctopk_status run_segment_job(const struct job *job, const struct segments *segments,
-                                    int64_t *out_offsets) {
-    const struct view *view = job->whole.view;
-    const bool writes = has_work(job) && (view[VALUES].at || view[INDICES].at);
+static ctopk_status run_segment_call(struct segment_call *call, int64_t *out_offsets) {
+    struct job *job = &call->job;
+    struct segments *s = &call->segments;
     struct arena arena;
-    if (!writes) return count_results(segments, job->whole.k, out_offsets), CTOPK_OK;
-    if (!view[SOURCE].at) return CTOPK_ERROR_NULL;
-    if (count_results(segments, job->whole.k, NULL) > segments->capacity)
+    ctopk_status status;
+    if (!s->k || !(call->has_lists || has_outputs(&call->results))) {
+        count_places(s, out_offsets);
+        return CTOPK_OK;
+    }
+    if (!job->whole.view[SOURCE].at) return CTOPK_ERROR_NULL;
+    if (!call->has_lists && multiply_sizes(s->count, s->k) > s->capacity &&
+        count_places(s, NULL) > s->capacity)
         return CTOPK_ERROR_CAPACITY;
-    CHECK(open_arena(&arena, &job->options, scratch_size(job)));
-    count_results(segments, job->whole.k, out_offsets);
-    const ctopk_status status = run_tiles(make_workers(&arena, job), run_segments, segments);
+    CHECK(open_arena(&arena, &job->options, segment_call_scratch(call)));
+    if (call->has_lists) {
+        call->results.offsets = out_offsets;
+        carve_segment_lists(&arena, job, s, &call->lists);
+        status = run_segment_lists(job, &call->results, s, &call->lists);
+    } else {
+        count_places(s, out_offsets);
+        s->places = out_offsets;
+        status = run_segments(job, s, &arena);
+    }
     close_arena(&arena);
     return status;
+}
+
+static ctopk_status select_segments(const ctopk_array *x, const int64_t *offsets, size_t segments,
+                                    size_t k, const ctopk_mask *mask, const ctopk_output *out,
+                                    size_t capacity, int64_t *out_offsets,
+                                    const ctopk_options *options, uint32_t flags) {
+    struct segment_call call;
+    if (!out_offsets) return CTOPK_ERROR_NULL;
+    CHECK(read_segments(&call, x, offsets, segments, k, mask, out, capacity, options, flags));
+    return run_segment_call(&call, out_offsets);
+}
+
+static ctopk_status measure_segments(const ctopk_array *x, const int64_t *offsets, size_t segments,
+                                     size_t k, const ctopk_mask *mask, const ctopk_options *options,
+                                     uint32_t flags, size_t *bytes) {
+    struct segment_call call;
+    if (!bytes) return CTOPK_ERROR_NULL;
+    CHECK(read_segments(&call, x, offsets, segments, k, mask, NULL, 0, options, flags));
+    const size_t size = segment_call_scratch(&call);
+    if (size == SIZE_MAX) return CTOPK_ERROR_OVERFLOW;
+    *bytes = size;
+    return CTOPK_OK;
 }
 
 CTOPK_API ctopk_status ctopk_segment_topk(const ctopk_array *x, const int64_t *offsets,
                                           size_t segments, size_t k, const ctopk_output *out,
                                           size_t capacity, int64_t *out_offsets,
                                           const ctopk_options *options) {
-    struct segments s = {offsets, out_offsets, segments, 0, capacity};
-    struct job job;
-    if (!out_offsets) return CTOPK_ERROR_NULL;
-    CHECK(read_segments(&job, x, options, k, out ? out : &no_output, &s));
-    return run_segment_job(&job, &s, out_offsets);
+    return select_segments(x, offsets, segments, k, NULL, out, capacity, out_offsets, options,
+                           TOPK_FLAGS);
+}
+
+CTOPK_API ctopk_status ctopk_segment_topk_masked(const ctopk_array *x, const int64_t *offsets,
+                                                 size_t segments, size_t k, const ctopk_mask *mask,
+                                                 const ctopk_output *out, size_t capacity,
+                                                 int64_t *out_offsets,
+                                                 const ctopk_options *options) {
+    return select_segments(x, offsets, segments, k, mask, out, capacity, out_offsets, options,
+                           RAGGED_FLAGS);
 }
 
 CTOPK_API ctopk_status ctopk_segment_workspace_size(const ctopk_array *x, const int64_t *offsets,
                                                     size_t segments, size_t k,
                                                     const ctopk_options *options, size_t *bytes) {
-    struct segments s = {offsets, NULL, segments, 0, 0};
-    struct job job;
-    if (!bytes) return CTOPK_ERROR_NULL;
-    CHECK(read_segments(&job, x, options, k, &no_output, &s));
-    return report_scratch(&job, bytes);
+    return measure_segments(x, offsets, segments, k, NULL, options, TOPK_FLAGS, bytes);
+}
+
+CTOPK_API ctopk_status ctopk_segment_masked_workspace_size(const ctopk_array *x,
+                                                           const int64_t *offsets, size_t segments,
+                                                           size_t k, const ctopk_mask *mask,
+                                                           const ctopk_options *options,
+                                                           size_t *bytes) {
+    return measure_segments(x, offsets, segments, k, mask, options, RAGGED_FLAGS, bytes);
 }
 
 #endif

@@ -1,0 +1,220 @@
+/* Results whose number is known only after selecting: under a mask, without NaN, or with ties.
+ *
+ * Each segment or group first gets a shortlist in scratch, best first. NaN is ranked last, so
+ * leaving it out only shortens the list. To keep ties the list has k + 1 entries: only if the
+ * last two are equal can there be more, and those follow the last in the order of the input. */
+#ifndef CTOPK_DRIVER_SHORTLIST_H
+#define CTOPK_DRIVER_SHORTLIST_H
+
+#include "segment_crew.h"
+
+enum {
+    RAGGED_FLAGS = TOPK_FLAGS | CTOPK_NAN_OMIT | CTOPK_KEEP_TIES,
+    /* Steps of a scalar loop from one question to the caller's cancel function to the next. */
+    POLL_STEPS = 1 << 17,
+};
+
+/* What the caller wants, and where. */
+struct results {
+    const struct job *job;
+    struct view values, indices;
+    size_t capacity, k;
+    int64_t *offsets;
+    bool omits_nan, keeps_ties;
+    ticket_counter stops;
+};
+
+/* Describes a vector, its mask and the outputs to a job that has begun. */
+static ctopk_status read_ragged(struct job *job, const ctopk_array *x, size_t k,
+                                const ctopk_mask *mask, const ctopk_output *out, size_t capacity,
+                                struct results *results) {
+    const uint32_t flags = job->options.flags;
+    if (x->ndim != 1) return CTOPK_ERROR_SHAPE;
+    CHECK(read_mask(job, mask));
+    results->capacity = min_size(capacity, x->shape[0]);
+    CHECK(read_operands(job, x, 0, results->capacity, out ? out : &no_output));
+    results->job = job;
+    results->values = job->whole.view[VALUES];
+    results->indices = job->whole.view[INDICES];
+    results->k = min_size(k, x->shape[0]);
+    results->omits_nan = flags & CTOPK_NAN_OMIT && (job->order.is_float || x->dtype == CTOPK_TIME);
+    results->keeps_ties = flags & CTOPK_KEEP_TIES && k > 0;
+    results->stops = 0;
+    if (results->omits_nan) make_order(&job->order, x->dtype, !(flags & CTOPK_SMALLEST), true);
+    return CTOPK_OK;
+}
+
+FORCE_INLINE bool has_outputs(const struct results *results) {
+    return results->values.at || results->indices.at;
+}
+
+/* Entries in a shortlist. */
+FORCE_INLINE size_t list_length(const struct results *results) {
+    return results->k + results->keeps_ties;
+}
+
+FORCE_INLINE bool stops_at(struct results *results, size_t step) {
+    return step % POLL_STEPS == POLL_STEPS - 1 &&
+           is_cancelled(&results->job->options, &results->stops);
+}
+
+FORCE_INLINE ctopk_status stop_status(struct results *results) {
+    return any_ticket_taken(&results->stops) ? CTOPK_ERROR_CANCELLED : CTOPK_OK;
+}
+
+FORCE_INLINE int64_t key_of_row_as(size_t w, const struct order *o, const struct view *x,
+                                   size_t i) {
+    return exact_key(w, o, load_int(w, element_at(x, 0, i)));
+}
+
+static int64_t key_of_row(const struct order *o, const struct view *x, size_t i) {
+    return BY_WIDTH(o->width, key_of_row_as, o, x, i);
+}
+
+/* Positions among n elements, `width` bytes each. Those at the end may be padding: n or more. */
+struct shortlist {
+    const char *at;
+    size_t width, count;
+    size_t begin, n; /* where those elements are in the job's source */
+};
+
+/* An entry as a position in the source. If the input changed, padding may be anywhere. */
+FORCE_INLINE size_t listed(const struct shortlist *list, size_t rank) {
+    const uint64_t entry = (uint64_t)load_int(list->width, list->at + rank * list->width);
+    return list->begin + (entry < list->n ? (size_t)entry : list->n - 1);
+}
+
+/* How many entries are results. More than k means that further ties may follow. */
+FORCE_INLINE size_t count_listed(const struct results *results, const struct shortlist *list) {
+    const struct order *o = &results->job->order;
+    const struct view *x = &results->job->whole.view[SOURCE];
+    size_t count = list->count;
+    while (count &&
+           (uint64_t)load_int(list->width, list->at + (count - 1) * list->width) >= list->n)
+        count--;
+    while (count && results->omits_nan && key_of_row(o, x, listed(list, count - 1)) >= o->ceiling)
+        count--;
+    if (count <= results->k) return count;
+    return results->k + (results->keeps_ties && key_of_row(o, x, listed(list, count - 1)) ==
+                                                    key_of_row(o, x, listed(list, count - 2)));
+}
+
+/* Turns the counts of `lists` into their offsets, in scratch and for the caller: the first write.
+ */
+static ctopk_status publish_offsets(struct results *results, size_t *counts, size_t lists) {
+    size_t total = 0;
+    CHECK(stop_status(results));
+    for (size_t i = 0; i <= lists; i++) {
+        const size_t count = i < lists ? counts[i] : 0;
+        counts[i] = total;
+        total = add_sizes(total, count);
+    }
+    if (has_outputs(results) && total > results->capacity) return CTOPK_ERROR_CAPACITY;
+    for (size_t i = 0; i <= lists; i++)
+        store_int(8, (char *)results->offsets + i * 8, (int64_t)counts[i]);
+    return CTOPK_OK;
+}
+
+FORCE_INLINE void store_result(size_t w, struct view values, struct view indices, size_t place,
+                               int64_t value, int64_t index) {
+    if (values.at) store_int(w, element_at(&values, 0, place), value);
+    if (indices.at) store_int(8, element_at(&indices, 0, place), index);
+}
+
+/* ---- Shortlists of segments ---- */
+
+struct segment_lists {
+    int64_t *places, *entries;
+    size_t *counts;     /* of the results, and then their offsets */
+    size_t row_width;   /* if not zero, each element is followed by the index to report for it */
+    struct arena arena; /* for run_segments() */
+};
+
+/* Makes the segments' places those of their lists, and measures or takes the scratch. */
+static void carve_segment_lists(struct arena *arena, struct job *job, struct segments *s,
+                                struct segment_lists *lists) {
+    const struct view none = {NULL, 0, 0};
+    s->relative = job->sorted = true;
+    s->capacity = min_size(multiply_sizes(s->count, s->k), s->length);
+    s->places = lists->places = (int64_t *)carve(arena, capped(s->count) + 1, 8);
+    lists->counts = (size_t *)carve(arena, capped(s->count) + 1, sizeof(size_t));
+    lists->entries = (int64_t *)carve(arena, capped(s->capacity), 8);
+    const struct view entries = {(char *)lists->entries, 8, 0};
+    job->whole.view[VALUES] = none;
+    job->whole.view[INDICES] = entries;
+    const struct arena rest = {.size = segments_scratch(job, s)};
+    lists->arena = rest;
+    lists->arena.base = (char *)carve(arena, capped(rest.size), 1);
+}
+
+FORCE_INLINE struct shortlist list_of(const struct segments *s, const struct segment_lists *lists,
+                                      size_t i) {
+    const struct span in = segment_at(s, i), at = read_span(8, s->places, i, i + 1, s->capacity);
+    const struct shortlist list = {(const char *)(lists->entries + at.begin), 8,
+                                   in.end > in.begin ? at.end - at.begin : 0, in.begin,
+                                   in.end - in.begin};
+    return list;
+}
+
+FORCE_INLINE size_t next_tie_as(size_t w, struct results *results, size_t last, size_t end) {
+    const struct order o = results->job->order;
+    const struct view x = results->job->whole.view[SOURCE], mask = results->job->whole.view[MASK];
+    const int64_t key = key_of_row_as(w, &o, &x, last);
+    for (size_t i = last + 1; i < end && !stops_at(results, i); i++)
+        if (key_of_row_as(w, &o, &x, i) == key && (!mask.at || *element_at(&mask, 0, i))) return i;
+    return end;
+}
+
+/* The next competitor that equals the element at `last`, or `end`. */
+static size_t next_tie(struct results *results, size_t last, size_t end) {
+    return BY_WIDTH(results->job->order.width, next_tie_as, results, last, end);
+}
+
+static void count_segment_results(struct results *results, const struct segments *s,
+                                  const struct segment_lists *lists) {
+    for (size_t i = 0; i < s->count && !stops_at(results, i) && !stop_status(results); i++) {
+        const struct shortlist list = list_of(s, lists, i);
+        const size_t end = list.begin + list.n;
+        size_t count = count_listed(results, &list);
+        if (count > results->k)
+            for (size_t at = listed(&list, results->k); (at = next_tie(results, at, end)) < end;)
+                count++;
+        lists->counts[i] = count;
+    }
+}
+
+FORCE_INLINE void write_segment_results_as(size_t w, struct results *results,
+                                           const struct segments *s,
+                                           const struct segment_lists *lists) {
+    const struct view x = results->job->whole.view[SOURCE], values = results->values,
+                      indices = results->indices;
+    const size_t row_width = lists->row_width;
+    for (size_t i = 0; i < s->count && !stop_status(results); i++) {
+        const struct shortlist list = list_of(s, lists, i);
+        const size_t first = lists->counts[i], count = lists->counts[i + 1] - first;
+        for (size_t rank = 0, at = 0; rank < count; rank++) {
+            if (stops_at(results, first + rank)) return;
+            /* If the input has changed, the ties may run out early. */
+            at = rank < list.count
+                     ? listed(&list, rank)
+                     : min_size(next_tie(results, at, list.begin + list.n), s->length - 1);
+            const char *element = element_at(&x, 0, at);
+            store_result(w, values, indices, first + rank, load_int(w, element),
+                         row_width ? BY_INDEX_WIDTH(row_width, load_int, element + w)
+                                   : (int64_t)at);
+        }
+    }
+}
+
+static ctopk_status run_segment_lists(struct job *job, struct results *results, struct segments *s,
+                                      struct segment_lists *lists) {
+    count_places(s, lists->places);
+    CHECK(run_segments(job, s, &lists->arena));
+    count_segment_results(results, s, lists);
+    CHECK(publish_offsets(results, lists->counts, s->count));
+    if (has_outputs(results))
+        BY_WIDTH(job->order.width, write_segment_results_as, results, s, lists);
+    return stop_status(results);
+}
+
+#endif
