@@ -33,7 +33,8 @@ def topk(
     """Keep the k largest or smallest stored entries of each row or column.
 
     Only stored entries compete, explicit zeros among them. Duplicates are summed first. Among
-    equal values the lower column (or row) wins.
+    equal values the lower column (or row) wins. The DIA format cannot tell a stored zero from
+    the filling of its diagonals, so there no zero competes.
 
     Parameters
     ----------
@@ -52,7 +53,8 @@ def topk(
     Returns
     -------
     SciPy sparse matrix or array
-        A new one of the same class, shape and dtype, with sorted indices.
+        A new one of the same class, shape and dtype, with sorted indices. A BSR result has
+        blocks of 1 x 1, so that it stores only what was kept.
 
     Raises
     ------
@@ -81,44 +83,55 @@ def _prune(matrix: Any, k: int, axis: SupportsIndex | None, largest: _Flag, nan:
         raise ValueError(f"matrix must be 1-D or 2-D, not of shape {matrix.shape}")
     by_columns = axis is not None and _core.parse_axis(axis, matrix.ndim) < matrix.ndim - 1
     _core.parse_dtype(matrix.dtype)
-    _offsets.check_matrix(matrix, "matrix")
-
+    if matrix.format != ("csc" if by_columns else "csr"):
+        _offsets.check_matrix(matrix, "matrix")  # before SciPy converts it
     lanes = matrix.tocsc() if by_columns else matrix.tocsr()
-    data, indices, indptr = _canonical_arrays(lanes)
-    bounds = indptr[[0, -1]] if axis is None else indptr
-    best, kept, bounds = _core.prune_segments(data, bounds, k, largest, nan)
-    if axis is None:
-        bounds = np.searchsorted(kept, indptr)
-    pruned = _assemble(lanes, best, indices.take(kept), bounds.astype(indptr.dtype))
-    if matrix.format == "bsr":
-        return pruned.tobsr(blocksize=matrix.blocksize)
-    return pruned.asformat(matrix.format)
+    is_sorted, is_distinct = _survey(lanes)
 
+    def segments(indptr: NDArray[Any]) -> NDArray[Any]:
+        return indptr[[0, -1]] if axis is None else indptr
 
-def _is_canonical(indices: NDArray[Any], indptr: NDArray[Any]) -> bool:
-    """Whether the indices rise within each lane. SciPy's flag is cached, and may be stale."""
-    stored = indices[: indptr[-1]]
-    falls = np.zeros(len(stored) + 1, np.bool_)
-    np.less_equal(stored[1:], stored[:-1], out=falls[1:-1])
-    falls[indptr] = False
-    return not falls.any()
-
-
-def _canonical_arrays(lanes: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """The arrays of a CSR or CSC matrix, with each lane's indices sorted and distinct."""
-    if not _is_canonical(lanes.indices, lanes.indptr):
-        # Sparse products come unsorted. SciPy could sort them, but more slowly.
-        indices, order, _ = _core.segment_topk(
-            lanes.indices, lanes.indptr, len(lanes.indices), largest=False
-        )
-        lanes = _assemble(lanes, lanes.data.take(order), indices, lanes.indptr.copy())
-        if not _is_canonical(lanes.indices, lanes.indptr):
+    if not is_sorted:
+        bounds = segments(lanes.indptr)
+        if is_distinct and 2 * k * (len(bounds) - 1) < bounds[-1]:
+            # Products come like this. Only the winners and their ties need sorting.
+            kept = _core.segment_topk(lanes.data, bounds, k, largest, nan=nan, keep_ties=True)[1]
+            kept.sort()
+            lanes = _take(lanes, kept, np.searchsorted(kept, lanes.indptr))
+        # SciPy could sort them, but more slowly.
+        order = _core.segment_topk(lanes.indices, lanes.indptr, len(lanes.indices), False)[1]
+        lanes = _take(lanes, order, lanes.indptr)
+        if not is_distinct:
             lanes.sum_duplicates()
-    return lanes.data, lanes.indices, lanes.indptr
+
+    best, kept, bounds = _core.prune_segments(lanes.data, segments(lanes.indptr), k, largest, nan)
+    if axis is None:
+        bounds = np.searchsorted(kept, lanes.indptr)
+    pruned = _assemble(lanes, best, lanes.indices.take(kept), bounds)
+    if matrix.format == "bsr":
+        return pruned.tobsr(blocksize=(1, 1))  # larger blocks would be filled up with zeros
+    return (pruned.tocsr() if matrix.format == "coo" else pruned).asformat(matrix.format)
+
+
+def _survey(lanes: Any) -> tuple[bool, bool]:
+    """Whether the indices of each CSR row or CSC column rise, and whether they are distinct.
+
+    SciPy's flags are cached, and may be stale.
+    """
+    count, length = (1, *lanes.shape)[-2:] if lanes.format == "csr" else lanes.shape[::-1]
+    _offsets.check_compressed_layout(lanes.indptr, lanes.indices, count, "matrix")
+    is_sorted, is_distinct = _core.survey_indices(lanes.indptr, lanes.indices, length)
+    if not is_distinct or len(lanes.data) != len(lanes.indices):
+        _offsets.check_matrix(lanes, "matrix")  # the survey stops at a repeat or a fault
+    return is_sorted, is_distinct
+
+
+def _take(lanes: Any, entries: NDArray[np.int64], indptr: NDArray[Any]) -> Any:
+    return _assemble(lanes, lanes.data.take(entries), lanes.indices.take(entries), indptr)
 
 
 def _assemble(like: Any, data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any]) -> Any:
     # The constructor would scan the indices, and may narrow their dtype.
     matrix = type(like)(like.shape, dtype=like.dtype)
-    matrix.data, matrix.indices, matrix.indptr = data, indices, indptr
+    matrix.data, matrix.indices, matrix.indptr = data, indices, indptr.astype(like.indptr.dtype)
     return matrix

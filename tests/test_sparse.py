@@ -55,10 +55,64 @@ def test_formats_dtypes_and_axes(dtype, format, flavour):
 @pytest.mark.parametrize("format", ["lil", "dok", "bsr", "dia"])
 def test_the_other_formats(format):
     dense, stored = example("i4")
-    dense[dense == 0] = 1  # these formats do not tell a stored zero from none
-    matrix = build(dense, stored, format)
+    matrix = build(dense, stored, format) if format != "bsr" else build(dense, stored).tobsr((1, 1))
+    if format == "dia":  # it does not tell a stored zero from none
+        stored &= dense != 0
     for axis in (0, 1):
         check(matrix, dense, stored, 4, axis)
+
+
+@pytest.mark.parametrize("format", ["csr", "csc", "coo", "lil", "dok", "bsr", "dia"])
+@pytest.mark.parametrize("axis", [0, 1, None])
+def test_pruning_again_changes_nothing(format, axis):
+    dense = -np.arange(1.0, 25).reshape(4, 6)
+    matrix = sparse.bsr_array(dense, blocksize=(2, 3)).asformat(format)
+    once = check(matrix, dense, dense < 0, 2, axis)
+    assert np.array_equal(ctopk.sparse.topk(once, 2, axis).toarray(), once.toarray())
+
+
+def test_the_zeros_in_a_block_are_stored_entries():
+    matrix = sparse.bsr_array([[-1, 0, 0, 0], [-2, -3, 0, 0]], blocksize=(2, 2))
+    got = ctopk.sparse.topk(matrix, 1).tocoo()
+    assert (got.data.tolist(), got.col.tolist()) == ([0, -2], [1, 0])
+
+
+@pytest.mark.parametrize("axis", [0, 1, None])
+def test_coordinates_come_back_in_c_order(axis):
+    got = ctopk.sparse.topk(build(*example(), "coo"), 9, axis)
+    assert (np.diff(got.row * got.shape[1] + got.col) > 0).all()
+
+
+@pytest.mark.parametrize("pattern", ["few values", "mixed"])
+@pytest.mark.parametrize("spacing", [1, 2**20, 2**45])
+@pytest.mark.parametrize("repeats", [0, 3])
+def test_shuffled_rows_of_any_width(pattern, spacing, repeats):
+    rng = seeded(pattern, spacing)
+    dense, stored = example("f4", pattern, (9, 300))
+    rows, columns = np.nonzero(stored)
+    data = dense[stored]
+    # The two parts of a repeated entry have opposite signs, so either alone would mislead.
+    for at in rng.choice(len(data), repeats, replace=False):
+        rows, columns = np.append(rows, rows[at]), np.append(columns, columns[at])
+        data = np.append(data, np.float32(-2e30))
+        data[at], dense[rows[at], columns[at]] = 1e30, -1e30
+    order = np.lexsort((rng.random(len(data)), rows))
+    indptr = np.searchsorted(rows[order], np.arange(10))
+    matrix = sparse.csr_array((data[order], columns[order] * spacing, indptr), (9, 300 * spacing))
+    for (largest, nan), axis in itertools.product(ORDERS, (1, None)):
+        got = ctopk.sparse.topk(matrix, 6, axis, largest, nan=nan)
+        expected = check(build(dense, stored), dense, stored, 6, axis, largest, nan)
+        assert np.array_equal(got.indptr, expected.indptr)
+        assert np.array_equal(got.indices, expected.indices.astype(np.int64) * spacing)
+        assert np.array_equal(oracle.bits(got.data), oracle.bits(expected.data))
+
+
+@pytest.mark.parametrize("columns", [[2, 9, 0], [2, -1, 0], [1, 1, 9]])
+def test_a_fault_in_an_unsorted_row(columns):
+    matrix = sparse.csr_array(np.ones((1, 3)))
+    matrix.indices = np.array(columns, np.int32)
+    with pytest.raises(ValueError, match="between 0 and 2"):
+        ctopk.sparse.topk(matrix, 1)
 
 
 @pytest.mark.parametrize("width", [np.int32, np.int64])
