@@ -22,6 +22,9 @@ typedef struct regime {
 /* clang-format off */
 static const regime regimes[] = {
     /* name               function dtype      outer n      inner k     input  threads bits */
+    {"one short lane",    TOPK,    CTOPK_F32, 1,    100,   1,    5,    DENSE,    1, 0,
+     .vector = "", /* no plan at all: driver/brief.h */
+     .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
     {"argmax",            TOPK,    CTOPK_F32, 2,    9000,  1,    1,    DENSE,    1, 0,
      .vector = "ROUTE_LANES READ_IN_PLACE GATHER_BEST",
      .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
@@ -135,6 +138,7 @@ static tally run_on_random_bits(rng *r, const regime *g) {
     j.literal = values.first;
     j.literal_size = count * w;
     j.flags = 0;
+    j.scratch = ALLOCATED;
     j.no_values = j.no_indices = false;
     const tally t = job_run(&j);
     free(values.first);
