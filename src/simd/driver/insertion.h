@@ -113,7 +113,8 @@ static size_t rank_packed(struct worker *worker, const struct tile *tile, struct
         ASSERT(s.index_bits <= s.free_bits);
         return 0;
     }
-    if (!plan_confirms(vectors_of(job, tile), count) || !feeds_elements(job, tile)) return count;
+    if (!plan_confirms(s.k, vectors_of(job, tile), count) || !feeds_elements(job, tile))
+        return count;
     if (s.window) begin_feed(job, tile, NULL, &feed);
     fetch_chosen(&job->order, tile, &s);
     for (size_t row = 0; row < tile->n; row += feed.most)

@@ -24,7 +24,8 @@ static struct runs lanes_as_runs(const struct worker *worker, const struct tile 
 static void run_best(struct worker *worker, const struct tile *tile) {
     const struct job *job = worker->job;
     struct runs in = lanes_as_runs(worker, tile);
-    if (tile->n > ONE_STREAM_BYTES / job->order.width) in.ahead = 0;
+    if (job->plan.reading == READ_IN_PLACE && job->lanes == 1)
+        in.ahead = plan_stream_ahead(tile, job->order.width);
     const struct ranking ranking = {worker->indices, 1, 0};
     job->kernels->find_best(&job->order, &in, worker->indices);
     emit(&job->order, tile, ranking, 1);

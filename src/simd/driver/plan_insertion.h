@@ -19,7 +19,9 @@ static bool plan_insertion(struct job *job, bool strided, bool may_pack) {
     const size_t filled =
         min_size(min_size(min_size(dim->size, KEY_SLOTS) * kw, 2 * job->kernels->vector_bytes),
                  MAX_VECTOR_BYTES);
-    const bool packs = may_pack && kw == 4 && k > 1 && n >= PACK_LEAST_N;
+    /* With one place, packing saves only the making of exact keys, which integers do without. */
+    const bool packs =
+        may_pack && kw == 4 && (k > 1 || (w == 4 && job->order.is_float)) && n >= PACK_LEAST_N;
     const bool trial = packs && w == 4 && job->lanes >= LANES_PER_TRIAL * TRIAL_LANES;
     size_t kind = kw == 8 ? WIDE_KEYS : EXACT_KEYS;
     if (packs && w < 4) kind = NARROW_KEYS;
@@ -66,7 +68,9 @@ static void plan_window(struct job *job, int64_t key, unsigned index_bits) {
 static bool plan_accepts_trial(size_t vectors, size_t doubts) { return 2 * doubts <= vectors; }
 
 /* Is it cheaper to try to confirm a whole tile than to do these vectors of it again? */
-static bool plan_confirms(size_t vectors, size_t doubts) { return doubts * CONFIRM_GAIN > vectors; }
+static bool plan_confirms(size_t k, size_t vectors, size_t doubts) {
+    return k >= CONFIRM_LEAST_K && doubts * CONFIRM_GAIN > vectors;
+}
 
 /* Vectors done again one by one cost a little more each than the whole tile done at once. */
 static bool plan_settles_singly(size_t vectors, size_t doubts) {

@@ -11,12 +11,17 @@ static ptrdiff_t plan_read_ahead(ptrdiff_t stride, size_t bytes) {
     return (ptrdiff_t)((size_t)stride * runs); /* a hint, so it may wrap */
 }
 
-/* What the scan of a contiguous lane prefetches: the next lane, whose sample then comes from the
- * cache. Zero leaves it to the hardware, which follows one long stream best. */
+/* For a lane that is read as one long stream. Zero is no prefetching. */
+static ptrdiff_t plan_stream_ahead(const struct tile *tile, size_t w) {
+    return !tile->view[SOURCE].across && tile->n <= CACHED_LANE_BYTES / w ? 0 : STREAM_AHEAD;
+}
+
+/* The scan of a contiguous lane prefetches the next lane if it can, whose sample then comes from
+ * the cache. */
 static ptrdiff_t plan_lane_ahead(const struct tile *tile, size_t w) {
     const ptrdiff_t across = tile->view[SOURCE].across;
-    if (tile->n > (across ? NEXT_LANE_BYTES : ONE_STREAM_BYTES) / w) return 0;
-    return across ? plan_read_ahead(across, tile->n * w) : READ_AHEAD;
+    return across && tile->n <= NEXT_LANE_BYTES / w ? plan_read_ahead(across, tile->n * w)
+                                                    : plan_stream_ahead(tile, w);
 }
 
 /* For a tile that is read `rows` rows at a time: the next ones, which after the last are the first
@@ -36,12 +41,15 @@ static ptrdiff_t plan_ahead_of_copy(const struct tile *tile, size_t tiles, const
                        (uintptr_t)copy);
 }
 
-/* For a copy of runs whose elements are `step` apart: further along whichever way is the outer. */
+/* For a copy of runs whose elements are `step` apart: further along whichever way is the outer,
+ * unless the inner is a long stream by itself. */
 static ptrdiff_t plan_copy_ahead(const struct runs *in, ptrdiff_t step) {
-    if (magnitude(in->stride) >= magnitude(step))
-        return plan_read_ahead(in->stride, in->length * magnitude(step));
-    if (in->count == 1) return (ptrdiff_t)((size_t)step * in->length);
-    return plan_read_ahead(step, in->count * magnitude(in->stride));
+    const size_t span = in->length * magnitude(step);
+    if (magnitude(in->stride) < magnitude(step) && in->count > 1)
+        return plan_read_ahead(step, in->count * magnitude(in->stride));
+    if (in->stride && span <= READ_AHEAD) return plan_read_ahead(in->stride, span);
+    return (ptrdiff_t)((size_t)step *
+                       (STREAM_AHEAD / min_size(max_size(magnitude(step), 1), CACHE_LINE)));
 }
 
 #endif

@@ -115,8 +115,10 @@ enum {
     READ_AHEAD = 16384,
     /* Up to this size, a lane and the next fit an L2 cache of 1 MiB with their scratch. */
     NEXT_LANE_BYTES = 448 << 10,
-    /* With no next lane, the hardware does better alone from this size on. */
-    ONE_STREAM_BYTES = 1 << 17,
+    /* The hardware's own prefetcher stops at each page, which costs a Skylake server a third of its
+     * speed. But a lone lane of up to this size may well be in the L2 cache already. */
+    STREAM_AHEAD = 8192,
+    CACHED_LANE_BYTES = 1 << 20,
     /* Strips that a scan marks at once. An overflow wastes those beyond it, so a
      * scan starts small, and again after each. */
     FIRST_STRETCH = 16,
@@ -164,6 +166,8 @@ enum {
     SHARED_TILE_VECTORS = 4,
     /* Confirming a vector of lanes is about this many times as fast as doing it again. */
     CONFIRM_GAIN = 6,
+    /* With fewer places, packing and confirming cost more than not packing at all. */
+    CONFIRM_LEAST_K = 3,
     /* Doing a vector of lanes again costs about this many times what packing saves on it.
      * A few doubts early on prove nothing. */
     DOUBT_COST = 3,

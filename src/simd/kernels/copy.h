@@ -128,29 +128,42 @@ V_KERNEL void copy_runs(size_t w, const struct runs *in, ptrdiff_t step, char *t
     BY_WIDTH_OR_BYTE(w, copy_runs_as, *in, step, to, pitch * w);
 }
 
-/* `many` says that more than one bit pattern is as bad as the blank. */
+/* Returns a mask of the slots that stay and are as bad as the blank. `many` says that more than
+ * one bit pattern is. */
+V_INLINE vec_t blank_vector(size_t w, bool many, const struct v_order *o, vec_t blank,
+                            const char *x, const uint8_t *shown, char *to) {
+    const vec_t v = v_load(w, x), hidden = v_equal(w, v_load_bytes(w, shown), v_set(w, 0));
+    const vec_t worst =
+        many ? v_less(w, v_sub(w, o->ceiling, v_set(w, 1)), loose_keys_of(w, w > 1, o, v))
+             : v_equal(w, v, blank);
+    v_store(w, to, w >= 4 ? v_select(hidden, blank, v) : v_xor(v, v_and(hidden, v_xor(v, blank))));
+    return v_less(w, worst, hidden);
+}
+
 V_INLINE bool blank_hidden_as(size_t w, bool many, const struct order *o, struct runs in,
                               struct runs mask, char *to) {
-    const size_t slots = ISA_SLOTS(w), length = max_size(in.length, slots), last = length - slots;
+    const size_t slots = ISA_SLOTS(w), length = max_size(in.length, slots),
+                 together = slots > 1 ? 4 * slots : 1;
     const struct v_order vo = spread_order(w, o);
-    const vec_t blank = v_set(w, o->last), zero = v_set(w, 0),
-                second_worst = v_set(w, o->ceiling - 1);
-    vec_t shows_worst = zero;
+    const vec_t blank = v_set(w, o->last);
+    vec_t shows_worst = v_set(w, 0);
     for (size_t run = 0; run < in.count; run++, to += length * w) {
         const char *x = in.x + (ptrdiff_t)run * in.stride;
         const uint8_t *shown = (const uint8_t *)mask.x + (ptrdiff_t)run * mask.stride;
-        for (size_t i = 0; i < length; i += 2 * slots) {
-            prefetch(x + i * w, in.ahead);
-            prefetch(shown + i, mask.ahead);
-            UNROLL for (size_t j = 0; j < 2; j++) {
-                const size_t at = min_size(i + j * slots, last);
-                const vec_t v = v_load(w, x + at * w),
-                            hidden = v_equal(w, v_load_bytes(w, shown + at), zero);
-                const vec_t worst = many ? v_less(w, second_worst, loose_keys_of(w, w > 1, &vo, v))
-                                         : v_equal(w, v, blank);
-                shows_worst = v_or(shows_worst, v_less(w, worst, hidden));
-                v_store(w, to + at * w, v_xor(v, v_and(hidden, v_xor(v, blank))));
-            }
+        size_t i = 0;
+        for (; i + together <= length; i += together) {
+            prefetch_bytes(x + i * w, in.ahead, together * w);
+            prefetch_bytes(shown + i, mask.ahead, together);
+            UNROLL for (size_t j = 0; j < together; j += slots) shows_worst =
+                v_or(shows_worst, blank_vector(w, many, &vo, blank, x + (i + j) * w, shown + i + j,
+                                               to + (i + j) * w));
+        }
+        for (; i < length; i += slots) {
+            const size_t at = min_size(i, length - slots);
+            prefetch(x + at * w, in.ahead);
+            prefetch(shown + at, mask.ahead);
+            shows_worst = v_or(shows_worst, blank_vector(w, many, &vo, blank, x + at * w,
+                                                         shown + at, to + at * w));
         }
     }
     return v_any(shows_worst);

@@ -26,6 +26,7 @@
 #define copy_vectors ISA_NAME(copy_vectors)
 #define copy_singly ISA_NAME(copy_singly)
 #define copy_runs_as ISA_NAME(copy_runs_as)
+#define blank_vector ISA_NAME(blank_vector)
 #define blank_hidden_as ISA_NAME(blank_hidden_as)
 #define copy_runs(...) ISA_NAME(copy_runs)(__VA_ARGS__)
 #define blank_hidden(...) ISA_NAME(blank_hidden)(__VA_ARGS__)

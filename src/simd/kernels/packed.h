@@ -115,6 +115,7 @@ V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, s
 V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standings s,
                              struct runs in, size_t first) {
     switch (s.k) {
+    case 1: pack_rows_as(is_float, 1, o, s, in, first); break;
     case 2: pack_rows_as(is_float, 2, o, s, in, first); break;
     case 3: pack_rows_as(is_float, 3, o, s, in, first); break;
     case 4: pack_rows_as(is_float, 4, o, s, in, first); break;
@@ -130,7 +131,7 @@ V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standi
  * k + 8, and `first` must be a multiple of 8. */
 V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const struct runs *in,
                         size_t first) {
-    ASSERT(s->k >= 2 && first % 8 == 0 && in->length >= ISA_SLOTS(4));
+    ASSERT(first % 8 == 0 && in->length >= ISA_SLOTS(4));
     if (o->is_float)
         pack_rows_by_k(true, o, *s, *in, first);
     else
