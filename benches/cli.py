@@ -111,6 +111,9 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("sorts").add_argument
     add("--against", metavar="DIR", help="a folder that holds another build's ctopk package")
 
+    add = parser.add_argument_group("workflows").add_argument
+    add("--logits", metavar="FILE", help="rows to sample from, as .npy (default: distilgpt2's)")
+
     add = parser.add_argument_group("board on your own array").add_argument
     add("--npy", metavar="FILE", help="a file written by numpy.save")
     add("-k", type=int, help="required with --npy; the axis length means a full sort")
@@ -135,6 +138,8 @@ def parse(argv: Sequence[str] | None = None) -> list[Settings]:
         parser.error("--peers and --reuse-peers work with board and sweep only")
     if args.reuse_peers and (chose_peers or args.npy):
         parser.error("--reuse-peers cannot be combined with --peers or --npy")
+    if args.logits is not None and args.suite != "workflows":
+        parser.error("--logits works with the workflows suite only")
     if args.against is not None and args.suite != "sorts":
         parser.error("--against works with the sorts suite only")
 
@@ -155,6 +160,7 @@ def parse(argv: Sequence[str] | None = None) -> list[Settings]:
             reuse_peers=args.reuse_peers,
             against=args.against and str(Path(args.against).resolve()),
             npy=args.npy and str(Path(args.npy).resolve()),
+            logits=args.logits and str(Path(args.logits).resolve()),
             k=args.k,
             axis=args.axis,
             dtypes=args.dtype,

@@ -25,6 +25,7 @@ class Settings:
     reuse_peers: bool = False
     against: str | None = None
     npy: str | None = None
+    logits: str | None = None
     k: int | None = None
     axis: int = -1
     dtypes: tuple[str, ...] = ()

@@ -15,7 +15,9 @@ try:
         argsort,
         group_topk,
         info,
+        sample,
         segment_topk,
+        top_p,
         topk,
     )
 except ModuleNotFoundError as _error:
@@ -38,7 +40,9 @@ __all__ = [
     "get_include",
     "group_topk",
     "info",
+    "sample",
     "segment_topk",
+    "top_p",
     "topk",
 ]
 

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, Generic, Literal, NamedTuple, SupportsIndex, TypeAlias, TypedDict
 
 import numpy as np
@@ -12,6 +13,7 @@ _Flag: TypeAlias = bool | np.bool_ | int
 _Nan: TypeAlias = Literal["greatest", "last"]
 _NanOrOmit: TypeAlias = Literal["greatest", "last", "omit"]
 _Kind: TypeAlias = Literal["auto", "heap", "introselect", "sort"]
+_Seed: TypeAlias = int | Sequence[int] | NDArray[np.integer[Any]] | np.random.SeedSequence
 
 class _Info(TypedDict):
     version: str
@@ -75,6 +77,28 @@ def group_topk(
     keep_ties: _Flag = False,
     threads: SupportsIndex | None = None,
 ) -> GroupTopK: ...
+def top_p(
+    logits: ArrayLike,
+    p: ArrayLike,
+    *,
+    k: ArrayLike | Sequence[int | None] | None = None,
+    min_p: ArrayLike = 0.0,
+    temperature: ArrayLike = 1.0,
+    where: ArrayLike | None = None,
+    threads: SupportsIndex | None = None,
+) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64]]: ...
+def sample(
+    logits: ArrayLike,
+    *,
+    k: ArrayLike | Sequence[int | None] | None = None,
+    p: ArrayLike = 1.0,
+    min_p: ArrayLike = 0.0,
+    temperature: ArrayLike = 1.0,
+    where: ArrayLike | None = None,
+    rng: _Seed | np.random.BitGenerator | np.random.Generator | None = None,
+    uniform: ArrayLike | None = None,
+    threads: SupportsIndex | None = None,
+) -> NDArray[np.int64]: ...
 def info() -> _Info: ...
 
 # The rest is for ctopk's own modules and tests.

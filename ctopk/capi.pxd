@@ -31,6 +31,9 @@ cdef extern from "ctopk.h" nogil:
         CTOPK_ERROR_CANCELLED
         CTOPK_ERROR_LEFT_OUT
         CTOPK_ERROR_CODE
+        CTOPK_ERROR_SETTING
+        CTOPK_ERROR_LOGIT
+        CTOPK_ERROR_NO_TOKEN
 
     enum:
         CTOPK_SMALLEST
@@ -130,6 +133,19 @@ cdef extern from "ctopk.h" nogil:
         size_t exclude_count
         ctopk_dtype exclude_dtype
 
+    ctypedef struct ctopk_sampling:
+        size_t size
+        const int64_t *k
+        ptrdiff_t k_stride
+        const double *p
+        ptrdiff_t p_stride
+        const double *min_p
+        ptrdiff_t min_p_stride
+        const double *temperature
+        ptrdiff_t temperature_stride
+        const uint8_t *where
+        const ptrdiff_t *where_strides
+
     ctopk_status ctopk_topk(const ctopk_array *x, int axis, size_t k, const ctopk_output *out,
                             const ctopk_options *options)
     ctopk_status ctopk_argsort(const ctopk_array *x, int axis, int64_t *indices,
@@ -152,6 +168,12 @@ cdef extern from "ctopk.h" nogil:
                                   size_t k, const ctopk_mask *mask, const ctopk_output *out,
                                   size_t capacity, int64_t *out_offsets,
                                   const ctopk_options *options)
+    ctopk_status ctopk_top_p(const ctopk_array *logits, const ctopk_sampling *sampling,
+                             const ctopk_output *out, size_t capacity, int64_t *out_offsets,
+                             size_t *detail, const ctopk_options *options)
+    ctopk_status ctopk_sample(const ctopk_array *logits, const ctopk_sampling *sampling,
+                              const double *uniform, ptrdiff_t uniform_stride, int64_t *tokens,
+                              size_t *detail, const ctopk_options *options)
 
     ctopk_status ctopk_workspace_size(const ctopk_array *x, int axis, size_t k,
                                       const ctopk_mask *mask, const ctopk_output *out,
@@ -165,6 +187,9 @@ cdef extern from "ctopk.h" nogil:
                                                      const ctopk_options *options, size_t *bytes)
     ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t groups, size_t k,
                                             const ctopk_options *options, size_t *bytes)
+    ctopk_status ctopk_sampling_workspace_size(const ctopk_array *logits,
+                                               const ctopk_sampling *sampling, size_t capacity,
+                                               const ctopk_options *options, size_t *bytes)
 
     ctopk_isa ctopk_best_isa()
     const char *ctopk_status_string(ctopk_status status)

@@ -1,11 +1,11 @@
-/* Top-k sampling, as a language model does it after each step. Reads rows of float32 logits from
- * a file and prints one token for each. All memory is allocated before the loop.
+/* A language model's sampling step. Reads rows of float32 logits from a file and prints one token
+ * for each, the same on every platform. All memory is allocated before the loop. A K of 0 is no
+ * limit, and P and MIN_P may be left out.
  *
- *   cc -O2 -Isrc/simd examples/sample_tokens.c src/simd/ctopk.c -lm -o sample_tokens
+ *   cc -O2 -Isrc/simd examples/sample_tokens.c src/simd/ctopk.c -o sample_tokens
  *   python -c "import numpy; numpy.random.randn(8, 50257).astype('f4').tofile('logits.f32')"
- *   ./sample_tokens logits.f32 50257 40 0.8 1
+ *   ./sample_tokens logits.f32 50257 0 0.8 1 0.9
  */
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,15 +21,16 @@ static void require(ctopk_status status) {
 }
 
 static void *allocate(size_t count, size_t size) {
-    void *memory = calloc(count ? count : 1, size);
+    void *memory = calloc(count, size);
     if (!memory) die("out of memory");
     return memory;
 }
 
-static double positive_number(const char *text) {
+static double read_number(const char *text) {
     char *end;
     double number = strtod(text, &end);
-    if (*end || !(number > 0 && number < 4e9)) die("arguments must be positive and below 4e9");
+    if (end == text || *end || !(number >= 0 && number < 4e9))
+        die("arguments must be numbers from 0 to 4e9");
     return number;
 }
 
@@ -39,55 +40,42 @@ static double next_uniform(uint64_t *state) {
     return (double)(*state >> 11) * 0x1p-53;
 }
 
-/* Draws a rank from the softmax of the k best logits, which come sorted. */
-static size_t draw(const float *best, double *cumulative, size_t k, double temperature, double u) {
-    double total = 0;
-    for (size_t i = 0; i < k; i++) {
-        if (!isnan(best[i])) total += exp((best[i] - best[0]) / temperature);
-        cumulative[i] = total;
-    }
-    size_t rank = 0;
-    while (rank + 1 < k && cumulative[rank] <= u * total) rank++;
-    return rank;
-}
-
 int main(int argc, char **argv) {
-    if (argc != 6) die("usage: sample_tokens FILE VOCABULARY K TEMPERATURE SEED");
-    size_t vocabulary = (size_t)positive_number(argv[2]), k = (size_t)positive_number(argv[3]);
-    double temperature = positive_number(argv[4]);
-    uint64_t state = (uint64_t)positive_number(argv[5]);
-    if (k < 1 || k > vocabulary) die("K must be from 1 to VOCABULARY");
+    if (argc < 6 || argc > 8)
+        die("usage: sample_tokens FILE VOCABULARY K TEMPERATURE SEED [P [MIN_P]]");
+    size_t vocabulary = (size_t)read_number(argv[2]);
+    int64_t k = (int64_t)read_number(argv[3]);
+    double temperature = read_number(argv[4]);
+    uint64_t state = (uint64_t)read_number(argv[5]);
+    double p = argc > 6 ? read_number(argv[6]) : 1, min_p = argc > 7 ? read_number(argv[7]) : 0;
+    if (vocabulary < 1) die("VOCABULARY must be at least 1");
     FILE *file = fopen(argv[1], "rb");
     if (!file) die("cannot open the file");
 
-    float *logits = allocate(vocabulary, sizeof *logits), *best = allocate(k, sizeof *best);
-    int64_t *tokens = allocate(k, sizeof *tokens);
-    double *cumulative = allocate(k, sizeof *cumulative);
+    float *logits = allocate(vocabulary, sizeof *logits);
     ctopk_array row = {.data = logits, .dtype = CTOPK_F32, .ndim = 1, .shape = &vocabulary};
-    ctopk_output out = {.values = best, .indices = tokens};
-    /* A NaN logit must never be drawn, so it ranks below every number. */
-    ctopk_options options = {.size = sizeof options, .flags = CTOPK_NAN_LAST};
+    /* For a batch, point these into the first request, and set each stride to a request's size. */
+    ctopk_sampling sampling = {
+        .size = sizeof sampling, .k = &k, .p = &p, .min_p = &min_p, .temperature = &temperature};
 
-    /* Given a workspace, ctopk allocates nothing. Its size depends on the shapes alone. */
+    /* Given a workspace, ctopk allocates nothing. Its size depends on the shape and k alone. */
+    ctopk_options options = {.size = sizeof options};
     size_t bytes;
-    require(ctopk_workspace_size(&row, 0, k, NULL, &out, &options, &bytes));
+    require(ctopk_sampling_workspace_size(&row, &sampling, 0, &options, &bytes));
     options.workspace = allocate(bytes, 1);
     options.workspace_size = bytes;
 
     size_t read, row_bytes = vocabulary * sizeof *logits;
     while ((read = fread(logits, 1, row_bytes, file)) == row_bytes) {
-        require(ctopk_topk(&row, 0, k, &out, &options));
-        if (!isfinite(best[0])) die("a row's best logit is not finite");
-        size_t rank = draw(best, cumulative, k, temperature, next_uniform(&state));
-        printf("%lld\n", (long long)tokens[rank]);
+        double uniform = next_uniform(&state);
+        int64_t token;
+        require(ctopk_sample(&row, &sampling, &uniform, 0, &token, NULL, &options));
+        printf("%lld\n", (long long)token);
     }
     if (read || ferror(file)) die("cannot read a whole row");
 
     fclose(file);
     free(options.workspace);
-    free(cumulative);
-    free(tokens);
-    free(best);
     free(logits);
     return 0;
 }

@@ -51,6 +51,8 @@ def test_manual(code):
         ("ctopk:topk", "numpy"),
         ("ctopk:argsort", "numpy"),
         ("ctopk:segment_topk", "numpy"),
+        ("ctopk:top_p", "numpy"),
+        ("ctopk:sample", "numpy"),
         ("ctopk:group_topk", "numpy"),
         ("ctopk:Accumulator", "numpy"),
         ("ctopk.compat:top_k", "numpy"),

@@ -124,6 +124,8 @@ CALLS = {
     "argsort": lambda a: ctopk.argsort(a, threads=1),
     "segment_topk": lambda a: ctopk.segment_topk(a, [0, len(a)], len(a) // 2, threads=1),
     "push": lambda a: ctopk.Accumulator(len(a) // 2).push(a),
+    "top_p": lambda a: ctopk.top_p(a, 0.9, threads=1),
+    "sample": lambda a: ctopk.sample(a, p=0.9, uniform=0.5, threads=1),
 }
 
 

@@ -134,19 +134,20 @@ def test_the_sampler_draws_from_the_softmax_of_the_top_k(tmp_path):
     no_memory = ["-DCTOPK_MALLOC(size)=((void)(size), NULL)", "-DCTOPK_FREE(p)=((void)(p))"]
     sources = [ROOT / "examples" / "sample_tokens.c", LIBRARY / "ctopk.c"]
     flags = [*STRICT_C, *no_memory, f"-I{LIBRARY}", "-pthread"]
-    run(*system_cc(), *flags, *sources, "-lm", "-o", program)
+    run(*system_cc(), *flags, *sources, "-o", program)
 
     row = np.random.default_rng(0).uniform(-5, 0, 1000)
     winners = [900, 17, 444, 3]
     row[winners] = [2, 1.5, 1, 0.5]
-    row[[0, 500]] = [np.nan, -np.inf]
+    row[500] = -np.inf
     tokens = np.array(sample(program, np.tile(row, (4000, 1)), 4, 0.8).stdout.split(), int)
     assert len(tokens) == 4000 and set(tokens) == set(winners)
     weights = np.exp(row[winners] / 0.8)
     shares = np.bincount(tokens, minlength=1000)[winners] / len(tokens)
     np.testing.assert_allclose(shares, weights / weights.sum(), atol=0.03)
 
-    few_numbers = np.tile([np.nan, 1, -np.inf], (50, 1))
+    few_numbers = np.tile([-np.inf, 1, -np.inf], (50, 1))
     assert set(sample(program, few_numbers, 3, 1).stdout.split()) == {"1"}
-    assert "K must be" in sample(program, row, 1001, 1, status=1).stderr
-    assert "not finite" in sample(program, np.full(5, np.nan), 2, 1, status=1).stderr
+    assert "must be numbers" in sample(program, row, -1, 1, status=1).stderr
+    assert "NaN" in sample(program, np.full(5, np.nan), 2, 1, status=1).stderr
+    assert "no token" in sample(program, np.full(5, -np.inf), 2, 1, status=1).stderr

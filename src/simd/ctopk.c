@@ -7,3 +7,4 @@
 #include "driver/api.h"
 #include "driver/groups.h"
 #include "driver/segments.h"
+#include "sampling/api.h"

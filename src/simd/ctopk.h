@@ -70,6 +70,9 @@
 #define ctopk_segment_masked_workspace_size                                                        \
     CTOPK_NAME_(CTOPK_PREFIX, ctopk_segment_masked_workspace_size)
 #define ctopk_group_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_group_workspace_size)
+#define ctopk_top_p CTOPK_NAME_(CTOPK_PREFIX, ctopk_top_p)
+#define ctopk_sample CTOPK_NAME_(CTOPK_PREFIX, ctopk_sample)
+#define ctopk_sampling_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_sampling_workspace_size)
 #define ctopk_best_isa CTOPK_NAME_(CTOPK_PREFIX, ctopk_best_isa)
 #define ctopk_status_string CTOPK_NAME_(CTOPK_PREFIX, ctopk_status_string)
 #define ctopk_version CTOPK_NAME_(CTOPK_PREFIX, ctopk_version)
@@ -85,7 +88,7 @@ typedef int32_t ctopk_status;
 enum {
     CTOPK_OK = 0,
     CTOPK_ERROR_NULL = 1,       /* a required pointer is NULL */
-    CTOPK_ERROR_DTYPE = 2,      /* unknown dtype */
+    CTOPK_ERROR_DTYPE = 2,      /* a dtype that is unknown, or not for this call */
     CTOPK_ERROR_AXIS = 3,       /* axis outside [-ndim, ndim) */
     CTOPK_ERROR_K = 4,          /* k above the lane length, or held above k */
     CTOPK_ERROR_FLAGS = 5,      /* a flag that is unknown, or not for this call */
@@ -100,7 +103,10 @@ enum {
     CTOPK_ERROR_CAPACITY = 14,  /* the outputs cannot hold the segments' or groups' results */
     CTOPK_ERROR_CANCELLED = 15, /* options.cancel asked to stop; the outputs are unspecified */
     CTOPK_ERROR_LEFT_OUT = 16,  /* a build setting left out the dtype or the function */
-    CTOPK_ERROR_CODE = 17 /* a competitor's code is negative, or not below the number of groups */
+    CTOPK_ERROR_CODE = 17, /* a competitor's code is negative, or not below the number of groups */
+    CTOPK_ERROR_SETTING = 18, /* a row's k, p, min_p, temperature or uniform is out of range */
+    CTOPK_ERROR_LOGIT = 19,   /* a logit that competes is NaN or +infinity */
+    CTOPK_ERROR_NO_TOKEN = 20 /* no token of a row competes */
 };
 
 /* Flags. Zero is largest first, sorted, NaN above +infinity. */
@@ -289,6 +295,54 @@ CTOPK_API ctopk_status ctopk_group_topk(const ctopk_array *x, const ctopk_array 
                                         const ctopk_output *out, size_t capacity,
                                         int64_t *out_offsets, const ctopk_options *options);
 
+/* ---- Sampling ------------------------------------------------------------ */
+
+/* Logits are CTOPK_F16, CTOPK_BF16, CTOPK_F32 or CTOPK_F64. A row is a lane of up
+ * to 2^31 tokens along the last axis, and rows count in C order. Tokens that are
+ * hidden or -infinity never compete. The rest rank by the rule, largest first, and
+ * weigh exp((logit - best) / temperature). A row keeps its first k; of those, the
+ * fewest that reach p of their weight; and of those, the ones that weigh min_p or
+ * more. It always keeps the best.
+ *
+ * Weights are worked out in integers. So a row's result is the same on every
+ * platform, under any compiler flags and in any batch, and running weights are
+ * within 1e-5 of the total from the exact ones. These calls take no flags.
+ *
+ * Zero the struct and set `size`, as for the options; a NULL pointer to it means
+ * all defaults. Row r's setting lies r strides past its pointer, so a stride of
+ * zero gives all rows the same one, and a NULL pointer gives them the default. */
+typedef struct ctopk_sampling {
+    size_t size;      /* sizeof(ctopk_sampling) */
+    const int64_t *k; /* at least 0; the default, 0, is no limit, nor is one above n */
+    ptrdiff_t k_stride;
+    const double *p; /* from 0 to 1; the default, 1, cuts nothing */
+    ptrdiff_t p_stride;
+    const double *min_p; /* from 0, the default, to 1 */
+    ptrdiff_t min_p_stride;
+    const double *temperature; /* from 0, which keeps the best alone, to infinity; 1 by default */
+    ptrdiff_t temperature_stride;
+    const uint8_t *where; /* NULL, or a byte for each logit; zero hides the token */
+    const ptrdiff_t *where_strides;
+} ctopk_sampling;
+
+/* Writes what each row keeps, best first, at out_offsets[row] in the 1-D outputs,
+ * which have room for `capacity`: the logits as values, and their token numbers as
+ * indices. out_offsets has rows + 1 entries, and with `out` NULL is all it writes.
+ *
+ * `detail` may be NULL, and only four failures write it. CTOPK_ERROR_SETTING, and
+ * after it CTOPK_ERROR_LOGIT and CTOPK_ERROR_NO_TOKEN, give it the first row at
+ * fault. CTOPK_ERROR_CAPACITY gives it the capacity needed. */
+CTOPK_API ctopk_status ctopk_top_p(const ctopk_array *logits, const ctopk_sampling *sampling,
+                                   const ctopk_output *out, size_t capacity, int64_t *out_offsets,
+                                   size_t *detail, const ctopk_options *options);
+
+/* Writes a token for each row: the first that it keeps at which the running weight
+ * exceeds the row's uniform number times the kept weight. Those numbers are in
+ * [0, 1), and are laid out as a setting is. `detail` is as above. */
+CTOPK_API ctopk_status ctopk_sample(const ctopk_array *logits, const ctopk_sampling *sampling,
+                                    const double *uniform, ptrdiff_t uniform_stride,
+                                    int64_t *tokens, size_t *detail, const ctopk_options *options);
+
 /* ---- Workspace ----------------------------------------------------------- */
 
 /* Stores in *bytes the workspace that ctopk_topk_masked needs for the same
@@ -316,6 +370,13 @@ CTOPK_API ctopk_status ctopk_segment_masked_workspace_size(const ctopk_array *x,
  * multiple of the length of x plus `groups`, whatever k is. */
 CTOPK_API ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t groups, size_t k,
                                                   const ctopk_options *options, size_t *bytes);
+
+/* The same for ctopk_top_p, and with a capacity of 0 for ctopk_sample. It reads the
+ * settings, of which only k matters: the size without a k is enough for any. */
+CTOPK_API ctopk_status ctopk_sampling_workspace_size(const ctopk_array *logits,
+                                                     const ctopk_sampling *sampling,
+                                                     size_t capacity, const ctopk_options *options,
+                                                     size_t *bytes);
 
 /* ---- About --------------------------------------------------------------- */
 

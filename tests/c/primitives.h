@@ -4,6 +4,7 @@
 #define to_vector ISA_NAME(to_vector)
 #define check_memory ISA_NAME(check_memory)
 #define check_gather ISA_NAME(check_gather)
+#define check_weighing ISA_NAME(check_weighing)
 #define check_arithmetic ISA_NAME(check_arithmetic)
 #define check_masks ISA_NAME(check_masks)
 #define check_moves ISA_NAME(check_moves)
@@ -61,6 +62,39 @@ V_KERNEL void check_gather(rng *r, size_t w, unsigned char *guard) {
     EXPECT_SLOTS(v_gather(w, (const char *)from.first, from.step), lane_get(from, i));
 }
 
+V_KERNEL void check_weighing(rng *r, size_t w) {
+    const slots left = draw_slots(r, w), right = draw_slots(r, w);
+    const vec_t u = to_vector(w, left), v = to_vector(w, right);
+    slots counts = left, small = left;
+    uint32_t table[8];
+    for (size_t i = 0; i < ISA_SLOTS(w); i++) {
+        counts.at[i] = (int64_t)rng_below(r, rng_below(r, 4) ? 8 * w + 2 : 600);
+        small.at[i] &= 0x7fff;
+    }
+    const int64_t *a = left.at, *n = counts.at, *s = small.at, bits = (int64_t)(8 * w);
+    const vec_t by = to_vector(w, counts), short_ones = to_vector(w, small);
+    EXPECT_SLOTS(v_shift_each_left(w, u, by), n[i] < bits ? (uint64_t)a[i] << n[i] : 0);
+    EXPECT_SLOTS(v_shift_each_right(w, u, by), n[i] < bits ? unsigned_of(w, a[i]) >> n[i] : 0);
+    if (w == 8) return;
+
+    for (size_t i = 0; i < COUNT(table); i++) table[i] = (uint32_t)rng_next(r);
+    EXPECT_SLOTS(v_lookup(table, u), table[a[i] & 7]);
+    EXPECT_SLOTS(v_multiply_short(short_ones, by), s[i] * n[i]);
+    EXPECT_SLOTS(v_multiply_short_high(short_ones, short_ones), s[i] * s[i] >> 16);
+    /* The products come in any order, so only their sum is known. */
+    vec_t parts[2];
+    uint64_t sum = 0, products[MOST_SLOTS];
+    for (size_t i = 0; i < ISA_SLOTS(4); i++)
+        sum += unsigned_of(4, a[i]) * unsigned_of(4, right.at[i]);
+    for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(8); j++) parts[j] = v_multiply_wide(u, v, j);
+    for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(8); j++) {
+        v_store(8, products, parts[j]);
+        for (size_t i = 0; i < ISA_SLOTS(8); i++) sum -= products[i];
+        EXPECT_FIRST(ISA_SLOTS(8), 8, v_as_uppers(v_uppers(parts), j), products[i] >> 32 << 32);
+    }
+    EXPECT_VALUE(sum, 0);
+}
+
 V_KERNEL void check_arithmetic(rng *r, size_t w) {
     const slots left = draw_slots(r, w), right = draw_slots(r, w);
     const int64_t *a = left.at, *b = right.at;
@@ -87,6 +121,7 @@ V_KERNEL void check_arithmetic(rng *r, size_t w) {
         EXPECT_SLOTS(v_max_unsigned(w, u, v),
                      unsigned_of(w, a[i]) < unsigned_of(w, b[i]) ? b[i] : a[i]);
     }
+    if (w >= 4) check_weighing(r, w);
     if (w == 4) EXPECT_SLOTS(v_shift_left(u, shift), (uint64_t)a[i] << shift);
     if (w >= 4) EXPECT_SLOTS(v_shift_right(w, u, shift), unsigned_of(w, a[i]) >> shift);
 }

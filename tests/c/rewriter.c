@@ -39,10 +39,15 @@ static void *rewrite(void *argument) {
 }
 
 rewriter *rewriter_start(scene *s) {
+    buffer *targets[] = {&s->x.memory, &s->where.memory, &s->offsets, &s->excluded};
+    return rewriter_start_on(targets, s->job->with_exclude ? 4 : 2, s->job->seed);
+}
+
+rewriter *rewriter_start_on(buffer *const *targets, size_t count, uint64_t seed) {
     rewriter *w = allocate(1, sizeof *w);
-    *w = (rewriter){.seed = s->job->seed,
-                    .count = s->job->with_exclude ? 4 : 2,
-                    .targets = {&s->x.memory, &s->where.memory, &s->offsets, &s->excluded}};
+    *w = (rewriter){.seed = seed, .count = count};
+    CHECK(count <= COUNT(w->targets));
+    for (size_t i = 0; i < count; i++) w->targets[i] = targets[i];
     for (size_t i = 0; i < w->count; i++) w->originals[i] = buffer_copy(w->targets[i]);
     CHECK(pthread_create(&w->thread, NULL, rewrite, w) == 0);
     while (!atomic_load(&w->started)) sched_yield();

@@ -36,6 +36,7 @@ void scene_free(scene *s);
 /* A thread that overwrites the elements and the mask until it is stopped. */
 typedef struct rewriter rewriter;
 rewriter *rewriter_start(scene *s);
+rewriter *rewriter_start_on(buffer *const *targets, size_t count, uint64_t seed);
 void rewriter_stop(rewriter *w);
 
 #endif

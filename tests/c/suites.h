@@ -22,6 +22,11 @@
     X("group-calls", test_group_calls)                                                             \
     X("group-threads", test_group_threads)                                                         \
     X("group-rewrite", test_group_rewrite)                                                         \
+    X("sampling-golden", test_sampling_golden)                                                     \
+    X("sampling-errors", test_sampling_errors)                                                     \
+    X("sampling-faults", test_sampling_faults)                                                     \
+    X("sampling-threads", test_sampling_threads)                                                   \
+    X("sampling-rewrite", test_sampling_rewrite)                                                   \
     X("memory-faults", test_memory_faults)                                                         \
     X("thread-faults", test_thread_faults)                                                         \
     X("threads", test_threads)                                                                     \

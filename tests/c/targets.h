@@ -7,7 +7,8 @@
 #include "reader.h"
 
 /* The suite's name, the function, and its share of the fuzzer's inputs. */
-#define TARGETS(X) X("random", check_job, 6) X("groups", check_ragged, 3)
+#define TARGETS(X)                                                                                 \
+    X("random", check_job, 6) X("sampling", check_sampling, 2) X("groups", check_ragged, 3)
 
 typedef void target(const uint8_t *bytes, size_t size, size_t elements);
 

@@ -157,6 +157,9 @@ static void pinned_numbers(void) {
                               CTOPK_DESCENDING,       CTOPK_KIND_AUTO, CTOPK_KIND_HEAP,
                               CTOPK_KIND_INTROSELECT, CTOPK_KIND_SORT, CTOPK_ISA_AUTO,
                               CTOPK_ISA_SCALAR,       CTOPK_ISA_AVX2,  CTOPK_ISA_NEON};
+    const ctopk_status of_sampling[] = {CTOPK_ERROR_SETTING, CTOPK_ERROR_LOGIT,
+                                        CTOPK_ERROR_NO_TOKEN};
+    SAME(of_sampling, int32_t, 18, 19, 20);
     SAME(others, int32_t, 1, 2, 4, 8, 0, 1, 2, 3, 0, 1, 2, 3);
     for (size_t i = 0; i < COUNT(dtypes); i++) CHECK(dtypes[i] == (ctopk_dtype)i + 1);
     for (ctopk_status s = 0; s < (ctopk_status)COUNT(statuses); s++) {

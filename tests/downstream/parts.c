@@ -50,6 +50,11 @@ static void try_dtype(ctopk_dtype dtype, int width) {
     for (size_t k = 1; k < 99; k *= 50)
         report(width, "GROUPS",
                ctopk_group_topk(&lane, &codes, 256, k, &mask, &out, N, offsets_out, NULL));
+    if (dtype < CTOPK_F16 || dtype > CTOPK_F64) return;
+    const double p = 0.9;
+    const ctopk_sampling sampling = {.size = sizeof sampling, .p = &p};
+    report(width, "SAMPLING", ctopk_top_p(&lane, &sampling, &out, N, offsets_out, NULL, NULL));
+    report(width, "SAMPLING", ctopk_sample(&table, &sampling, &p, 0, indices, NULL, NULL));
 }
 
 int main(void) {

@@ -5,18 +5,21 @@ from functools import partial
 
 from ...report import Job, Report, Row
 from ...settings import Settings
-from . import columns, frameworks, groups, labels, masks, streams
+from . import columns, frameworks, groups, labels, masks, sampling, streams
 from .targets import tabulate, unless_missing
 
 SECONDS_PER_JOB = 2.5
 
 
-def jobs(_: Settings) -> list[Job]:
+def jobs(settings: Settings) -> list[Job]:
     """List the workflows."""
     every = (
         job for part in (masks, columns, groups, labels, streams, frameworks) for job in part.jobs()
     )
-    return [Job(job.name, partial(unless_missing, job.run)) for job in every]
+    return [
+        Job(job.name, partial(unless_missing, job.run))
+        for job in (*every, *sampling.jobs(settings))
+    ]
 
 
 def report(rows: Sequence[Row], _: Settings) -> Report:

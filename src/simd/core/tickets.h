@@ -7,30 +7,34 @@
 
 #if defined(GNU_C)
 typedef size_t ticket_counter;
-FORCE_INLINE size_t take_ticket(ticket_counter *next) {
-    return __atomic_fetch_add(next, 1, __ATOMIC_RELAXED);
+FORCE_INLINE size_t take_tickets(ticket_counter *next, size_t count) {
+    return __atomic_fetch_add(next, count, __ATOMIC_RELAXED);
 }
 FORCE_INLINE bool any_ticket_taken(ticket_counter *next) {
     return __atomic_load_n(next, __ATOMIC_RELAXED) != 0;
 }
 #elif defined(_MSC_VER) && defined(_WIN64)
 typedef volatile __int64 ticket_counter;
-FORCE_INLINE size_t take_ticket(ticket_counter *next) {
-    return (size_t)_InterlockedExchangeAdd64(next, 1);
+FORCE_INLINE size_t take_tickets(ticket_counter *next, size_t count) {
+    return (size_t)_InterlockedExchangeAdd64(next, (__int64)count);
 }
 FORCE_INLINE bool any_ticket_taken(ticket_counter *next) { return *next != 0; }
 #elif defined(_MSC_VER)
 typedef volatile long ticket_counter;
-FORCE_INLINE size_t take_ticket(ticket_counter *next) {
-    return (size_t)_InterlockedExchangeAdd(next, 1);
+FORCE_INLINE size_t take_tickets(ticket_counter *next, size_t count) {
+    return (size_t)_InterlockedExchangeAdd(next, (long)count);
 }
 FORCE_INLINE bool any_ticket_taken(ticket_counter *next) { return *next != 0; }
 #else
 #include <stdatomic.h>
 typedef atomic_size_t ticket_counter;
-FORCE_INLINE size_t take_ticket(ticket_counter *next) { return atomic_fetch_add(next, 1); }
+FORCE_INLINE size_t take_tickets(ticket_counter *next, size_t count) {
+    return atomic_fetch_add(next, count);
+}
 FORCE_INLINE bool any_ticket_taken(ticket_counter *next) { return atomic_load(next) != 0; }
 #endif
+
+FORCE_INLINE size_t take_ticket(ticket_counter *next) { return take_tickets(next, 1); }
 
 /* Asks the caller whether to stop. `stops` starts at zero, and one yes holds for all threads. */
 FORCE_INLINE bool is_cancelled(const ctopk_options *options, ticket_counter *stops) {

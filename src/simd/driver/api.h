@@ -116,6 +116,9 @@ CTOPK_API const char *ctopk_status_string(ctopk_status status) {
     case CTOPK_ERROR_CANCELLED: return "the call was cancelled";
     case CTOPK_ERROR_LEFT_OUT: return "this build leaves out the dtype or the function";
     case CTOPK_ERROR_CODE: return "a code is negative, or not below the number of groups";
+    case CTOPK_ERROR_SETTING: return "a row's sampling setting is out of range";
+    case CTOPK_ERROR_LOGIT: return "a logit is NaN or +infinity";
+    case CTOPK_ERROR_NO_TOKEN: return "no token of a row competes";
     default: return "unknown status";
     }
 }

@@ -190,17 +190,13 @@ static bool scan_lane(struct worker *worker, const struct fill *fill) {
     return true;
 }
 
-/* Takes up to plan.batch lanes from their elements to their results. */
-static void run_batch(struct worker *worker, const struct tile *batch,
-                      const struct method *method) {
+FORCE_INLINE void fill_pools(struct worker *worker, const struct tile *batch,
+                             const struct method *method) {
     struct fill fill = {batch, method, worker->pools, 0, batch->n, false, false};
     switch (method->gather) {
-    case GATHER_BEST: run_best(worker, batch); return;
-    case GATHER_PLAIN: run_plain(worker, batch); return;
-    case GATHER_ALL:
-        if (finish_if_presorted(worker, batch)) return;
-        load_all(worker, &fill, load_lanes);
-        break;
+    case GATHER_BEST:
+    case GATHER_PLAIN: ASSERT(false); break; /* they have no pools */
+    case GATHER_ALL: load_all(worker, &fill, load_lanes); break;
     case GATHER_SIEVE: sieve_tile(worker, batch, method); break;
     case GATHER_SURVEY:
     case GATHER_SCAN:
@@ -211,7 +207,19 @@ static void run_batch(struct worker *worker, const struct tile *batch,
         }
         break;
     }
-    finish_pools(worker, batch, method);
+}
+
+/* Takes up to plan.batch lanes from their elements to their results. */
+static void run_batch(struct worker *worker, const struct tile *batch,
+                      const struct method *method) {
+    if (method->gather == GATHER_BEST) {
+        run_best(worker, batch);
+    } else if (method->gather == GATHER_PLAIN) {
+        run_plain(worker, batch);
+    } else if (method->gather != GATHER_ALL || !finish_if_presorted(worker, batch)) {
+        fill_pools(worker, batch, method);
+        finish_pools(worker, batch, method);
+    }
 }
 
 static void run_lanes(struct worker *worker, const struct tile *tile) {

@@ -10,18 +10,25 @@ enum { TOPK_FLAGS = CTOPK_SMALLEST | CTOPK_UNSORTED | CTOPK_NAN_LAST };
 
 static const ctopk_output no_output = {NULL, NULL, NULL, NULL};
 
+/* Copies a struct that begins with its size, which may be that of another version. */
+FORCE_INLINE ctopk_status read_sized(const void *given, void *to, size_t known) {
+    enum { LARGEST_SIZE = 4096 }; /* beyond any future version: the field was left unset */
+    memset(to, 0, known);
+    if (!given) return CTOPK_OK;
+    const size_t size = *(const size_t *)given;
+    if (size < sizeof size || size > LARGEST_SIZE) return CTOPK_ERROR_OPTIONS;
+    if (size >= known)
+        memcpy(to, given, known);
+    else
+        memcpy(to, given, size);
+    for (size_t i = known; i < size; i++)
+        if (((const char *)given)[i]) return CTOPK_ERROR_OPTIONS;
+    return CTOPK_OK;
+}
+
 static ctopk_status read_options(const ctopk_options *given, uint32_t flags,
                                  ctopk_options *options) {
-    enum { LARGEST_SIZE = 4096 }; /* beyond any future version: the field was left unset */
-    memset(options, 0, sizeof *options);
-    if (!given) return CTOPK_OK;
-    if (given->size < sizeof given->size || given->size > LARGEST_SIZE) return CTOPK_ERROR_OPTIONS;
-    if (given->size >= sizeof *options)
-        *options = *given;
-    else
-        memcpy(options, given, given->size);
-    for (size_t i = sizeof *options; i < given->size; i++)
-        if (((const char *)given)[i]) return CTOPK_ERROR_OPTIONS;
+    CHECK(read_sized(given, options, sizeof *options));
     if (options->flags & ~flags) return CTOPK_ERROR_FLAGS;
     if (options->kind < CTOPK_KIND_AUTO || options->kind > CTOPK_KIND_SORT)
         return CTOPK_ERROR_OPTIONS;

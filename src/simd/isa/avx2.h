@@ -135,6 +135,29 @@ V_INLINE vec_t v_shift_right(size_t w, vec_t v, unsigned bits) {
     return w == 4 ? _mm256_srlv_epi32(v, v_set(4, bits)) : _mm256_srlv_epi64(v, v_set(8, bits));
 }
 
+V_INLINE vec_t v_shift_each_left(size_t w, vec_t v, vec_t counts) {
+    return w == 4 ? _mm256_sllv_epi32(v, counts) : _mm256_sllv_epi64(v, counts);
+}
+V_INLINE vec_t v_shift_each_right(size_t w, vec_t v, vec_t counts) {
+    return w == 4 ? _mm256_srlv_epi32(v, counts) : _mm256_srlv_epi64(v, counts);
+}
+V_INLINE vec_t v_multiply_short(vec_t a, vec_t b) { return _mm256_madd_epi16(a, b); }
+V_INLINE vec_t v_multiply_short_high(vec_t a, vec_t b) { return _mm256_mulhi_epi16(a, b); }
+V_INLINE vec_t v_lookup(const uint32_t *table, vec_t v) {
+    return _mm256_permutevar8x32_epi32(v_load_once(4, table), v);
+}
+V_INLINE vec_t v_multiply_wide(vec_t a, vec_t b, size_t part) {
+    return part ? _mm256_mul_epu32(_mm256_shuffle_epi32(a, 0xf5), _mm256_shuffle_epi32(b, 0xf5))
+                : _mm256_mul_epu32(a, b);
+}
+V_INLINE vec_t v_uppers(const vec_t *parts) {
+    return _mm256_castps_si256(
+        _mm256_shuffle_ps(_mm256_castsi256_ps(parts[0]), _mm256_castsi256_ps(parts[1]), 0xdd));
+}
+V_INLINE vec_t v_as_uppers(vec_t v, size_t part) {
+    return part ? _mm256_unpackhi_epi32(v_set(4, 0), v) : _mm256_unpacklo_epi32(v_set(4, 0), v);
+}
+
 V_INLINE bool v_any(vec_t mask) { return _mm256_movemask_epi8(mask) != 0; }
 V_INLINE bool v_all(vec_t mask) { return (uint32_t)_mm256_movemask_epi8(mask) >= UINT32_MAX; }
 V_INLINE uint32_t v_bits(size_t w, vec_t mask) {

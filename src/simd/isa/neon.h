@@ -126,6 +126,42 @@ V_INLINE vec_t v_shift_right(size_t w, vec_t v, unsigned bits) {
                   : FROM(u64, vshlq_u64(AS(u64, v), vdupq_n_s64(-(int64_t)bits)));
 }
 
+/* A shift reads the low byte of its count, and goes right if that is negative. */
+V_INLINE vec_t neon_shift(size_t w, vec_t v, vec_t counts, bool right) {
+    counts = v_min_unsigned(4, counts, v_set(4, 64));
+    if (right) counts = v_sub(4, v_set(4, 0), counts);
+    return w == 4 ? FROM(u32, vshlq_u32(AS(u32, v), AS(s32, counts)))
+                  : FROM(u64, vshlq_u64(AS(u64, v), AS(s64, counts)));
+}
+V_INLINE vec_t v_shift_each_left(size_t w, vec_t v, vec_t counts) {
+    return neon_shift(w, v, counts, false);
+}
+V_INLINE vec_t v_shift_each_right(size_t w, vec_t v, vec_t counts) {
+    return neon_shift(w, v, counts, true);
+}
+V_INLINE vec_t v_multiply_short(vec_t a, vec_t b) {
+    return FROM(u32, vmulq_u32(AS(u32, a), AS(u32, b)));
+}
+V_INLINE vec_t v_multiply_short_high(vec_t a, vec_t b) {
+    return FROM(u32, vshrq_n_u32(AS(u32, v_multiply_short(a, b)), 16));
+}
+V_INLINE vec_t v_lookup(const uint32_t *table, vec_t v) {
+    const uint8x16x2_t bytes = {{v_load(4, table), v_load(4, table + 4)}};
+    const uint32x4_t entries = AS(u32, v_and(v, v_set(4, 7)));
+    return vqtbl2q_u8(bytes, FROM(u32, vmlaq_n_u32(vdupq_n_u32(0x03020100), entries, 0x04040404)));
+}
+V_INLINE vec_t v_multiply_wide(vec_t a, vec_t b, size_t part) {
+    return FROM(u64, part ? vmull_high_u32(AS(u32, a), AS(u32, b))
+                          : vmull_u32(vget_low_u32(AS(u32, a)), vget_low_u32(AS(u32, b))));
+}
+V_INLINE vec_t v_uppers(const vec_t *parts) {
+    return FROM(u32, vuzp2q_u32(AS(u32, parts[0]), AS(u32, parts[1])));
+}
+V_INLINE vec_t v_as_uppers(vec_t v, size_t part) {
+    const uint32x4_t zero = vdupq_n_u32(0);
+    return FROM(u32, part ? vzip2q_u32(zero, AS(u32, v)) : vzip1q_u32(zero, AS(u32, v)));
+}
+
 V_INLINE vec_t v_by_sign(size_t w, vec_t v, vec_t if_negative, vec_t otherwise) {
     return v_select(v_less(w, v, v_set(w, 0)), if_negative, otherwise);
 }

@@ -39,6 +39,19 @@
 #define v_shift_left ISA_NAME(v_shift_left)   /* (v, bits), on 4-byte slots */
 #define v_shift_right ISA_NAME(v_shift_right) /* (w, v, bits), filling with zeros; w is 4 or 8 */
 
+/* Each slot has a count of its own, below 2^32; from the width on, it leaves zero. w is 4 or 8. */
+#define v_shift_each_left ISA_NAME(v_shift_each_left)   /* (w, v, counts) */
+#define v_shift_each_right ISA_NAME(v_shift_each_right) /* (w, v, counts), filling with zeros */
+/* On slots of 4 bytes, the factors both below 2^15. */
+#define v_multiply_short ISA_NAME(v_multiply_short)           /* (a, b) */
+#define v_multiply_short_high ISA_NAME(v_multiply_short_high) /* (a, b): the product over 2^16 */
+#define v_lookup ISA_NAME(v_lookup)                           /* (table, v): table[v % 8] */
+/* Products of 8 bytes take as many parts as v_narrow does. They may come in any order: the next
+ * two keep to it, and each undoes the other. */
+#define v_multiply_wide ISA_NAME(v_multiply_wide) /* (a, b, part), of unsigned 4-byte slots */
+#define v_uppers ISA_NAME(v_uppers)               /* (parts): their upper halves, in one vector */
+#define v_as_uppers ISA_NAME(v_as_uppers)         /* (v, part), with lower halves of zero */
+
 #define v_select ISA_NAME(v_select)   /* (mask, yes, no), on slots of 4 or 8 bytes */
 #define v_by_sign ISA_NAME(v_by_sign) /* (w, v, if_negative, otherwise); w is not 1 */
 #define v_any ISA_NAME(v_any)         /* (mask): is any slot set? */

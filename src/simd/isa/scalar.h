@@ -45,6 +45,23 @@ V_INLINE vec_t v_shift_right(size_t w, vec_t v, unsigned bits) {
     return int_wrap(w, ((uint64_t)v & low_bits(8 * w)) >> bits);
 }
 
+V_INLINE vec_t v_shift_each_left(size_t w, vec_t v, vec_t counts) {
+    return int_wrap(w, (uint64_t)v << (counts & 63)) & -(vec_t)((uint64_t)counts < 64);
+}
+V_INLINE vec_t v_shift_each_right(size_t w, vec_t v, vec_t counts) {
+    return v_shift_right(w, v, (unsigned)(counts & 63)) & -(vec_t)((uint64_t)counts < 64);
+}
+V_INLINE vec_t v_multiply_short(vec_t a, vec_t b) { return a * b; }
+V_INLINE vec_t v_multiply_short_high(vec_t a, vec_t b) { return a * b >> 16; }
+V_INLINE vec_t v_lookup(const uint32_t *table, vec_t v) { return int_wrap(4, table[v & 7]); }
+V_INLINE vec_t v_multiply_wide(vec_t a, vec_t b, size_t part) {
+    return (void)part, int_wrap(8, (uint64_t)(uint32_t)a * (uint32_t)b);
+}
+V_INLINE vec_t v_uppers(const vec_t *parts) { return parts[0] >> 32; }
+V_INLINE vec_t v_as_uppers(vec_t v, size_t part) {
+    return (void)part, int_wrap(8, (uint64_t)v << 32);
+}
+
 V_INLINE vec_t v_select(vec_t mask, vec_t yes, vec_t no) { return no ^ (mask & (yes ^ no)); }
 V_INLINE vec_t v_by_sign(size_t w, vec_t v, vec_t if_negative, vec_t otherwise) {
     return v_select(v_less(w, v, 0), if_negative, otherwise);

@@ -20,6 +20,9 @@
 #include "bins.h"
 #include "words.h"
 #include "sort.h"
+#ifndef CTOPK_NO_SAMPLING
+#include "weigh.h"
+#endif
 
 /* The kernels gather verdicts 32 at a time, and scratch is padded for this much. */
 _Static_assert(ISA_SLOTS(4) * 4 <= MAX_VECTOR_BYTES, "the kernels cannot take vectors this wide");
@@ -56,6 +59,12 @@ static const struct kernels ISA_NAME(kernels) = {
     VECTOR_KERNEL(unpack_standings),
     VECTOR_KERNEL(read_standings),
     VECTOR_KERNEL(confirm_rows),
+#ifndef CTOPK_NO_SAMPLING
+    KERNEL(sum_weights),
+    KERNEL(span_keys),
+    KERNEL(list_between),
+    KERNEL(copy_side),
+#endif
 };
 #undef KERNEL
 #undef VECTOR_KERNEL
@@ -79,6 +88,7 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_BINS_H
 #undef CTOPK_KERNELS_WORDS_H
 #undef CTOPK_KERNELS_SORT_H
+#undef CTOPK_KERNELS_WEIGH_H
 
 #undef ISA_TARGET
 #undef ISA_SLOTS

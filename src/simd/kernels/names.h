@@ -175,6 +175,18 @@
 #define select_words ISA_NAME(select_words)
 #define sort_as_words ISA_NAME(sort_as_words)
 
+/* weigh.h */
+#define fixed_logits ISA_NAME(fixed_logits)
+#define depths_of ISA_NAME(depths_of)
+#define falling_powers ISA_NAME(falling_powers)
+#define add_weights ISA_NAME(add_weights)
+#define sum_weights_as ISA_NAME(sum_weights_as)
+#define list_between_as ISA_NAME(list_between_as)
+#define sum_weights(...) ISA_NAME(sum_weights)(__VA_ARGS__)
+#define span_keys(...) ISA_NAME(span_keys)(__VA_ARGS__)
+#define list_between(...) ISA_NAME(list_between)(__VA_ARGS__)
+#define copy_side(...) ISA_NAME(copy_side)(__VA_ARGS__)
+
 /* sort.h */
 #define sort_few_as ISA_NAME(sort_few_as)
 #define sort_few(...) ISA_NAME(sort_few)(__VA_ARGS__)

@@ -1,0 +1,133 @@
+/* What sampling does to an array of keys: sums their weights, and takes out those in a range.
+ * It is all integer arithmetic. The arrays need RECORD_SLACK. */
+#ifndef CTOPK_KERNELS_WEIGH_H
+#define CTOPK_KERNELS_WEIGH_H
+
+#include "filter.h"
+#include "introselect.h"
+
+/* The logits of a vector of keys, negated, in fixed point. */
+V_INLINE vec_t fixed_logits(size_t w, bool plain, const struct scale *s, vec_t keys) {
+    const vec_t zero = v_set(w, 0), centred = v_sub(w, keys, v_set(w, s->offset));
+    const vec_t positive = v_less(w, centred, zero), bits = v_xor(centred, positive);
+    vec_t exponents = v_shift_right(w, bits, s->fraction_bits), hidden = v_set(w, s->hidden);
+    if (!plain) {
+        const vec_t subnormal = v_equal(w, zero, exponents);
+        hidden = v_xor(hidden, v_and(hidden, subnormal));
+        exponents = v_sub(w, exponents, subnormal);
+    }
+    const vec_t lifted = v_or(v_shift_each_left(w, bits, v_set(w, s->lift)), hidden);
+    const vec_t down = v_sub(w, v_set(w, s->exponent), exponents);
+    return v_xor(v_shift_each_right(w, lifted, down), positive);
+}
+
+/* The depths of as many keys as a vector has 4-byte slots. */
+V_INLINE vec_t depths_of(size_t w, bool plain, const struct scale *s, const char *keys) {
+    const vec_t horizon = v_set(w, s->horizon), origin = v_set(4, s->origin);
+    if (plain)
+        return v_sub(4, fixed_logits(4, true, s, v_min(4, v_load_once(4, keys), horizon)), origin);
+    vec_t logits[2], beyond[2];
+    UNROLL for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(w); j++) {
+        const vec_t v = v_load(w, keys + j * ISA_SLOTS(w) * w);
+        logits[j] = fixed_logits(w, false, s, v);
+        beyond[j] = v_less(w, horizon, v);
+    }
+    const vec_t depths = v_sub(4, w == 4 ? logits[0] : v_narrow(logits), origin);
+    return v_and(v_or(depths, w == 4 ? beyond[0] : v_narrow(beyond)), v_set(4, INT32_MAX));
+}
+
+/* 2^(32 - f) for the fraction f of an octave, by a parabola for each eighth. Each is the one with
+ * these integer terms that strays least from 0.99999 of the curve: by 5e-6 at most. */
+V_INLINE vec_t falling_powers(vec_t octaves) {
+    static const uint32_t starts[8] = {4294902625, 3938449956, 3611571768, 3311820769,
+                                       3036956559, 2784898417, 2553768368, 2341814347};
+    static const uint32_t slopes[8] = {11348, 10407, 9543, 8750, 8025, 7358, 6748, 6188};
+    static const uint32_t bends[8] = {941, 864, 792, 725, 667, 610, 560, 514};
+    const vec_t eighth = v_shift_right(4, octaves, 15), rest = v_and(octaves, v_set(4, 0x7fff));
+    const vec_t square = v_multiply_short_high(rest, rest);
+    const vec_t line =
+        v_sub(4, v_lookup(starts, eighth), v_multiply_short(v_lookup(slopes, eighth), rest));
+    return v_add(4, line, v_multiply_short(v_lookup(bends, eighth), square));
+}
+
+/* Adds the weights of a vector of depths to sums of 8 bytes. */
+V_INLINE vec_t add_weights(vec_t sums, vec_t depths, vec_t rate) {
+    vec_t octaves[2];
+    UNROLL for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(8); j++) octaves[j] =
+        v_multiply_wide(depths, rate, j);
+    const vec_t powers = falling_powers(v_uppers(octaves));
+    UNROLL for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(8); j++) {
+        const vec_t whole = v_shift_right(8, octaves[j], OCTAVE_BITS);
+        sums = v_add(8, sums, v_shift_each_right(8, v_as_uppers(powers, j), whole));
+    }
+    return sums;
+}
+
+V_INLINE uint64_t sum_weights_as(size_t w, bool plain, struct scale s, const char *keys,
+                                 size_t count, struct upcoming next) {
+    const vec_t rate = v_set(4, s.rate);
+    vec_t sums = v_set(8, 0);
+    /* The two halves of the work are a vector apart, or each would wait for the other. */
+    vec_t depths = depths_of(w, plain, &s, keys);
+    for (size_t i = 0; i < count; i += ISA_SLOTS(4)) {
+        prefetch(next.at, (ptrdiff_t)(i * next.width));
+        sums = add_weights(sums, depths, rate);
+        depths = depths_of(w, plain, &s, keys + (i + ISA_SLOTS(4)) * w);
+    }
+    UNROLL for (size_t d = 1; d < ISA_SLOTS(8); d *= 2) sums = v_add(8, sums, v_swap(8, sums, d));
+    return (uint64_t)v_first(8, sums);
+}
+
+/* The sum of the keys' weights. Unless they fill whole vectors, it overwrites some slack. This is
+ * slow enough to hide a wait for memory, so it prefetches as many elements of `next`. */
+V_KERNEL uint64_t sum_weights(const struct scale *s, char *keys, size_t count,
+                              struct upcoming next) {
+    if (IS_WIDTH(KEY_WIDTHS, s->key_width, 8)) {
+        for (size_t i = count; i % ISA_SLOTS(4); i++) store_int(8, keys + i * 8, INT64_MAX);
+        return sum_weights_as(8, false, *s, keys, count, next);
+    }
+    if (count % ISA_SLOTS(4)) v_store(4, keys + count * 4, v_set(4, INT32_MAX));
+    return s->plain ? sum_weights_as(4, true, *s, keys, count, next)
+                    : sum_weights_as(4, false, *s, keys, count, next);
+}
+
+/* The least and greatest of one key or more. It may overwrite some slack. */
+V_KERNEL struct key_range span_keys(size_t w, char *keys, size_t count) {
+    const int64_t first = BY_KEY_WIDTH(w, load_int, keys);
+    for (size_t i = count; i < RANK_MAX; i++) BY_KEY_WIDTH(w, store_int, keys + i * w, first);
+    return find_range(w, keys, max_size(count, RANK_MAX));
+}
+
+V_INLINE size_t list_between_as(size_t w, const char *keys, size_t count, struct key_range range,
+                                uint32_t *found) {
+    const size_t slots = ISA_SLOTS(w);
+    const vec_t shift = v_set(w, (int64_t)((uint64_t)int_min(w) - (uint64_t)range.low));
+    const vec_t limit = v_add(w, v_set(w, range.high), shift);
+    size_t listed = 0;
+    for (size_t i = 0; i < count; i += STRIP) {
+        uint64_t outside = 0;
+        UNROLL for (size_t half = 0; half < STRIP; half += 32) {
+            vec_t above[32];
+            UNROLL for (size_t j = 0; j < 32 / slots; j++) above[j] = v_less(
+                w, limit, v_add(w, v_load_once(w, keys + (i + half + j * slots) * w), shift));
+            outside |= (uint64_t)v_bits32(w, above) << half;
+        }
+        listed += list_bits(~outside & low_bits(count - i), (uint32_t)i, found + listed);
+    }
+    return listed;
+}
+
+/* Lists the positions of the keys in a range, and returns how many there are. */
+V_KERNEL size_t list_between(size_t w, const char *keys, size_t count, struct key_range range,
+                             uint32_t *found) {
+    return BY_KEY_WIDTH(w, list_between_as, keys, count, range, found);
+}
+
+/* Copies the keys that are strictly below the pivot, or above it, and returns how many. */
+V_KERNEL size_t copy_side(size_t w, const char *keys, size_t count, int64_t pivot, bool above,
+                          char *out) {
+    return IS_WIDTH(KEY_WIDTHS, w, 8) ? keep_side(8, keys, count, v_set(8, pivot), above, out)
+                                      : keep_side(4, keys, count, v_set(4, pivot), above, out);
+}
+
+#endif

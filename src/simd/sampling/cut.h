@@ -1,0 +1,182 @@
+/* Weighted selection: where the running weight of a row's ranking reaches a target, without a sort.
+ *
+ * It reads keys in scratch only, and equal keys have equal weights. So it is quickselect that
+ * weighs a side in place of counting it, and a run of ties is split by a division. */
+#ifndef CTOPK_SAMPLING_CUT_H
+#define CTOPK_SAMPLING_CUT_H
+
+#include "../core/pool.h"
+#include "weights.h"
+
+/* These change the speed only. */
+enum {
+    /* Keys that a pivot is the median of. */
+    PIVOT_PICKS = 7,
+    /* Keys that a bound is guessed from, in a field of eight times as many or more. The bound lets
+     * a few of them pass at least, and is of no use if it lets a third. */
+    GUESS_PICKS = 512,
+    GUESS_LEAST_COUNT = 8 * GUESS_PICKS,
+    GUESS_LEAST_RANK = 2,
+    GUESS_MOST_RANK = GUESS_PICKS / 3,
+};
+
+/* The tokens of a row that are still in the running. They are always the start of its ranking. */
+struct field {
+    const struct kernels *kernels;
+    size_t key_width;
+    struct pool *pool; /* in index order */
+    struct scale scale;
+    uint64_t weight;     /* of them all */
+    char *spare, *other; /* each has room for the pool's keys */
+};
+
+/* The start of a ranking: `before` tokens that beat the key, and the first `ties` that have it. */
+struct cut {
+    int64_t key;
+    size_t before, ties;
+    uint64_t weight;
+};
+
+static uint64_t weigh_keys(const struct field *f, char *keys, size_t count) {
+    const struct upcoming nothing = {keys, 0};
+    return f->kernels->sum_weights(&f->scale, keys, count, nothing);
+}
+
+static uint64_t weigh_key(const struct field *f, int64_t key) {
+    char keys[2 * KEY_SLOTS * 8] = {0}; /* the kernel reads a vector ahead */
+    BY_KEY_WIDTH(f->key_width, store_int, keys, key);
+    return weigh_keys(f, keys, 1);
+}
+
+FORCE_INLINE void pick_evenly_as(size_t w, const char *keys, size_t count, size_t picks, char *to) {
+    const size_t step = count / picks;
+    for (size_t i = 0; i < picks; i++) memcpy(to + i * w, keys + (i * step + step / 2) * w, w);
+}
+
+static int64_t key_of_rank(const struct field *f, const char *keys, size_t count, size_t rank,
+                           char *spare) {
+    return f->kernels->find_kth(f->key_width, keys, count, &rank, rank, spare);
+}
+
+/* The shortest start of the keys' ranking that weighs `target`, from 1 to the weight of all.
+ * Overwrites f->spare and f->other, each for `count` keys and the slack. */
+static struct cut find_cut(const struct field *f, const char *keys, size_t count, uint64_t target) {
+    const size_t w = f->key_width;
+    char *side = f->spare, *next = f->other;
+    struct cut cut = {0, 0, 0, 0};
+    /* Picked pivots may read the keys some times over. After that, each is the true median. */
+    for (uint64_t budget = 6 * (uint64_t)count;;) {
+        ASSERT(count && target > cut.weight);
+        if (budget >= count && count > PIVOT_PICKS) {
+            budget -= count;
+            BY_KEY_WIDTH(w, pick_evenly_as, keys, count, PIVOT_PICKS, side);
+            cut.key = key_of_rank(f, side, PIVOT_PICKS, PIVOT_PICKS / 2 + 1, side);
+        } else {
+            cut.key = key_of_rank(f, keys, count, (count + 1) / 2, side);
+        }
+        const size_t better = f->kernels->copy_side(w, keys, count, cut.key, false, side);
+        const uint64_t before = cut.weight + weigh_keys(f, side, better);
+        if (before >= target) {
+            count = better;
+        } else {
+            const size_t worse = f->kernels->copy_side(w, keys, count, cut.key, true, side);
+            const uint64_t each = weigh_key(f, cut.key);
+            cut.before += better;
+            cut.ties = count - better - worse;
+            cut.weight = before + cut.ties * each;
+            if (cut.weight >= target) {
+                cut.ties = (size_t)((target - before - 1) / each + 1);
+                cut.weight = before + cut.ties * each;
+                return cut;
+            }
+            cut.before += cut.ties;
+            count = worse;
+        }
+        char *const filled = side;
+        keys = filled;
+        side = next;
+        next = filled;
+    }
+}
+
+FORCE_INLINE uint32_t *listed_places(const struct field *f) { return (uint32_t *)(void *)f->other; }
+
+/* Lists the places in the pool of the keys from low to high. */
+static size_t list_keys(const struct field *f, int64_t low, int64_t high) {
+    const struct records *r = &f->pool->records;
+    const struct key_range range = {low, high};
+    return f->kernels->list_between(f->key_width, r->keys, r->count, range, listed_places(f));
+}
+
+FORCE_INLINE void pick_listed_as(size_t w, const char *keys, const uint32_t *places, size_t count,
+                                 char *to) {
+    for (size_t i = 0; i < count; i++) memcpy(to + i * w, keys + (size_t)places[i] * w, w);
+}
+
+/* Copies the keys that a bound admits to f->spare, and returns how many there are. */
+static size_t pick_within(const struct field *f, int64_t bound) {
+    const size_t w = f->key_width, count = list_keys(f, int_min(w), bound);
+    BY_KEY_WIDTH(w, pick_listed_as, f->pool->records.keys, listed_places(f), count, f->spare);
+    return count;
+}
+
+/* Drops all tokens but those that have just been picked. */
+static void keep_picked(const struct field *f, size_t count) {
+    struct records *r = &f->pool->records;
+    uint32_t *places = listed_places(f);
+    for (size_t i = 0; !f->pool->positions && i < count; i++) places[i] = r->indices[places[i]];
+    memcpy(r->keys, f->spare, count * f->key_width);
+    memcpy(r->indices, places, count * sizeof *places);
+    f->pool->positions = false;
+    r->count = count;
+}
+
+/* Drops the tokens that a bound leaves out, unless the rest would weigh less than `needed`. */
+static bool narrow_field(struct field *f, int64_t bound, uint64_t needed) {
+    const size_t count = pick_within(f, bound);
+    const uint64_t weight = weigh_keys(f, f->spare, count);
+    if (weight < needed) return false;
+    keep_picked(f, count);
+    f->weight = weight;
+    return true;
+}
+
+/* Guesses a bound that leaves out `surplus` of the weight. A few picks say nothing of the heavy
+ * tokens, but much of the tail, which is made of many light ones. False if it would keep many. */
+static bool guess_cut(const struct field *f, uint64_t surplus, int64_t *bound) {
+    const struct records *r = &f->pool->records;
+    const size_t w = f->key_width;
+    char *picks = f->other + (GUESS_PICKS + RECORD_SLACK) * w;
+    BY_KEY_WIDTH(w, pick_evenly_as, r->keys, r->count, GUESS_PICKS, picks);
+    const uint64_t all = weigh_keys(f, picks, GUESS_PICKS);
+    const uint64_t tail = surplus / r->count * GUESS_PICKS;
+    if (all > tail) {
+        const struct cut cut = find_cut(f, picks, GUESS_PICKS, all - tail);
+        *bound = cut.key;
+        if (cut.before >= GUESS_LEAST_RANK) return cut.before + cut.ties <= GUESS_MOST_RANK;
+    }
+    *bound = key_of_rank(f, picks, GUESS_PICKS, GUESS_LEAST_RANK + 1, f->spare);
+    if (*bound > f->scale.horizon) *bound = f->scale.horizon;
+    return true;
+}
+
+/* The shortest start of the field that weighs `target`, from 1 to f->weight. A long field is first
+ * narrowed by a guess with a small margin, or else by one with a wide margin. */
+static struct cut cut_field(struct field *f, uint64_t target) {
+    const struct records *r = &f->pool->records;
+    const uint64_t surplus = f->weight - target;
+    int64_t bound;
+    if (r->count >= GUESS_LEAST_COUNT && guess_cut(f, surplus / 4 * 3, &bound) &&
+        !narrow_field(f, bound, target) && guess_cut(f, surplus / 4, &bound))
+        narrow_field(f, bound, target);
+    return find_cut(f, r->keys, r->count, target);
+}
+
+/* The last token of a cut. */
+static uint32_t token_at(const struct field *f, struct cut cut) {
+    list_keys(f, cut.key, cut.key);
+    const uint32_t place = listed_places(f)[cut.ties - 1];
+    return f->pool->positions ? place : f->pool->records.indices[place];
+}
+
+#endif
