@@ -13,7 +13,8 @@ static ptrdiff_t plan_read_ahead(ptrdiff_t stride, size_t bytes) {
 
 /* For a lane that is read as one long stream. Zero is no prefetching. */
 static ptrdiff_t plan_stream_ahead(const struct tile *tile, size_t w) {
-    return !tile->view[SOURCE].across && tile->n <= CACHED_LANE_BYTES / w ? 0 : STREAM_AHEAD;
+    const bool alone = !tile->view[SOURCE].across && !tile->start;
+    return alone && tile->n <= CACHED_LANE_BYTES / w ? 0 : STREAM_AHEAD;
 }
 
 /* The scan of a contiguous lane prefetches the next lane if it can, whose sample then comes from
