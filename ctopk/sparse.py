@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, cast
 
 import numpy as np
@@ -83,34 +84,28 @@ def _prune(matrix: Any, k: int, axis: SupportsIndex | None, largest: _Flag, nan:
         raise ValueError(f"matrix must be 1-D or 2-D, not of shape {matrix.shape}")
     by_columns = axis is not None and _core.parse_axis(axis, matrix.ndim) < matrix.ndim - 1
     _core.parse_dtype(matrix.dtype)
+    _core.order_flags(largest, nan)
     if matrix.format != ("csc" if by_columns else "csr"):
         _offsets.check_matrix(matrix, "matrix")  # before SciPy converts it
     lanes = matrix.tocsc() if by_columns else matrix.tocsr()
     is_sorted, is_distinct = _survey(lanes)
-
-    def segments(indptr: NDArray[Any]) -> NDArray[Any]:
-        return indptr[[0, -1]] if axis is None else indptr
-
+    whole, is_decided = axis is None, False
     if not is_sorted:
-        bounds = segments(lanes.indptr)
-        if is_distinct and 2 * k * (len(bounds) - 1) < bounds[-1]:
+        if is_distinct and 0 < 2 * k * (len(_segments(lanes, whole)) - 1) < lanes.indptr[-1]:
             # Products come like this. Only the winners and their ties need sorting.
-            kept = _core.segment_topk(lanes.data, bounds, k, largest, nan=nan, keep_ties=True)[1]
-            kept.sort()
-            lanes = _take(lanes, kept, np.searchsorted(kept, lanes.indptr))
+            lanes, is_decided = _shortlist(lanes, whole, k, largest, nan)
         # SciPy could sort them, but more slowly.
-        order = _core.segment_topk(lanes.indices, lanes.indptr, len(lanes.indices), False)[1]
-        lanes = _take(lanes, order, lanes.indptr)
+        most = k if is_decided else len(lanes.indices)
+        indices, order, indptr = _core.segment_topk(lanes.indices, lanes.indptr, most, False)
+        lanes = _assemble(lanes, lanes.data.take(order), indices, indptr)
         if not is_distinct:
             lanes.sum_duplicates()
-
-    best, kept, bounds = _core.prune_segments(lanes.data, segments(lanes.indptr), k, largest, nan)
-    if axis is None:
-        bounds = np.searchsorted(kept, lanes.indptr)
-    pruned = _assemble(lanes, best, lanes.indices.take(kept), bounds)
+    if not is_decided:
+        best = _core.prune_segments(lanes.data, _segments(lanes, whole), k, largest, nan)
+        lanes = _keep(lanes, whole, *best)
     if matrix.format == "bsr":
-        return pruned.tobsr(blocksize=(1, 1))  # larger blocks would be filled up with zeros
-    return (pruned.tocsr() if matrix.format == "coo" else pruned).asformat(matrix.format)
+        return lanes.tobsr(blocksize=(1, 1))  # larger blocks would be filled up with zeros
+    return (lanes.tocsr() if matrix.format == "coo" else lanes).asformat(matrix.format)
 
 
 def _survey(lanes: Any) -> tuple[bool, bool]:
@@ -126,8 +121,36 @@ def _survey(lanes: Any) -> tuple[bool, bool]:
     return is_sorted, is_distinct
 
 
-def _take(lanes: Any, entries: NDArray[np.int64], indptr: NDArray[Any]) -> Any:
-    return _assemble(lanes, lanes.data.take(entries), lanes.indices.take(entries), indptr)
+def _segments(lanes: Any, whole: bool) -> Any:
+    """The offsets of the runs of entries that compete with each other."""
+    return lanes.indptr[[0, -1]] if whole else lanes.indptr
+
+
+def _shortlist(lanes: Any, whole: bool, k: int, largest: _Flag, nan: _Nan) -> tuple[Any, bool]:
+    """The entries that may win, and whether the winners are each lane's k lowest indices."""
+    select = partial(
+        _core.segment_topk, lanes.data, _segments(lanes, whole), largest=largest, nan=nan
+    )
+    if lanes.dtype.kind == "f" and not whole:  # one more entry shows cheaply that nothing ties
+        values, entries, offsets = select(k + 1)
+        losers = offsets[1:][np.diff(offsets) > k] - 1
+        kth, following = values[losers - 1], values[losers]
+        if ((kth < following) | (kth > following)).all():
+            lanes = _keep(lanes, whole, values, entries, offsets)
+            lanes.indices[losers] = np.iinfo(lanes.indices.dtype).max
+            return lanes, True
+    return _keep(lanes, whole, *select(k, keep_ties=True)), False
+
+
+def _keep(
+    lanes: Any, whole: bool, values: NDArray[Any], entries: NDArray[np.int64], offsets: NDArray[Any]
+) -> Any:
+    """A matrix of the entries that were selected from `_segments`."""
+    if whole:
+        order = _core.argsort(entries)
+        values, entries = values.take(order), entries.take(order)
+        offsets = np.searchsorted(entries, lanes.indptr)
+    return _assemble(lanes, values, lanes.indices.take(entries), offsets)
 
 
 def _assemble(like: Any, data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any]) -> Any:

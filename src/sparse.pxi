@@ -9,8 +9,7 @@ ctypedef fused sparse_index:
 cdef enum Survey:
     SURVEY_RISING
     SURVEY_DISTINCT
-    SURVEY_REPEATED
-    SURVEY_OUTSIDE
+    SURVEY_REPEATED_OR_OUTSIDE
 
 cdef enum:
     # A hash table this roomy seldom has to probe, but beyond the cache a tighter one is faster.
@@ -18,47 +17,61 @@ cdef enum:
     CACHED_SLOTS = 1 << 16
 
 
-cdef inline Survey survey_lane(const sparse_index *indices, int64_t begin, int64_t end,
-                               uint64_t length, sparse_index *table, int bits,
-                               bint hashed) noexcept nogil:
-    """A slot holds one more than the last position that took it, so no lane needs to clear it."""
-    cdef uint64_t slot, golden = 0x9E3779B97F4A7C15ULL
-    cdef int64_t i = begin + 1
-    while i < end and indices[i - 1] < indices[i]:
-        i += 1
-    if i == end:
-        return SURVEY_RISING if 0 <= indices[begin] and <uint64_t>indices[end - 1] < length else (
-            SURVEY_OUTSIDE
-        )
-    cdef sparse_index index
+# In both tables a slot holds one more than the last position that took it, so that no lane needs
+# to clear it.
+
+cdef bint are_distinct(const sparse_index *indices, int64_t begin, int64_t end, uint64_t length,
+                       sparse_index *table) noexcept nogil:
+    """For a table with a slot for each index."""
+    cdef uint64_t index
+    cdef int64_t i
     for i in range(begin, end):
         index = indices[i]
-        if <uint64_t>index >= length:
-            return SURVEY_OUTSIDE
-        slot = <uint64_t>index * golden >> (64 - bits) if hashed else <uint64_t>index
+        if index >= length or table[index] > begin:
+            return False
+        table[index] = <sparse_index>(i + 1)
+    return True
+
+
+cdef bint are_distinct_by_hash(const sparse_index *indices, int64_t begin, int64_t end,
+                               uint64_t length, sparse_index *table, int bits) noexcept nogil:
+    cdef uint64_t index, slot, golden = 0x9E3779B97F4A7C15ULL
+    cdef int64_t i
+    for i in range(begin, end):
+        index = indices[i]
+        if index >= length:
+            return False
+        slot = index * golden >> (64 - bits)
         while table[slot] > begin:
-            if not hashed or indices[table[slot] - 1] == index:
-                return SURVEY_REPEATED
+            if <uint64_t>indices[table[slot] - 1] == index:
+                return False
             slot = (slot + 1) & ((<uint64_t>1 << bits) - 1)
         table[slot] = <sparse_index>(i + 1)
-    return SURVEY_DISTINCT
+    return True
 
 
 cdef Survey survey_lanes(const int64_t *offsets, Py_ssize_t lanes, const sparse_index *indices,
                          uint64_t length, sparse_index *table, int bits) noexcept nogil:
-    cdef Survey worst = SURVEY_RISING, found
-    cdef Py_ssize_t i
-    for i in range(lanes):
-        if offsets[i] == offsets[i + 1]:
-            continue
-        if length > <uint64_t>1 << bits:
-            found = survey_lane(indices, offsets[i], offsets[i + 1], length, table, bits, True)
+    cdef Survey found = SURVEY_RISING
+    cdef int64_t begin, end, i
+    cdef bint sound
+    cdef Py_ssize_t lane
+    for lane in range(lanes):
+        begin, end = offsets[lane], offsets[lane + 1]
+        i = begin + 1
+        while i < end and indices[i - 1] < indices[i]:
+            i += 1
+        if i >= end:
+            sound = begin == end or 0 <= indices[begin] and <uint64_t>indices[end - 1] < length
         else:
-            found = survey_lane(indices, offsets[i], offsets[i + 1], length, table, bits, False)
-        if found > SURVEY_DISTINCT:
-            return found
-        worst = max(worst, found)
-    return worst
+            found = SURVEY_DISTINCT
+            if length <= <uint64_t>1 << bits:
+                sound = are_distinct(indices, begin, end, length, table)
+            else:
+                sound = are_distinct_by_hash(indices, begin, end, length, table, bits)
+        if not sound:
+            return SURVEY_REPEATED_OR_OUTSIDE
+    return found
 
 
 def survey_indices(indptr, indices, uint64_t length):

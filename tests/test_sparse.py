@@ -83,7 +83,7 @@ def test_coordinates_come_back_in_c_order(axis):
     assert (np.diff(got.row * got.shape[1] + got.col) > 0).all()
 
 
-@pytest.mark.parametrize("pattern", ["few values", "mixed"])
+@pytest.mark.parametrize("pattern", ["few values", "mixed", "uniform"])
 @pytest.mark.parametrize("spacing", [1, 2**20, 2**45])
 @pytest.mark.parametrize("repeats", [0, 3])
 def test_shuffled_rows_of_any_width(pattern, spacing, repeats):
@@ -105,6 +105,15 @@ def test_shuffled_rows_of_any_width(pattern, spacing, repeats):
         assert np.array_equal(got.indptr, expected.indptr)
         assert np.array_equal(got.indices, expected.indices.astype(np.int64) * spacing)
         assert np.array_equal(oracle.bits(got.data), oracle.bits(expected.data))
+
+
+@pytest.mark.parametrize("dtype", ["i4", "f8"])
+def test_a_product_of_counts(dtype):
+    factor = sparse.csr_array((seeded().random((40, 30)) < 0.2).astype(dtype))
+    product = factor @ factor.T
+    dense = product.toarray()
+    for k, axis in itertools.product((0, 1, 3), (1, None)):
+        assert check(product, dense, dense != 0, k, axis).has_sorted_indices
 
 
 @pytest.mark.parametrize("columns", [[2, 9, 0], [2, -1, 0], [1, 1, 9]])
@@ -221,6 +230,7 @@ def test_a_corrupt_list_of_lists():
         ({"axis": 2}, AxisError, "axis 2"),
         ({"largest": "no"}, TypeError, "largest"),
         ({"nan": "skip"}, ValueError, "'skip'"),
+        ({"nan": "omit"}, ValueError, "'omit'"),
     ],
 )
 def test_mistakes(mistake, error, message):
