@@ -5,6 +5,6 @@
 #include "backends.h"
 
 #include "driver/api.h"
-#include "driver/groups.h"
-#include "driver/segments.h"
+#include "groups/groups.h"
+#include "groups/segments.h"
 #include "sampling/api.h"

@@ -3,10 +3,10 @@
  * Each segment or group first gets a shortlist in scratch, best first. NaN is ranked last, so
  * leaving it out only shortens the list. To keep ties the list has k + 1 entries: only if the
  * last two are equal can there be more, and those follow the last in the order of the input. */
-#ifndef CTOPK_DRIVER_SHORTLIST_H
-#define CTOPK_DRIVER_SHORTLIST_H
+#ifndef CTOPK_GROUPS_SHORTLIST_H
+#define CTOPK_GROUPS_SHORTLIST_H
 
-#include "segment_crew.h"
+#include "crew.h"
 
 enum {
     RAGGED_FLAGS = TOPK_FLAGS | CTOPK_NAN_OMIT | CTOPK_KEEP_TIES,
@@ -39,6 +39,7 @@ static ctopk_status read_ragged(struct job *job, const ctopk_array *x, size_t k,
     results->k = min_size(k, x->shape[0]);
     results->omits_nan = flags & CTOPK_NAN_OMIT && (job->order.is_float || x->dtype == CTOPK_TIME);
     results->keeps_ties = flags & CTOPK_KEEP_TIES && k > 0;
+    results->offsets = NULL;
     results->stops = 0;
     if (results->omits_nan) make_order(&job->order, x->dtype, !(flags & CTOPK_SMALLEST), true);
     return CTOPK_OK;
@@ -121,27 +122,35 @@ FORCE_INLINE void store_result(size_t w, struct view values, struct view indices
     if (indices.at) store_int(8, element_at(&indices, 0, place), index);
 }
 
-/* ---- Shortlists of segments ---- */
+/* ---- Segments, with shortlists or without ---- */
 
 struct segment_lists {
+    bool used; /* else the results go straight to the outputs */
     int64_t *places, *entries;
     size_t *counts;     /* of the results, and then their offsets */
     size_t row_width;   /* if not zero, each element is followed by the index to report for it */
     struct arena arena; /* for run_segments() */
 };
 
-/* Makes the segments' places those of their lists, and measures or takes the scratch. */
-static void carve_segment_lists(struct arena *arena, struct job *job, struct segments *s,
-                                struct segment_lists *lists) {
-    const struct view none = {NULL, 0, 0};
-    s->relative = job->sorted = true;
-    s->capacity = min_size(multiply_sizes(s->count, s->k), s->length);
-    s->places = lists->places = (int64_t *)carve(arena, capped(s->count) + 1, 8);
-    lists->counts = (size_t *)carve(arena, capped(s->count) + 1, sizeof(size_t));
-    lists->entries = (int64_t *)carve(arena, capped(s->capacity), 8);
-    const struct view entries = {(char *)lists->entries, 8, 0};
-    job->whole.view[VALUES] = none;
-    job->whole.view[INDICES] = entries;
+/* Points the job at the lists or at the outputs, and measures or takes the scratch. */
+static void carve_segments(struct arena *arena, struct job *job, const struct results *results,
+                           struct segments *s, struct segment_lists *lists) {
+    struct view values = results->values, indices = results->indices;
+    s->relative = lists->used;
+    s->capacity = results->capacity;
+    s->places = results->offsets;
+    if (lists->used) {
+        job->sorted = true;
+        s->capacity = min_size(multiply_sizes(s->count, s->k), s->length);
+        s->places = lists->places = (int64_t *)carve(arena, capped(s->count) + 1, 8);
+        lists->counts = (size_t *)carve(arena, capped(s->count) + 1, sizeof(size_t));
+        lists->entries = (int64_t *)carve(arena, capped(s->capacity), 8);
+        values.at = NULL;
+        indices.at = (char *)lists->entries;
+        indices.along = 8;
+    }
+    job->whole.view[VALUES] = values;
+    job->whole.view[INDICES] = indices;
     const struct arena rest = {.size = segments_scratch(job, s)};
     lists->arena = rest;
     lists->arena.base = (char *)carve(arena, capped(rest.size), 1);
@@ -206,8 +215,34 @@ FORCE_INLINE void write_segment_results_as(size_t w, struct results *results,
     }
 }
 
-static ctopk_status run_segment_lists(struct job *job, struct results *results, struct segments *s,
-                                      struct segment_lists *lists) {
+/* Turns the first `count` indices from positions into what follows the elements there. */
+static void report_rows(struct results *results, const struct segments *s, size_t row_width,
+                        size_t count) {
+    const struct view x = results->job->whole.view[SOURCE], indices = results->indices;
+    const size_t w = results->job->order.width, last = s->length - 1;
+    for (size_t i = 0; i < count && !stops_at(results, i); i++) {
+        char *index = element_at(&indices, 0, i);
+        const char *element = element_at(&x, 0, min_size((size_t)load_int(8, index), last));
+        store_int(8, index, BY_INDEX_WIDTH(row_width, load_int, element + w));
+    }
+}
+
+static bool lacks_capacity(const struct results *results, const struct segments *s) {
+    return has_outputs(results) &&
+           min_size(multiply_sizes(s->count, s->k), s->length) > results->capacity &&
+           count_places(s, NULL) > results->capacity;
+}
+
+/* The caller has ruled out lacks_capacity(), unless there are lists. */
+static ctopk_status select_in_segments(struct job *job, struct results *results, struct segments *s,
+                                       struct segment_lists *lists) {
+    if (!lists->used) {
+        const size_t total = count_places(s, results->offsets);
+        if (has_outputs(results)) CHECK(run_segments(job, s, &lists->arena));
+        if (lists->row_width && results->indices.at)
+            report_rows(results, s, lists->row_width, total);
+        return stop_status(results);
+    }
     count_places(s, lists->places);
     CHECK(run_segments(job, s, &lists->arena));
     count_segment_results(results, s, lists);

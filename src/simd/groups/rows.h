@@ -1,6 +1,6 @@
 /* What both ways of selecting in groups share: rows, each with a value, a code and maybe a mask. */
-#ifndef CTOPK_DRIVER_GROUP_ROWS_H
-#define CTOPK_DRIVER_GROUP_ROWS_H
+#ifndef CTOPK_GROUPS_ROWS_H
+#define CTOPK_GROUPS_ROWS_H
 
 #include "shortlist.h"
 

@@ -3,12 +3,12 @@
  * A crew takes whole segments, in tiles of about equal work. Every one of its workers needs the
  * scratch for the longest that it may meet, so the few giants are left out. They follow one by
  * one, each planned as a job of its own, which shares it among the threads. */
-#ifndef CTOPK_DRIVER_SEGMENT_CREW_H
-#define CTOPK_DRIVER_SEGMENT_CREW_H
+#ifndef CTOPK_GROUPS_CREW_H
+#define CTOPK_GROUPS_CREW_H
 
-#include "run.h"
+#include "../driver/run.h"
 #include "short_segments.h"
-#include "validate.h"
+#include "../driver/validate.h"
 
 enum {
     /* In dividing the work, a segment counts as this many elements more than it has. */

@@ -3,10 +3,10 @@
  * A counting sort copies each competitor, followed by its row number, into its group's bucket.
  * The buckets are segments, and are selected in as such. Threads take shares of the rows, and
  * within a bucket the shares follow one another, so the rows stay in order. */
-#ifndef CTOPK_DRIVER_GROUP_BUCKETS_H
-#define CTOPK_DRIVER_GROUP_BUCKETS_H
+#ifndef CTOPK_GROUPS_BUCKETS_H
+#define CTOPK_GROUPS_BUCKETS_H
 
-#include "group_rows.h"
+#include "rows.h"
 
 /* Rows from prefetching a place in a bucket to writing there. Its cursor goes twice as early. */
 enum { BUCKET_AHEAD = 24 };
@@ -40,7 +40,8 @@ static ctopk_status carve_buckets(struct arena *arena, struct buckets *b) {
     CHECK(read_operands(job, &items, 0, 0, &no_output));
     b->segments = worst;
     plan_segments(job, &b->segments, g->rows);
-    carve_segment_lists(arena, job, &b->segments, &b->lists);
+    b->lists.used = g->results.omits_nan || g->results.keeps_ties || !g->results.k;
+    carve_segments(arena, job, &g->results, &b->segments, &b->lists);
     return CTOPK_OK;
 }
 
@@ -132,12 +133,13 @@ static ctopk_status run_buckets(struct buckets *b) {
         }
         if (group < g->count) longest = max_size(longest, total - begin);
     }
-    CHECK(run_group_workers(g, deal_rows, b));
     s->offsets = b->offsets;
+    if (!b->lists.used && lacks_capacity(&g->results, s)) return CTOPK_ERROR_CAPACITY;
+    CHECK(run_group_workers(g, deal_rows, b));
     s->longest = max_size(longest, 1);
     plan_segments(&g->job, s, (size_t)b->offsets[g->count]);
-    s->longest = g->rows;
-    return run_segment_lists(&g->job, &g->results, s, &b->lists);
+    s->longest = g->rows; /* which the scratch was measured for */
+    return select_in_segments(&g->job, &g->results, s, &b->lists);
 }
 
 #endif

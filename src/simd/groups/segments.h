@@ -1,6 +1,6 @@
 /* The functions of ctopk.h for segments. */
-#ifndef CTOPK_DRIVER_SEGMENTS_H
-#define CTOPK_DRIVER_SEGMENTS_H
+#ifndef CTOPK_GROUPS_SEGMENTS_H
+#define CTOPK_GROUPS_SEGMENTS_H
 
 #include "shortlist.h"
 
@@ -9,7 +9,6 @@ struct segment_call {
     struct results results;
     struct segments segments;
     struct segment_lists lists;
-    bool has_lists; /* else the results go straight to the outputs */
 };
 
 /* Checks the arguments, with the `flags` that the function takes, and plans. */
@@ -32,7 +31,7 @@ static ctopk_status read_segments(struct segment_call *call, const ctopk_array *
     const struct span all = read_span(8, offsets, 0, count, s.length);
     if (s.k) plan_segments(job, &s, all.end - all.begin);
     call->segments = s;
-    call->has_lists = is_masked(job) || results->omits_nan || results->keeps_ties;
+    call->lists.used = is_masked(job) || results->omits_nan || results->keeps_ties;
     call->lists.row_width = 0;
     return CTOPK_OK;
 }
@@ -40,36 +39,8 @@ static ctopk_status read_segments(struct segment_call *call, const ctopk_array *
 static size_t segment_call_scratch(struct segment_call *call) {
     struct arena arena = {0};
     if (!call->segments.k) return 0;
-    if (!call->has_lists) return segments_scratch(&call->job, &call->segments);
-    carve_segment_lists(&arena, &call->job, &call->segments, &call->lists);
+    carve_segments(&arena, &call->job, &call->results, &call->segments, &call->lists);
     return measured_size(&arena);
-}
-
-static ctopk_status run_segment_call(struct segment_call *call, int64_t *out_offsets) {
-    struct job *job = &call->job;
-    struct segments *s = &call->segments;
-    struct arena arena;
-    ctopk_status status;
-    if (!s->k || !(call->has_lists || has_outputs(&call->results))) {
-        count_places(s, out_offsets);
-        return CTOPK_OK;
-    }
-    if (!job->whole.view[SOURCE].at) return CTOPK_ERROR_NULL;
-    if (!call->has_lists && multiply_sizes(s->count, s->k) > s->capacity &&
-        count_places(s, NULL) > s->capacity)
-        return CTOPK_ERROR_CAPACITY;
-    CHECK(open_arena(&arena, &job->options, segment_call_scratch(call)));
-    if (call->has_lists) {
-        call->results.offsets = out_offsets;
-        carve_segment_lists(&arena, job, s, &call->lists);
-        status = run_segment_lists(job, &call->results, s, &call->lists);
-    } else {
-        count_places(s, out_offsets);
-        s->places = out_offsets;
-        status = run_segments(job, s, &arena);
-    }
-    close_arena(&arena);
-    return status;
 }
 
 static ctopk_status select_segments(const ctopk_array *x, const int64_t *offsets, size_t segments,
@@ -77,9 +48,23 @@ static ctopk_status select_segments(const ctopk_array *x, const int64_t *offsets
                                     size_t capacity, int64_t *out_offsets,
                                     const ctopk_options *options, uint32_t flags) {
     struct segment_call call;
+    struct arena arena;
     if (!out_offsets) return CTOPK_ERROR_NULL;
     CHECK(read_segments(&call, x, offsets, segments, k, mask, out, capacity, options, flags));
-    return run_segment_call(&call, out_offsets);
+    if (!call.segments.k || !(call.lists.used || has_outputs(&call.results))) {
+        count_places(&call.segments, out_offsets);
+        return CTOPK_OK;
+    }
+    if (!x->data) return CTOPK_ERROR_NULL;
+    if (!call.lists.used && lacks_capacity(&call.results, &call.segments))
+        return CTOPK_ERROR_CAPACITY;
+    CHECK(open_arena(&arena, &call.job.options, segment_call_scratch(&call)));
+    call.results.offsets = out_offsets;
+    carve_segments(&arena, &call.job, &call.results, &call.segments, &call.lists);
+    const ctopk_status status =
+        select_in_segments(&call.job, &call.results, &call.segments, &call.lists);
+    close_arena(&arena);
+    return status;
 }
 
 static ctopk_status measure_segments(const ctopk_array *x, const int64_t *offsets, size_t segments,

@@ -1,12 +1,20 @@
 /* The functions of ctopk.h for groups, and the choice between heaps and buckets. */
-#ifndef CTOPK_DRIVER_GROUPS_H
-#define CTOPK_DRIVER_GROUPS_H
+#ifndef CTOPK_GROUPS_GROUPS_H
+#define CTOPK_GROUPS_GROUPS_H
 
-#include "group_buckets.h"
-#include "group_heaps.h"
+#include "buckets.h"
+#include "heaps.h"
 
-/* Cycles for a row that is tested against a bound, and for one that goes into a bucket. */
-enum { FILTER_ROW_WORK = 4, BUCKET_ROW_WORK = 8 };
+enum {
+    /* Cycles for a row that is tested against a bound, and for one that goes into a bucket. */
+    FILTER_ROW_WORK = 4,
+    BUCKET_ROW_WORK = 8,
+    /* Heaps win if each of their records has as many rows as it takes steps to place. A step is
+     * this many places of a slide; a level of a sift, with the sort after it, is this many steps.
+     */
+    SLIDES_PER_STEP = 3,
+    SIFT_COST = 6,
+};
 
 struct group_call {
     struct groups groups;
@@ -15,15 +23,16 @@ struct group_call {
     struct buckets buckets;
 };
 
-/* Of a group's m rows about k (1 + ln(m / k)) enter its heap, each at a cost that grows with log k.
+/* Of a group's m rows about k (1 + ln(m / k)) enter its heap, each at a cost that grows with k.
  * A bucket takes all m. A further thread's heaps or counts must be few beside its share of rows. */
 static void plan_groups_call(struct group_call *call) {
     struct groups *g = &call->groups;
     const ctopk_kind kind = g->job.options.kind;
-    const size_t length = max_size(list_length(&g->results), 1);
+    const size_t length = g->count ? max_size(list_length(&g->results), 1) : 1;
     const size_t records = multiply_sizes(max_size(g->count, 1), length);
-    const size_t cost =
-        kind == CTOPK_KIND_HEAP ? records : multiply_sizes(records, bit_length(length));
+    const size_t steps =
+        length > SLIDE_MOST ? bit_length(length) * SIFT_COST : divide_up(length, SLIDES_PER_STEP);
+    const size_t cost = multiply_sizes(records, kind == CTOPK_KIND_HEAP ? 1 : steps);
     call->by_heaps =
         !g->count || (kind <= CTOPK_KIND_HEAP && g->rows <= CTOPK_PIECE_LENGTH && cost <= g->rows);
     const double work = (double)g->rows * (call->by_heaps ? FILTER_ROW_WORK : BUCKET_ROW_WORK);

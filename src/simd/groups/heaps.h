@@ -4,10 +4,10 @@
  * against the bounds, and the few that pass are offered to the heaps. A heap compares indices as
  * well as keys, so the blocks may come in any order. They come scrambled, which makes a trend in
  * the values as cheap as noise. Each thread has heaps of its own, and these are merged. */
-#ifndef CTOPK_DRIVER_GROUP_HEAPS_H
-#define CTOPK_DRIVER_GROUP_HEAPS_H
+#ifndef CTOPK_GROUPS_HEAPS_H
+#define CTOPK_GROUPS_HEAPS_H
 
-#include "group_rows.h"
+#include "rows.h"
 
 enum {
     /* Up to this length a heap is kept wholly in order, worst first. Sliding a record into place
@@ -16,10 +16,11 @@ enum {
     HEAP_AHEAD = 16, /* offers from prefetching a heap to using it */
 };
 
-/* A worker's scratch. A heap starts full of records that lose to any row. */
+/* A worker's scratch. A heap starts full of records that lose to any row. One more heap, which
+ * stays so, lets the rows with bad codes through to be noticed. */
 struct heaps {
-    char *heaps;  /* each is its keys and then its indices */
-    char *bounds; /* with one more, which lets the rows with bad codes through to be noticed */
+    char *heaps; /* each is its keys and then its indices */
+    char *bounds;
     char *stage, *keys;
     uint32_t *found, *groups; /* the rows of a block that passed */
 };
@@ -41,7 +42,7 @@ static void carve_heaps(struct arena *arena, struct heap_pass *pass) {
     pass->next = (size_t *)carve(arena, g->results.keeps_ties ? g->count : 0, sizeof(size_t));
     for (size_t i = 0; i < g->workers; i++) {
         struct heaps unused, *h = pass->workers ? &pass->workers[i] : &unused;
-        h->heaps = (char *)carve(arena, (uint64_t)g->count * pass->length, kw + 4);
+        h->heaps = (char *)carve(arena, ((uint64_t)g->count + 1) * pass->length, kw + 4);
         h->bounds = (char *)carve(arena, (uint64_t)g->count + 1, kw);
         h->stage = (char *)carve(arena, block, g->job.order.width);
         h->keys = (char *)carve(arena, block, kw);
@@ -58,9 +59,8 @@ FORCE_INLINE struct records heap_of(size_t kw, char *heaps, size_t length, size_
 
 FORCE_INLINE void open_heaps_as(size_t kw, const struct heap_pass *pass, struct heaps h) {
     const size_t groups = pass->groups->count, length = pass->length;
-    for (size_t group = 0; group <= groups; group++)
+    for (size_t group = 0; group <= groups; group++) {
         store_int(kw, h.bounds + group * kw, int_max(kw));
-    for (size_t group = 0; group < groups; group++) {
         const struct records heap = heap_of(kw, h.heaps, length, group);
         for (size_t i = 0; i < length; i++) put_record(kw, &heap, i, int_max(kw), UINT32_MAX);
     }
@@ -132,11 +132,28 @@ FORCE_INLINE void offer(size_t kw, const struct heaps *h, size_t length, size_t 
     memcpy(h->bounds + group * kw, heap.keys, kw);
 }
 
+/* Drops the rows that only tie with their bound and come too late, as among equal values all do. */
+FORCE_INLINE size_t drop_late_ties(size_t kw, struct heaps h, size_t length, size_t first,
+                                   size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t row = h.found[kept] = h.found[i], group = h.groups[kept] = h.groups[i];
+        const struct records heap = heap_of(kw, h.heaps, length, group);
+        kept += (load_int(kw, h.keys + row * kw) < load_int(kw, heap.keys)) |
+                (first + row < heap.indices[0]);
+    }
+    return kept;
+}
+
 /* A group's rows may lie together and get ever better. Taken from the end, most are turned away. */
 FORCE_INLINE void offer_rows_as(size_t kw, const struct heap_pass *pass, struct heaps h,
                                 size_t first, size_t count) {
     const size_t length = pass->length, none = pass->groups->count, bytes = length * (kw + 4);
     size_t improving = 0;
+    /* One row tells whether the step is likely to pay. */
+    if (count &&
+        load_int(kw, h.keys + h.found[0] * kw) == load_int(kw, h.bounds + (size_t)h.groups[0] * kw))
+        count = drop_late_ties(kw, h, length, first, count);
     for (size_t i = 1; i < min_size(count, STRIP); i++)
         improving +=
             load_int(kw, h.keys + h.found[i] * kw) < load_int(kw, h.keys + h.found[i - 1] * kw);

@@ -3,11 +3,11 @@
  * They wait in queues by length, a queue for every KEY_SLOTS elements more. A full queue is
  * copied into the rows of a small matrix, where the worst element fills up each row and, coming
  * later, loses every tie. The insertion kernel then ranks all rows at once. */
-#ifndef CTOPK_DRIVER_SHORT_SEGMENTS_H
-#define CTOPK_DRIVER_SHORT_SEGMENTS_H
+#ifndef CTOPK_GROUPS_SHORT_SEGMENTS_H
+#define CTOPK_GROUPS_SHORT_SEGMENTS_H
 
 #include "../core/arena.h"
-#include "job.h"
+#include "../driver/job.h"
 
 enum {
     /* Queues of this many, with their three matrices, about fill the L1 cache. */
