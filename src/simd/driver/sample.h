@@ -5,15 +5,16 @@
 #include "plan_lane.h"
 #include "stage.h"
 
-/* Copies `count` runs of a sample, from the one at row `first` on, end to end. */
+/* Copies `rounds` runs of one stack of a sample, from the one at row `first` on, end to end. */
 static void stage_sampled(const struct job *job, size_t w, const struct view *x, size_t lanes,
-                          const struct sample *s, size_t first, size_t count, char *to) {
+                          const struct sample *s, size_t first, size_t rounds, char *to) {
     /* The runs of one lane are one grid. Those of several are one for each row of a run. */
     const size_t grids = lanes == 1 ? 1 : s->length;
+    const ptrdiff_t next_stack = x->along * (ptrdiff_t)s->stride;
     for (size_t row = 0; row < grids; row++) {
-        struct runs in = {element_at(x, 0, first + row), count, lanes == 1 ? s->length : lanes,
-                          x->along * (ptrdiff_t)s->stride, 0};
-        in.ahead = plan_read_ahead(in.stride, s->length * lanes * w);
+        const struct runs in = {element_at(x, 0, first + row), rounds,
+                                lanes == 1 ? s->length : lanes, next_stack * (ptrdiff_t)s->stacks,
+                                next_stack};
         job->kernels->copy_runs(w, &in, lanes == 1 ? x->along : x->across, to + row * lanes * w,
                                 s->length * lanes);
     }
@@ -26,20 +27,17 @@ static void fold_staged(struct worker *worker, const struct tile *tile, const st
     const size_t w = job->order.width, run = s->length * tile->lanes,
                  fit = job->plan.stage_length / run;
     ASSERT(fit);
-    for (size_t stack = 0; stack < s->stacks; stack += fit) {
-        /* Several rounds fit only if all stacks do, so the runs are always evenly spaced. */
-        const size_t stacks = min_size(fit, s->stacks - stack), most = max_size(fit / s->stacks, 1);
-        for (size_t round = 0; round < s->rounds; round += most) {
-            const size_t rounds = min_size(most, s->rounds - round),
-                         first = s->first + (round * s->stacks + stack) * s->stride;
-            const struct runs in = {worker->stage, rounds, stacks * run,
-                                    (ptrdiff_t)(stacks * run * w), 0};
-            stage_sampled(job, w, &tile->view[SOURCE], tile->lanes, s, first, rounds * stacks,
+    for (size_t stack = 0; stack < s->stacks; stack++) {
+        for (size_t round = 0; round < s->rounds; round += fit) {
+            const size_t first = s->first + (round * s->stacks + stack) * s->stride;
+            const struct runs in = {worker->stage, min_size(fit, s->rounds - round), run,
+                                    (ptrdiff_t)(run * w), 0};
+            stage_sampled(job, w, &tile->view[SOURCE], tile->lanes, s, first, in.count,
                           worker->stage);
             if (tile->view[MASK].at) {
-                const struct runs all = {worker->stage, 1, rounds * in.length, 0, 0},
+                const struct runs all = {worker->stage, 1, in.count * run, 0, 0},
                                   mask = {worker->stage_mask, 1, all.length, 0, 0};
-                stage_sampled(job, 1, &tile->view[MASK], tile->lanes, s, first, rounds * stacks,
+                stage_sampled(job, 1, &tile->view[MASK], tile->lanes, s, first, in.count,
                               worker->stage_mask);
                 job->kernels->blank_hidden(&job->order, &all, &mask, worker->stage);
             }
