@@ -80,11 +80,20 @@ void test_sorts(size_t effort) {
     static builder *const builders[] = {staircase, nested_clusters, tying_runs, repeats,
                                         late_zipper};
     /* Past the network, past the records that words may name, and past the positions. */
-    static const size_t sizes[] = {2049, 5000, 16385, 40000, 9000, 20000, 3000, 140000, 262145};
+    static const size_t sizes[] = {2049, 5000, 16385, 40000, 9000, 20000, 3000, 140000, 524289};
     rng r = {33};
     check_network_sizes(&r, effort < 10 ? 1024 : 16384);
     for (size_t i = 0; i < COUNT(builders) * (2 + effort / 25); i++)
         check_built(&r, builders[i % COUNT(builders)], (i % 2 ? 20000 : 3000) + rng_below(&r, 999));
+    /* Columns, whose outputs interleave. */
+    for (size_t i = 0; i < 2 + effort / 4; i++) {
+        const size_t n = i % 2 ? 2100 : 33000;
+        job j = job_of_shape(&r, TOPK, 1, n, 4 + rng_below(&r, 3));
+        j.k = 2049 + rng_below(&r, 50);
+        j.input = j.values = j.indices = DENSE;
+        j.every_kind = false;
+        job_run(&j);
+    }
     for (size_t i = 0; i < COUNT(sizes) + effort; i++) {
         job j = long_job(&r, sizes[i % COUNT(sizes)]);
         job_run(&j);

@@ -15,7 +15,7 @@ enum {
     /* It sorts this many in the time that it takes to select among them. */
     SELECTED_LEAST = 256,
     /* The positions of more records would leave a word too few bits for the key. */
-    WORDS_MOST = 1 << 18,
+    WORDS_MOST = 1 << 19,
     /* And words that are not positions name records, which must then be in the cache. */
     FETCHED_MOST = 1 << 16,
     /* More are split into buckets of about this size. Each bucket is two streams of writes. */
@@ -41,6 +41,7 @@ struct outlet {
     void (*take)(const struct outlet *outlet, size_t rank, struct records sorted);
     const uint32_t *first; /* the indices of all the records, from which ranks count */
     bool wants_keys;
+    bool has_elements; /* near at hand, so that records which are positions need no keys */
 };
 
 struct sorter {

@@ -228,6 +228,7 @@ struct writer {
     struct outlet outlet;
     const struct order *order;
     const struct tile *lane;
+    uint32_t *ranking; /* if not NULL, it gets a copy of the indices */
 };
 
 static void write_sorted(const struct outlet *outlet, size_t rank, struct records sorted) {
@@ -236,6 +237,8 @@ static void write_sorted(const struct outlet *outlet, size_t rank, struct record
     struct tile rest = *writer->lane;
     if (rank >= rest.k) return;
     sorted.count = min_size(sorted.count, rest.k - rank);
+    if (writer->ranking)
+        memcpy(writer->ranking + rank, sorted.indices, sorted.count * sizeof *sorted.indices);
     for (size_t i = VALUES; i <= INDICES; i++)
         if (rest.view[i].at) rest.view[i].at = element_at(&rest.view[i], 0, rank);
     if (sorted.keys && outlet->wants_keys) {
@@ -250,8 +253,19 @@ static void write_sorted(const struct outlet *outlet, size_t rank, struct record
 /* `indices` are those of the records that will be sorted. */
 FORCE_INLINE struct writer writer_of(const struct order *o, const struct tile *lane,
                                      const uint32_t *indices) {
-    const struct writer writer = {{write_sorted, indices, lane->view[VALUES].at != NULL}, o, lane};
+    const struct outlet outlet = {write_sorted, indices, lane->view[VALUES].at != NULL,
+                                  is_contiguous(&lane->view[SOURCE], o->width)};
+    const struct writer writer = {outlet, o, lane, NULL};
     return writer;
+}
+
+/* Copies a tile's values, rank after rank, from lanes that lie `pitch` bytes apart. */
+FORCE_INLINE void interleave_values(size_t w, const struct tile *tile, const char *from,
+                                    size_t pitch) {
+    const struct view to = tile->view[VALUES];
+    for (size_t rank = 0, k = tile->k, lanes = tile->lanes; rank < k; rank++)
+        for (size_t lane = 0; lane < lanes; lane++)
+            memcpy(element_at(&to, lane, rank), from + lane * pitch + rank * w, w);
 }
 
 /* Fills the first lane's outputs from `count` on with the index n. */
@@ -272,11 +286,16 @@ static void emit(const struct order *o, const struct tile *tile, struct ranking 
         write_ranks(o->width, tile, ranking, 0, count);
 }
 
+/* Does each of a tile's pools have k records or more? */
+FORCE_INLINE bool are_full(const struct pool *pools, const struct tile *tile) {
+    bool full = true;
+    for (size_t i = 0; i < tile->lanes; i++) full &= pools[i].records.count >= tile->k;
+    return full;
+}
+
 /* Writes the first k of each pool, padding those that a mask left short. */
 static void emit_pools(const struct job *job, const struct tile *tile, const struct pool *pools) {
-    bool full = true;
-    for (size_t i = 0; i < tile->lanes; i++) full &= pools[i].records.count == tile->k;
-    if (full) {
+    if (are_full(pools, tile)) {
         const struct ranking ranking = {pools->records.indices, job->plan.pitch, 1};
         emit(&job->order, tile, ranking, tile->k);
         return;

@@ -18,8 +18,11 @@ enum {
      */
     LEAST_RUN = 32,
     LEAST_PIECE = 8,
-    /* With a survivor in this many bytes, most strips have more than a filter lists quickly. */
-    CROWD_BYTES = 88,
+    /* From this share of a lane on, most strips have more survivors than a filter lists quickly. */
+    CROWD_FRACTION = 22,
+    /* With fewer interleaved lanes, the one that is written by itself costs what the others save.
+     */
+    KEPT_LEAST_LANES = 4,
 };
 
 /* How many records a selection before the sort may leave. A long one is cheaper if it is rough. */
@@ -50,16 +53,21 @@ static size_t plan_sorting_team(const struct job *job, size_t count) {
 
 /* Will a scan for k of n admit so many that admit_crowd() is the faster filter? */
 static bool plan_expects_crowd(const struct order *o, const struct tile *lane) {
-    return o->width == o->key_width && lane->k >= lane->n / (CROWD_BYTES / o->width) &&
-           !lane->view[MASK].at;
+    return o->width == 4 && lane->k >= lane->n / CROWD_FRACTION && !lane->view[MASK].at;
 }
 
-/* Are a tile's results written lane by lane? Outputs that interleave are better written together.
- */
+/* Is each lane written as it is sorted? Outputs that interleave are better written together. */
 static bool plan_writes_singly(const struct tile *tile) {
     const struct view *lead = &tile->view[tile->view[INDICES].at ? INDICES : VALUES];
     return tile->k > SORT_LEAF && !tile->held &&
            (tile->lanes == 1 || magnitude(lead->across) > magnitude(lead->along));
+}
+
+/* If they are written together, is it worth making their values beforehand? */
+static bool plan_keeps_values(const struct job *job, const struct tile *tile,
+                              const struct method *method) {
+    return tile->k > SORT_LEAF && tile->lanes >= KEPT_LEAST_LANES && tile->view[VALUES].at &&
+           !tile->held && job->sorted && !method->heap;
 }
 
 /* Should a lane that would be loaded and sorted be searched for runs first? */

@@ -51,11 +51,43 @@ static void finish_long_pool(struct worker *worker, const struct tile *lane,
     write_padding(&job->order, lane, count);
 }
 
+/* For long lanes whose outputs interleave, and so are best written together. By then their elements
+ * would have left the cache, so each lane's values are made as it is sorted, and wait with its
+ * indices in the pool before its own. The first lane has no such pool, and is written by itself. */
+static void finish_interleaved(struct worker *worker, const struct tile *tile,
+                               const struct method *method) {
+    const struct job *job = worker->job;
+    const size_t w = job->order.width, pitch = job->plan.pitch;
+    struct pool *pools = worker->pools;
+    const struct tile first = part_of(tile, 0, 1);
+    struct tile rest = part_of(tile, 1, tile->lanes);
+    finish_long_pool(worker, &first, method, pools);
+    for (size_t i = 0; i < rest.lanes; i++) {
+        if (must_stop(worker)) return;
+        struct tile lane = part_of(&rest, i, 1);
+        lane.view[VALUES] = (struct view){pools[i].records.keys, (ptrdiff_t)w, 0};
+        lane.view[INDICES].at = NULL;
+        struct writer writer = writer_of(&job->order, &lane, pools[i + 1].records.indices);
+        writer.ranking = pools[i].records.indices;
+        worker->sorter.outlet = &writer.outlet;
+        rank_pool(worker, method, &pools[i + 1], tile->k, true);
+        worker->sorter.outlet = NULL;
+    }
+    BY_WIDTH(w, interleave_values, &rest, pools->records.keys, pitch * job->order.key_width);
+    const struct ranking ranking = {pools->records.indices, pitch, 1};
+    rest.view[VALUES].at = NULL;
+    if (rest.view[INDICES].at) write_ranks(w, &rest, ranking, 0, tile->k);
+}
+
 /* Finishes a tile whose candidates are in the worker's pools. Each is left with the number of
  * its results as its count. */
 static void finish_pools(struct worker *worker, const struct tile *tile,
                          const struct method *method) {
     const bool singly = plan_writes_singly(tile);
+    if (!singly && plan_keeps_values(worker->job, tile, method) && are_full(worker->pools, tile)) {
+        finish_interleaved(worker, tile, method);
+        return;
+    }
     for (size_t i = 0; i < tile->lanes; i++) {
         struct pool *pool = &worker->pools[i];
         if (i && pool->records.count > SORT_LEAF ? must_stop(worker) : has_stopped(worker)) return;

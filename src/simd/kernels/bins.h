@@ -36,8 +36,7 @@ V_INLINE void find_gap_as(size_t w, struct radix *radix, const char *keys, size_
 }
 
 /* The scale for keys that `range` holds: with up to `most` bins, or one for each key if that makes
- * a counting sort. It looks for a gap only if words might lose bits, and enough of them to matter.
- */
+ * a counting sort. A gap matters only if the words lose bits, and are enough to collide. */
 V_KERNEL struct radix fit_radix(size_t w, const char *keys, size_t count, struct key_range range,
                                 size_t most) {
     struct radix radix = straight_radix(range);
@@ -111,6 +110,13 @@ V_KERNEL void count_bins(size_t w, const struct radix *radix, const char *keys, 
     }
 }
 
+/* There are too many streams of writes for the hardware to follow, and stores that miss the L1
+ * cache wait for one another. So each write asks for what its stream will need next. */
+V_INLINE void append_to_stream(size_t w, char *at, int64_t x) {
+    prefetch_near(at, CACHE_LINE / 2);
+    store_int(w, at, x);
+}
+
 /* Deals a word for each key. `next` has the first free place of each bin, and advances. */
 V_KERNEL void deal_words(size_t w, const struct radix *radix, uint32_t *next, const char *keys,
                          size_t count, uint32_t position_mask, uint32_t *to) {
@@ -118,21 +124,20 @@ V_KERNEL void deal_words(size_t w, const struct radix *radix, uint32_t *next, co
     for (size_t first = 0, batch; first < count; first += batch) {
         batch = next_batch(count - first);
         mark_keys(w, radix, keys, first, batch, bins, words, position_mask);
-        UNROLL for (size_t i = 0; i < batch; i++) to[next[bins[i]]++] = words[i];
+        UNROLL for (size_t i = 0; i < batch; i++)
+            append_to_stream(4, (char *)(to + next[bins[i]]++), words[i]);
     }
 }
 
 V_INLINE void scatter_as(size_t w, bool has_keys, bool has_indices, bool positions,
-                         struct records from, size_t first, const uint32_t *places, size_t count,
-                         struct records to) {
-    UNROLL for (size_t i = 0; i < count; i++) {
-        const size_t at = places[i];
-        /* There are too many streams of writes for the hardware to follow. */
-        if (has_keys) prefetch(to.keys + at * w, CACHE_LINE);
-        if (has_indices) prefetch(to.indices + at, CACHE_LINE);
-        if (has_keys) memcpy(to.keys + at * w, from.keys + (first + i) * w, w);
+                         struct records from, size_t first, const uint32_t *bins, size_t count,
+                         uint32_t *next, struct records to) {
+    UNROLL for (size_t i = first; i < first + count; i++) {
+        const size_t at = next[bins[i - first]]++;
+        if (has_keys) append_to_stream(w, to.keys + at * w, load_int(w, from.keys + i * w));
         if (has_indices)
-            to.indices[at] = positions ? (uint32_t)(first + i) : from.indices[first + i];
+            append_to_stream(4, (char *)(to.indices + at),
+                             positions ? (uint32_t)i : from.indices[i]);
     }
 }
 
@@ -140,23 +145,21 @@ V_INLINE void scatter_as(size_t w, bool has_keys, bool has_indices, bool positio
  * for 0, 1, 2, ... Either array of `to` may be NULL, and is then left out. */
 V_KERNEL void deal_records(size_t w, const struct radix *radix, uint32_t *next, struct records from,
                            size_t begin, struct records to) {
-    uint32_t places[SORT_BATCH + KEY_SLOTS];
+    uint32_t bins[SORT_BATCH + KEY_SLOTS];
     for (size_t first = begin, batch; first < from.count; first += batch) {
         batch = next_batch(from.count - first);
         prefetch_bytes(from.keys + first * w, SORT_AHEAD, SORT_BATCH * w);
-        mark_keys(w, radix, from.keys, first, batch, places, NULL, 0);
-        /* Finding a batch's places first keeps the counters from waiting on the writes. */
-        UNROLL for (size_t i = 0; i < batch; i++) places[i] = next[places[i]]++;
+        mark_keys(w, radix, from.keys, first, batch, bins, NULL, 0);
         if (!to.indices)
-            BY_KEY_WIDTH(w, scatter_as, true, false, false, from, first, places, batch, to);
+            BY_KEY_WIDTH(w, scatter_as, true, false, false, from, first, bins, batch, next, to);
         else if (!to.keys && from.indices)
-            scatter_as(4, false, true, false, from, first, places, batch, to);
+            scatter_as(4, false, true, false, from, first, bins, batch, next, to);
         else if (!to.keys)
-            scatter_as(4, false, true, true, from, first, places, batch, to);
+            scatter_as(4, false, true, true, from, first, bins, batch, next, to);
         else if (from.indices)
-            BY_KEY_WIDTH(w, scatter_as, true, true, false, from, first, places, batch, to);
+            BY_KEY_WIDTH(w, scatter_as, true, true, false, from, first, bins, batch, next, to);
         else
-            BY_KEY_WIDTH(w, scatter_as, true, true, true, from, first, places, batch, to);
+            BY_KEY_WIDTH(w, scatter_as, true, true, true, from, first, bins, batch, next, to);
     }
 }
 

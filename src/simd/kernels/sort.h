@@ -75,7 +75,7 @@ V_INLINE size_t bins_for(size_t count, size_t most_words) {
     const size_t slots = ISA_SLOTS(4);
     if (count <= (slots > 1 ? NETWORK_MOST / KEY_SLOTS * slots : 2 * NETWORK_LEAST)) return 1;
     if (count > most_words) return bucket_count(count);
-    return min_size(max_size(count / (48 * slots), count > NETWORK_MOST ? LEAST_BUCKETS : 4),
+    return min_size(max_size(count / (24 * slots), count > NETWORK_MOST ? LEAST_BUCKETS : 4),
                     RADIX_BINS);
 }
 

@@ -5,6 +5,7 @@
 #define CTOPK_KERNELS_WORDS_H
 
 #include "bins.h"
+#include "filter.h"
 #include "introselect.h"
 #include "network.h"
 
@@ -28,7 +29,7 @@ V_INLINE void insert_words(size_t w, const char *keys, uint32_t *words, size_t c
 }
 
 /* Sorts a run of words that have the same key bits but not the same key. They get new bits from
- * the run's own range, at least 14, so the recursion is 5 deep at most. */
+ * the run's own range, at least 13, so the recursion is 5 deep at most. */
 V_INLINE void sort_run(size_t w, const char *keys, uint32_t *run, size_t count,
                        uint32_t position_mask, uint32_t *work) {
     struct key_range range = {INT64_MAX, INT64_MIN};
@@ -49,27 +50,37 @@ V_INLINE void sort_run(size_t w, const char *keys, uint32_t *run, size_t count,
         settle_words(w, keys, run, count, position_mask, work);
 }
 
-/* Lists each i in [begin, end) whose word has the key bits of the next. Word `end` must exist, and
- * a vector of words before it. */
+/* A mask of the words in a vector that have the key bits of the next. */
+V_INLINE vec_t undecided_slots(const uint32_t *words, uint32_t position_mask) {
+    const vec_t change = v_xor(v_load_once(4, words), v_load_once(4, words + 1));
+    return v_equal(4, v_and(change, v_set(4, ~position_mask)), v_set(4, 0));
+}
+
+/* Lists those in [begin, end), and may write a strip more. Word `end` must exist, and a vector of
+ * words before it. */
 V_INLINE size_t list_undecided(const uint32_t *words, size_t begin, size_t end,
                                uint32_t position_mask, uint32_t *list) {
     const size_t slots = ISA_SLOTS(4);
-    const vec_t key_bits = v_set(4, ~position_mask);
     size_t count = 0;
-    for (size_t i = begin; i < end;) {
-        /* What is short of a vector overlaps the one before. */
-        const size_t skipped = i + slots > end ? i + slots - end : 0;
-        const uint32_t wanted = UINT32_MAX << skipped;
-        i -= skipped;
-        vec_t places = v_add(4, v_iota(4), v_set(4, (int64_t)i));
-        for (; i + slots <= end; i += slots) {
-            const vec_t change = v_xor(v_load_once(4, words + i), v_load_once(4, words + i + 1));
-            const uint32_t same =
-                v_bits(4, v_equal(4, v_and(change, key_bits), v_set(4, 0))) & wanted;
-            v_store(4, list + count, v_compress(4, places, same));
-            count += v_count(same);
-            places = v_add(4, places, v_set(4, (int64_t)slots));
+    for (; begin < end; begin += STRIP) {
+        const size_t length = min_size(end - begin, STRIP);
+        uint64_t bits = 0;
+        size_t i = 0;
+        for (; i + 32 <= length; i += 32) {
+            vec_t same[32];
+            UNROLL for (size_t j = 0; j < 32 / slots; j++) same[j] =
+                undecided_slots(words + begin + i + j * slots, position_mask);
+            bits |= (uint64_t)v_bits32(4, same) << i;
         }
+        for (; i < length; i += slots) {
+            /* What is short of a vector overlaps the one before. */
+            const size_t back = i + slots - min_size(i + slots, length);
+            bits |=
+                (uint64_t)(v_bits(4, undecided_slots(words + begin + i - back, position_mask)) >>
+                           back)
+                << i;
+        }
+        count += list_bits(bits, (uint32_t)begin, list + count);
     }
     return count;
 }
@@ -86,11 +97,10 @@ V_INLINE bool are_in_order(size_t w, const char *keys, const uint32_t *words, si
     return true;
 }
 
-/* Whether two undecided words are in order is a toss-up, so they are sifted with no branch on it.
- */
+/* Whether two undecided words are in order is a toss-up, so no branch depends on it. */
 V_INLINE void settle_words_as(size_t w, const char *keys, uint32_t *words, size_t count,
                               uint32_t position_mask, uint32_t *work) {
-    uint32_t list[SORT_BATCH + KEY_SLOTS];
+    uint32_t list[SORT_BATCH + STRIP];
     /* The words before `settled` may have new key bits, which mean nothing here. */
     for (size_t begin = 0, stop, settled = 0; begin + 1 < count; begin = max_size(stop, settled)) {
         stop = min_size(begin + SORT_BATCH, count - 1);
@@ -137,13 +147,13 @@ V_INLINE void fetch_records_as(size_t w, struct records r, const uint32_t *words
     }
 }
 
-/* Delivers the records that the first `count` words name. Positions go without keys: the input is
- * then as close at hand. */
+/* Delivers the records that the first `count` words name. */
 V_INLINE void deliver_words(size_t w, const struct sorter *s, struct records r, bool positions,
                             uint32_t *words, size_t count, uint32_t position_mask) {
     const struct outlet *outlet = s->outlet;
     const size_t rank = outlet ? (size_t)(r.indices - outlet->first) : 0;
-    if (outlet && outlet->wants_keys && !positions) {
+    if (outlet && outlet->wants_keys && !(positions && outlet->has_elements)) {
+        if (positions) fill_with_positions(r.indices, r.count);
         for (size_t done = 0; done < count; done += DELIVERY) {
             const size_t some = min_size(count - done, DELIVERY);
             const struct records piece = {(char *)(s->work + some), s->work, some};
