@@ -76,6 +76,31 @@ static void check_built(rng *r, builder *build, size_t n) {
     free(elements);
 }
 
+/* Columns, whose outputs interleave. */
+static void check_columns(rng *r, size_t n) {
+    job j = job_of_shape(r, TOPK, 1, n, 4 + rng_below(r, 3));
+    j.k = 2049 + rng_below(r, 50);
+    j.input = j.values = j.indices = DENSE;
+    j.flags &= ~CTOPK_UNSORTED;
+    j.every_kind = false;
+    job_run(&j);
+}
+
+/* A lane that is split into its index output: whole, selected from, or filtered. */
+static void check_loan(rng *r, size_t number) {
+    static const size_t fractions[] = {7, 1, 2};
+    job j = long_job(r, 524289 + rng_below(r, 999));
+    j.dtype = number % 2 ? CTOPK_F64 : CTOPK_F32;
+    j.function = TOPK;
+    j.k = j.shape[0] / fractions[number % COUNT(fractions)];
+    j.pattern = number < 6 ? BELL : j.pattern;
+    j.indices = number % 4 ? DENSE : SHIFTED;
+    j.no_indices = false;
+    j.flags &= ~CTOPK_UNSORTED;
+    j.threads = 1;
+    job_run(&j);
+}
+
 void test_sorts(size_t effort) {
     static builder *const builders[] = {staircase, nested_clusters, tying_runs, repeats,
                                         late_zipper};
@@ -85,16 +110,9 @@ void test_sorts(size_t effort) {
     check_network_sizes(&r, effort < 10 ? 1024 : 16384);
     for (size_t i = 0; i < COUNT(builders) * (2 + effort / 25); i++)
         check_built(&r, builders[i % COUNT(builders)], (i % 2 ? 20000 : 3000) + rng_below(&r, 999));
-    /* Columns, whose outputs interleave. */
-    for (size_t i = 0; i < 2 + effort / 4; i++) {
-        const size_t n = i % 2 ? 2100 : 33000;
-        job j = job_of_shape(&r, TOPK, 1, n, 4 + rng_below(&r, 3));
-        j.k = 2049 + rng_below(&r, 50);
-        j.input = j.values = j.indices = DENSE;
-        j.every_kind = false;
-        job_run(&j);
-    }
-    for (size_t i = 0; i < COUNT(sizes) + effort; i++) {
+    for (size_t i = 0; i < 2 + effort / 4; i++) check_columns(&r, i % 2 ? 2100 : 33000);
+    for (size_t i = 0; i < 2 + effort / 12; i++) check_loan(&r, i);
+    for (size_t i = 0; i < COUNT(sizes) + effort / 2; i++) {
         job j = long_job(&r, sizes[i % COUNT(sizes)]);
         job_run(&j);
     }

@@ -178,6 +178,18 @@ FORCE_INLINE void prefetch(const void *base, ptrdiff_t offset) {
 #endif
 }
 
+/* The same into the L1 cache, for what will be used at once. */
+FORCE_INLINE void prefetch_near(const void *base, ptrdiff_t offset) {
+    const char *address = (const char *)((uintptr_t)base + (uintptr_t)offset);
+#if defined(GNU_C)
+    __builtin_prefetch(address, 0, 3);
+#elif defined(_M_X64) && !defined(_M_ARM64EC)
+    _mm_prefetch(address, _MM_HINT_T0);
+#else
+    (void)address;
+#endif
+}
+
 FORCE_INLINE void prefetch_bytes(const void *base, ptrdiff_t offset, size_t bytes) {
     UNROLL for (size_t i = 0; i < bytes; i += CACHE_LINE) prefetch(base, offset + (ptrdiff_t)i);
 }

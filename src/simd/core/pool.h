@@ -35,8 +35,9 @@ static void seed_pool(const struct order *o, struct pool *pool, int64_t key) {
  * keys. Later elements lose a tie with those held, so from now on they must be better. */
 static void cut_pool(const struct kernels *kernels, const struct order *o, struct pool *pool,
                      size_t k, bool heap, char *spare) {
-    const int64_t worst = heap ? heap_select(o->key_width, &pool->records, k, pool->is_heap)
-                               : kernels->introselect(o->key_width, &pool->records, k, k, spare);
+    const int64_t worst =
+        heap ? heap_select(o->key_width, &pool->records, k, pool->is_heap)
+             : kernels->introselect(o->key_width, &pool->records, false, k, k, spare);
     pool->is_heap = heap;
     pool->closed = worst == o->floor;
     pool->bound = pool->closed ? int_min(o->width) : worst - 1;

@@ -28,7 +28,10 @@ enum {
     SORT_BATCH = 256,
     DELIVERY = 1024,
     SORT_AHEAD = 4096, /* bytes to prefetch */
-    MOST_PICKS = 512,  /* keys in a selection's sample */
+    /* A selection samples up to this many keys for a pivot, and among more than this it brackets.
+     */
+    MOST_PICKS = 512,
+    BRACKET_LEAST = 1 << 14,
 };
 
 /* The sort selects among its words as among keys, so those kernels take 4 bytes in any build. */
@@ -39,7 +42,11 @@ enum { KEY_OR_WORD_WIDTHS = KEY_WIDTHS | 4 };
 /* Takes sorted records piece by piece, while they are in the cache. Their keys may be NULL. */
 struct outlet {
     void (*take)(const struct outlet *outlet, size_t rank, struct records sorted);
-    const uint32_t *first; /* the indices of all the records, from which ranks count */
+    const uint32_t *first; /* the indices of the records being sorted */
+    size_t first_rank;     /* and the rank of the best of them */
+    /* NULL, or 8 bytes for each record, which the sort may use until it delivers that rank. They
+     * are the caller's memory, so what is read back from there is not to be trusted. */
+    char *loan;
     bool wants_keys;
     bool has_elements; /* near at hand, so that records which are positions need no keys */
 };
@@ -60,6 +67,8 @@ FORCE_INLINE size_t network_size(size_t count) {
     return (eighths == 7 ? 8 : eighths) << shift;
 }
 
+FORCE_INLINE size_t most_words(bool positions) { return positions ? WORDS_MOST : FETCHED_MOST; }
+
 FORCE_INLINE size_t bucket_count(size_t count) {
     return min_size(max_size(count / BUCKET_SIZE, LEAST_BUCKETS), MOST_BUCKETS);
 }
@@ -77,9 +86,13 @@ FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, 
     s->outlet = NULL;
 }
 
+FORCE_INLINE size_t rank_at(const struct outlet *outlet, const uint32_t *indices) {
+    return outlet->first_rank + (size_t)(indices - outlet->first);
+}
+
 /* Hands over records that are sorted in place. */
 FORCE_INLINE void deliver(const struct outlet *outlet, struct records sorted) {
-    if (outlet) outlet->take(outlet, (size_t)(sorted.indices - outlet->first), sorted);
+    if (outlet) outlet->take(outlet, rank_at(outlet, sorted.indices), sorted);
 }
 
 #endif

@@ -92,7 +92,8 @@ struct kernels {
     void (*sieve_lanes)(const struct order *o, const struct runs *in, const struct sieve *s);
     int64_t (*find_kth)(size_t w, const char *keys, size_t count, size_t *k, size_t most,
                         char *spare);
-    int64_t (*introselect)(size_t w, struct records *r, size_t k, size_t most, char *spare);
+    int64_t (*introselect)(size_t w, struct records *r, bool positions, size_t k, size_t most,
+                           char *spare);
     struct key_range (*cover_keys)(size_t w, const char *keys, size_t count);
     size_t (*list_breaks)(size_t w, const char *keys, size_t count, bool falling, uint32_t start,
                           uint32_t *breaks);

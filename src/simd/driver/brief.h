@@ -32,7 +32,7 @@ NO_INLINE void run_brief(const struct job *job) {
         kernels->map_keys(&job->order, &in, r.keys, 0);
         fill_with_positions(indices, r.count);
     }
-    if (r.count > RANK_MAX) kernels->introselect(kw, &r, k, RANK_MAX, (char *)spare);
+    if (r.count > RANK_MAX) kernels->introselect(kw, &r, false, k, RANK_MAX, (char *)spare);
     kernels->sort_few(kw, &r, false);
     const struct ranking ranking = {indices, 0, 1};
     emit(&job->order, lane, ranking, k);

@@ -253,8 +253,10 @@ static void write_sorted(const struct outlet *outlet, size_t rank, struct record
 /* `indices` are those of the records that will be sorted. */
 FORCE_INLINE struct writer writer_of(const struct order *o, const struct tile *lane,
                                      const uint32_t *indices) {
-    const struct outlet outlet = {write_sorted, indices, lane->view[VALUES].at != NULL,
-                                  is_contiguous(&lane->view[SOURCE], o->width)};
+    const struct outlet outlet = {.take = write_sorted,
+                                  .first = indices,
+                                  .wants_keys = lane->view[VALUES].at != NULL,
+                                  .has_elements = is_contiguous(&lane->view[SOURCE], o->width)};
     const struct writer writer = {outlet, o, lane, NULL};
     return writer;
 }

@@ -14,14 +14,12 @@ enum {
     TEAM_BEATS_SELECTION = 8,
     /* And from this many it beats one thread that merges runs. */
     TEAM_BEATS_RUNS = 6,
-    /* Merging pays if runs are this long on average, and the pieces that it takes from them this.
-     */
+    /* Merging pays if its runs, and the pieces taken from them, are this long on average. */
     LEAST_RUN = 32,
     LEAST_PIECE = 8,
     /* From this share of a lane on, most strips have more survivors than a filter lists quickly. */
     CROWD_FRACTION = 22,
-    /* With fewer interleaved lanes, the one that is written by itself costs what the others save.
-     */
+    /* With fewer interleaved lanes, the one written by itself costs what the others save. */
     KEPT_LEAST_LANES = 4,
 };
 
@@ -49,6 +47,13 @@ static size_t plan_sorting_team(const struct job *job, size_t count) {
     if (!job->plan.split || job->plan.pools > 1 || count <= SORT_LEAF) return 1;
     const size_t useful = plan_workers(&job->options, (double)count * TEAM_SORT_WORK);
     return min_size(min_size(useful, job->plan.workers), count / RANK_MAX);
+}
+
+/* Should a pool be cut to exactly k, so that its sort can split it into the outputs? */
+static bool plan_borrows(const struct job *job, const struct pool *pool, size_t k) {
+    const size_t count = pool->records.count;
+    return job->options.kind != CTOPK_KIND_SORT && k > FETCHED_MOST &&
+           count > most_words(pool->positions) && plan_sorting_team(job, count) == 1;
 }
 
 /* Will a scan for k of n admit so many that admit_crowd() is the faster filter? */

@@ -12,21 +12,26 @@ static void rank_pool(struct worker *worker, const struct method *method, struct
     struct records *r = &pool->records;
     k = min_size(k, r->count);
     if (!k) return;
+    struct outlet *outlet = worker->sorter.outlet;
+    const bool borrows = outlet && outlet->loan && plan_borrows(job, pool, k);
     const bool selects =
+        (borrows && r->count > k) ||
         plan_selects_first(job, sorted, plan_sorting_team(job, r->count), r->count, k);
     const bool sorts = !method->heap && (sorted || (r->count > k && !selects));
-    if (pool->positions && (selects || !sorts)) {
+    if (pool->positions && (method->heap || !(selects || sorts)))
         fill_with_positions(r->indices, r->count);
-        pool->positions = false;
-    }
     if (method->heap) {
         heap_select(kw, r, k, pool->is_heap);
         if (sorted) heap_sort(kw, r);
         return;
     }
-    if (selects)
-        job->kernels->introselect(kw, r, k, sorts ? plan_selected_count(k) : k, worker->spare);
+    if (selects) {
+        const size_t most = sorts && !borrows ? plan_selected_count(k) : k;
+        job->kernels->introselect(kw, r, pool->positions, k, most, worker->spare);
+        pool->positions = false;
+    }
     const size_t team = plan_sorting_team(job, r->count);
+    if (outlet && !borrows) outlet->loan = NULL;
     if (sorts && r->count <= RANK_MAX)
         job->kernels->sort_few(kw, r, pool->positions);
     else if (sorts && team > 1)
@@ -42,6 +47,7 @@ static void finish_long_pool(struct worker *worker, const struct tile *lane,
     const struct job *job = worker->job;
     struct writer writer = writer_of(&job->order, lane, pool->records.indices);
     const bool delivers = job->sorted && !method->heap && pool->records.count > RANK_MAX;
+    if (is_contiguous(&lane->view[INDICES], 8)) writer.outlet.loan = lane->view[INDICES].at;
     worker->sorter.outlet = delivers ? &writer.outlet : NULL;
     rank_pool(worker, method, pool, lane->k, job->sorted);
     worker->sorter.outlet = NULL;

@@ -163,6 +163,49 @@ V_KERNEL void deal_records(size_t w, const struct radix *radix, uint32_t *next, 
     }
 }
 
+V_INLINE void scatter_pairs_as(bool positions, struct records from, size_t first,
+                               const uint32_t *bins, size_t count, uint32_t *next, char *to) {
+    UNROLL for (size_t i = first; i < first + count; i++) {
+        const uint64_t key = (uint32_t)load_int(4, from.keys + i * 4);
+        append_to_stream(8, to + (size_t)next[bins[i - first]]++ * 8,
+                         (int64_t)(key << 32 | (positions ? i : from.indices[i])));
+    }
+}
+
+/* Deals records with 4-byte keys as pairs, the key above the index: half as many streams. */
+V_KERNEL void deal_pairs(const struct radix *radix, uint32_t *next, struct records from, char *to) {
+    uint32_t bins[SORT_BATCH + KEY_SLOTS];
+    for (size_t first = 0, batch; first < from.count; first += batch) {
+        batch = next_batch(from.count - first);
+        prefetch_bytes(from.keys + first * 4, SORT_AHEAD, SORT_BATCH * 4);
+        mark_keys(4, radix, from.keys, first, batch, bins, NULL, 0);
+        if (from.indices)
+            scatter_pairs_as(false, from, first, bins, batch, next, to);
+        else
+            scatter_pairs_as(true, from, first, bins, batch, next, to);
+    }
+}
+
+/* Takes pairs apart again, and holds each index to `last`. */
+V_INLINE void part_pairs(const char *pairs, uint32_t last, struct records to) {
+    const size_t slots = ISA_SLOTS(4);
+    size_t i = 0;
+    for (; i + slots <= to.count; i += slots) {
+        vec_t whole[2], keys[2];
+        prefetch(pairs + i * 8, SORT_AHEAD);
+        UNROLL for (size_t j = 0; j < slots / ISA_SLOTS(8); j++) {
+            whole[j] = v_load(8, pairs + (i + j * ISA_SLOTS(8)) * 8);
+            keys[j] = v_shift_right(8, whole[j], 32);
+        }
+        v_store(4, to.keys + i * 4, v_narrow(keys));
+        v_store(4, to.indices + i, v_min_unsigned(4, v_narrow(whole), v_set(4, last)));
+    }
+    for (; i < to.count; i++) {
+        const int64_t pair = load_int(8, pairs + i * 8);
+        put_record(4, &to, i, pair >> 32, (uint32_t)min_size((uint32_t)pair, last));
+    }
+}
+
 /* Deals counted records so that the keys end up in `spare`, unless the bins finish the sort, and
  * the indices where they were. */
 V_KERNEL void split_records(size_t w, const struct sorter *s, const struct radix *radix,

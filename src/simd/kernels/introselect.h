@@ -90,12 +90,58 @@ V_KERNEL int64_t sample_pivot(size_t w, const char *keys, size_t count, size_t r
     return find_kth(w, picks, size, &aim, aim, picks);
 }
 
-V_INLINE int64_t find_kth_as(size_t w, const char *keys, size_t count, size_t *k, size_t most,
-                             char *spare) {
-    /* Sampled pivots may read the keys some times over. After that, each pivot
-     * halves the range of the keys, which no input survives more than 8w times. */
+/* Two keys of a large sample, about four standard errors to either side of a rank. */
+V_KERNEL struct key_range bracket_rank(size_t w, const char *keys, size_t count, size_t rank,
+                                       char *spare) {
+    const size_t step = max_size(count / BRACKET_LEAST, 32) | 1, size = count / step;
+    const size_t margin = (size_t)2 << bit_length(size) / 2;
+    size_t low = max_size(rank / step, margin + 1) - margin,
+           high = min_size(rank / step + margin, size);
+    struct key_range range;
+    BY_KEY_OR_WORD_WIDTH(w, pick_keys, keys, step, size, spare);
+    range.low = find_kth(w, spare, size, &low, low, spare + size * w);
+    range.high = find_kth(w, spare, size, &high, high, spare + size * w);
+    return range;
+}
+
+/* Copies the keys within a range and returns their number, and in *below that of the lesser. */
+V_INLINE size_t keep_between(size_t w, const char *keys, size_t count, struct key_range range,
+                             size_t *below, char *out) {
+    const size_t slots = ISA_SLOTS(w);
+    const vec_t low = v_set(w, range.low), high = v_set(w, range.high);
+    size_t kept = 0, lesser = 0;
+    uint32_t under = 0, within = 0;
+    for (size_t i = 0; i < count; i += slots) {
+        const vec_t v = v_load(w, keys + i * w);
+        prefetch(keys + i * w, SORT_AHEAD);
+        under = v_bits(w, v_less(w, v, low));
+        within = (under | v_bits(w, v_less(w, high, v))) ^ (uint32_t)low_bits(slots);
+        v_store(w, out + kept * w, v_compress(w, v, within));
+        kept += v_count(within);
+        lesser += v_count(under);
+    }
+    const size_t real = (count - 1) % slots + 1;
+    *below = lesser - v_count(under >> real);
+    return kept - v_count(within >> real);
+}
+
+V_INLINE int64_t find_rank_as(size_t w, const char *keys, size_t count, size_t *k, size_t most,
+                              char *spare, size_t *ties) {
     const size_t excess = most - *k;
     size_t rank = *k - 1;
+    if (count > BRACKET_LEAST && keys != spare) {
+        /* One pass nearly always leaves few enough for the cache. */
+        size_t below;
+        const size_t kept =
+            keep_between(w, keys, count, bracket_rank(w, keys, count, rank, spare), &below, spare);
+        if (below <= rank && rank - below < kept) {
+            rank -= below;
+            count = kept;
+            keys = spare;
+        }
+    }
+    /* Sampled pivots may read the keys some times over. After that, each pivot
+     * halves the range of the keys, which no input survives more than 8w times. */
     uint64_t budget = 6 * (uint64_t)count;
     while (count > RANK_MAX) {
         int64_t pivot;
@@ -115,29 +161,43 @@ V_INLINE int64_t find_kth_as(size_t w, const char *keys, size_t count, size_t *k
             return pivot - 1;
         }
         const size_t kept = keep_side(w, keys, count, v_set(w, pivot), above, spare);
-        if (above && rank < count - kept) return pivot;
+        if (above && rank < count - kept) {
+            if (ties) *ties = rank + 1 - below;
+            return pivot;
+        }
         rank -= above ? count - kept : 0;
         count = kept;
         keys = spare;
     }
-    return kth_of_few(w, keys, count, rank);
+    const int64_t kth = kth_of_few(w, keys, count, rank);
+    if (ties) *ties = rank + 1 - count_below(w, keys, count, v_set(w, kth));
+    return kth;
+}
+
+/* As find_kth(). If it returns the k-th key, it sets any *ties to how many of the k equal that. */
+V_KERNEL int64_t find_rank(size_t w, const char *keys, size_t count, size_t *k, size_t most,
+                           char *spare, size_t *ties) {
+    ASSERT(0 < *k && *k <= count && *k <= most);
+    return BY_KEY_OR_WORD_WIDTH(w, find_rank_as, keys, count, k, most, spare, ties);
 }
 
 /* Returns the k-th key, or, if that comes sooner, a value that up to `most` keys
  * reach, and then raises *k to their number. Overwrites `spare`, which may be `keys`. */
 V_KERNEL int64_t find_kth(size_t w, const char *keys, size_t count, size_t *k, size_t most,
                           char *spare) {
-    ASSERT(0 < *k && *k <= count && *k <= most);
-    return BY_KEY_OR_WORD_WIDTH(w, find_kth_as, keys, count, k, most, spare);
+    return find_rank(w, keys, count, k, most, spare, NULL);
 }
 
-/* Keeps the records below the k-th key, and the earliest that equal it. */
-V_INLINE void keep_records(size_t w, struct records r, size_t k, int64_t kth) {
+/* Keeps k records: those below the limit, and the first `ties` that equal it. */
+V_INLINE void keep_records(size_t w, struct records r, bool positions, size_t k, int64_t limit,
+                           size_t ties) {
     const size_t slots = ISA_SLOTS(w), group = ISA_SLOTS(4);
-    const vec_t pivot = v_set(w, kth);
-    size_t ties = k - count_below(w, r.keys, r.count, pivot);
+    const vec_t pivot = v_set(w, limit);
+    vec_t places = v_iota(4);
     for (size_t i = 0, kept = 0; kept < k; i += group) {
-        const vec_t indices = v_load(4, r.indices + i);
+        const vec_t indices = positions ? places : v_load(4, r.indices + i);
+        places = v_add(4, places, v_set(4, (int64_t)group));
+        prefetch(r.keys + i * w, SORT_AHEAD);
         const size_t first = kept;
         uint32_t group_bits = 0;
         UNROLL for (size_t j = 0; j < group; j += slots) {
@@ -157,10 +217,13 @@ V_INLINE void keep_records(size_t w, struct records r, size_t k, int64_t kth) {
     }
 }
 
-/* Keeps the best k to `most` records, 0 < k <= count. If most is k, returns the worst key kept. */
-V_KERNEL int64_t introselect(size_t w, struct records *r, size_t k, size_t most, char *spare) {
-    const int64_t kth = find_kth(w, r->keys, r->count, &k, most, spare);
-    BY_KEY_WIDTH(w, keep_records, *r, k, kth);
+/* Keeps the best k to `most` records, 0 < k <= count. If most is k, returns the worst key kept.
+ * `positions` says that the indices are 0, 1, 2, ... and have not been written. */
+V_KERNEL int64_t introselect(size_t w, struct records *r, bool positions, size_t k, size_t most,
+                             char *spare) {
+    size_t ties = 0;
+    const int64_t kth = find_rank(w, r->keys, r->count, &k, most, spare, &ties);
+    BY_KEY_WIDTH(w, keep_records, *r, positions, k, ties ? kth : kth + 1, ties);
     r->count = k;
     return kth;
 }

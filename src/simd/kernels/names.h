@@ -93,7 +93,10 @@
 #define choose_pivot ISA_NAME(choose_pivot)
 #define find_kth(...) ISA_NAME(find_kth)(__VA_ARGS__)
 #define sample_pivot ISA_NAME(sample_pivot)
-#define find_kth_as ISA_NAME(find_kth_as)
+#define bracket_rank ISA_NAME(bracket_rank)
+#define keep_between ISA_NAME(keep_between)
+#define find_rank_as ISA_NAME(find_rank_as)
+#define find_rank ISA_NAME(find_rank)
 #define keep_records ISA_NAME(keep_records)
 #define introselect(...) ISA_NAME(introselect)(__VA_ARGS__)
 
@@ -157,9 +160,13 @@
 #define mark_keys ISA_NAME(mark_keys)
 #define next_batch ISA_NAME(next_batch)
 #define count_bins(...) ISA_NAME(count_bins)(__VA_ARGS__)
+#define append_to_stream ISA_NAME(append_to_stream)
 #define deal_words ISA_NAME(deal_words)
 #define scatter_as ISA_NAME(scatter_as)
 #define deal_records(...) ISA_NAME(deal_records)(__VA_ARGS__)
+#define scatter_pairs_as ISA_NAME(scatter_pairs_as)
+#define deal_pairs ISA_NAME(deal_pairs)
+#define part_pairs ISA_NAME(part_pairs)
 #define split_records ISA_NAME(split_records)
 
 /* words.h */
@@ -167,6 +174,7 @@
 #define key_of ISA_NAME(key_of)
 #define insert_words ISA_NAME(insert_words)
 #define sort_run ISA_NAME(sort_run)
+#define undecided_slots ISA_NAME(undecided_slots)
 #define list_undecided ISA_NAME(list_undecided)
 #define are_in_order ISA_NAME(are_in_order)
 #define settle_words_as ISA_NAME(settle_words_as)
@@ -193,8 +201,9 @@
 #define order_if_monotonic_as ISA_NAME(order_if_monotonic_as)
 #define order_if_monotonic(...) ISA_NAME(order_if_monotonic)(__VA_ARGS__)
 #define sort_few_alone ISA_NAME(sort_few_alone)
-#define bins_for ISA_NAME(bins_for)
-#define sort_or_split ISA_NAME(sort_or_split)
+#define word_bins ISA_NAME(word_bins)
 #define stable_sort(...) ISA_NAME(stable_sort)(__VA_ARGS__)
+#define sort_on_loan ISA_NAME(sort_on_loan)
+#define sort_or_split ISA_NAME(sort_or_split)
 
 #endif

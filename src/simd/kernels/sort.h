@@ -71,12 +71,45 @@ V_INLINE void sort_few_alone(size_t w, struct records r, bool positions) {
 }
 
 /* Dealing a word costs the same on any back end, while the network is as fast as it is wide. */
-V_INLINE size_t bins_for(size_t count, size_t most_words) {
+V_INLINE size_t word_bins(size_t count) {
     const size_t slots = ISA_SLOTS(4);
     if (count <= (slots > 1 ? NETWORK_MOST / KEY_SLOTS * slots : 2 * NETWORK_LEAST)) return 1;
-    if (count > most_words) return bucket_count(count);
     return min_size(max_size(count / (24 * slots), count > NETWORK_MOST ? LEAST_BUCKETS : 4),
                     RADIX_BINS);
+}
+
+V_KERNEL void stable_sort(size_t w, const struct sorter *s, struct records r, bool positions,
+                          size_t k, char *spare);
+
+/* Splits counted records into the outlet's loan, and sorts a copy of each bucket. The results then
+ * overwrite lines that were just read, and all the copies share a few lines of scratch. Only the
+ * keys fit if they have 8 bytes: their indices go to the upper half of `spare`, so no bucket may
+ * have more than half of the records. */
+V_INLINE void sort_on_loan(size_t w, const struct sorter *s, const struct radix *radix,
+                           struct records r, bool positions, char *spare, char *loan) {
+    struct outlet *outlet = s->outlet;
+    const bool pairs = !IS_WIDTH(KEY_WIDTHS, w, 8);
+    const uint32_t last = positions ? (uint32_t)r.count - 1 : r.indices[r.count - 1];
+    const struct records from = {r.keys, positions ? NULL : r.indices, r.count};
+    const struct records to = {loan, (uint32_t *)(void *)spare + r.count, 0};
+    uint32_t ends[MOST_BUCKETS];
+    if (pairs)
+        deal_pairs(radix, s->counts, from, loan);
+    else
+        deal_records(w, radix, s->counts, from, 0, to);
+    memcpy(ends, s->counts, radix->bins * sizeof *ends);
+    for (size_t i = 0, start = 0; i < radix->bins; start = ends[i++]) {
+        const struct records bucket = {r.keys, pairs ? r.indices : to.indices + start,
+                                       ends[i] - start};
+        if (!bucket.count) continue;
+        if (pairs)
+            part_pairs(loan + start * 8, last, bucket);
+        else
+            memcpy(bucket.keys, loan + start * 8, bucket.count * 8);
+        outlet->first = bucket.indices;
+        outlet->first_rank = start;
+        stable_sort(w, s, bucket, false, bucket.count, spare);
+    }
 }
 
 /* Delivers at least the first k records and returns true. Or else splits them: their keys are then
@@ -93,16 +126,23 @@ V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, 
         deliver(s->outlet, r);
         return true;
     }
-    const size_t most_words = positions ? WORDS_MOST : FETCHED_MOST;
+    const bool few = r.count <= most_words(positions);
     const struct radix radix = fit_radix(w, r.keys, r.count, cover_keys(w, r.keys, r.count),
-                                         bins_for(r.count, most_words));
+                                         few ? word_bins(r.count) : bucket_count(r.count));
     size_t fullest = r.count;
     if (radix.bins > 1) {
         count_bins(w, &radix, r.keys, r.count, s->counts);
         fullest = add_up(s->counts, radix.bins);
     }
-    if (!finishes_sort(&radix) && r.count <= most_words && fullest <= NETWORK_MOST) {
+    if (!finishes_sort(&radix) && few && fullest <= NETWORK_MOST) {
         sort_as_words(w, s, &radix, r, positions, k, spare);
+        return true;
+    }
+    /* Only the first split can use a loan. */
+    char *loan = s->outlet ? s->outlet->loan : NULL;
+    if (loan) s->outlet->loan = NULL;
+    if (loan && !finishes_sort(&radix) && !few && fullest <= r.count / 2) {
+        sort_on_loan(w, s, &radix, r, positions, spare, loan);
         return true;
     }
     split_records(w, s, &radix, r, positions, spare);

@@ -151,7 +151,7 @@ V_INLINE void fetch_records_as(size_t w, struct records r, const uint32_t *words
 V_INLINE void deliver_words(size_t w, const struct sorter *s, struct records r, bool positions,
                             uint32_t *words, size_t count, uint32_t position_mask) {
     const struct outlet *outlet = s->outlet;
-    const size_t rank = outlet ? (size_t)(r.indices - outlet->first) : 0;
+    const size_t rank = outlet ? rank_at(outlet, r.indices) : 0;
     if (outlet && outlet->wants_keys && !(positions && outlet->has_elements)) {
         if (positions) fill_with_positions(r.indices, r.count);
         for (size_t done = 0; done < count; done += DELIVERY) {
