@@ -37,6 +37,7 @@ def test_the_best_when_two_elements_break_a_run_of_one_sign(dtype, sign, n):
     for lane, pair in zip(a[2::3], pairs, strict=True):
         lane[np.sort(rng.choice(n, 2, replace=False))] = np.array(pair, dtype)
     check_every_rule(a, 1)
+    check_every_rule(a[:, ::-1], 1)
 
 
 def tied_floats(rng, shape):

@@ -12,9 +12,16 @@ enum {
 /* The blocks of a lane that start in [begin, end). The lane's last overlaps the one before. */
 struct leg {
     const char *x;
+    ptrdiff_t step;      /* the width, or its negative */
+    const uint8_t *mask; /* contiguous, or NULL */
     size_t begin, end, last;
     ptrdiff_t ahead;
 };
+
+/* Where `count` elements from an index on begin in memory. */
+FORCE_INLINE const char *lowest_of(const struct leg *leg, size_t index, size_t count) {
+    return leg->x + (ptrdiff_t)(index + (leg->step < 0 ? count - 1 : 0)) * leg->step;
+}
 
 /* Which of some elements' bits give the least key. */
 enum extreme { LEAST, GREATEST, LEAST_UNSIGNED, GREATEST_UNSIGNED };

@@ -78,7 +78,8 @@ struct kernels {
                          char *to);
     void (*fold_minima)(const struct order *o, const struct runs *in, size_t slots, bool fresh,
                         char *minima);
-    void (*find_best)(const struct order *o, const struct runs *in, uint32_t *best);
+    void (*find_best)(const struct order *o, const struct runs *in, ptrdiff_t step,
+                      const struct runs *mask, uint32_t *best);
     size_t (*filter_lane)(const struct order *o, struct lane_scan *scan, uint32_t *found,
                           size_t room);
     void (*admit_crowd)(const struct order *o, struct lane_scan *scan, uint32_t start,

@@ -50,7 +50,7 @@ enum route {
 
 /* How the kernels get at the elements of a lane that is taken by itself. */
 enum reading {
-    READ_IN_PLACE, /* it is contiguous */
+    READ_IN_PLACE, /* it is contiguous, or for k = 1 reversed */
     READ_COPY,     /* a batch of lanes is copied whole, and is then contiguous and has no mask */
     READ_STAGED    /* a part at a time */
 };
@@ -71,6 +71,7 @@ struct plan {
     size_t tile_rows;  /* how many elements of each to stage as keys at once */
     size_t tiles;
     enum reading reading;
+    bool ragged;         /* lanes differ in length, and each plans its own method */
     bool blanks;         /* hidden elements become the worst there is: see blanks.h */
     size_t stage_length; /* the most elements to stage at once */
     size_t pools;        /* lanes whose records a worker holds at once */

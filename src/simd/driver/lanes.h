@@ -23,11 +23,16 @@ static struct runs lanes_as_runs(const struct worker *worker, const struct tile 
 
 static void run_best(struct worker *worker, const struct tile *tile) {
     const struct job *job = worker->job;
-    struct runs in = lanes_as_runs(worker, tile);
-    if (job->plan.reading == READ_IN_PLACE && job->lanes == 1)
-        in.ahead = plan_stream_ahead(tile, job->order.width);
+    const struct view *x = &tile->view[SOURCE], *shown = &tile->view[MASK];
+    const struct runs mask = {shown->at, tile->lanes, tile->n, shown->across, 0};
     const struct ranking ranking = {worker->indices, 1, 0};
-    job->kernels->find_best(&job->order, &in, worker->indices);
+    struct runs in = lanes_as_runs(worker, tile);
+    if (x->along < 0)
+        in.ahead = plan_copy_ahead(&in, x->along);
+    else if (job->plan.reading == READ_IN_PLACE && job->lanes == 1)
+        in.ahead = plan_stream_ahead(tile, job->order.width);
+    job->kernels->find_best(&job->order, &in, x->along, &mask, worker->indices);
+    worker->shows_worst |= mask.x != NULL; /* for all that it knows */
     emit(&job->order, tile, ranking, 1);
 }
 

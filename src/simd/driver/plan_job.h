@@ -119,10 +119,11 @@ static void plan_threads(struct job *job, size_t n, size_t k) {
 
 /* Short lanes are copied if that gives them the methods for plain ones. A contiguous lane that is
  * long enough for a survey or a scan has no need to: those take a mask. */
-static enum reading plan_reading(const struct job *job, size_t n, bool ragged) {
+static enum reading plan_reading(const struct job *job, size_t n, size_t k) {
     const size_t w = job->order.width;
-    const bool may_copy = job->plan.route == ROUTE_LANES && !job->plan.split && !ragged;
+    const bool may_copy = job->plan.route == ROUTE_LANES && !job->plan.split && !job->plan.ragged;
     if (goes_by_rows(&job->plan)) return READ_STAGED;
+    if (may_copy && plan_best(job, READ_IN_PLACE, n, k)) return READ_IN_PLACE;
     if (!is_contiguous(&job->whole.view[SOURCE], w))
         return may_copy && n <= COPY_BYTES / w ? READ_COPY : READ_STAGED;
     return may_copy && is_masked(job) && n <= SIEVE_BYTES / w ? READ_COPY : READ_IN_PLACE;
@@ -135,7 +136,7 @@ static void plan_staging(struct job *job, size_t n) {
     plan->batch = has_pools ? plan->pools : RECORD_SLACK;
     plan->blanks =
         is_masked(job) && (plan->reading == READ_COPY || plan->route == ROUTE_INSERTION ||
-                           plan->method.gather == GATHER_ALL);
+                           plan->method.gather == GATHER_ALL || !has_pools);
     job->sorted |= plan->blanks;
     plan->stage_length = goes_by_rows(plan) ? STAGE : min_size(n, STAGE);
     /* All that is then staged is what is left of a lane after its last strip. */
@@ -149,7 +150,8 @@ static void plan_staging(struct job *job, size_t n) {
 /* Sizes the pools for lanes of n, and if `ragged` for shorter ones, which may be loaded whole. */
 static void plan_pools(struct job *job, size_t n, size_t k, bool ragged) {
     struct plan *plan = &job->plan;
-    plan->reading = plan_reading(job, n, ragged);
+    plan->ragged = ragged;
+    plan->reading = plan_reading(job, n, k);
     plan_method(job, n, k, &plan->method);
     plan_staging(job, n);
     plan->sieved = plan->method.gather == GATHER_SIEVE || (ragged && has_vectors(job))

@@ -111,19 +111,29 @@ static bool plan_plain(const struct job *job, size_t n, size_t k) {
            n <= PLAIN_MOST_N;
 }
 
-/* The first of these that suits, and for a sieve or a survey its groups. */
+/* Read in place, it takes a lane that runs backwards, or a contiguous mask. */
+static bool plan_best(const struct job *job, enum reading reading, size_t n, size_t k) {
+    const struct view *x = &job->whole.view[SOURCE], *mask = &job->whole.view[MASK];
+    const size_t w = job->order.width;
+    if (k > 1 || n < BEST_LEAST_N || n > BEST_MOST_N || !has_vectors(job) ||
+        job->options.kind != CTOPK_KIND_AUTO || job->plan.route != ROUTE_LANES || job->plan.split)
+        return false;
+    if (reading != READ_IN_PLACE) return reading == READ_COPY;
+    if (!is_masked(job)) return magnitude(x->along) == w;
+    return !job->plan.ragged && is_contiguous(x, w) &&
+           (job->mask.exclude_offsets || is_contiguous(mask, 1));
+}
+
+/* The first of these that suits, and for a sieve or a survey its groups. The first two leave no
+ * pool, from which a piece would learn the number of its results. */
 static enum gather plan_gather(const struct job *job, size_t n, size_t k, size_t *groups) {
     const struct plan *plan = &job->plan;
     const bool panel = plan->route == ROUTE_PANEL,
                whole = plan->reading != READ_STAGED && !plan->split;
     const bool masked = is_masked(job) && plan->reading != READ_COPY;
-    /* These two leave no pool, from which a piece would learn the number of its results. */
-    if (whole && !masked && plan->route != ROUTE_PIECES) {
-        if (plan_plain(job, n, k)) return GATHER_PLAIN;
-        if (has_vectors(job) && job->options.kind == CTOPK_KIND_AUTO && k == 1 &&
-            n >= BEST_LEAST_N && n <= BEST_MOST_N)
-            return GATHER_BEST;
-    }
+    if (plan_best(job, plan->reading, n, k)) return GATHER_BEST;
+    if (whole && !masked && plan->route == ROUTE_LANES && plan_plain(job, n, k))
+        return GATHER_PLAIN;
     if (whole && has_vectors(job)) {
         if ((*groups = plan_survey(job, masked, n, k)) != 0) return GATHER_SURVEY;
         if (!masked && (*groups = plan_sieve(job, n, k)) != 0) return GATHER_SIEVE;

@@ -8,18 +8,23 @@
 #include "../core/leg.h"
 #include "minima.h"
 
-/* The position of the first key within a bound in a block, which has one
- * unless another thread has overwritten it. */
-V_INLINE size_t search_block(size_t w, bool is_float, const struct v_order *o, const char *x,
-                             size_t size, vec_t bound) {
+/* The first index with a key within a bound, in the block from index `start` on. There is one
+ * unless all are hidden, or another thread has overwritten it. */
+V_INLINE size_t search_block(size_t w, bool is_float, const struct v_order *o,
+                             const struct leg *leg, size_t start, size_t size, vec_t bound) {
     const size_t slots = ISA_SLOTS(w);
-    size_t found = 0;
-    UNROLL for (size_t i = size; i > 0; i -= 32) {
+    const bool forward = leg->step > 0;
+    size_t found = start;
+    for (size_t i = start + size; i > start;) {
+        i -= 32;
+        const char *x = lowest_of(leg, i, 32);
         vec_t fails[32];
         UNROLL for (size_t j = 0; j < 32 / slots; j++) fails[j] =
-            v_less(w, bound, loose_keys(w, is_float, o, x + (i - 32 + j * slots) * w));
-        const uint64_t bits = (uint32_t)~v_bits32(w, fails);
-        found = bits ? i - 32 + first_bit(bits | (uint64_t)1 << 32) : found;
+            v_less(w, bound, loose_keys(w, is_float, o, x + j * slots * w));
+        const uint64_t bits =
+            (uint32_t)~(v_bits32(w, fails) | (leg->mask ? hidden_bits(leg->mask + i) : 0));
+        const size_t first = forward ? v_lowest(bits) : 32 - bit_length(bits | 1);
+        found = bits ? i + first : found;
     }
     return found;
 }
@@ -59,10 +64,12 @@ V_INLINE vec_t least_flipped(size_t w, int64_t flip, const char *x, size_t block
 }
 
 V_INLINE vec_t least_key(size_t w, bool is_float, const struct v_order *o, const char *x,
-                         size_t block) {
+                         const uint8_t *mask, bool masked, size_t block) {
     vec_t least[2];
     UNROLL for (size_t j = 0; j < block / ISA_SLOTS(w); j++) {
-        const vec_t v = loose_keys(w, is_float, o, x + j * ISA_SLOTS(w) * w);
+        const size_t at = j * ISA_SLOTS(w);
+        const vec_t v = masked ? masked_keys(w, is_float, o, x + at * w, mask + at)
+                               : loose_keys(w, is_float, o, x + at * w);
         least[j % 2] = j < 2 ? v : v_min(w, least[j % 2], v);
     }
     return exact_keys(w, is_float, o,
@@ -70,15 +77,19 @@ V_INLINE vec_t least_key(size_t w, bool is_float, const struct v_order *o, const
 }
 
 /* Goes by the keys of `o`, or if that is NULL by the elements' bits, flipped by `flip`. */
-V_INLINE struct lead run_leg(size_t w, bool is_float, size_t block, const struct v_order *o,
-                             int64_t flip, struct leg leg, vec_t *highest) {
+V_INLINE struct lead run_leg(size_t w, bool is_float, bool masked, size_t block,
+                             const struct v_order *o, int64_t flip, struct leg leg,
+                             vec_t *highest) {
     const vec_t worst = v_set(w, int_max(w));
     vec_t keys = worst, blocks = v_set(w, 0), number = blocks;
     for (size_t i = leg.begin; i < leg.end; i += block) {
-        const char *at = leg.x + min_size(i, leg.last) * w;
+        const size_t start = min_size(i, leg.last);
+        const char *at = lowest_of(&leg, start, block);
         if (leg.ahead) prefetch_bytes(at, leg.ahead, block * w);
+        if (masked) prefetch_bytes(leg.mask + start, leg.ahead / (ptrdiff_t)w, block);
         const vec_t least =
-            o ? least_key(w, is_float, o, at, block) : least_flipped(w, flip, at, block, highest);
+            o ? least_key(w, is_float, o, at, masked ? leg.mask + start : NULL, masked, block)
+              : least_flipped(w, flip, at, block, highest);
         blocks = v_max(w, blocks, v_and(number, v_less(w, least, keys)));
         keys = v_min(w, keys, least);
         number = v_add(w, number, v_set(w, 1));
@@ -97,7 +108,7 @@ V_INLINE bool bet_on_sign(size_t w, size_t block, const struct order *o, bool ne
                           struct leg leg, struct lead *lead) {
     const int64_t flip = negative ? o->flip_negative : o->flip, infinity = o->padding & int_max(w);
     vec_t highest = v_set(w, 0);
-    *lead = run_leg(w, true, block, NULL, flip, leg, &highest);
+    *lead = run_leg(w, true, false, block, NULL, flip, leg, &highest);
     const bool has_negative_nan =
         v_any(v_less(w, v_set(w, infinity), v_xor(highest, v_set(w, int_min(w)))));
     const int64_t element = lead->key ^ flip, size = element & int_max(w);
@@ -110,6 +121,7 @@ V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const stru
                                const struct v_order *vo, struct leg leg, struct bet *bet) {
     const bool may_bet = is_float && w < 8 && block > BEST_LEAST_N;
     struct lead lead;
+    if (leg.mask) return run_leg(w, is_float, true, block, vo, 0, leg, NULL);
     if (may_bet && bet->pause) {
         bet->pause--;
     } else if (may_bet && bet_on_sign(w, block, o, bet->negative, leg, &lead)) {
@@ -121,45 +133,49 @@ V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const stru
     }
     /* Most integers' keys are no more than their flipped bits. */
     const bool flips = w == 8 ? !o->offset && (o->flip == 0 || o->flip == -1) : w > 1;
-    if (!is_float && flips) return run_leg(w, false, block, NULL, o->flip, leg, NULL);
-    lead = run_leg(w, is_float, block, vo, 0, leg, NULL);
+    if (!is_float && flips) return run_leg(w, false, false, block, NULL, o->flip, leg, NULL);
+    lead = run_leg(w, is_float, false, block, vo, 0, leg, NULL);
     if (may_bet) bet->negative = element_of(o, lead.key) < 0;
     return lead;
 }
 
 V_INLINE void find_best_by(size_t w, bool is_float, size_t block, const struct order *given,
-                           struct runs in, uint32_t *best) {
+                           struct runs in, ptrdiff_t step, struct runs mask, uint32_t *best) {
     const struct order o = *given;
     const struct v_order vo = spread_order(w, &o);
     struct bet bet = {o.flip == 0, 0, 0};
     for (size_t run = 0; run < in.count; run++) {
-        struct leg leg = {in.x + (ptrdiff_t)run * in.stride, 0, 0, in.length - block, in.ahead};
+        struct leg leg = {
+            in.x + (ptrdiff_t)run * in.stride, step, NULL, 0, 0, in.length - block, in.ahead};
         struct lead winner = {int_max(w), 0};
+        if (mask.x) leg.mask = (const uint8_t *)mask.x + (ptrdiff_t)run * mask.stride;
         for (; leg.begin < in.length && winner.key > o.floor; leg.begin = leg.end) {
             leg.end = leg.begin + min_size(LEG_BLOCKS * block, in.length - leg.begin);
             const struct lead lead = find_lead(w, is_float, block, &o, &vo, leg, &bet);
             winner.block = lead.key < winner.key ? lead.block : winner.block;
             winner.key = lead.key < winner.key ? lead.key : winner.key;
         }
-        best[run] =
-            (uint32_t)(winner.block + search_block(w, is_float, &vo, leg.x + winner.block * w,
-                                                   block, v_set(w, bound_through(&o, winner.key))));
+        best[run] = (uint32_t)search_block(w, is_float, &vo, &leg, winner.block, block,
+                                           v_set(w, bound_through(&o, winner.key)));
     }
 }
 
 V_INLINE void find_best_as(size_t w, bool is_float, const struct order *o, struct runs in,
-                           uint32_t *best) {
+                           ptrdiff_t step, struct runs mask, uint32_t *best) {
     const size_t block = max_size(8 * ISA_SLOTS(w), w < 8 ? STRIP : BEST_LEAST_N);
     if (block > BEST_LEAST_N && in.length >= 2 * block)
-        find_best_by(w, is_float, block, o, in, best);
+        find_best_by(w, is_float, block, o, in, step, mask, best);
     else
-        find_best_by(w, is_float, BEST_LEAST_N, o, in, best);
+        find_best_by(w, is_float, BEST_LEAST_N, o, in, step, mask, best);
 }
 
-/* The index of the best element of each run, which must have BEST_LEAST_N. */
-V_KERNEL void find_best(const struct order *o, const struct runs *in, uint32_t *best) {
-    ASSERT(in->length >= BEST_LEAST_N);
-    BY_FORMAT(o, find_best_as, *in, best);
+/* The index of the best element of each run, whose elements follow one another forwards or
+ * backwards, as `step` says. Forwards, mask->x may give their bytes: a hidden one counts as a
+ * blank. */
+V_KERNEL void find_best(const struct order *o, const struct runs *in, ptrdiff_t step,
+                        const struct runs *mask, uint32_t *best) {
+    ASSERT(in->length >= BEST_LEAST_N && magnitude(step) == o->width && (step > 0 || !mask->x));
+    BY_FORMAT(o, find_best_as, *in, step, *mask, best);
 }
 
 #endif

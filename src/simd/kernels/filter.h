@@ -26,16 +26,8 @@ V_INLINE uint64_t admitted_bits(size_t w, bool is_float, const struct v_order *o
     return ~failed;
 }
 
-V_INLINE uint64_t nonzero_bits(const uint8_t *bytes) {
-    const size_t slots = ISA_SLOTS(1);
-    uint64_t zeros = 0;
-    UNROLL for (size_t half = 0; half < STRIP; half += 32) {
-        vec_t is_zero[32];
-        UNROLL for (size_t j = 0; j < 32 / slots; j++) is_zero[j] =
-            v_equal(1, v_load(1, bytes + half + j * slots), v_set(1, 0));
-        zeros |= (uint64_t)v_bits32(1, is_zero) << half;
-    }
-    return ~zeros;
+V_INLINE uint64_t nonzero_bits(const uint8_t *mask) {
+    return ~(hidden_bits(mask) | (uint64_t)hidden_bits(mask + 32) << 32);
 }
 
 /* Writes start + i for each set bit i, and returns how many. */

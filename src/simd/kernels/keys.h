@@ -24,6 +24,21 @@ V_INLINE vec_t loose_keys(size_t w, bool is_float, const struct v_order *o, cons
     return loose_keys_of(w, is_float, o, v_load(w, from));
 }
 
+/* The same, but the greatest where the mask's byte is zero. */
+V_INLINE vec_t masked_keys(size_t w, bool is_float, const struct v_order *o, const char *from,
+                           const uint8_t *mask) {
+    const vec_t hidden = v_equal(w, v_load_bytes(w, mask), v_set(w, 0));
+    return v_max(w, loose_keys(w, is_float, o, from), v_xor(hidden, v_set(w, int_min(w))));
+}
+
+/* A bit for each of 32 bytes of a mask that is zero. */
+V_INLINE uint32_t hidden_bits(const uint8_t *mask) {
+    vec_t is_zero[32];
+    UNROLL for (size_t j = 0; j < 32 / ISA_SLOTS(1); j++) is_zero[j] =
+        v_equal(1, v_load(1, mask + j * ISA_SLOTS(1)), v_set(1, 0));
+    return v_bits32(1, is_zero);
+}
+
 V_INLINE vec_t exact_keys(size_t w, bool is_float, const struct v_order *o, vec_t keys) {
     if (is_float || w == 1) keys = v_min(w, v_max(w, keys, o->floor), o->ceiling);
     return is_float ? v_add(w, keys, v_equal(w, keys, o->offset)) : keys;

@@ -16,6 +16,8 @@
 #define spread_order ISA_NAME(spread_order)
 #define loose_keys_of ISA_NAME(loose_keys_of)
 #define loose_keys ISA_NAME(loose_keys)
+#define masked_keys ISA_NAME(masked_keys)
+#define hidden_bits ISA_NAME(hidden_bits)
 #define exact_keys ISA_NAME(exact_keys)
 #define map_keys_as ISA_NAME(map_keys_as)
 #define map_keys(...) ISA_NAME(map_keys)(__VA_ARGS__)

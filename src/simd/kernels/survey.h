@@ -15,11 +15,9 @@ V_INLINE vec_t least_in_block(size_t w, bool is_float, bool masked, const struct
     UNROLL for (size_t i = 0; i < block_length(w); i += 2 * slots) {
         UNROLL for (size_t j = 0; j < 2; j++) {
             const size_t at = start + i + j * slots;
-            vec_t keys = loose_keys(w, is_float, o, scan->x + at * w);
-            if (masked) {
-                const vec_t out = v_equal(w, v_load_bytes(w, scan->mask + at), v_set(w, 0));
-                keys = v_max(w, keys, v_xor(out, v_set(w, int_min(w))));
-            }
+            const vec_t keys = masked
+                                   ? masked_keys(w, is_float, o, scan->x + at * w, scan->mask + at)
+                                   : loose_keys(w, is_float, o, scan->x + at * w);
             least[j] = i ? v_min(w, least[j], keys) : keys;
         }
     }
