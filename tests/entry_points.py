@@ -19,6 +19,10 @@ def accumulate(a):
     return first.result()
 
 
+def as_logits(a):
+    return a if a.dtype.kind == "f" else a.astype("f8")
+
+
 CALLS = {
     "topk": lambda a: [
         result
@@ -33,6 +37,10 @@ CALLS = {
         result
         for labels in (np.arange(a.size) % 7, np.arange(a.size) // 9 * -1001)
         for result in ctopk.group_topk(a.ravel(), labels, 5, keep_ties=True, threads=2)
+    ],
+    "top_p": lambda a: ctopk.top_p(as_logits(a), 0.9, temperature=300),
+    "sample": lambda a: [
+        ctopk.sample(as_logits(a), k=k, temperature=300, uniform=0.6) for k in (None, 50)
     ],
     "Accumulator": accumulate,
 }

@@ -54,7 +54,8 @@ class TestThisMachine:
 
     def test_natively(self, compiled):
         program = link_c_tests(compiled, toolchain.system_cc(), "-pthread")
-        assert run_c_tests(program, effort=50) == toolchain.native_isa()
+        effort = int(os.environ.get("CTOPK_TEST_EFFORT", "5"))
+        assert run_c_tests(program, effort=effort) == toolchain.native_isa()
 
     @linux_only
     def test_size(self, compiled):

@@ -19,7 +19,7 @@ def answers(folder, *flags):
 def whole(tmp_path_factory):
     lines = answers(tmp_path_factory.mktemp("whole"))
     assert not {"left-out", "failed"} & {answer for _, answer in lines}
-    assert {part for needs, _ in lines for part in needs.split()} <= set(PARTS)
+    assert {part for needs, _ in lines for part in needs.split()} == set(PARTS)
     return lines
 
 

@@ -36,7 +36,7 @@ SET_UP = """
         raise AssertionError("the call was not interrupted")
 """
 
-# These take little memory, and all but argsort and groups would run for many minutes.
+# These take little memory, and most would run for many minutes.
 LONG_CALLS = {
     "many lanes": "ctopk.topk(rows, 100, kind='sort', threads={})",
     "one lane": "ctopk.topk(endless, 5, threads={})",
@@ -45,6 +45,8 @@ LONG_CALLS = {
     "argsort": "ctopk.argsort(rows[:4000, :100_000], threads={})",
     "segments": "ctopk.segment_topk(endless, np.arange(10**5) * 10**8, 2, threads={})",
     "groups": "ctopk.group_topk(endless[:2**31], np.broadcast_to(0, 2**31), 2, threads={})",
+    "top_p": "ctopk.top_p(rows[:1600], 1e-6, threads={})",
+    "sample": "ctopk.sample(rows, p=0.9, rng=0, threads={})",
 }
 
 
