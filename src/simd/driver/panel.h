@@ -77,6 +77,9 @@ FORCE_INLINE size_t deal_found_as(size_t kw, struct worker *worker, const struct
         struct pool *pool = &pools[lane];
         if (key > pool->bound || (checks_mask && !*element_at(&mask, lane, first + row))) continue;
         const struct records r = pool->records;
+        /* There are too many streams of writes for the hardware to follow. */
+        prefetch_near(r.keys + r.count * kw, CACHE_LINE);
+        prefetch_near(r.indices + r.count, CACHE_LINE);
         put_record(kw, &r, r.count, key, (uint32_t)(first + row));
         pool->records.count = r.count + 1;
         if (r.count + 1 < capacity) continue;

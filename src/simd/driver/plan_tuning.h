@@ -55,7 +55,7 @@ enum {
     FEW_GROUPS = 2,
     /* What a needless survivor costs, against sampling 8 bytes. */
     LANE_SURVIVOR_COST = 8,
-    PANEL_SURVIVOR_COST = 22,
+    PANEL_SURVIVOR_COST = 40,
     /* A sample reads runs of a cache line for a panel, and for a lane of this many elements or a
        vector. */
     SAMPLE_RUN = 16,
