@@ -3,7 +3,7 @@
  * A key's mark is its distance from the least key, in 32 bits or fewer. The top bits of a mark
  * choose a bin, and the next go into a word for the network, so the keys should cover the scale
  * evenly. Floats of both signs do not: nine tenths of their range lie between -0.01 and 0.01. Nor
- * do integers with an outlier. So a gap in the middle of the range is squeezed:
+ * do integers with an outlier. So gaps are squeezed, up to two, as NaNs or zeros add another:
  *
  *     distance   0 ... 400 [ 401 ........ 16400 ] 16401 ... 17000     the gap is 400 to 16400
  *     mark       0 ... 400 [ 400 ... 650 ]          651 ...  1250     its squeeze is 6
@@ -16,21 +16,28 @@
 
 enum { RADIX_BINS = 4096 };
 
+struct gap {
+    uint32_t low, high; /* the distances of the keys to either side */
+    unsigned squeeze;
+};
+
 struct radix {
     int64_t low;
-    unsigned down; /* the low bits of a distance that do not fit */
-    uint32_t gap_low, gap_high;
-    unsigned squeeze;
-    uint32_t top;   /* the greatest mark */
-    unsigned shift; /* the bits of a mark below its bin's number */
+    unsigned down;      /* the low bits of a distance that do not fit */
+    struct gap gaps[2]; /* the first is the longer */
+    uint32_t top;       /* the greatest mark */
+    unsigned shift;     /* the bits of a mark below its bin's number */
     size_t bins;
 };
 
 /* A scale with no gap, and one bin. */
 FORCE_INLINE struct radix straight_radix(struct key_range range) {
     const unsigned bits = bit_length(key_span(range)), down = bits > 32 ? bits - 32 : 0;
-    const struct radix radix = {range.low,   down, 0, 0, 0, (uint32_t)(key_span(range) >> down),
-                                bits - down, 1};
+    const struct radix radix = {.low = range.low,
+                                .down = down,
+                                .top = (uint32_t)(key_span(range) >> down),
+                                .shift = bits - down,
+                                .bins = 1};
     return radix;
 }
 
@@ -41,15 +48,31 @@ FORCE_INLINE unsigned shift_below(uint32_t span, size_t limit) {
     return shift + (span >> shift >= limit);
 }
 
-/* A gap is only a sample's guess, so it keeps a fifth to a third of the scale. */
-FORCE_INLINE void squeeze_gap(struct radix *radix, uint32_t low, uint32_t high) {
-    const uint32_t gap = high - low, rest = radix->top - gap;
-    if (gap <= rest) return;
-    radix->gap_low = low;
-    radix->gap_high = high;
-    radix->squeeze = shift_below(gap, max_size(rest / 2, 256));
-    radix->top = rest + (gap >> radix->squeeze);
+FORCE_INLINE uint32_t gap_length(struct gap gap) { return gap.high - gap.low; }
+
+/* A gap is only a sample's guess, so it keeps a quarter to a half as much of the scale as the rest.
+ */
+FORCE_INLINE void squeeze_gaps(struct radix *radix, struct gap a, struct gap b) {
+    const bool ordered = gap_length(a) >= gap_length(b);
+    const struct gap gaps[2] = {ordered ? a : b, ordered ? b : a};
+    const uint32_t rest = radix->top - gap_length(a) - gap_length(b);
+    for (size_t i = 0; i < 2 && gap_length(gaps[i]) > rest; i++) {
+        const uint32_t length = gap_length(gaps[i]);
+        radix->gaps[i] = gaps[i];
+        radix->gaps[i].squeeze = shift_below(length, max_size(rest / 2, 256));
+        radix->top -= length - (length >> radix->gaps[i].squeeze);
+    }
     radix->shift = bit_length(radix->top);
+}
+
+FORCE_INLINE uint32_t mark_of(const struct radix *radix, uint32_t distance) {
+    uint32_t mark = distance;
+    for (size_t i = 0; i < 2; i++) {
+        const struct gap gap = radix->gaps[i];
+        const uint32_t in_gap = (uint32_t)min_size(max_size(distance, gap.low), gap.high) - gap.low;
+        mark -= in_gap - (in_gap >> gap.squeeze);
+    }
+    return mark;
 }
 
 /* Cuts the scale into more than half of `most` bins, or one for each mark. */
@@ -60,12 +83,30 @@ FORCE_INLINE void choose_bins(struct radix *radix, size_t most) {
 
 /* Do a key's bin and the next `bits` bits of its mark tell it from all others? */
 FORCE_INLINE bool is_exact(const struct radix *radix, unsigned bits) {
-    return !radix->down && !radix->squeeze && radix->shift <= bits;
+    return !radix->down && !radix->gaps[0].squeeze && radix->shift <= bits;
+}
+
+/* The same for the keys of one of several bins, which need only lie clear of the gaps. */
+FORCE_INLINE bool is_exact_bin(const struct radix *radix, size_t bin, unsigned bits) {
+    if (radix->down || radix->shift > bits) return false;
+    for (const struct gap *gap = radix->gaps; gap < radix->gaps + 2 && gap->squeeze; gap++)
+        if (bin >= mark_of(radix, gap->low) >> radix->shift &&
+            bin <= mark_of(radix, gap->high) >> radix->shift)
+            return false;
+    return true;
 }
 
 /* With a bin for each key, dealing the indices is all there is to do. */
 FORCE_INLINE bool finishes_sort(const struct radix *radix) {
     return radix->bins > 1 && is_exact(radix, 0);
+}
+
+/* Do the counts leap from bin to bin? Then the keys are ties or clusters, not a smooth spread. */
+static bool are_lumpy(const uint32_t *counts, size_t bins, size_t total) {
+    uint64_t rises = 0;
+    for (size_t i = 1; i < bins; i++)
+        rises += counts[i] > counts[i - 1] ? counts[i] - counts[i - 1] : 0;
+    return rises > total / 4;
 }
 
 /* Turns counts into the place where each bin begins, and returns the greatest. */

@@ -10,8 +10,8 @@ enum {
     /* A short sort: not worth a counting sort, a team, or any other preparation. */
     SORT_LEAF = 2048,
     /* The network's cost for each word grows with log^2, and with the misses of the L1 cache. */
-    NETWORK_LEAST = 64,
     NETWORK_MOST = 1 << 14,
+    NETWORK_LEAST = 64, /* it pads to 8 vectors, which are at most this many words */
     /* It sorts this many in the time that it takes to select among them. */
     SELECTED_LEAST = 256,
     /* The positions of more records would leave a word too few bits for the key. */
@@ -22,6 +22,8 @@ enum {
     BUCKET_SIZE = 2048,
     LEAST_BUCKETS = 64,
     MOST_BUCKETS = 1024,
+    /* Keys sampled to fit a scale. */
+    SAMPLED_KEYS = 256,
     /* A run or a bin of up to this many words is sorted by insertion. */
     INSERTED_WORDS = 12,
     /* Records that go through a step together, and that are handed over together. */
@@ -61,7 +63,7 @@ struct sorter {
 
 /* The least size of the network that holds `count` words: 4, 5 or 6 times a power of two. */
 FORCE_INLINE size_t network_size(size_t count) {
-    if (count <= NETWORK_LEAST) return NETWORK_LEAST;
+    if (count <= 8) return 8;
     const unsigned shift = bit_length(count - 1) - 3;
     const size_t eighths = ((count - 1) >> shift) + 1;
     return (eighths == 7 ? 8 : eighths) << shift;
@@ -77,7 +79,7 @@ FORCE_INLINE size_t bucket_count(size_t count) {
  * Any number will do, but a long sort of indices that are not positions is faster with `most`. */
 FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, size_t most,
                                size_t room) {
-    const size_t words = network_size(min_size(most, NETWORK_MOST));
+    const size_t words = max_size(network_size(min_size(most, NETWORK_MOST)), NETWORK_LEAST);
     const size_t work = max_size(words + CACHE_LINE / 4, min_size(words, DELIVERY) * (1 + w / 4));
     s->work = (uint32_t *)carve(arena, work, 4);
     s->room_count = max_size(room, work + min_size(words, SORT_LEAF)) - work;

@@ -25,7 +25,9 @@ enum {
 
 /* How many records a selection before the sort may leave. A long one is cheaper if it is rough. */
 static size_t plan_selected_count(size_t k) {
-    return k <= RANK_MAX ? RANK_MAX : k <= NETWORK_MOST ? network_size(k) : k + k / 8;
+    return k <= RANK_MAX       ? RANK_MAX
+           : k <= NETWORK_MOST ? max_size(network_size(k), NETWORK_LEAST)
+                               : k + k / 8;
 }
 
 /* Is it cheaper to cut `count` records down than to have `team` threads sort them all? */

@@ -19,33 +19,72 @@ V_INLINE uint32_t least_unsigned(vec_t v) {
     return (uint32_t)v_first(4, v_xor(spread_least(4, v_xor(v, sign)), sign));
 }
 
-/* Measured from the middle of the range, and wrapping round, the nearest key above it has the least
- * distance and the nearest below it the greatest. The ends of the range stand in for none. */
-V_INLINE void find_gap_as(size_t w, struct radix *radix, const char *keys, size_t count) {
-    const size_t picks = (count < 4096 ? 64 : 256) / ISA_SLOTS(4), step = count / picks;
-    const uint32_t middle = radix->top / 2 + 1;
-    vec_t least = v_set(4, radix->top - middle), greatest = v_set(4, 0 - middle);
-    for (size_t i = 0; i < picks; i++) {
-        vec_t v = distances(w, keys + i * step * w, v_set(w, radix->low), radix->down);
-        v = v_sub(4, v, v_set(4, middle));
+/* The gap that a sample leaves round the middle of some distances. Measured from there, and
+ * wrapping round, the nearest key above is the least and the nearest below the greatest. */
+V_INLINE struct gap find_gap(const uint32_t *sample, size_t size, uint32_t low, uint32_t high) {
+    const uint32_t middle = high - (high - low) / 2;
+    struct gap gap = {low, high, 0};
+    if (low == high) return gap;
+    vec_t least = v_set(4, high - middle), greatest = v_set(4, low - middle);
+    for (size_t i = 0; i < size; i += ISA_SLOTS(4)) {
+        const vec_t v = v_sub(4, v_load_once(4, sample + i), v_set(4, middle));
         least = v_min_unsigned(4, least, v);
         greatest = v_max_unsigned(4, greatest, v);
     }
-    squeeze_gap(radix, middle + ~least_unsigned(v_xor(greatest, v_set(4, -1))),
-                middle + least_unsigned(least));
+    gap.low = middle + ~least_unsigned(v_xor(greatest, v_set(4, -1)));
+    gap.high = middle + least_unsigned(least);
+    return gap;
 }
 
-/* The scale for keys that `range` holds: with up to `most` bins, or one for each key if that makes
- * a counting sort. A gap matters only if the words lose bits, and are enough to collide. */
+/* Writes the distances of `size` keys, a vector at a time from all over. */
+V_INLINE void sample_distances(size_t w, const struct radix *radix, const char *keys, size_t count,
+                               size_t size, uint32_t *sample) {
+    const size_t step = count / size;
+    for (size_t i = 0; i < size; i += ISA_SLOTS(4))
+        v_store(4, sample + i,
+                distances(w, keys + i * step * w, v_set(w, radix->low), radix->down));
+}
+
+/* Would two keys tie one time in eight? */
+V_INLINE bool is_full_of_ties(const uint32_t *sample, size_t size) {
+    size_t ties = 0;
+    for (size_t i = 0; i < size / 2; i += ISA_SLOTS(4))
+        ties += v_count(v_bits(
+            4, v_equal(4, v_load_once(4, sample + i), v_load_once(4, sample + size / 2 + i))));
+    return ties >= size / 16;
+}
+
+/* The scale for keys that `range` holds, with up to `most` bins. There are more if that makes a
+ * counting sort, or if it spares the network a few values that fill a bin each. */
 V_KERNEL struct radix fit_radix(size_t w, const char *keys, size_t count, struct key_range range,
                                 size_t most) {
     struct radix radix = straight_radix(range);
-    if (count > SORT_LEAF && key_span(range) < min_size(count, RADIX_BINS))
+    if (count > SORT_LEAF && key_span(range) < min_size(count, RADIX_BINS)) {
         most = RADIX_BINS;
-    else if (count > 256 && (most > 1 || !is_exact(&radix, 32 - bit_length(count - 1))))
-        BY_KEY_WIDTH(w, find_gap_as, &radix, keys, count);
+    } else if (count * w > SAMPLED_KEYS * 8 &&
+               (most > 1 || !is_exact(&radix, 32 - bit_length(count - 1)))) {
+        /* A gap matters only to bins, or if the words lose bits and are enough to collide. */
+        const size_t size = count > SORT_LEAF ? SAMPLED_KEYS : SAMPLED_KEYS / 4;
+        uint32_t sample[SAMPLED_KEYS];
+        BY_KEY_WIDTH(w, sample_distances, &radix, keys, count, size, sample);
+        const struct gap gap = find_gap(sample, size, 0, radix.top);
+        if (gap_length(gap) > radix.top / 4) {
+            const bool below = gap.low > radix.top - gap.high;
+            squeeze_gaps(&radix, gap,
+                         find_gap(sample, size, below ? 0 : gap.high, below ? gap.low : radix.top));
+        }
+        if (count > NETWORK_MOST / 2 && most == 1 && is_full_of_ties(sample, size))
+            most = LEAST_BUCKETS;
+    }
     if (most > 1) choose_bins(&radix, most);
     return radix;
+}
+
+/* What squeezing a gap takes off some distances. */
+V_INLINE vec_t squeezed_out(vec_t distance, struct gap gap) {
+    const vec_t low = v_set(4, gap.low), high = v_set(4, gap.high);
+    const vec_t in_gap = v_sub(4, v_min_unsigned(4, v_max_unsigned(4, distance, low), high), low);
+    return v_sub(4, in_gap, v_shift_right(4, in_gap, gap.squeeze));
 }
 
 /* A word is the top bits of a mark below its bin's, above the position. Its sign bit is flipped
@@ -55,18 +94,19 @@ V_INLINE void mark_keys_as(size_t w, bool has_bins, bool has_words, const struct
                            uint32_t *words, uint32_t position_mask) {
     const size_t slots = ISA_SLOTS(4);
     const vec_t low = v_set(w, radix->low), key_bits = v_set(4, ~position_mask);
-    const vec_t gap_low = v_set(4, radix->gap_low), gap_high = v_set(4, radix->gap_high);
-    const unsigned down = radix->down, squeeze = radix->squeeze, shift = radix->shift;
+    const struct gap gap = radix->gaps[0], second = radix->gaps[1];
+    const unsigned down = radix->down, shift = radix->shift;
     keys += first * w;
     /* Whole vectors, and then one that overlaps them. */
     for (size_t i = 0, end = count - slots;; i = count - slots, end = count) {
         vec_t positions = v_add(4, v_iota(4), v_set(4, INT32_MIN + (int64_t)(first + i)));
         for (; i < end; i += slots) {
             const vec_t distance = distances(w, keys + i * w, low, down);
-            const vec_t in_gap = v_sub(
-                4, v_min_unsigned(4, v_max_unsigned(4, distance, gap_low), gap_high), gap_low);
-            const vec_t mark =
-                v_add(4, v_sub(4, distance, in_gap), v_shift_right(4, in_gap, squeeze));
+            vec_t mark = distance;
+            if (gap.squeeze) {
+                mark = v_sub(4, mark, squeezed_out(distance, gap));
+                if (second.squeeze) mark = v_sub(4, mark, squeezed_out(distance, second));
+            }
             if (has_bins) v_store(4, bins + i, v_shift_right(4, mark, shift));
             if (has_words)
                 v_store(4, words + i,

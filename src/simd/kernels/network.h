@@ -145,21 +145,35 @@ V_KERNEL void merge_rows(uint32_t *words, size_t rows, size_t span, size_t block
     sort_blocks(block, true, words, rows);
 }
 
-/* The stages that cross slots when each `span` columns are merged. */
-V_INLINE void mirror_columns(uint32_t *words, size_t rows, size_t span) {
-    const size_t slots = ISA_SLOTS(4);
-    for (uint32_t *top = words, *bottom = words + (rows - 1) * slots; top < bottom;
-         top += slots, bottom -= slots) {
-        vec_t low = v_load(4, top), high = v_swap(4, v_load(4, bottom), span - 1);
-        exchange(&low, &high);
-        vec_t a = v_blend(span / 2, low, high),
-              b = v_swap(4, v_blend(span / 2, high, low), span - 1);
-        UNROLL for (size_t distance = span / 4; distance > 0; distance /= 2) {
-            a = exchange_slots(a, distance);
-            b = exchange_slots(b, distance);
+/* The stages that cross slots when each `span` columns are merged, for two rows that are equally
+ * far from the top and the bottom. */
+V_INLINE void mirror_slots(vec_t *top, vec_t *bottom, size_t span) {
+    vec_t low = *top, high = v_swap(4, *bottom, span - 1);
+    exchange(&low, &high);
+    *top = v_blend(span / 2, low, high);
+    *bottom = v_swap(4, v_blend(span / 2, high, low), span - 1);
+    UNROLL for (size_t distance = span / 4; distance > 0; distance /= 2) {
+        *top = exchange_slots(*top, distance);
+        *bottom = exchange_slots(*bottom, distance);
+    }
+}
+
+/* Those stages, and in the same pass the ones that leave `parts` bitonic runs in each column. */
+V_INLINE void mirror_columns(size_t parts, uint32_t *words, size_t rows, size_t span) {
+    const size_t slots = ISA_SLOTS(4), gap = rows / parts * slots;
+    for (uint32_t *up = words, *down = words + gap - slots; up < down; up += slots, down -= slots) {
+        vec_t top[4], bottom[4];
+        UNROLL for (size_t i = 0; i < parts; i++) {
+            top[i] = v_load(4, up + i * gap);
+            bottom[parts - 1 - i] = v_load(4, down + (parts - 1 - i) * gap);
+            mirror_slots(&top[i], &bottom[parts - 1 - i], span);
         }
-        v_store(4, top, a);
-        v_store(4, bottom, b);
+        merge_registers(top, parts);
+        merge_registers(bottom, parts);
+        UNROLL for (size_t i = 0; i < parts; i++) {
+            v_store(4, up + i * gap, top[i]);
+            v_store(4, down + i * gap, bottom[i]);
+        }
     }
 }
 
@@ -188,9 +202,10 @@ V_INLINE void read_columns(const uint32_t *words, size_t rows, bool all, size_t 
 }
 
 /* Sorts `count` words into `sorted`, which has `room` for at least as many. They are spoilt, and
- * padded to their network_size() and by less than a vector more. */
+ * padded to the network's size and by less than a vector more. */
 V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted, size_t room) {
-    const size_t slots = ISA_SLOTS(4), size = network_size(count), rows = size / slots;
+    const size_t slots = ISA_SLOTS(4), size = max_size(network_size(count), 8 * slots),
+                 rows = size / slots;
     for (size_t i = count; i < size; i += slots) v_store(4, words + i, v_set(4, INT32_MAX));
     const size_t odd = rows >> first_bit(rows);
     const size_t block = odd == 5 ? 10 : odd == 3 ? 12 : 8;
@@ -200,9 +215,16 @@ V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted, size_t
         merge_rows_once(true, words, rows, &span, block);
         merge_rows(words, rows, span, block);
     }
+    /* What does not fill a pass of three stages goes with the stages that cross slots. */
+    const size_t parts = (size_t)1 << (first_bit(rows) - first_bit(block)) % 3;
     UNROLL for (size_t stage = 1; stage < bit_length(slots); stage++) {
-        mirror_columns(words, rows, (size_t)1 << stage);
-        merge_rows(words, rows, rows, block);
+        if (parts == 1)
+            mirror_columns(1, words, rows, (size_t)1 << stage);
+        else if (parts == 2)
+            mirror_columns(2, words, rows, (size_t)1 << stage);
+        else
+            mirror_columns(4, words, rows, (size_t)1 << stage);
+        merge_rows(words, rows, rows >> first_bit(parts), block);
     }
     if (room >= size)
         read_columns(words, rows, true, count, sorted);

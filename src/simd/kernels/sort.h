@@ -72,10 +72,9 @@ V_INLINE void sort_few_alone(size_t w, struct records r, bool positions) {
 
 /* Dealing a word costs the same on any back end, while the network is as fast as it is wide. */
 V_INLINE size_t word_bins(size_t count) {
-    const size_t slots = ISA_SLOTS(4);
-    if (count <= (slots > 1 ? NETWORK_MOST / KEY_SLOTS * slots : 2 * NETWORK_LEAST)) return 1;
-    return min_size(max_size(count / (24 * slots), count > NETWORK_MOST ? LEAST_BUCKETS : 4),
-                    RADIX_BINS);
+    const size_t slots = ISA_SLOTS(4), bin = slots > 1 ? 24 * slots : INSERTED_WORDS;
+    if (count <= (slots > 1 ? NETWORK_MOST / KEY_SLOTS * slots : SAMPLED_KEYS)) return 1;
+    return min_size(max_size(count / bin, LEAST_BUCKETS), RADIX_BINS);
 }
 
 V_KERNEL void stable_sort(size_t w, const struct sorter *s, struct records r, bool positions,
@@ -130,11 +129,14 @@ V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, 
     const struct radix radix = fit_radix(w, r.keys, r.count, cover_keys(w, r.keys, r.count),
                                          few ? word_bins(r.count) : bucket_count(r.count));
     size_t fullest = r.count;
+    bool lumpy = false;
     if (radix.bins > 1) {
         count_bins(w, &radix, r.keys, r.count, s->counts);
+        /* Words that stay undecided send the sort back to keys that have left the cache. */
+        lumpy = r.count > FETCHED_MOST && are_lumpy(s->counts, radix.bins, r.count);
         fullest = add_up(s->counts, radix.bins);
     }
-    if (!finishes_sort(&radix) && few && fullest <= NETWORK_MOST) {
+    if (!finishes_sort(&radix) && few && !lumpy && fullest <= NETWORK_MOST) {
         sort_as_words(w, s, &radix, r, positions, k, spare);
         return true;
     }
@@ -158,12 +160,12 @@ V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, 
 /* Delivers at least the first k records in order. `spare` has room for the keys, and is aligned
  * like them. At each split the two change places.
  *
- * A bucket is one of more than 32 bins, and even a gap has a fifth of those. So a split takes more
- * than 2 bits off the range, and no input is split more than 32 deep. */
+ * A bucket is one of more than 32 bins, and even a gap has a tenth of those. So a split takes more
+ * than a bit off the range, and no input is split 64 deep. */
 V_KERNEL void stable_sort(size_t w, const struct sorter *s, struct records r, bool positions,
                           size_t k, char *spare) {
     char *const sides[2] = {r.keys, spare};
-    uint32_t ends[32]; /* of the splits that are under way */
+    uint32_t ends[64]; /* of the splits that are under way */
     for (size_t start = 0, count = r.count, depth = 0;; positions = false) {
         const struct records part = {sides[depth % 2] + start * w, r.indices + start, count};
         if (sort_or_split(w, s, part, positions, k - start, sides[1 - depth % 2] + start * w)) {

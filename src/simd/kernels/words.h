@@ -104,8 +104,12 @@ V_INLINE void settle_words_as(size_t w, const char *keys, uint32_t *words, size_
     /* The words before `settled` may have new key bits, which mean nothing here. */
     for (size_t begin = 0, stop, settled = 0; begin + 1 < count; begin = max_size(stop, settled)) {
         stop = min_size(begin + SORT_BATCH, count - 1);
+        /* Words that are all undecided need no list to show it. */
+        const bool alike = (words[begin] ^ words[stop]) <= position_mask;
+        if (alike && are_in_order(w, keys, words + begin, stop + 1 - begin, position_mask))
+            continue;
         const size_t undecided = list_undecided(words, begin, stop, position_mask, list);
-        if (2 * undecided > stop - begin &&
+        if (!alike && 2 * undecided > stop - begin &&
             are_in_order(w, keys, words + begin, stop + 1 - begin, position_mask))
             continue;
         size_t wrong = 0;
@@ -163,14 +167,15 @@ V_INLINE void deliver_words(size_t w, const struct sorter *s, struct records r, 
         return;
     }
     const struct records sorted = {NULL, positions && !outlet ? r.indices : words, count};
-    size_t i = 0;
     if (positions) {
-        for (; i + ISA_SLOTS(4) <= count; i += ISA_SLOTS(4))
-            v_store(4, sorted.indices + i,
-                    v_and(v_load_once(4, words + i), v_set(4, position_mask)));
-        for (; i < count; i++) sorted.indices[i] = words[i] & position_mask;
+        /* Past the first `count` lie more words, as the records are more than a vector. */
+        const size_t slots = ISA_SLOTS(4), last = max_size(count, slots) - slots;
+        const vec_t mask = v_set(4, position_mask);
+        for (size_t i = 0; i < last; i += slots)
+            v_store(4, sorted.indices + i, v_and(v_load_once(4, words + i), mask));
+        v_store(4, sorted.indices + last, v_and(v_load_once(4, words + last), mask));
     } else {
-        UNROLL for (; i < count; i++) words[i] = r.indices[words[i] & position_mask];
+        UNROLL for (size_t i = 0; i < count; i++) words[i] = r.indices[words[i] & position_mask];
     }
     if (outlet)
         outlet->take(outlet, rank, sorted);
@@ -183,7 +188,9 @@ V_INLINE void deliver_words(size_t w, const struct sorter *s, struct records r, 
 V_INLINE size_t select_words(uint32_t *words, size_t count, size_t k, uint32_t undecided,
                              char *spare) {
     k = max_size(k, RANK_MAX);
-    const int64_t last = find_kth(4, (char *)words, count, &k, network_size(k), spare) | undecided;
+    const int64_t last =
+        find_kth(4, (char *)words, count, &k, max_size(network_size(k), NETWORK_LEAST), spare) |
+        undecided;
     return last == INT32_MAX
                ? count
                : keep_side(4, (char *)words, count, v_set(4, last + 1), false, (char *)words);
@@ -195,11 +202,11 @@ V_KERNEL void sort_as_words(size_t w, const struct sorter *s, const struct radix
                             struct records r, bool positions, size_t k, char *spare) {
     const unsigned position_bits = bit_length(r.count - 1);
     const uint32_t position_mask = (uint32_t)low_bits(position_bits);
-    const bool exact = is_exact(radix, 32 - position_bits);
     /* A bucket's spare has left the cache, and the room has not. */
     uint32_t *words = r.count <= s->room_count ? s->room : (uint32_t *)(void *)spare;
     k = min_size(k, r.count);
     if (radix->bins == 1) {
+        const bool exact = is_exact(radix, 32 - position_bits);
         mark_keys(w, radix, r.keys, 0, r.count, NULL, s->work, position_mask);
         const size_t count =
             r.count > max_size(network_size(k), SELECTED_LEAST)
@@ -219,7 +226,8 @@ V_KERNEL void sort_as_words(size_t w, const struct sorter *s, const struct radix
             if (!is_monotonic(4, (const char *)bin, count, false))
                 sort_words((uint32_t *)memcpy(s->work, bin, count * sizeof *bin), count, bin,
                            count);
-            if (!exact) settle_words(w, r.keys, bin, count, position_mask, s->work);
+            if (!is_exact_bin(radix, i, 32 - position_bits))
+                settle_words(w, r.keys, bin, count, position_mask, s->work);
         }
     }
     deliver_words(w, s, r, positions, words, k, position_mask);
