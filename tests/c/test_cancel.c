@@ -39,6 +39,7 @@ void test_cancel(size_t effort) {
     size_t cancellations[FUNCTIONS] = {0};
     for (size_t i = 0; i < 100 + 5 * effort; i++) {
         job j = job_random(&r, i % 10 ? 5000 : 100000);
+        j.executor = BACKWARDS_LOOP; /* real threads, started for each tiny lane, take seconds */
         j.cancel_at = i % 2 ? 1 : rng_scale(&r, 12);
         j.old_options = false;
         cancellations[j.function] += job_run(&j).cancellations;
