@@ -24,10 +24,4 @@ struct scale {
     bool plain;
 };
 
-/* Elements that will be read soon. With a width of zero there are none. */
-struct upcoming {
-    const char *at;
-    size_t width;
-};
-
 #endif

@@ -120,8 +120,9 @@ struct kernels {
     size_t (*confirm_rows)(const struct order *o, const struct standings *s, const struct runs *in,
                            size_t first, size_t n, uint32_t *doubts);
     /* NULL under CTOPK_NO_SAMPLING. */
-    uint64_t (*sum_weights)(const struct scale *s, char *keys, size_t count, struct upcoming next);
-    struct key_range (*span_keys)(size_t w, char *keys, size_t count);
+    uint64_t (*sum_weights)(const struct scale *s, char *keys, size_t count);
+    int64_t (*least_of_keys)(size_t w, char *keys, size_t count);
+    int64_t (*load_logits)(const struct order *o, const struct runs *in, char *keys);
     size_t (*list_between)(size_t w, const char *keys, size_t count, struct key_range range,
                            uint32_t *found);
     size_t (*copy_side)(size_t w, const char *keys, size_t count, int64_t pivot, bool above,

@@ -61,7 +61,8 @@ static const struct kernels ISA_NAME(kernels) = {
     VECTOR_KERNEL(confirm_rows),
 #ifndef CTOPK_NO_SAMPLING
     KERNEL(sum_weights),
-    KERNEL(span_keys),
+    KERNEL(least_of_keys),
+    KERNEL(load_logits),
     KERNEL(list_between),
     KERNEL(copy_side),
 #endif

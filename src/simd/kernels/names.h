@@ -197,7 +197,9 @@
 #define sum_weights_as ISA_NAME(sum_weights_as)
 #define list_between_as ISA_NAME(list_between_as)
 #define sum_weights(...) ISA_NAME(sum_weights)(__VA_ARGS__)
-#define span_keys(...) ISA_NAME(span_keys)(__VA_ARGS__)
+#define least_of_keys(...) ISA_NAME(least_of_keys)(__VA_ARGS__)
+#define load_logits_as ISA_NAME(load_logits_as)
+#define load_logits(...) ISA_NAME(load_logits)(__VA_ARGS__)
 #define list_between(...) ISA_NAME(list_between)(__VA_ARGS__)
 #define copy_side(...) ISA_NAME(copy_side)(__VA_ARGS__)
 

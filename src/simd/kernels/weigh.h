@@ -1,5 +1,5 @@
-/* What sampling does to an array of keys: sums their weights, and takes out those in a range.
- * It is all integer arithmetic. The arrays need RECORD_SLACK. */
+/* What sampling does to an array of keys: finds the best, sums their weights, and takes out those
+ * in a range. It is all integer arithmetic. The arrays need RECORD_SLACK. */
 #ifndef CTOPK_KERNELS_WEIGH_H
 #define CTOPK_KERNELS_WEIGH_H
 
@@ -64,38 +64,63 @@ V_INLINE vec_t add_weights(vec_t sums, vec_t depths, vec_t rate) {
 }
 
 V_INLINE uint64_t sum_weights_as(size_t w, bool plain, struct scale s, const char *keys,
-                                 size_t count, struct upcoming next) {
+                                 size_t count) {
     const vec_t rate = v_set(4, s.rate);
     vec_t sums = v_set(8, 0);
-    /* The two halves of the work are a vector apart, or each would wait for the other. */
-    vec_t depths = depths_of(w, plain, &s, keys);
-    for (size_t i = 0; i < count; i += ISA_SLOTS(4)) {
-        prefetch(next.at, (ptrdiff_t)(i * next.width));
-        sums = add_weights(sums, depths, rate);
-        depths = depths_of(w, plain, &s, keys + (i + ISA_SLOTS(4)) * w);
+    /* As one loop, the steps would be too long a chain for the CPU to overlap them well. */
+    enum { BLOCK = 256 };
+    uint32_t depths[BLOCK];
+    for (size_t first = 0; first < count; first += BLOCK) {
+        const size_t some = min_size(BLOCK, count - first);
+        for (size_t i = 0; i < some; i += ISA_SLOTS(4))
+            v_store(4, depths + i, depths_of(w, plain, &s, keys + (first + i) * w));
+        for (size_t i = 0; i < some; i += ISA_SLOTS(4))
+            sums = add_weights(sums, v_load(4, depths + i), rate);
     }
     UNROLL for (size_t d = 1; d < ISA_SLOTS(8); d *= 2) sums = v_add(8, sums, v_swap(8, sums, d));
     return (uint64_t)v_first(8, sums);
 }
 
-/* The sum of the keys' weights. Unless they fill whole vectors, it overwrites some slack. This is
- * slow enough to hide a wait for memory, so it prefetches as many elements of `next`. */
-V_KERNEL uint64_t sum_weights(const struct scale *s, char *keys, size_t count,
-                              struct upcoming next) {
+/* The sum of the keys' weights. Unless they fill whole vectors, it overwrites some slack. */
+V_KERNEL uint64_t sum_weights(const struct scale *s, char *keys, size_t count) {
     if (IS_WIDTH(KEY_WIDTHS, s->key_width, 8)) {
         for (size_t i = count; i % ISA_SLOTS(4); i++) store_int(8, keys + i * 8, INT64_MAX);
-        return sum_weights_as(8, false, *s, keys, count, next);
+        return sum_weights_as(8, false, *s, keys, count);
     }
     if (count % ISA_SLOTS(4)) v_store(4, keys + count * 4, v_set(4, INT32_MAX));
-    return s->plain ? sum_weights_as(4, true, *s, keys, count, next)
-                    : sum_weights_as(4, false, *s, keys, count, next);
+    return s->plain ? sum_weights_as(4, true, *s, keys, count)
+                    : sum_weights_as(4, false, *s, keys, count);
 }
 
-/* The least and greatest of one key or more. It may overwrite some slack. */
-V_KERNEL struct key_range span_keys(size_t w, char *keys, size_t count) {
+/* The least of one key or more. It may overwrite some slack. */
+V_KERNEL int64_t least_of_keys(size_t w, char *keys, size_t count) {
     const int64_t first = BY_KEY_WIDTH(w, load_int, keys);
     for (size_t i = count; i < RANK_MAX; i++) BY_KEY_WIDTH(w, store_int, keys + i * w, first);
-    return find_range(w, keys, max_size(count, RANK_MAX));
+    return find_range(w, keys, max_size(count, RANK_MAX)).low;
+}
+
+V_INLINE int64_t load_logits_as(size_t w, const struct order *o, struct runs in, char *keys) {
+    const size_t slots = ISA_SLOTS(w), step = 4 * slots;
+    const struct v_order vo = spread_order(w, o);
+    vec_t least = v_set(w, int_max(w));
+    for (size_t i = 0; i < in.length; i += step) {
+        const size_t at = min_size(i, in.length - step); /* the last step overlaps the one before */
+        prefetch_bytes(in.x + at * w, in.ahead, step * w);
+        UNROLL for (size_t j = 0; j < step; j += slots) {
+            const vec_t loose = loose_keys(w, true, &vo, in.x + (at + j) * w);
+            const vec_t exact = v_add(w, loose, v_equal(w, loose, vo.offset));
+            v_store_wide(w, keys + (at + j) * max_size(w, 4), exact);
+            least = v_min(w, least, exact);
+        }
+    }
+    return v_first(w, spread_least(w, least));
+}
+
+/* map_keys and least_of_keys in one pass, over one run of a strip or more. NaNs keep their loose
+ * keys. */
+V_KERNEL int64_t load_logits(const struct order *o, const struct runs *in, char *keys) {
+    ASSERT(o->is_float && in->count == 1 && in->length >= STRIP);
+    return BY_FLOAT_WIDTH(o->width, load_logits_as, o, *in, keys);
 }
 
 V_INLINE size_t list_between_as(size_t w, const char *keys, size_t count, struct key_range range,

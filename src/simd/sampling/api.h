@@ -145,12 +145,6 @@ static ctopk_status run_row(const struct row_batch *b, struct worker *worker, si
     row.field.weight = 0;
     row.field.spare = worker->spare;
     row.field.other = b->others[worker - b->workers];
-    row.next.at = (const char *)worker->pools;
-    row.next.width = 0;
-    if (number + 1 < job->lanes && job->plan.workers == 1 && job->plan.reading == READ_IN_PLACE) {
-        row.next.at = lane_of_row(job, number + 1).view[SOURCE].at;
-        row.next.width = job->order.width;
-    }
     CHECK(open_row(&row));
     if (row.lane.n > POLL_LENGTH && must_stop(worker)) return CTOPK_ERROR_CANCELLED;
     if (b->tokens)

@@ -38,12 +38,11 @@ struct cut {
 };
 
 static uint64_t weigh_keys(const struct field *f, char *keys, size_t count) {
-    const struct upcoming nothing = {keys, 0};
-    return f->kernels->sum_weights(&f->scale, keys, count, nothing);
+    return f->kernels->sum_weights(&f->scale, keys, count);
 }
 
 static uint64_t weigh_key(const struct field *f, int64_t key) {
-    char keys[2 * KEY_SLOTS * 8] = {0}; /* the kernel reads a vector ahead */
+    char keys[KEY_SLOTS * 8];
     BY_KEY_WIDTH(f->key_width, store_int, keys, key);
     return weigh_keys(f, keys, 1);
 }

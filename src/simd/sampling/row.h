@@ -10,50 +10,63 @@
 struct row {
     struct worker *worker;
     struct tile lane;
-    struct upcoming next; /* the row that this worker is likely to take next */
     struct settings settings;
     struct method method;
     struct field field;
+    int64_t best; /* its key */
     struct real temperature;
-    int64_t best;
-    int64_t limit; /* the bound that min_p sets, or else the one that leaves out -inf */
-    bool exceeds;  /* are there keys above it? */
 };
 
-/* Leaves the row's best k in the pool, in index order. */
-static void fill_field(struct row *row) {
+/* Leaves the row's best k in the pool, in index order, and returns the best key. If all are
+ * hidden, that is the worst there is. */
+static int64_t fill_field(struct row *row) {
     struct worker *worker = row->worker;
     const struct job *job = worker->job;
     const struct order *o = &job->order;
+    const struct tile *lane = &row->lane;
     struct pool *pool = worker->pools;
-    const size_t k = row->lane.k;
-    plan_method(job, row->lane.n, k, &row->method);
-    fill_pools(worker, &row->lane, &row->method);
-    if (pool->records.count <= k) return;
-    if (pool->positions) fill_with_positions(pool->records.indices, pool->records.count);
-    pool->positions = false;
-    cut_pool(job->kernels, o, pool, k, false, worker->spare);
+    struct records *r = &pool->records;
+    plan_method(job, lane->n, lane->k, &row->method);
+    if (lane->k == lane->n && lane->n >= STRIP && !is_masked(job) &&
+        is_contiguous(&lane->view[SOURCE], o->width)) {
+        const struct runs in = {lane->view[SOURCE].at, 1, lane->n, 0, READ_AHEAD};
+        open_pools(worker, pool, 1);
+        r->count = lane->n;
+        pool->positions = true;
+        return job->kernels->load_logits(o, &in, r->keys);
+    }
+    fill_pools(worker, lane, &row->method);
+    if (r->count > lane->k) {
+        if (pool->positions) fill_with_positions(r->indices, r->count);
+        pool->positions = false;
+        cut_pool(job->kernels, o, pool, lane->k, false, worker->spare);
+    }
+    return r->count ? job->kernels->least_of_keys(o->key_width, r->keys, r->count) : INT64_MAX;
 }
 
 /* Finds the competitors, and checks them. */
 static ctopk_status open_row(struct row *row) {
-    const struct job *job = row->worker->job;
-    const struct order *o = &job->order;
     const struct settings *s = &row->settings;
-    const struct key_range finite = finite_keys(o);
+    const struct key_range finite = finite_keys(&row->worker->job->order);
     if (!row->lane.n) return CTOPK_ERROR_NO_TOKEN;
     row->lane.k = row->lane.room = s->p && s->temperature ? s->k : 1;
-    fill_field(row);
-    const struct records *r = &row->field.pool->records;
-    if (!r->count) return CTOPK_ERROR_NO_TOKEN;
-    const struct key_range range = job->kernels->span_keys(o->key_width, r->keys, r->count);
-    if (range.low < finite.low) return CTOPK_ERROR_LOGIT;
-    if (range.low > finite.high) return CTOPK_ERROR_NO_TOKEN;
-    row->best = range.low;
+    row->best = fill_field(row);
+    if (row->best < finite.low) return CTOPK_ERROR_LOGIT;
+    if (row->best > finite.high) return CTOPK_ERROR_NO_TOKEN;
     row->temperature = decode_temperature(s->temperature ? s->temperature : DOUBLE_ONE);
-    row->limit = s->min_p ? bound_of_min_p(o, row->best, row->temperature, s->min_p) : finite.high;
-    row->exceeds = range.high > row->limit;
     return CTOPK_OK;
+}
+
+/* Drops the tokens that min_p cuts, and those of -inf. Returns whether there were any. */
+static bool drop_unlikely(struct row *row) {
+    const struct order *o = &row->worker->job->order;
+    const uint64_t min_p = row->settings.min_p;
+    const size_t count =
+        pick_within(&row->field, min_p ? bound_of_min_p(o, row->best, row->temperature, min_p)
+                                       : finite_keys(o).high);
+    if (count == row->field.pool->records.count) return false;
+    keep_picked(&row->field, count);
+    return true;
 }
 
 /* A very long row is weighed twice, so that its weights can be as fine as their sum allows. */
@@ -67,13 +80,14 @@ static void weigh_row(struct row *row) {
         headroom = fitting_headroom(weigh_keys(f, r->keys, r->count), r->count);
     }
     f->scale = make_scale(o, row->best, row->temperature, headroom);
-    f->weight = f->kernels->sum_weights(&f->scale, r->keys, r->count, row->next);
+    f->weight = weigh_keys(f, r->keys, r->count);
 }
 
 /* Applies p and min_p. What is kept is the cut's start of the field. Its weight is known only if
  * `weighs` asks for it, and its key means nothing. */
 static struct cut keep_tokens(struct row *row, bool weighs) {
     struct field *f = &row->field;
+    const struct records *r = &f->pool->records;
     const bool has_p = row->settings.p < DOUBLE_ONE;
     uint64_t target = UINT64_MAX;
     if (has_p) {
@@ -82,13 +96,10 @@ static struct cut keep_tokens(struct row *row, bool weighs) {
         target += !target;
     }
     /* A logit of -inf weighs nothing, so it must be taken out only if weights do not decide. */
-    if (row->exceeds && (row->settings.min_p || !(has_p || weighs))) {
-        const size_t count = pick_within(f, row->limit);
-        if (has_p) f->weight = weigh_keys(f, f->spare, count);
-        keep_picked(f, count);
-    }
+    const bool drops = row->settings.min_p || !(has_p || weighs);
+    if (drops && drop_unlikely(row) && has_p) f->weight = weigh_keys(f, r->keys, r->count);
     if (!has_p && weighs) weigh_row(row);
-    const struct cut all = {0, f->pool->records.count, 0, f->weight};
+    const struct cut all = {0, r->count, 0, f->weight};
     return target <= f->weight ? cut_field(f, target) : all;
 }
 
