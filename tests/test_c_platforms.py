@@ -128,6 +128,7 @@ class TestWindows:
         def run_suites(compiled, **options):
             # GCC checks formats by the rules of Microsoft's printf, and the tests use MinGW's.
             flags = [EMULATED, EAGER_THREADS, "-static", "-pthread", "-Wno-format"]
+            flags.append("-Wl,--defsym,_fltused=0")  # a mere marker, which MSVC's libc defines
             program = link_c_tests(compiled, [tool("x86_64-w64-mingw32-gcc")], *flags, name="t.exe")
             return run_c_tests(wine, program, effort=1, env=environment, **options)
 
@@ -136,14 +137,17 @@ class TestWindows:
         shutil.rmtree(prefix)  # 700 MB
 
     def test_mingw(self, wine, tmp_path):
-        compiled = compile_library(tmp_path, [tool("x86_64-w64-mingw32-gcc")], "-O2", EAGER_THREADS)
+        cc = [tool("x86_64-w64-mingw32-gcc")]
+        compile_library(tmp_path, cc, "-O0", "-fsyntax-only")  # which takes a path of its own
+        compiled = compile_library(tmp_path, cc, "-O2", EAGER_THREADS)
         # thread-faults starts thousands of threads, which takes Wine most of a minute.
         assert wine(compiled, omit="fork|stack|thread-faults") == toolchain.native_isa()
 
     def test_clang_targeting_msvc(self, wine, tmp_path):
         cc = [tool("clang"), "--target=x86_64-pc-windows-msvc", "-mno-stack-arg-probe"]
-        headers = ["-ffreestanding", f"-I{C_TESTS / 'ports' / 'msvc'}"]
-        compiled = compile_library(tmp_path, cc, *QUICK, *headers, EAGER_THREADS)
+        # The tests and the C library are MinGW's, which emulates thread-local variables.
+        stand_ins = ["-femulated-tls", "-ffreestanding", f"-I{C_TESTS / 'ports' / 'msvc'}"]
+        compiled = compile_library(tmp_path, cc, *QUICK, *stand_ins, EAGER_THREADS)
         assert wine(compiled, only=["known-answers", "random"]) == toolchain.native_isa()
 
 
