@@ -71,9 +71,9 @@ FORCE_INLINE size_t filter_rows_as(size_t w, size_t kw, const struct groups *g, 
     const struct codes codes = g->codes;
     const char *at = element_at(&codes.view, 0, first);
     size_t count = 0, i = 0;
-    for (; i + 8 <= rows; i += 8) {
+    for (; i + 4 <= rows; i += 4) {
         prefetch(at, ahead);
-        UNROLL for (size_t j = 0; j < 8; j++, at += codes.view.along) {
+        UNROLL for (size_t j = 0; j < 4; j++, at += codes.view.along) {
             const int64_t bound = load_int(kw, h.bounds + group_at(w, &codes, at) * kw);
             h.found[count] = (uint32_t)(i + j);
             count += load_int(kw, h.keys + (i + j) * kw) <= bound;
@@ -226,11 +226,6 @@ FORCE_INLINE struct shortlist list_of_heap(const struct heap_pass *pass, size_t 
     return list;
 }
 
-FORCE_INLINE void write_tie_as(size_t w, const struct groups *g, size_t place, size_t row) {
-    store_result(w, g->results.values, g->results.indices, place,
-                 load_int(w, element_at(&g->values, 0, row)), (int64_t)row);
-}
-
 /* Finds the rows that tie with the last of a shortlist of more than k results. It counts them, or
  * else `writes` them. If the input has changed they may be others, so each group's end is checked.
  */
@@ -253,7 +248,8 @@ static void pass_over_ties(struct heap_pass *pass, bool writes) {
                     BY_KEY_WIDTH(kw, load_int, h->bounds + group * kw))
                 continue;
             if (writes)
-                BY_WIDTH(g->job.order.width, write_tie_as, g, pass->next[group]++, row);
+                copy_result(results, pass->next[group]++, element_at(&g->values, 0, row),
+                            (int64_t)row);
             else
                 pass->offsets[group]++;
         }
@@ -293,7 +289,7 @@ static ctopk_status run_heaps(struct heap_pass *pass) {
     for (size_t group = 0, steps = 0; group < g->count; group++) {
         if ((steps += pass->length) >= POLL_STEPS / 8) {
             steps = 0;
-            if (is_cancelled(&g->job.options, &results->stops)) return CTOPK_ERROR_CANCELLED;
+            if (asks_to_stop(results)) return CTOPK_ERROR_CANCELLED;
         }
         BY_KEY_WIDTH(g->job.order.key_width, settle_heap_as, pass, group);
         const struct shortlist list = list_of_heap(pass, group);

@@ -36,9 +36,9 @@ FORCE_INLINE size_t group_at(size_t w, const struct codes *codes, const char *at
 }
 
 /* Asked once for each block of rows, with a count of those that the worker has taken. */
-FORCE_INLINE bool must_give_up(struct groups *g, size_t blocks) {
-    return any_ticket_taken(&g->bad_codes) || (blocks % (POLL_STEPS / ROW_BLOCK) == 0 &&
-                                               is_cancelled(&g->job.options, &g->results.stops));
+static bool must_give_up(struct groups *g, size_t blocks) {
+    return any_ticket_taken(&g->bad_codes) ||
+           (blocks % (POLL_STEPS / ROW_BLOCK) == 0 && asks_to_stop(&g->results));
 }
 
 static ctopk_status run_group_workers(struct groups *g, task_function *task, void *argument) {

@@ -54,9 +54,12 @@ FORCE_INLINE size_t list_length(const struct results *results) {
     return results->k + results->keeps_ties;
 }
 
+static bool asks_to_stop(struct results *results) {
+    return is_cancelled(&results->job->options, &results->stops);
+}
+
 FORCE_INLINE bool stops_at(struct results *results, size_t step) {
-    return step % POLL_STEPS == POLL_STEPS - 1 &&
-           is_cancelled(&results->job->options, &results->stops);
+    return step % POLL_STEPS == POLL_STEPS - 1 && asks_to_stop(results);
 }
 
 FORCE_INLINE ctopk_status stop_status(struct results *results) {
@@ -122,6 +125,16 @@ FORCE_INLINE void store_result(size_t w, struct view values, struct view indices
     if (indices.at) store_int(8, element_at(&indices, 0, place), index);
 }
 
+FORCE_INLINE void copy_result_as(size_t w, const struct results *results, size_t place,
+                                 const char *element, int64_t index) {
+    store_result(w, results->values, results->indices, place, load_int(w, element), index);
+}
+
+static void copy_result(const struct results *results, size_t place, const char *element,
+                        int64_t index) {
+    BY_WIDTH(results->job->order.width, copy_result_as, results, place, element, index);
+}
+
 /* ---- Segments, with shortlists or without ---- */
 
 struct segment_lists {
@@ -165,18 +178,26 @@ FORCE_INLINE struct shortlist list_of(const struct segments *s, const struct seg
     return list;
 }
 
-FORCE_INLINE size_t next_tie_as(size_t w, struct results *results, size_t last, size_t end) {
-    const struct order o = results->job->order;
-    const struct view x = results->job->whole.view[SOURCE], mask = results->job->whole.view[MASK];
-    const int64_t key = key_of_row_as(w, &o, &x, last);
-    for (size_t i = last + 1; i < end && !stops_at(results, i); i++)
-        if (key_of_row_as(w, &o, &x, i) == key && (!mask.at || *element_at(&mask, 0, i))) return i;
-    return end;
+FORCE_INLINE size_t next_equal_as(size_t w, const struct order *o, struct view x, int64_t key,
+                                  size_t i, size_t end) {
+    while (i < end && key_of_row_as(w, o, &x, i) != key) i++;
+    return i;
 }
 
 /* The next competitor that equals the element at `last`, or `end`. */
 static size_t next_tie(struct results *results, size_t last, size_t end) {
-    return BY_WIDTH(results->job->order.width, next_tie_as, results, last, end);
+    const struct order *o = &results->job->order;
+    const struct view *x = &results->job->whole.view[SOURCE],
+                      *mask = &results->job->whole.view[MASK];
+    const int64_t key = key_of_row(o, x, last);
+    for (size_t i = last + 1; i < end && !stops_at(results, i - 1);) {
+        const size_t poll = min_size((i | (POLL_STEPS - 1)) + 1, end);
+        i = BY_WIDTH(o->width, next_equal_as, o, *x, key, i, poll);
+        if (i == poll) continue;
+        if (!mask->at || *element_at(mask, 0, i)) return i;
+        i++;
+    }
+    return end;
 }
 
 static void count_segment_results(struct results *results, const struct segments *s,
@@ -192,12 +213,10 @@ static void count_segment_results(struct results *results, const struct segments
     }
 }
 
-FORCE_INLINE void write_segment_results_as(size_t w, struct results *results,
-                                           const struct segments *s,
-                                           const struct segment_lists *lists) {
-    const struct view x = results->job->whole.view[SOURCE], values = results->values,
-                      indices = results->indices;
-    const size_t row_width = lists->row_width;
+static void write_segment_results(struct results *results, const struct segments *s,
+                                  const struct segment_lists *lists) {
+    const struct view x = results->job->whole.view[SOURCE];
+    const size_t w = results->job->order.width, row_width = lists->row_width;
     for (size_t i = 0; i < s->count && !stop_status(results); i++) {
         const struct shortlist list = list_of(s, lists, i);
         const size_t first = lists->counts[i], count = lists->counts[i + 1] - first;
@@ -208,9 +227,8 @@ FORCE_INLINE void write_segment_results_as(size_t w, struct results *results,
                      ? listed(&list, rank)
                      : min_size(next_tie(results, at, list.begin + list.n), s->length - 1);
             const char *element = element_at(&x, 0, at);
-            store_result(w, values, indices, first + rank, load_int(w, element),
-                         row_width ? BY_INDEX_WIDTH(row_width, load_int, element + w)
-                                   : (int64_t)at);
+            copy_result(results, first + rank, element,
+                        row_width ? BY_INDEX_WIDTH(row_width, load_int, element + w) : (int64_t)at);
         }
     }
 }
@@ -247,8 +265,7 @@ static ctopk_status select_in_segments(struct job *job, struct results *results,
     CHECK(run_segments(job, s, &lists->arena));
     count_segment_results(results, s, lists);
     CHECK(publish_offsets(results, lists->counts, s->count));
-    if (has_outputs(results))
-        BY_WIDTH(job->order.width, write_segment_results_as, results, s, lists);
+    if (has_outputs(results)) write_segment_results(results, s, lists);
     return stop_status(results);
 }
 
