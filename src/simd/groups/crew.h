@@ -135,6 +135,7 @@ static struct tile segment_lane(const struct tile *whole, bool relative, size_t 
 }
 
 static void run_segment_lane(struct worker *worker, const struct tile *lane) {
+    worker->shows_worst = false;
     if (lane->n > worker->job->plan.piece)
         run_pieces(worker, lane);
     else
