@@ -3,9 +3,10 @@
 from ctopk import _sampling
 
 cdef enum:
-    # top_p first makes room for this many tokens, or for this part of the logits if that is more.
-    FIRST_CAPACITY = 1 << 16
+    # top_p first makes room for this part of the logits, within these limits.
     FIRST_CAPACITY_PART = 8
+    LEAST_FIRST_CAPACITY = 1 << 16
+    MOST_FIRST_CAPACITY = 1 << 20
 
 
 cdef class _SamplingCall:
@@ -194,7 +195,8 @@ def top_p(logits, p, *, k=None, min_p=0.0, temperature=1.0, where=None, threads=
     call.read_settings(k, p, min_p, temperature)
 
     cdef size_t most = call.rows * (call.k or call.n)
-    cdef size_t capacity = min(most, max(most // FIRST_CAPACITY_PART, <size_t>FIRST_CAPACITY))
+    cdef size_t part = min(most // FIRST_CAPACITY_PART, <size_t>MOST_FIRST_CAPACITY)
+    cdef size_t capacity = min(most, max(part, <size_t>LEAST_FIRST_CAPACITY))
     cdef cnp.ndarray offsets = allocate_vector(call.rows + 1, int64)
     count, values, indices = call.keep_by_guess(capacity, offsets)
     while count > capacity:  # more than once only if another thread writes the logits

@@ -366,3 +366,15 @@ def test_scratch_follows_k():
     finally:
         tracemalloc.stop()
     assert peak < 300_000
+
+
+def test_room_for_results_does_not_follow_the_logits():
+    row = np.zeros(20_000, np.float32)
+    row[7] = 30
+    tracemalloc.start()
+    try:
+        tokens = ctopk.top_p(np.broadcast_to(row, (2000, 20_000)), 0.9, threads=1)[1]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert tokens.tolist() == [7] * 2000 and peak < 20_000_000
