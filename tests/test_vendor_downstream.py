@@ -25,6 +25,7 @@ HEADER = (LIBRARY / "ctopk.h").read_text()
 FUNCTIONS = set(re.findall(r"(?m)^CTOPK_API [^(]*?(ctopk_\w+)\(", HEADER))
 
 
+@pytest.mark.matrix
 def test_the_two_vendored_files_pass_the_c_tests_unoptimized(tmp_path):
     """Without an optimizer the stack is at its deepest, too."""
     run_this_python("-m", "ctopk", "vendor", "copy", cwd=tmp_path)
@@ -93,6 +94,7 @@ def assert_the_extension_works(folder):
     assert run_this_python("-c", script, cwd=folder).stdout == "[3 1] False\n"
 
 
+@pytest.mark.matrix
 def test_a_cython_extension_builds_into_a_wheel(cython_project, tmp_path):
     # Given no other options, `build` makes the sdist and then the wheel from that.
     options = ["--no-isolation", "--skip-dependency-check"]
