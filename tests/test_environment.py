@@ -115,14 +115,17 @@ def test_a_bad_ctopk_num_threads_fails_the_import(run_python):
 )
 @pytest.mark.parametrize(("setting", "advised"), [("0", False), ("1", True)])
 def test_scratch_is_on_huge_pages_unless_numpys_are_off(setting, advised, run_python):
-    # NumPy allocates neither array, so only the scratch can carry the advice.
+    # NumPy allocates neither array, and Python 3.15 gives the advice to smaller mappings alone.
     script = """
-        import pathlib, random, numpy as np, ctopk
+        import pathlib, random, re, numpy as np, ctopk
         from background import in_the_background
         a = np.frombuffer(random.randbytes(8 << 20), "i8")
         out = np.frombuffer(bytearray(a.nbytes), "i8")
         smaps, seen = pathlib.Path("/proc/self/smaps"), []
-        with in_the_background(lambda: seen.append(" hg" in smaps.read_text())):
+        def look():
+            found = re.findall(r"(?ms)^Size: +([0-9]+).*?^VmFlags:(.*?)$", smaps.read_text())
+            seen.append(any(int(kib) >= 8000 and " hg" in flags for kib, flags in found))
+        with in_the_background(look):
             while len(seen) < 50 and not any(seen):
                 ctopk.argsort(a, out=out, threads=1)
         print(any(seen))
