@@ -95,6 +95,10 @@ enum { CACHE_LINE = 64 };
 FORCE_INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 FORCE_INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 FORCE_INLINE size_t divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
+/* For a divisor that is not a constant: 64-bit division takes three times as long on many CPUs. */
+FORCE_INLINE size_t quotient(size_t a, size_t b) {
+    return (uint64_t)(a | b) >> 32 ? a / b : (uint32_t)a / (uint32_t)b;
+}
 FORCE_INLINE size_t round_up(size_t a, size_t b) { return divide_up(a, b) * b; }
 FORCE_INLINE size_t magnitude(ptrdiff_t a) { return a < 0 ? 0 - (size_t)a : (size_t)a; }
 

@@ -87,7 +87,23 @@ static bool load_lanes(struct worker *worker, const struct fill *fill) {
     return true;
 }
 
+/* A sample's runs are too far apart for the hardware to foresee, and staging waits for each. */
+static void prefetch_sample(const struct view *view, const struct sample *s) {
+    const size_t step = magnitude(view->along), span = step * s->length;
+    if (!view->at || step >= CACHE_LINE) return;
+    for (size_t i = 0; i < min_size(s->stacks * s->rounds, SAMPLE_AHEAD); i++) {
+        const char *lowest =
+            element_at(view, 0, s->first + i * s->stride + (view->along < 0 ? s->length - 1 : 0));
+        for (size_t at = 0; at < span + CACHE_LINE - 1; at += CACHE_LINE)
+            prefetch(lowest, (ptrdiff_t)at);
+    }
+}
+
 static void sample_lane(struct worker *worker, const struct fill *fill, const struct sample *s) {
+    if (worker->job->plan.reading == READ_STAGED || fill->tile->view[MASK].at) {
+        prefetch_sample(&fill->tile->view[SOURCE], s);
+        prefetch_sample(&fill->tile->view[MASK], s);
+    }
     fold_sample(worker, fill->tile, s, worker->spare);
     seed_from_minima(worker, s, worker->spare, 1, fill->pools);
 }

@@ -34,8 +34,9 @@ static bool plan_insertion(struct job *job, bool strided, bool may_pack) {
     /* Contiguous lanes are staged whole if they fit; any tile must hold k rows. */
     const size_t rows = round_up(strided ? k : min_size(n, STAGED_SIDE), KEY_SLOTS);
     const bool in_place = w == kw && dim->step[SOURCE] == (ptrdiff_t)w && !is_masked(job);
-    plan->tile_lanes = in_place ? round_up(STANDINGS_BYTES / (k * w), KEY_SLOTS)
-                                : min_size(STAGE / rows / KEY_SLOTS * KEY_SLOTS, STAGED_SIDE);
+    plan->tile_lanes =
+        in_place ? round_up(STANDINGS_BYTES / (k * w), KEY_SLOTS)
+                 : min_size(STAGE / rows / KEY_SLOTS * KEY_SLOTS, strided ? STAGE : STAGED_SIDE);
     if (plan->tile_dim) {
         const size_t bytes = magnitude(dim->step[SOURCE]) + magnitude(dim->step[VALUES]) +
                              magnitude(dim->step[INDICES]);

@@ -7,7 +7,7 @@
 
 /* The distance from a run of `bytes` to the one to prefetch, if runs are `stride` apart. */
 static ptrdiff_t plan_read_ahead(ptrdiff_t stride, size_t bytes) {
-    const size_t runs = READ_AHEAD / max_size(bytes, CACHE_LINE) + 1;
+    const size_t runs = quotient(READ_AHEAD, max_size(bytes, CACHE_LINE)) + 1;
     return (ptrdiff_t)((size_t)stride * runs); /* a hint, so it may wrap */
 }
 
@@ -50,7 +50,7 @@ static ptrdiff_t plan_copy_ahead(const struct runs *in, ptrdiff_t step) {
         return plan_read_ahead(step, in->count * magnitude(in->stride));
     if (in->stride && span <= READ_AHEAD) return plan_read_ahead(in->stride, span);
     return (ptrdiff_t)((size_t)step *
-                       (STREAM_AHEAD / min_size(max_size(magnitude(step), 1), CACHE_LINE)));
+                       quotient(STREAM_AHEAD, min_size(max_size(magnitude(step), 1), CACHE_LINE)));
 }
 
 #endif

@@ -119,6 +119,7 @@ enum {
      * speed. But a lone lane of up to this size may well be in the L2 cache already. */
     STREAM_AHEAD = 8192,
     CACHED_LANE_BYTES = 1 << 20,
+    SAMPLE_AHEAD = 256, /* runs: more would push the first out again */
     /* Strips that a scan marks at once. An overflow wastes those beyond it, so a
      * scan starts small, and again after each. */
     FIRST_STRETCH = 16,

@@ -54,9 +54,10 @@ static void seek_tile(const struct job *job, size_t number, struct tile *tile) {
         const size_t unit = tiled ? job->plan.tile_lanes : 1;
         size_t position = number * unit;
         if (d + 1 < job->ndim) {
-            const size_t places = divide_up(dim->size, unit);
-            position = number % places * unit;
-            number /= places;
+            const size_t places = tiled ? quotient(dim->size - 1, unit) + 1 : dim->size;
+            const size_t rest = quotient(number, places);
+            position = (number - rest * places) * unit;
+            number = rest;
         }
         for (size_t i = 0; i < OPERANDS; i++) {
             if (tile->view[i].at) tile->view[i].at += (ptrdiff_t)position * dim->step[i];

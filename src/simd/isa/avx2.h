@@ -84,6 +84,11 @@ V_INLINE vec_t v_set(size_t w, int64_t x) {
 /* Broadcasts and blends need no shuffle unit, and beat the gather instruction on most CPUs. */
 V_INLINE vec_t v_gather(size_t w, const char *from, ptrdiff_t step) {
     vec_t v[8];
+    if (w == 4 && step == 12) { /* three loads hold them all, and each in a slot of its own */
+        v[0] = _mm256_blend_epi32(v_load_once(4, from), v_load_once(4, from + 28), 0x24);
+        v[0] = _mm256_blend_epi32(v[0], v_load_once(4, from + 56), 0x92);
+        return _mm256_permutevar8x32_epi32(v[0], _mm256_setr_epi32(0, 3, 6, 2, 5, 1, 4, 7));
+    }
     UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) v[i] =
         v_set(w, load_int(w, from + (ptrdiff_t)i * step));
     if (w == 4) {
