@@ -105,7 +105,7 @@ void test_sorts(size_t effort) {
     static builder *const builders[] = {staircase, nested_clusters, tying_runs, repeats,
                                         late_zipper};
     /* Past the network, past the records that words may name, and past the positions. */
-    static const size_t sizes[] = {2049, 5000, 16385, 40000, 9000, 20000, 3000, 140000, 524289};
+    static const size_t sizes[] = {2049, 5000, 12289, 40000, 9000, 20000, 3000, 140000, 524289};
     rng r = {33};
     check_network_sizes(&r, effort < 10 ? 1024 : 16384);
     for (size_t i = 0; i < COUNT(builders) * (2 + effort / 25); i++)

@@ -10,7 +10,7 @@ enum {
     /* A short sort: not worth a counting sort, a team, or any other preparation. */
     SORT_LEAF = 2048,
     /* The network's cost for each word grows with log^2, and with the misses of the L1 cache. */
-    NETWORK_MOST = 1 << 14,
+    NETWORK_MOST = 12288,
     NETWORK_LEAST = 64, /* it pads to 8 vectors, which are at most this many words */
     /* It sorts this many in the time that it takes to select among them. */
     SELECTED_LEAST = 256,
@@ -30,8 +30,7 @@ enum {
     SORT_BATCH = 256,
     DELIVERY = 1024,
     SORT_AHEAD = 4096, /* bytes to prefetch */
-    /* A selection samples up to this many keys for a pivot, and among more than this it brackets.
-     */
+    /* A selection's largest sample for a pivot, and the count from which it brackets its rank. */
     MOST_PICKS = 512,
     BRACKET_LEAST = 1 << 14,
 };
@@ -82,7 +81,8 @@ FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, 
     const size_t words = max_size(network_size(min_size(most, NETWORK_MOST)), NETWORK_LEAST);
     const size_t work = max_size(words + CACHE_LINE / 4, min_size(words, DELIVERY) * (1 + w / 4));
     s->work = (uint32_t *)carve(arena, work, 4);
-    s->room_count = max_size(room, work + min_size(words, SORT_LEAF)) - work;
+    /* A short sort has room for its padding too, which saves the network some checks. */
+    s->room_count = words <= 2 * SORT_LEAF ? max_size(room, words) : max_size(room, work) - work;
     s->room = (uint32_t *)carve(arena, s->room_count, 4);
     s->counts = (uint32_t *)carve(arena, min_size(most, RADIX_BINS), 4);
     s->outlet = NULL;

@@ -38,6 +38,8 @@ static bool plan_selects_first(const struct job *job, bool sorted, size_t team, 
     if (count <= (k > RANK_MAX ? 2 * ALWAYS_SORT : ALWAYS_SORT) || team >= TEAM_BEATS_SELECTION)
         return false;
     if (!sorted || k <= RANK_MAX) return true;
+    /* Words that tie with the k-th all stay, which a short sort would feel. */
+    if (count <= SORT_LEAF / 2) return count > plan_selected_count(k);
     /* The sort drops what it does not need by itself, and cheaply once it has words. */
     return count > (count <= NETWORK_MOST ? 4 * k
                     : count <= WORDS_MOST ? 2 * k + k / 2

@@ -105,18 +105,18 @@ static void admit_run(struct merger *m) {
     raise_run(m, m->size++, run);
 }
 
-/* How many of a run come before all in the heap: at least its head. Most pieces are a few elements
- * or all but a few, so the search doubles its steps from both ends before it halves them. */
+/* How many of a run come before all in the heap: at least its head. Most pieces are the head alone
+ * or all but the last, so the search tries both ends first. */
 static size_t measure_piece(const struct merger *m, struct run run) {
     size_t low = 1, high = run.count;
     if (!m->size) return high;
     for (size_t turn = 0; low < high; turn++) {
-        const size_t reach = min_size(((size_t)1 << min_size(turn / 2, 30)) - 1, (high - low) / 2);
-        const size_t probe = turn % 2 ? high - 1 - reach : low + reach;
-        if (comes_before(read_key(m, step_from(m, run.head, probe)), run.head, m->heap))
-            low = probe + 1;
-        else
-            high = probe;
+        const size_t probe = turn == 0 ? low : turn < 3 ? high - 1 : low + (high - low) / 2;
+        const int64_t key = read_key(m, step_from(m, run.head, probe));
+        /* As a mask, since a branch on it would be a toss-up. */
+        const size_t before = 0 - (size_t)comes_before(key, run.head, m->heap);
+        low += (probe + 1 - low) & before;
+        high -= (high - probe) & ~before;
     }
     return low;
 }

@@ -35,11 +35,14 @@ V_INLINE int64_t kth_of_few(size_t w, const char *keys, size_t count, size_t ran
 
 V_INLINE size_t count_below(size_t w, const char *keys, size_t count, vec_t pivot) {
     const size_t slots = ISA_SLOTS(w);
-    size_t below = 0, i = 0;
+    vec_t sums = v_set(w, 0);
+    size_t i = 0;
     for (; i + slots <= count; i += slots)
-        below += v_count(v_bits(w, v_less(w, v_load(w, keys + i * w), pivot)));
-    uint32_t bits = v_bits(w, v_less(w, v_load(w, keys + i * w), pivot));
-    return below + v_count(bits & (uint32_t)low_bits(count - i));
+        sums = v_sub(w, sums, v_less(w, v_load_once(w, keys + i * w), pivot));
+    const vec_t real = v_less(w, v_iota(w), v_set(w, (int64_t)(count - i)));
+    sums = v_sub(w, sums, v_and(real, v_less(w, v_load_once(w, keys + i * w), pivot)));
+    UNROLL for (size_t d = 1; d < slots; d *= 2) sums = v_add(w, sums, v_swap(w, sums, d));
+    return (uint32_t)v_first(w, sums);
 }
 
 /* Copies the keys strictly below the pivot, or above it; `out` may be `keys`. */
