@@ -169,12 +169,19 @@ V_KERNEL void deal_words(size_t w, const struct radix *radix, uint32_t *next, co
     }
 }
 
-V_INLINE void scatter_as(size_t w, bool has_keys, bool has_indices, bool positions,
-                         struct records from, size_t first, const uint32_t *bins, size_t count,
-                         uint32_t *next, struct records to) {
-    UNROLL for (size_t i = first; i < first + count; i++) {
+V_INLINE void scatter_indices_as(bool positions, const uint32_t *from, size_t first,
+                                 const uint32_t *bins, size_t count, uint32_t *next, uint32_t *to) {
+    UNROLL for (size_t i = first; i < first + count; i++) append_to_stream(
+        4, (char *)(to + next[bins[i - first]]++), positions ? (uint32_t)i : from[i]);
+}
+
+/* This one waits for memory, so it is not unrolled. */
+V_INLINE void scatter_as(size_t w, bool has_indices, bool positions, struct records from,
+                         size_t first, const uint32_t *bins, size_t count, uint32_t *next,
+                         struct records to) {
+    for (size_t i = first; i < first + count; i++) {
         const size_t at = next[bins[i - first]]++;
-        if (has_keys) append_to_stream(w, to.keys + at * w, load_int(w, from.keys + i * w));
+        append_to_stream(w, to.keys + at * w, load_int(w, from.keys + i * w));
         if (has_indices)
             append_to_stream(4, (char *)(to.indices + at),
                              positions ? (uint32_t)i : from.indices[i]);
@@ -191,15 +198,15 @@ V_KERNEL void deal_records(size_t w, const struct radix *radix, uint32_t *next, 
         prefetch_bytes(from.keys + first * w, SORT_AHEAD, SORT_BATCH * w);
         mark_keys(w, radix, from.keys, first, batch, bins, NULL, 0);
         if (!to.indices)
-            BY_KEY_WIDTH(w, scatter_as, true, false, false, from, first, bins, batch, next, to);
+            BY_KEY_WIDTH(w, scatter_as, false, false, from, first, bins, batch, next, to);
         else if (!to.keys && from.indices)
-            scatter_as(4, false, true, false, from, first, bins, batch, next, to);
+            scatter_indices_as(false, from.indices, first, bins, batch, next, to.indices);
         else if (!to.keys)
-            scatter_as(4, false, true, true, from, first, bins, batch, next, to);
+            scatter_indices_as(true, from.indices, first, bins, batch, next, to.indices);
         else if (from.indices)
-            BY_KEY_WIDTH(w, scatter_as, true, true, false, from, first, bins, batch, next, to);
+            BY_KEY_WIDTH(w, scatter_as, true, false, from, first, bins, batch, next, to);
         else
-            BY_KEY_WIDTH(w, scatter_as, true, true, true, from, first, bins, batch, next, to);
+            BY_KEY_WIDTH(w, scatter_as, true, true, from, first, bins, batch, next, to);
     }
 }
 

@@ -168,6 +168,7 @@
 #define count_bins(...) ISA_NAME(count_bins)(__VA_ARGS__)
 #define append_to_stream ISA_NAME(append_to_stream)
 #define deal_words ISA_NAME(deal_words)
+#define scatter_indices_as ISA_NAME(scatter_indices_as)
 #define scatter_as ISA_NAME(scatter_as)
 #define deal_records(...) ISA_NAME(deal_records)(__VA_ARGS__)
 #define scatter_pairs_as ISA_NAME(scatter_pairs_as)

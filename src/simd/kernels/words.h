@@ -58,7 +58,7 @@ V_INLINE vec_t undecided_slots(const uint32_t *words, uint32_t position_mask) {
 
 /* Lists those in [begin, end), and may write a strip more. Word `end` must exist, and a vector of
  * words before it. */
-V_INLINE size_t list_undecided(const uint32_t *words, size_t begin, size_t end,
+V_KERNEL size_t list_undecided(const uint32_t *words, size_t begin, size_t end,
                                uint32_t position_mask, uint32_t *list) {
     const size_t slots = ISA_SLOTS(4);
     size_t count = 0;
@@ -106,12 +106,12 @@ V_INLINE void settle_words_as(size_t w, const char *keys, uint32_t *words, size_
         stop = min_size(begin + SORT_BATCH, count - 1);
         /* Words that are all undecided need no list to show it. */
         const bool alike = (words[begin] ^ words[stop]) <= position_mask;
-        if (alike && are_in_order(w, keys, words + begin, stop + 1 - begin, position_mask))
-            continue;
-        const size_t undecided = list_undecided(words, begin, stop, position_mask, list);
-        if (!alike && 2 * undecided > stop - begin &&
+        const size_t undecided =
+            alike ? stop - begin : list_undecided(words, begin, stop, position_mask, list);
+        if (2 * undecided > stop - begin &&
             are_in_order(w, keys, words + begin, stop + 1 - begin, position_mask))
             continue;
+        if (alike) list_undecided(words, begin, stop, position_mask, list);
         size_t wrong = 0;
         for (size_t i = 0; i < undecided; i++) {
             const uint32_t *pair = words + (list[wrong] = list[i]);
