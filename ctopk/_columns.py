@@ -172,7 +172,7 @@ def _from_bfloat16_bits(bits: NDArray[Any]) -> NDArray[Any]:
         import ml_dtypes
     except ImportError:  # NumPy has no bfloat16, which is the upper half of a float32
         return np.asarray(bits.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
-    return bits.view(ml_dtypes.bfloat16)
+    return np.asarray(bits.view(ml_dtypes.bfloat16))
 
 
 def with_mask(array: NDArray[Any]) -> Input:

@@ -45,7 +45,8 @@ class _Span(NamedTuple):
 
     def items(self, buffer: int, dtype: Any, extra: int = 0) -> NDArray[Any]:
         size = np.dtype(dtype).itemsize
-        return self.array.buffer(buffer, self.start * size, (self.stop + extra) * size).view(dtype)
+        raw = self.array.buffer(buffer, self.start * size, (self.stop + extra) * size)
+        return np.asarray(raw.view(dtype))
 
     def bits(self, buffer: int) -> NDArray[np.bool_]:
         return self.array.bits(buffer, self.start, self.stop)

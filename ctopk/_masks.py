@@ -25,7 +25,8 @@ def mask_of(array: NDArray[Any]) -> NDArray[np.bool_] | None:
         return None
     mask = np.asarray(np.ma.getmask(array))
     if mask.dtype.names is not None:  # a record has a bool for each field
-        mask = np.frombuffer(mask.tobytes(), np.bool_).reshape(*mask.shape, mask.itemsize).any(-1)
+        fields = np.frombuffer(mask.tobytes(), np.bool_).reshape(*mask.shape, mask.itemsize)
+        mask = np.asarray(fields.any(-1))
     if not mask.any():
         return None
     mask = mask.astype(np.bool_, copy=False)

@@ -40,7 +40,8 @@
 #define FORCE_INLINE static inline
 #endif
 
-/* For a function whose large frame must not become its caller's. */
+/* For a function whose large frame must not become its caller's, or whose copies would only take
+ * room. */
 #if defined(GNU_C)
 #define NO_INLINE static __attribute__((noinline))
 #elif defined(_MSC_VER)
@@ -49,23 +50,20 @@
 #define NO_INLINE static
 #endif
 
-/* Goes before a loop whose count is a constant once it is inlined. The scalar back
- * end's loops are too long to unroll in full, so it takes UNROLL_LONG for this. GCC warns
+/* Goes before a loop whose count is a constant once it is inlined. In the scalar back
+ * end most such loops are long, so there UNROLL does nothing, and only UNROLL_SHORT does. GCC warns
  * about the pragma on a loop that a sanitizer has put a check into. */
 #if defined(__clang__) && defined(__OPTIMIZE__)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define UNROLL_SHORT _Pragma("clang loop unroll(full)")
-#define UNROLL_LONG
 #elif defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #ifdef __aarch64__ /* 32 verdicts on 8-byte elements take 16 of its vectors */
 #define UNROLL_SHORT _Pragma("GCC unroll 16")
 #else
 #define UNROLL_SHORT _Pragma("GCC unroll 8")
 #endif
-#define UNROLL_LONG _Pragma("GCC unroll 8")
 #else
 #define UNROLL_SHORT
-#define UNROLL_LONG
 #endif
 #define UNROLL UNROLL_SHORT
 

@@ -17,6 +17,7 @@ enum {
     PANEL_STRIPS = 64,  /* and that of a panel */
     RANK_MAX = 32,      /* records that can be ranked by counting */
     INSERT_MAX_K = 32,
+    EXACT_FAST_K = 4,  /* up to this k, insertion of whole 4-byte keys stays in registers */
     BEST_LEAST_N = 32, /* the search for k = 1 reads blocks of this many elements or more */
 };
 _Static_assert(

@@ -20,8 +20,8 @@ static bool plan_insertion(struct job *job, bool strided, bool may_pack) {
         min_size(min_size(min_size(dim->size, KEY_SLOTS) * kw, 2 * job->kernels->vector_bytes),
                  MAX_VECTOR_BYTES);
     /* With one place, packing saves only the making of exact keys, which integers do without. */
-    const bool packs =
-        may_pack && kw == 4 && (k > 1 || (w == 4 && job->order.is_float)) && n >= PACK_LEAST_N;
+    const bool packs = may_pack && kw == 4 && (k > 1 || (w == 4 && job->order.is_float)) &&
+                       (n >= PACK_LEAST_N || k > EXACT_FAST_K);
     const bool trial = packs && w == 4 && job->lanes >= LANES_PER_TRIAL * TRIAL_LANES;
     size_t kind = kw == 8 ? WIDE_KEYS : EXACT_KEYS;
     if (packs && w < 4) kind = NARROW_KEYS;

@@ -91,7 +91,7 @@ static size_t plan_survey(const struct job *job, bool masked, size_t n, size_t k
 }
 
 /* Records to gather before cutting them back to k; n if all elements are loaded. */
-static size_t plan_capacity(const struct job *job, bool panel, size_t n, size_t k) {
+NO_INLINE size_t plan_capacity(const struct job *job, bool panel, size_t n, size_t k) {
     if (job->options.kind == CTOPK_KIND_SORT || n <= SHORT_LANE || k >= n / LOAD_FRACTION) return n;
     if (n <= 2 * ALWAYS_SORT && k > COUNTED_K && k >= n / SORTED_LOAD_FRACTION) return n;
     if (panel && k >= n / PANEL_LOAD_FRACTION + 4 && n <= PANEL_LOADED_MOST_N) return n;

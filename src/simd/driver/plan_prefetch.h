@@ -6,7 +6,7 @@
 #include "plan_tuning.h"
 
 /* The distance from a run of `bytes` to the one to prefetch, if runs are `stride` apart. */
-static ptrdiff_t plan_read_ahead(ptrdiff_t stride, size_t bytes) {
+NO_INLINE ptrdiff_t plan_read_ahead(ptrdiff_t stride, size_t bytes) {
     const size_t runs = quotient(READ_AHEAD, max_size(bytes, CACHE_LINE)) + 1;
     return (ptrdiff_t)((size_t)stride * runs); /* a hint, so it may wrap */
 }

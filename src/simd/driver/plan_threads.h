@@ -5,7 +5,7 @@
 #include "plan_tuning.h"
 
 /* The greatest r, at least 1, whose square or cube is at most x. The library links no libm. */
-static size_t root_of(double x, unsigned power) {
+NO_INLINE size_t root_of(double x, unsigned power) {
     size_t root = 0, bit = (size_t)1 << bit_length(x < 1e18 ? (uint64_t)x : 1ull << 60) / power;
     for (; bit; bit /= 2) {
         const double r = (double)(root | bit);
@@ -16,7 +16,7 @@ static size_t root_of(double x, unsigned power) {
 
 /* The caller starts the threads one by one, so each further thread has to repay
  * the wait for all before it: their number grows as the root of the work. */
-static size_t plan_workers(const ctopk_options *options, double work) {
+NO_INLINE size_t plan_workers(const ctopk_options *options, double work) {
 #ifdef CTOPK_NO_THREADS
     if (!options->parallel_for) return 1;
 #endif

@@ -111,7 +111,7 @@ FORCE_INLINE void carve_worker(struct arena *arena, const struct job *job, bool 
 
 /* Returns the workers, unless the arena only measures. A team has one set of
  * records, in which each worker has a region of every pool. */
-FORCE_INLINE struct worker *lay_out(struct arena *arena, const struct job *job) {
+static struct worker *lay_out(struct arena *arena, const struct job *job) {
     const struct plan *plan = &job->plan;
     const size_t kw = job->order.key_width, region = pool_pitch(plan->region);
     struct worker *workers = (struct worker *)carve(arena, plan->workers, sizeof *workers);

@@ -33,7 +33,7 @@ FORCE_INLINE void join_runs(struct grid *grid) {
 }
 
 /* Copies a grid's runs end to end, and returns the copy as a grid. */
-static struct grid stage_grid(const struct job *job, size_t w, struct grid grid, char *to) {
+NO_INLINE struct grid stage_grid(const struct job *job, size_t w, struct grid grid, char *to) {
     const struct grid copy = {
         {to, grid.runs.count, grid.runs.length, (ptrdiff_t)(grid.runs.length * w), 0},
         (ptrdiff_t)w};

@@ -46,7 +46,7 @@ static void simplify_dims(struct job *job) {
     }
 }
 
-static void seek_tile(const struct job *job, size_t number, struct tile *tile) {
+NO_INLINE void seek_tile(const struct job *job, size_t number, struct tile *tile) {
     *tile = job->whole;
     for (size_t d = 0; d < job->ndim; d++) {
         const struct dim *dim = &job->dims[d];

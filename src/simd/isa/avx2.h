@@ -21,8 +21,8 @@
 /* MinGW's GCC passes a vector through a stack slot that it fails to align (GCC bug 54412). Forced
  * inlining leaves no such call; without it, the assembler is told to assume no alignment. */
 #if defined(__MINGW64__) && !defined(__clang__) && !defined(__OPTIMIZE__)
-#define UNALIGNED(from, to) ".macro " #from " operands:vararg\n" #to " \\operands\n.endm\n"
-__asm__(UNALIGNED(vmovdqa, vmovdqu) UNALIGNED(vmovaps, vmovups) UNALIGNED(vmovapd, vmovupd));
+#define ASSEMBLE_AS(from, to) ".macro " #from " operands:vararg\n" #to " \\operands\n.endm\n"
+__asm__(ASSEMBLE_AS(vmovdqa, vmovdqu) ASSEMBLE_AS(vmovaps, vmovups) ASSEMBLE_AS(vmovapd, vmovupd));
 #endif
 
 #undef ISA_NAME

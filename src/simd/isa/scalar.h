@@ -9,7 +9,7 @@
 #define ISA_TARGET
 #define ISA_SLOTS(w) ((size_t)1)
 #undef UNROLL
-#define UNROLL UNROLL_LONG
+#define UNROLL
 
 typedef int64_t vec_t;
 

@@ -133,7 +133,8 @@ V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const stru
     }
     /* Most integers' keys are no more than their flipped bits. */
     const bool flips = w == 8 ? !o->offset && (o->flip == 0 || o->flip == -1) : w > 1;
-    if (!is_float && flips) return run_leg(w, false, false, block, NULL, o->flip, leg, NULL);
+    if (!is_float && flips && (w == 8 || block > BEST_LEAST_N))
+        return run_leg(w, false, false, block, NULL, o->flip, leg, NULL);
     lead = run_leg(w, is_float, false, block, vo, 0, leg, NULL);
     if (may_bet) bet->negative = element_of(o, lead.key) < 0;
     return lead;

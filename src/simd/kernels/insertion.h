@@ -21,10 +21,23 @@ V_INLINE void insert_key(size_t w, vec_t *keys, vec_t *indices, size_t size, boo
     indices[0] = v_select(enters, index, indices[0]);
 }
 
-V_INLINE void insert_rows_as(size_t w, bool is_float, size_t k, const struct order *o,
-                             struct standings s, struct runs in, size_t first) {
-    const size_t slots = ISA_SLOTS(w), last = in.length - slots;
+/* The exact key of the next row of a vector of lanes. */
+V_INLINE vec_t next_key(size_t w, bool is_float, const struct v_order *o, const struct runs *in,
+                        const char **x) {
+    const char *at = *x;
+    *x += in->stride;
+    prefetch(at, in->ahead);
+    return exact_keys(w, is_float, o, loose_keys(w, is_float, o, at));
+}
+
+/* If k is `constant`, the standings stay in registers. Otherwise unrolling by k would only take
+ * room. */
+V_INLINE void insert_rows_as(size_t w, bool is_float, bool constant, size_t k,
+                             const struct order *o, struct standings s, struct runs in,
+                             size_t first) {
+    const size_t slots = ISA_SLOTS(w), last = in.length - slots, pitch = s.lanes * w;
     const struct v_order vo = spread_order(w, o);
+    const vec_t worst = v_set(w, int_max(w)), one = v_set(w, 1);
     /* The last vector overlaps the one before, but has standings of its own. */
     for (size_t lane = 0; lane < in.length; lane += slots) {
         vec_t keys[INSERT_MAX_K], indices[INSERT_MAX_K], index = v_set(w, (int64_t)first);
@@ -32,46 +45,47 @@ V_INLINE void insert_rows_as(size_t w, bool is_float, size_t k, const struct ord
         size_t row = 0;
         if (first) {
             UNROLL for (size_t i = 0; i < k; i++) {
-                keys[i] = v_load(w, s.keys + (i * s.lanes + lane) * w);
-                indices[i] = v_load(w, s.indices + (i * s.lanes + lane) * w);
+                keys[i] = v_load(w, s.keys + i * pitch + lane * w);
+                indices[i] = v_load(w, s.indices + i * pitch + lane * w);
             }
-        } else {
-            UNROLL for (; row < k; row++) {
-                const char *at = x + (ptrdiff_t)row * in.stride;
-                prefetch(at, in.ahead);
-                keys[row] = v_set(w, int_max(w));
+        } else if (constant) {
+            UNROLL for (; row < k; row++, index = v_add(w, index, one)) {
+                keys[row] = worst;
                 indices[row] = index;
-                insert_key(w, keys, indices, row + 1, true,
-                           exact_keys(w, is_float, &vo, loose_keys(w, is_float, &vo, at)), index);
-                index = v_add(w, index, v_set(w, 1));
+                insert_key(w, keys, indices, row + 1, true, next_key(w, is_float, &vo, &in, &x),
+                           index);
             }
         }
-        for (; row < in.count; row++) {
-            const char *at = x + (ptrdiff_t)row * in.stride;
-            prefetch(at, in.ahead);
-            insert_key(w, keys, indices, k, false,
-                       exact_keys(w, is_float, &vo, loose_keys(w, is_float, &vo, at)), index);
-            index = v_add(w, index, v_set(w, 1));
+        for (; row < in.count; row++, index = v_add(w, index, one)) {
+            const bool grows = !constant && first + row < k;
+            if (grows) keys[row] = indices[row] = worst;
+            insert_key(w, keys, indices, grows ? row + 1 : k, grows,
+                       next_key(w, is_float, &vo, &in, &x), index);
         }
         UNROLL for (size_t i = 0; i < k; i++) {
-            v_store(w, s.keys + (i * s.lanes + lane) * w, keys[i]);
-            v_store(w, s.indices + (i * s.lanes + lane) * w, indices[i]);
+            v_store(w, s.keys + i * pitch + lane * w, keys[i]);
+            v_store(w, s.indices + i * pitch + lane * w, indices[i]);
         }
     }
 }
 
-/* For the most common k the standings stay in registers. */
+/* The most common k have instances of their own; for 4-byte keys, those that are seldom packed. */
 V_INLINE void insert_rows_by_k(size_t w, bool is_float, const struct order *o, struct standings s,
                                struct runs in, size_t first) {
     switch (s.k) {
-    case 1: insert_rows_as(w, is_float, 1, o, s, in, first); break;
-    case 2: insert_rows_as(w, is_float, 2, o, s, in, first); break;
-    case 3: insert_rows_as(w, is_float, 3, o, s, in, first); break;
-    case 4: insert_rows_as(w, is_float, 4, o, s, in, first); break;
-    case 5: insert_rows_as(w, is_float, 5, o, s, in, first); break;
-    case 6: insert_rows_as(w, is_float, 6, o, s, in, first); break;
-    case 8: insert_rows_as(w, is_float, 8, o, s, in, first); break;
-    default: insert_rows_as(w, is_float, s.k, o, s, in, first); break;
+    case 1: insert_rows_as(w, is_float, true, 1, o, s, in, first); break;
+    case 2: insert_rows_as(w, is_float, true, 2, o, s, in, first); break;
+    case 3: insert_rows_as(w, is_float, true, 3, o, s, in, first); break;
+    case 4: insert_rows_as(w, is_float, true, 4, o, s, in, first); break;
+    default:
+        if (w == 8 && s.k == 5)
+            insert_rows_as(w, is_float, true, 5, o, s, in, first);
+        else if (w == 8 && s.k == 6)
+            insert_rows_as(w, is_float, true, 6, o, s, in, first);
+        else if (w == 8 && s.k == 8)
+            insert_rows_as(w, is_float, true, 8, o, s, in, first);
+        else
+            insert_rows_as(w, is_float, false, s.k, o, s, in, first);
     }
 }
 

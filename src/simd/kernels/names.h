@@ -115,6 +115,7 @@
 
 /* insertion.h */
 #define insert_key ISA_NAME(insert_key)
+#define next_key ISA_NAME(next_key)
 #define insert_rows_as ISA_NAME(insert_rows_as)
 #define insert_rows_by_k ISA_NAME(insert_rows_by_k)
 #define insert_rows(...) ISA_NAME(insert_rows)(__VA_ARGS__)
@@ -144,6 +145,7 @@
 #define pack_vectors ISA_NAME(pack_vectors)
 #define pack_rows_as ISA_NAME(pack_rows_as)
 #define merge_eight ISA_NAME(merge_eight)
+#define load_eight ISA_NAME(load_eight)
 #define pack_eights ISA_NAME(pack_eights)
 #define pack_rows_by_k ISA_NAME(pack_rows_by_k)
 #define pack_rows(...) ISA_NAME(pack_rows)(__VA_ARGS__)

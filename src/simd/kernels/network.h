@@ -22,9 +22,9 @@ V_INLINE vec_t exchange_slots(vec_t v, size_t distance) {
 
 /* Sorts `count` vectors, up to 8, whose columns are bitonic. */
 V_INLINE void merge_registers(vec_t *v, size_t count) {
-    UNROLL for (size_t stage = 0; stage < 3; stage++) {
+    UNROLL_SHORT for (size_t stage = 0; stage < 3; stage++) {
         const size_t distance = count >> 1 >> stage;
-        UNROLL for (size_t i = 0; i < count; i++) {
+        UNROLL_SHORT for (size_t i = 0; i < count; i++) {
             if (distance && !(i & distance)) exchange(&v[i], &v[i + distance]);
         }
     }
@@ -38,16 +38,17 @@ V_INLINE void merge_rows_by(size_t count, bool mirror, uint32_t *words, size_t r
         for (size_t at = 0; at < gap; at += slots) {
             const size_t upper = mirror ? gap - slots - at : at;
             vec_t v[8];
-            UNROLL for (size_t i = 0; i < count; i++) v[i] =
+            UNROLL_SHORT for (size_t i = 0; i < count; i++) v[i] =
                 v_load(4, block + i * gap + (i < count / 2 ? at : upper));
             if (mirror) {
-                UNROLL for (size_t i = 0; i < count / 2; i++) exchange(&v[i], &v[count - 1 - i]);
+                UNROLL_SHORT for (size_t i = 0; i < count / 2; i++)
+                    exchange(&v[i], &v[count - 1 - i]);
                 merge_registers(v, count / 2);
                 merge_registers(v + count / 2, count / 2);
             } else {
                 merge_registers(v, count);
             }
-            UNROLL for (size_t i = 0; i < count; i++)
+            UNROLL_SHORT for (size_t i = 0; i < count; i++)
                 v_store(4, block + i * gap + (i < count / 2 ? at : upper), v[i]);
         }
     }
@@ -60,16 +61,16 @@ V_INLINE void exchange_among(vec_t *v, size_t count, size_t i, size_t j) {
 /* Sorts the columns of up to 8 vectors, by those of Batcher's 19 comparators that lie among them.
  */
 V_INLINE void sort_some_registers(vec_t *v, size_t count) {
-    UNROLL for (size_t i = 0; i < 8; i += 4) {
+    UNROLL_SHORT for (size_t i = 0; i < 8; i += 4) {
         exchange_among(v, count, i, i + 1);
         exchange_among(v, count, i + 2, i + 3);
         exchange_among(v, count, i, i + 2);
         exchange_among(v, count, i + 1, i + 3);
         exchange_among(v, count, i + 1, i + 2);
     }
-    UNROLL for (size_t i = 0; i < 4; i++) exchange_among(v, count, i, i + 4);
-    UNROLL for (size_t i = 2; i < 4; i++) exchange_among(v, count, i, i + 2);
-    UNROLL for (size_t i = 1; i < 7; i += 2) exchange_among(v, count, i, i + 1);
+    UNROLL_SHORT for (size_t i = 0; i < 4; i++) exchange_among(v, count, i, i + 4);
+    UNROLL_SHORT for (size_t i = 2; i < 4; i++) exchange_among(v, count, i, i + 2);
+    UNROLL_SHORT for (size_t i = 1; i < 7; i += 2) exchange_among(v, count, i, i + 1);
 }
 
 V_INLINE void sort_registers(vec_t *v) { sort_some_registers(v, 8); }
@@ -86,14 +87,14 @@ V_INLINE void sort_block(vec_t *v, size_t count, bool bitonic) {
         sort_some_registers(v, half);
         sort_some_registers(v + half, half);
     }
-    UNROLL for (size_t i = 0; i < half; i++)
+    UNROLL_SHORT for (size_t i = 0; i < half; i++)
         exchange(&v[i], &v[bitonic ? half + i : count - 1 - i]);
-    UNROLL for (size_t h = 0; h < 2; h++) {
+    UNROLL_SHORT for (size_t h = 0; h < 2; h++) {
         vec_t *part = v + h * half;
         if (half == 5) {
             sort_some_registers(part, 5);
         } else if (half == 6) {
-            UNROLL for (size_t i = 0; i < 3; i++) exchange(&part[i], &part[i + 3]);
+            UNROLL_SHORT for (size_t i = 0; i < 3; i++) exchange(&part[i], &part[i + 3]);
             sort_some_registers(part, 3);
             sort_some_registers(part + 3, 3);
         } else {
@@ -106,13 +107,13 @@ V_INLINE void sort_blocks_as(size_t count, bool bitonic, uint32_t *words, size_t
     const size_t slots = ISA_SLOTS(4), half = count / 2;
     for (uint32_t *block = words; block < words + rows * slots; block += count * slots) {
         vec_t v[12];
-        UNROLL for (size_t i = 0; i < half; i++) {
+        UNROLL_SHORT for (size_t i = 0; i < half; i++) {
             v[i] = v_load(4, block + i * slots);
             v[half + i] = v_load(4, block + (half + i) * slots);
         }
         sort_block(v, count, bitonic);
-        UNROLL for (size_t i = 0; i < half; i++) v_store(4, block + i * slots, v[i]);
-        UNROLL for (size_t i = half; i < count; i++) v_store(4, block + i * slots, v[i]);
+        UNROLL_SHORT for (size_t i = 0; i < half; i++) v_store(4, block + i * slots, v[i]);
+        UNROLL_SHORT for (size_t i = half; i < count; i++) v_store(4, block + i * slots, v[i]);
     }
 }
 
@@ -152,7 +153,7 @@ V_INLINE void mirror_slots(vec_t *top, vec_t *bottom, size_t span) {
     exchange(&low, &high);
     *top = v_blend(span / 2, low, high);
     *bottom = v_swap(4, v_blend(span / 2, high, low), span - 1);
-    UNROLL for (size_t distance = span / 4; distance > 0; distance /= 2) {
+    UNROLL_SHORT for (size_t distance = span / 4; distance > 0; distance /= 2) {
         *top = exchange_slots(*top, distance);
         *bottom = exchange_slots(*bottom, distance);
     }
@@ -163,14 +164,14 @@ V_INLINE void mirror_columns(size_t parts, uint32_t *words, size_t rows, size_t 
     const size_t slots = ISA_SLOTS(4), gap = rows / parts * slots;
     for (uint32_t *up = words, *down = words + gap - slots; up < down; up += slots, down -= slots) {
         vec_t top[4], bottom[4];
-        UNROLL for (size_t i = 0; i < parts; i++) {
+        UNROLL_SHORT for (size_t i = 0; i < parts; i++) {
             top[i] = v_load(4, up + i * gap);
             bottom[parts - 1 - i] = v_load(4, down + (parts - 1 - i) * gap);
             mirror_slots(&top[i], &bottom[parts - 1 - i], span);
         }
         merge_registers(top, parts);
         merge_registers(bottom, parts);
-        UNROLL for (size_t i = 0; i < parts; i++) {
+        UNROLL_SHORT for (size_t i = 0; i < parts; i++) {
             v_store(4, up + i * gap, top[i]);
             v_store(4, down + i * gap, bottom[i]);
         }
@@ -186,9 +187,9 @@ V_INLINE void read_columns(const uint32_t *words, size_t rows, bool all, size_t 
     for (size_t next = 0; next < rows; next += slots) {
         const size_t row = min_size(next, rows - slots);
         vec_t v[ISA_SLOTS(4)];
-        UNROLL for (size_t i = 0; i < slots; i++) v[i] = v_load(4, words + (row + i) * slots);
+        UNROLL_SHORT for (size_t i = 0; i < slots; i++) v[i] = v_load(4, words + (row + i) * slots);
         v_transpose(4, v);
-        UNROLL for (size_t i = 0; i < slots; i++) {
+        UNROLL_SHORT for (size_t i = 0; i < slots; i++) {
             const size_t at = i * rows + row;
             if (all || at + slots <= count) {
                 v_store(4, to + at, v[i]);
@@ -217,7 +218,7 @@ V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted, size_t
     }
     /* What does not fill a pass of three stages goes with the stages that cross slots. */
     const size_t parts = (size_t)1 << (first_bit(rows) - first_bit(block)) % 3;
-    UNROLL for (size_t stage = 1; stage < bit_length(slots); stage++) {
+    UNROLL_SHORT for (size_t stage = 1; stage < bit_length(slots); stage++) {
         if (parts == 1)
             mirror_columns(1, words, rows, (size_t)1 << stage);
         else if (parts == 2)

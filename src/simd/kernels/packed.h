@@ -66,11 +66,21 @@ V_INLINE void merge_eight(vec_t *v, char *places, size_t pitch) {
     UNROLL for (size_t i = 0; i < 8; i++) v_store(4, places + i * pitch, kept[i]);
 }
 
+V_INLINE void load_eight(bool is_float, const struct v_order *o, const struct standings *s,
+                         const struct runs *in, const char *x, vec_t index, vec_t *v) {
+    UNROLL for (size_t i = 0; i < 8; i++, x += in->stride) {
+        prefetch(x, in->ahead);
+        v[i] = packed_word(is_float, o, s, x, index);
+        index = v_add(4, index, v_set(4, 1));
+    }
+}
+
 /* For more places it is cheaper to sort 8 words at a time, and pass them down the places. */
-V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, struct standings s,
-                          struct runs in, size_t first) {
+V_INLINE void pack_eights(size_t places, const struct order *o, struct standings s, struct runs in,
+                          size_t first) {
     const size_t slots = ISA_SLOTS(4), last = in.length - slots, pitch = s.lanes * 4;
     const struct v_order vo = spread_order(4, o);
+    const bool is_float = o->is_float;
     const vec_t worst = v_set(4, INT32_MAX), one = v_set(4, 1);
     for (size_t lane = 0; lane < in.length; lane += slots) {
         const char *x = in.x + min_size(lane, last) * 4;
@@ -80,11 +90,12 @@ V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, s
         for (size_t row = 0; row < in.count; row += 8) {
             vec_t v[8];
             if (row + 8 <= in.count) {
-                UNROLL for (size_t i = 0; i < 8; i++, x += in.stride) {
-                    prefetch(x, in.ahead);
-                    v[i] = packed_word(is_float, &vo, &s, x, index);
-                    index = v_add(4, index, one);
-                }
+                if (is_float)
+                    load_eight(true, &vo, &s, &in, x, index, v);
+                else
+                    load_eight(false, &vo, &s, &in, x, index, v);
+                x += 8 * in.stride;
+                index = v_add(4, index, v_set(4, 8));
             } else {
                 int32_t rest[8][KEY_SLOTS];
                 for (size_t i = 0; i < 8; i++) v_store(4, rest[i], worst);
@@ -119,11 +130,7 @@ V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standi
     case 2: pack_rows_as(is_float, 2, o, s, in, first); break;
     case 3: pack_rows_as(is_float, 3, o, s, in, first); break;
     case 4: pack_rows_as(is_float, 4, o, s, in, first); break;
-    case 5: pack_rows_as(is_float, 5, o, s, in, first); break;
-    case 6:
-    case 7:
-    case 8: pack_eights(is_float, 8, o, s, in, first); break;
-    default: pack_eights(is_float, round_up(s.k, 8), o, s, in, first); break;
+    default: pack_rows_as(is_float, 5, o, s, in, first); break;
     }
 }
 
@@ -132,7 +139,11 @@ V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standi
 V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const struct runs *in,
                         size_t first) {
     ASSERT(first % 8 == 0 && in->length >= ISA_SLOTS(4));
-    if (o->is_float)
+    if (s->k > 8)
+        pack_eights(round_up(s->k, 8), o, *s, *in, first);
+    else if (s->k > 5)
+        pack_eights(8, o, *s, *in, first);
+    else if (o->is_float)
         pack_rows_by_k(true, o, *s, *in, first);
     else
         pack_rows_by_k(false, o, *s, *in, first);
