@@ -32,7 +32,7 @@ static void run_best(struct worker *worker, const struct tile *tile) {
     else if (job->plan.reading == READ_IN_PLACE && job->lanes == 1)
         in.ahead = plan_stream_ahead(tile, job->order.width);
     job->kernels->find_best(&job->order, &in, x->along, &mask, worker->indices);
-    worker->shows_worst |= mask.x != NULL; /* for all that it knows */
+    if (mask.x) worker->shows_worst = true; /* for all that it knows */
     emit(&job->order, tile, ranking, 1);
 }
 

@@ -27,7 +27,8 @@ V_INLINE vec_t next_key(size_t w, bool is_float, const struct v_order *o, const 
     const char *at = *x;
     *x += in->stride;
     prefetch(at, in->ahead);
-    return exact_keys(w, is_float, o, loose_keys(w, is_float, o, at));
+    return is_float ? exact_keys(w, true, o, loose_keys(w, true, o, at))
+                    : loose_keys(w, false, o, at);
 }
 
 /* If k is `constant`, the standings stay in registers. Otherwise unrolling by k would only take
@@ -70,22 +71,20 @@ V_INLINE void insert_rows_as(size_t w, bool is_float, bool constant, size_t k,
 }
 
 /* The most common k have instances of their own; for 4-byte keys, those that are seldom packed. */
-V_INLINE void insert_rows_by_k(size_t w, bool is_float, const struct order *o, struct standings s,
-                               struct runs in, size_t first) {
+V_INLINE bool insert_in_registers(size_t w, bool is_float, const struct order *o,
+                                  struct standings s, struct runs in, size_t first) {
     switch (s.k) {
-    case 1: insert_rows_as(w, is_float, true, 1, o, s, in, first); break;
-    case 2: insert_rows_as(w, is_float, true, 2, o, s, in, first); break;
-    case 3: insert_rows_as(w, is_float, true, 3, o, s, in, first); break;
-    case 4: insert_rows_as(w, is_float, true, 4, o, s, in, first); break;
-    default:
-        if (w == 8 && s.k == 5)
-            insert_rows_as(w, is_float, true, 5, o, s, in, first);
-        else if (w == 8 && s.k == 6)
-            insert_rows_as(w, is_float, true, 6, o, s, in, first);
-        else if (w == 8 && s.k == 8)
-            insert_rows_as(w, is_float, true, 8, o, s, in, first);
-        else
-            insert_rows_as(w, is_float, false, s.k, o, s, in, first);
+    case 1: insert_rows_as(w, is_float, true, 1, o, s, in, first); return true;
+    case 2: insert_rows_as(w, is_float, true, 2, o, s, in, first); return true;
+    case 3: insert_rows_as(w, is_float, true, 3, o, s, in, first); return true;
+    case 4: insert_rows_as(w, is_float, true, 4, o, s, in, first); return true;
+    }
+    if (w == 4) return false;
+    switch (s.k) {
+    case 5: insert_rows_as(w, is_float, true, 5, o, s, in, first); return true;
+    case 6: insert_rows_as(w, is_float, true, 6, o, s, in, first); return true;
+    case 8: insert_rows_as(w, is_float, true, 8, o, s, in, first); return true;
+    default: return false;
     }
 }
 
@@ -96,10 +95,10 @@ V_KERNEL void insert_rows(const struct order *o, const struct standings *s, cons
                           size_t first) {
     ASSERT(s->k <= INSERT_MAX_K && in->length >= ISA_SLOTS(o->width) &&
            (first || in->count >= s->k));
-    if (o->is_float)
-        BY_KEY_WIDTH(o->width, insert_rows_by_k, true, o, *s, *in, first);
-    else
-        BY_KEY_WIDTH(o->width, insert_rows_by_k, false, o, *s, *in, first);
+    const bool done = o->is_float
+                          ? BY_KEY_WIDTH(o->width, insert_in_registers, true, o, *s, *in, first)
+                          : BY_KEY_WIDTH(o->width, insert_in_registers, false, o, *s, *in, first);
+    if (!done) BY_KEY_WIDTH(o->width, insert_rows_as, o->is_float, false, s->k, o, *s, *in, first);
 }
 
 V_INLINE void read_standings_as(size_t w, struct standings s, size_t count, uint32_t *ranking) {

@@ -117,7 +117,7 @@
 #define insert_key ISA_NAME(insert_key)
 #define next_key ISA_NAME(next_key)
 #define insert_rows_as ISA_NAME(insert_rows_as)
-#define insert_rows_by_k ISA_NAME(insert_rows_by_k)
+#define insert_in_registers ISA_NAME(insert_in_registers)
 #define insert_rows(...) ISA_NAME(insert_rows)(__VA_ARGS__)
 #define read_standings_as ISA_NAME(read_standings_as)
 #define read_standings(...) ISA_NAME(read_standings)(__VA_ARGS__)

@@ -76,11 +76,10 @@ V_INLINE void load_eight(bool is_float, const struct v_order *o, const struct st
 }
 
 /* For more places it is cheaper to sort 8 words at a time, and pass them down the places. */
-V_INLINE void pack_eights(size_t places, const struct order *o, struct standings s, struct runs in,
-                          size_t first) {
+V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, struct standings s,
+                          struct runs in, size_t first) {
     const size_t slots = ISA_SLOTS(4), last = in.length - slots, pitch = s.lanes * 4;
     const struct v_order vo = spread_order(4, o);
-    const bool is_float = o->is_float;
     const vec_t worst = v_set(4, INT32_MAX), one = v_set(4, 1);
     for (size_t lane = 0; lane < in.length; lane += slots) {
         const char *x = in.x + min_size(lane, last) * 4;
@@ -130,7 +129,8 @@ V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standi
     case 2: pack_rows_as(is_float, 2, o, s, in, first); break;
     case 3: pack_rows_as(is_float, 3, o, s, in, first); break;
     case 4: pack_rows_as(is_float, 4, o, s, in, first); break;
-    default: pack_rows_as(is_float, 5, o, s, in, first); break;
+    case 5: pack_rows_as(is_float, 5, o, s, in, first); break;
+    default: pack_eights(is_float, 8, o, s, in, first); break;
     }
 }
 
@@ -140,9 +140,7 @@ V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const 
                         size_t first) {
     ASSERT(first % 8 == 0 && in->length >= ISA_SLOTS(4));
     if (s->k > 8)
-        pack_eights(round_up(s->k, 8), o, *s, *in, first);
-    else if (s->k > 5)
-        pack_eights(8, o, *s, *in, first);
+        pack_eights(o->is_float, round_up(s->k, 8), o, *s, *in, first);
     else if (o->is_float)
         pack_rows_by_k(true, o, *s, *in, first);
     else
