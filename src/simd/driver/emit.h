@@ -200,7 +200,7 @@ FORCE_INLINE size_t first_above(size_t kw, struct records sorted, size_t begin, 
 
 /* Writes a lane's values from sorted keys, which saves a random read of the input for each. Only
  * the floor, a float's zeros and the ceiling stand for more than one element, and send it back
- * there. They cut the keys into stretches of one sign, in which the same bits are flipped. */
+ * there. They cut the keys into runs of one sign, in which the same bits are flipped. */
 static void write_values(const struct order *o, const struct tile *lane, struct records sorted) {
     const size_t kw = o->key_width;
     const int64_t zero = o->is_float ? o->offset - 1 : o->ceiling;
