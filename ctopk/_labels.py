@@ -116,7 +116,7 @@ def arrange(
         names = labels.numbers[rows[starts]]
         order = _core.argsort(names, threads=1)
         lengths = np.diff(bounds)[order]
-        bounds = np.append(0, lengths.cumsum())
+        bounds = _core.offsets_of(lengths)
         moves = np.repeat(starts[order] - bounds[:-1], lengths)
         moves += np.arange(len(rows))
         values, rows, names = values[moves], rows[moves], names[order]

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ctopk import _core
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -25,6 +27,6 @@ def append(
     (_, rows, offsets), (_, last_rows, last_offsets) = ranked, last
     room, offered = (k - np.diff(offsets)).clip(min=0), np.diff(last_offsets)
     taken = offered * (room > 0) if keep_ties else np.minimum(offered, room)
-    before = np.append(0, taken.cumsum())
+    before = _core.offsets_of(taken)
     chosen = np.repeat(last_offsets[:-1] - before[:-1], taken) + np.arange(before[-1])
     return np.insert(rows, np.repeat(offsets[1:], taken), last_rows[chosen]), offsets + before

@@ -201,3 +201,16 @@ cdef class Selection:
             indices.resize(out_starts[self.count], refcheck=False)
         restore_byte_order(best)
         return best, indices, out_bounds
+
+
+def offsets_of(lengths):
+    """The offsets of segments of these lengths. NumPy's cumsum can outgrow a small stack."""
+    cdef cnp.ndarray sizes = np.ascontiguousarray(lengths, np.int64)
+    cdef cnp.ndarray offsets = allocate(sizes, 0, cnp.PyArray_SIZE(sizes) + 1, int64)
+    cdef const int64_t *size = <const int64_t *>cnp.PyArray_DATA(sizes)
+    cdef int64_t *offset = <int64_t *>cnp.PyArray_DATA(offsets)
+    cdef Py_ssize_t i
+    offset[0] = 0
+    for i in range(cnp.PyArray_SIZE(sizes)):
+        offset[i + 1] = offset[i] + size[i]
+    return offsets
