@@ -6,6 +6,9 @@ BUILD ?= build
 EXTRA ?=
 ARGS ?=
 
+# Packages are installed without bytecode, so every process would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadgroup
