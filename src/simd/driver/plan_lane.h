@@ -49,10 +49,13 @@ static struct sample plan_sample(size_t w, size_t lanes, size_t n, size_t k, siz
     s.stacks = min_size(min_size(divide_up(groups, s.length), runs), capacity / s.length);
     if (!s.stacks) return s;
     s.rounds = (runs + s.stacks / 2) / s.stacks;
-    s.stride = n / (s.stacks * s.rounds);
+    s.stride = max_size(n / (s.stacks * s.rounds), 1);
+    /* A short stride loses much by rounding, and a trend would flood in from an unread end. */
+    s.rounds = n / (s.stacks * s.stride);
+    if (s.rounds) s.stacks = min_size(n / (s.rounds * s.stride), capacity / s.length);
     s.rank = likely_rank(lanes, n, k, s.stacks * s.rounds * s.length);
     if (s.stride < s.length || s.rank > s.stacks * s.length) s.rounds = 0;
-    s.first = (s.stride - s.length) / 2;
+    s.first = (n - s.stacks * s.rounds * s.stride + s.stride - s.length) / 2;
     return s;
 }
 
