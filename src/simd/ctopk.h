@@ -233,7 +233,8 @@ typedef struct ctopk_mask {
     const ptrdiff_t *where_strides;
     /* Compressed sparse rows, for a 2-D input along its last axis: row r leaves
      * out exclude_indices[exclude_offsets[r] .. exclude_offsets[r + 1]), which
-     * may be unsorted and may repeat. Takes n bytes of scratch per thread. */
+     * may be unsorted and may repeat. Takes n bytes of scratch for each of
+     * the rows that a thread works on together. */
     const void *exclude_offsets; /* rows + 1 entries */
     const void *exclude_indices; /* exclude_count entries */
     size_t exclude_count;
