@@ -14,7 +14,6 @@ struct team {
     struct records from, to;
     size_t k;
     struct radix radix;
-    uint32_t ends[MOST_BUCKETS];
     ticket_counter next_bucket;
 };
 
@@ -53,7 +52,7 @@ static void add_up_shares(struct team *team) {
             place += *count;
             *count = place - *count;
         }
-        if (!finishes_sort(&team->radix)) team->ends[bin] = place;
+        if (!finishes_sort(&team->radix)) team->workers->bucket_ends[bin] = place;
     }
 }
 
@@ -73,10 +72,10 @@ static void sort_buckets(void *argument, size_t i) {
     struct sorter sorter = team->workers[i].sorter;
     sorter.outlet = team->outlet;
     for (size_t b; (b = take_ticket(&team->next_bucket)) < team->radix.bins;) {
-        const size_t start = b ? team->ends[b - 1] : 0;
+        const size_t start = b ? team->workers->bucket_ends[b - 1] : 0;
         if (start >= team->k) break;
         const struct records bucket = {team->to.keys + start * kw, team->to.indices + start,
-                                       team->ends[b] - start};
+                                       team->workers->bucket_ends[b] - start};
         if (bucket.count)
             job->kernels->stable_sort(kw, &sorter, bucket, false, team->k - start,
                                       team->from.keys + start * kw);
