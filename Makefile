@@ -14,7 +14,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadgroup
 BUILT := $(VENV)/built
 LIBRARY := $(shell find src/simd -name '*.[ch]')
-CYTHON := $(wildcard src/*.pyx src/*.pxi ctopk/*.pxd)
+CYTHON := $(wildcard src/*.pyx src/binding/*.pxi ctopk/*.pxd)
 ALL_C := $(shell find src tests examples -name '*.[ch]' -o -name '*.cpp')
 extra = $(VENV)/extra-$(or $(EXTRA),$(1))
 
@@ -76,7 +76,7 @@ clean: ## remove everything that these targets made
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(BUILT): $(LIBRARY) $(CYTHON) $(wildcard src/*.[ch]) setup.py pyproject.toml | $(BIN)/python
+$(BUILT): $(LIBRARY) $(CYTHON) $(wildcard src/native/*.[ch]) setup.py pyproject.toml | $(BIN)/python
 	$(PIP) install --quiet --no-compile --editable .
 	touch $@
 

@@ -59,16 +59,16 @@ class BuildPackage(build_py):
 
 core = Extension(
     "ctopk._core",
-    sources=["src/ctopk.pyx", "src/library.c", "src/thread_pool.c"],
+    sources=["src/ctopk.pyx", "src/native/library.c", "src/native/thread_pool.c"],
     depends=sorted(
         path.as_posix()
         for path in [
             *Path("src").rglob("*.[ch]"),
-            *Path("src").glob("*.pxi"),
+            *Path("src").rglob("*.pxi"),
             Path("ctopk/capi.pxd"),
         ]
     ),
-    include_dirs=["src", LIBRARY.as_posix(), numpy.get_include()],
+    include_dirs=["src/native", LIBRARY.as_posix(), numpy.get_include()],
     define_macros=[
         ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
         ("NPY_TARGET_VERSION", "NPY_1_25_API_VERSION"),  # NumPy 1.26 has the C API of 1.25

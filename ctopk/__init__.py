@@ -28,7 +28,7 @@ except ModuleNotFoundError as _error:
         "or leave that folder to use an installed ctopk"
     ) from None
 
-from ctopk._accumulator import Accumulator
+from ctopk._ops.accumulator import Accumulator
 from ctopk._sources import get_include
 
 __all__ = [

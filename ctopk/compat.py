@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 import numpy as np
 
-from ctopk import _core, _input, _nullable
-from ctopk._columns import Input
+import ctopk._inputs.read as _input
+import ctopk._ops.lanes as _nullable
+from ctopk import _core
 from ctopk._core import TopK
+from ctopk._inputs.columns import Input
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray

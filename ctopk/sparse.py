@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, cast
 
 import numpy as np
 
-from ctopk import _core, _offsets
+import ctopk._inputs.offsets as _offsets
+from ctopk import _core
 from ctopk._optional import needs
 
 with needs("scipy", "ctopk.sparse"):

@@ -20,19 +20,26 @@ import threading
 
 import numpy as np
 
-from ctopk import _input, _labels, _masks, _null_rows, _nullable, _offsets, _overlap
+from ctopk import _overlap
+import ctopk._inputs.read as _input
+import ctopk._inputs.labels as _labels
+import ctopk._inputs.masks as _masks
+import ctopk._ops.nulls as _null_rows
+import ctopk._ops.lanes as _nullable
+import ctopk._inputs.offsets as _offsets
 
 cnp.import_array()
 
-include "arguments.pxi"
-include "arrays.pxi"
-include "foreign.pxi"
-include "settings.pxi"
-include "segments.pxi"
-include "sampling.pxi"
-include "sparse.pxi"
-include "groups.pxi"
-include "stream.pxi"
+include "binding/arguments.pxi"
+include "binding/arrays.pxi"
+include "binding/dlpack.pxi"
+include "binding/arrow.pxi"
+include "binding/settings.pxi"
+include "binding/segments.pxi"
+include "binding/sampling.pxi"
+include "binding/sparse.pxi"
+include "binding/groups.pxi"
+include "binding/stream.pxi"
 
 cdef extern from *:
     """
@@ -54,22 +61,8 @@ cdef extern from *:
     # Spares a named tuple its Python constructor.
     object new_pair(object cls, object first, object second)
 
-cdef extern from *:
-    """
-    #ifdef Py_GIL_DISABLED
-    #define BRIEF_WORKSPACE_SIZE 0
-    #define brief_workspace NULL
-    #else
-    #define BRIEF_WORKSPACE_SIZE 24576
-    static char brief_workspace[BRIEF_WORKSPACE_SIZE];
-    #endif
-    """
-    # Scratch for whoever holds the GIL. A thread's stack may be too small for it.
-    void *brief_workspace
-    size_t BRIEF_WORKSPACE_SIZE
-
 cdef enum:
-    # On so few elements, releasing the GIL and allocating scratch are much of a call's time.
+    # On so few elements, releasing the GIL is much of a call's time.
     BRIEF_INPUT = 256
 
 # Literals are interned, so a default is known by its address.
@@ -114,26 +107,24 @@ cdef int run_masked(Request *request, const capi.ctopk_output *output, cnp.ndarr
     return check_status(status)
 
 
-cdef bint run_briefly(const Request *request, const capi.ctopk_output *output) noexcept:
-    """Tries the call with the GIL held, and without allocating."""
-    cdef capi.ctopk_options options = request.options
-    options.workspace = brief_workspace
-    options.workspace_size = BRIEF_WORKSPACE_SIZE
-    return capi.ctopk_topk(&request.x, request.axis, request.k, output, &options) == capi.CTOPK_OK
+cdef int run_request(const Request *request, const capi.ctopk_output *output) except -1:
+    cdef capi.ctopk_status status
+    if request.brief:
+        status = capi.ctopk_topk(&request.x, request.axis, request.k, output, &request.options)
+    else:
+        with nogil:
+            status = capi.ctopk_topk(&request.x, request.axis, request.k, output, &request.options)
+    return check_status(status)
 
 
 cdef object run_topk(Request *request, cnp.ndarray values, cnp.ndarray indices,
                      cnp.ndarray where, tuple exclude):
     """Fills the outputs and returns them as a TopK."""
     cdef capi.ctopk_output output = describe_output(values, indices)
-    cdef capi.ctopk_status status
     if where is not None or exclude is not None:
         run_masked(request, &output, where, exclude)
-    elif not (request.brief and run_briefly(request, &output)):
-        with nogil:
-            status = capi.ctopk_topk(&request.x, request.axis, request.k, &output,
-                                     &request.options)
-        check_status(status)
+    else:
+        run_request(request, &output)
     restore_byte_order(values)
     return new_pair(result_type, values, indices)
 
@@ -345,4 +336,4 @@ def argsort(a, axis=-1, descending=False, *, nan="greatest", out=None, threads=N
 
 
 # Last, because it uses Request.
-include "tensors.pxi"
+include "binding/tensors.pxi"

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+SUPPORT = ROOT / "tests" / "support"
+sys.path.insert(0, str(SUPPORT))
 
 # `python -m pytest` puts the checkout first on the path, where an unbuilt ctopk/ would hide the
 # installed package; plain `pytest` leaves it out, and would miss a build in place. Processes
@@ -48,7 +50,7 @@ def run_python(tmp_path):
             for name, value in os.environ.items()
             if name not in ("CTOPK_ISA", "CTOPK_NUM_THREADS", "OMP_NUM_THREADS")
         }
-        path = [Path(ctopk.__file__).parent.parent, ROOT / "tests"]
+        path = [Path(ctopk.__file__).parent.parent, SUPPORT]
         environment["PYTHONPATH"] = os.pathsep.join(map(str, path))
         process = subprocess.run(
             [sys.executable, "-c", textwrap.dedent(script)],

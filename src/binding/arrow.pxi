@@ -1,0 +1,165 @@
+# Arrow's C data interface as read-only NumPy arrays. The structs are those of its specification.
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+
+cdef struct ArrowSchemaStruct:
+    const char *format
+    const char *name
+    const char *metadata
+    int64_t flags, n_children
+    ArrowSchemaStruct **children
+    ArrowSchemaStruct *dictionary
+    void (*release)(ArrowSchemaStruct *) noexcept nogil
+    void *private_data
+
+
+cdef struct ArrowArrayStruct:
+    int64_t length, null_count, offset, n_buffers, n_children
+    char **buffers
+    ArrowArrayStruct **children
+    ArrowArrayStruct *dictionary
+    void (*release)(ArrowArrayStruct *) noexcept nogil
+    void *private_data
+
+
+cdef struct ArrowStreamStruct:
+    int (*get_schema)(ArrowStreamStruct *, ArrowSchemaStruct *) noexcept nogil
+    int (*get_next)(ArrowStreamStruct *, ArrowArrayStruct *) noexcept nogil
+    const char *(*get_last_error)(ArrowStreamStruct *) noexcept nogil
+    void (*release)(ArrowStreamStruct *) noexcept nogil
+    void *private_data
+
+
+cdef enum:
+    ARROW_FLAG_DICTIONARY_ORDERED = 1
+
+
+ArrowType = collections.namedtuple(
+    "ArrowType", ["format", "ordered", "extension", "children", "dictionary"], module=__name__
+)
+
+
+cdef bint names_an_extension(const char *metadata) except -1:
+    """Metadata is a count of pairs, and then each key and value after its length."""
+    cdef int32_t pairs = 0, length, i
+    if metadata != NULL:
+        memcpy(&pairs, metadata, 4)
+        metadata += 4
+    for i in range(2 * pairs):
+        memcpy(&length, metadata, 4)
+        if i % 2 == 0 and metadata[4:4 + length] == b"ARROW:extension:name":
+            return True
+        metadata += 4 + length
+    return False
+
+
+cdef object read_arrow_type(const ArrowSchemaStruct *schema):
+    return ArrowType(
+        schema.format.decode(),
+        schema.flags & ARROW_FLAG_DICTIONARY_ORDERED != 0,
+        names_an_extension(schema.metadata),
+        [read_arrow_type(schema.children[i]) for i in range(schema.n_children)],
+        read_arrow_type(schema.dictionary) if schema.dictionary != NULL else None,
+    )
+
+
+cdef uint8_t[256][8] unpacked = [[byte >> bit & 1 for bit in range(8)] for byte in range(256)]
+
+
+cdef class ArrowChunk:
+    """Owns one array of a stream."""
+    cdef ArrowArrayStruct array
+
+    def __dealloc__(self):
+        if self.array.release != NULL:
+            self.array.release(&self.array)
+
+
+cdef class ArrowArray:
+    """One node of an exported array. It and its buffers keep the whole array alive."""
+    cdef object owner
+    cdef const ArrowArrayStruct *array
+    cdef readonly int64_t length, offset
+    cdef readonly bint may_have_nulls
+    cdef readonly list children
+    cdef readonly ArrowArray dictionary
+
+    def buffer(self, int64_t i, cnp.npy_intp start, cnp.npy_intp stop):
+        """Bytes `start` to `stop` of buffer i. Only the array's type says how many there are."""
+        cdef cnp.npy_intp size = stop - start
+        if size == 0:
+            return np.empty(0, uint8)
+        if self.array == NULL or not 0 <= i < self.array.n_buffers or not self.array.buffers[i]:
+            raise ValueError(f"this Arrow array lacks buffer {i}, which its type calls for")
+        return borrow(self.owner, self.array.buffers[i] + start, uint8, 1, &size, NULL)
+
+    def bits(self, int64_t i, cnp.npy_intp start, cnp.npy_intp stop):
+        """Bits `start` to `stop` of buffer i, as bools. np.unpackbits is several times slower."""
+        cdef cnp.ndarray packed = self.buffer(i, start // 8, (stop + 7) // 8)
+        cdef cnp.ndarray bools = np.empty(8 * len(packed), np.bool_)
+        cdef uint8_t *to = <uint8_t *>cnp.PyArray_DATA(bools)
+        cdef size_t at, count = len(packed)
+        cdef const uint8_t *source = <const uint8_t *>cnp.PyArray_DATA(packed)
+        with nogil:
+            for at in range(count):
+                memcpy(to + 8 * at, unpacked[source[at]], 8)
+        return bools[start % 8:start % 8 + stop - start]
+
+
+cdef ArrowArray wrap_arrow_array(object owner, const ArrowArrayStruct *array):
+    cdef ArrowArray node = ArrowArray()
+    node.owner, node.array, node.length, node.offset = owner, array, array.length, array.offset
+    node.may_have_nulls = array.null_count != 0 and array.n_buffers > 0 and array.buffers[0] != NULL
+    node.children = [wrap_arrow_array(owner, array.children[i]) for i in range(array.n_children)]
+    if array.dictionary != NULL:
+        node.dictionary = wrap_arrow_array(owner, array.dictionary)
+    return node
+
+
+cdef int check_stream(ArrowStreamStruct *stream, int code) except -1:
+    cdef const char *message
+    if code != 0:
+        message = stream.get_last_error(stream)
+        raise OSError(code, message.decode(errors="replace") if message else os.strerror(code))
+    return 0
+
+
+def import_arrow(carrier):
+    """Returns the ArrowType of an object that exports Arrow data, and its chunks."""
+    if hasattr(carrier, "__arrow_c_array__"):
+        schema_capsule, capsule = carrier.__arrow_c_array__()
+        arrow_type = read_arrow_type(
+            <ArrowSchemaStruct *>PyCapsule_GetPointer(schema_capsule, "arrow_schema")
+        )
+        return arrow_type, [wrap_arrow_array(
+            capsule, <ArrowArrayStruct *>PyCapsule_GetPointer(capsule, "arrow_array")
+        )]
+    if not hasattr(carrier, "__arrow_c_stream__"):
+        raise TypeError(f"this {type(carrier).__name__} does not export Arrow data in capsules; "
+                        "upgrade its library")
+    capsule = carrier.__arrow_c_stream__()
+    cdef ArrowStreamStruct *stream = (
+        <ArrowStreamStruct *>PyCapsule_GetPointer(capsule, "arrow_array_stream")
+    )
+    cdef ArrowSchemaStruct schema
+    cdef ArrowChunk chunk
+    cdef int code
+    with nogil:  # a producer may compute on threads that need it
+        code = stream.get_schema(stream, &schema)
+    check_stream(stream, code)
+    try:
+        arrow_type = read_arrow_type(&schema)
+    finally:
+        schema.release(&schema)
+    chunks = []
+    while True:
+        chunk = ArrowChunk()
+        with nogil:
+            code = stream.get_next(stream, &chunk.array)
+        check_stream(stream, code)
+        if chunk.array.release == NULL:
+            return arrow_type, chunks
+        chunks.append(wrap_arrow_array(chunk, &chunk.array))

@@ -1,0 +1,404 @@
+/* See stream.h. */
+#include "stream.h"
+
+#include "../simd/backends.h"
+#include "../simd/core/arena.h"
+#include "../simd/driver/merge.h"
+
+enum {
+    /* Elements that are staged, or listed, at once. */
+    OFFER_CHUNK = 1024,
+    /* The most lanes that are staged together. */
+    OFFER_LANES = STRIP,
+    /* A scan that is worth waking a thread for. */
+    OFFER_TASK_BYTES = 512 << 10,
+    /* Strips to mark at once. When most elements pass, more would only be marked again. */
+    SIFT_STRETCH = 2 * OFFER_CHUNK / STRIP,
+    /* Bytes to prefetch ahead, and the longest lanes for which that is in a later lane. */
+    SIFT_AHEAD = 4096,
+    SIFT_SHORT_LANE = 32768,
+    /* The sample that a bound is guessed from, and three standard deviations of a rank in it. */
+    THIN_SAMPLE = 4096,
+    THIN_MARGIN = 100,
+    THIN_BUFFER = (THIN_SAMPLE + RECORD_SLACK) * 8
+};
+
+static struct order stream_order(const struct stream *s, const ctopk_options *options) {
+    struct order o;
+    make_order(&o, s->dtype, !(options->flags & CTOPK_SMALLEST), options->flags & CTOPK_NAN_LAST);
+    return o;
+}
+
+/* ---- Filtering a block into the spare room ------------------------------- */
+
+struct offer {
+    const struct stream *stream;
+    const struct kernels *kernels;
+    struct order order;
+    const ctopk_array *block;
+    size_t axis, n;
+    int64_t start;
+    const int64_t *indices;
+    size_t *counts;
+    size_t task_lanes;
+};
+
+static const char *offered_lane(const struct offer *offer, size_t lane) {
+    const ctopk_array *x = offer->block;
+    const char *at = (const char *)x->data;
+    for (size_t d = x->ndim; lane && d-- > 0;) {
+        if (d == offer->axis) continue;
+        at += (ptrdiff_t)(lane % x->shape[d]) * x->strides[d];
+        lane /= x->shape[d];
+    }
+    return at;
+}
+
+/* A tie with the last held entry matters only if it may come from an earlier position. */
+FORCE_INLINE int64_t offer_bound(size_t w, const struct offer *offer, size_t lane) {
+    const struct stream *s = offer->stream;
+    int64_t bound = int_max(w);
+    if (s->held == s->k) {
+        const size_t last = lane * s->best.room + s->k - 1;
+        const int64_t key = exact_key(w, &offer->order, load_int(w, s->best.values + last * w));
+        if (offer->start < s->best.indices[last])
+            bound = bound_through(&offer->order, key);
+        else
+            bound = key == offer->order.floor ? int_min(w) : key - 1;
+    }
+    return s->bounds[lane] < bound ? s->bounds[lane] : bound;
+}
+
+/* Contiguous elements, with a strip to read however few they are. */
+struct source {
+    const char *x;
+    size_t n;
+    const int64_t *indices; /* or NULL, if they count from `start` */
+    int64_t start;
+    ptrdiff_t ahead; /* bytes from what is read to what should be prefetched */
+};
+
+FORCE_INLINE void copy_found(size_t w, struct source from, const uint32_t *found, size_t count,
+                             char *values, int64_t *indices) {
+    for (size_t i = 0; i < count; i++) {
+        store_int(w, values + i * w, load_int(w, from.x + found[i] * w));
+        indices[i] = from.indices ? from.indices[found[i]] : from.start + found[i];
+    }
+}
+
+/* Counts the elements that a bound admits on from `count`, and stops once that is above `most`.
+ * Unless `rows` is NULL it also writes them to a lane there, which may be where they come from. */
+static size_t sift(const struct kernels *kernels, const struct order *o, struct source from,
+                   int64_t bound, const struct stream_rows *rows, size_t lane, size_t count,
+                   size_t most) {
+    const size_t w = o->width;
+    uint32_t found[OFFER_CHUNK + 2 * STRIP];
+    while (from.n) {
+        /* Positions have 32 bits. The last piece keeps a strip to read. */
+        const size_t n = from.n > INT32_MAX ? INT32_MAX / 2 : from.n;
+        struct lane_scan scan = {.x = from.x, .n = n, .bound = bound, .ahead = from.ahead};
+        while (scan.done < n) {
+            scan.stretch = SIFT_STRETCH;
+            const size_t more = kernels->filter_lane(o, &scan, found, OFFER_CHUNK);
+            if (count + more > most) return count + more;
+            if (rows) {
+                const size_t at = lane * rows->room + count;
+                BY_WIDTH(w, copy_found, from, found, more, rows->values + at * w,
+                         rows->indices + at);
+            }
+            count += more;
+        }
+        from.x += n * w;
+        from.n -= n;
+        from.indices = from.indices ? from.indices + n : NULL;
+        from.start += (int64_t)n;
+    }
+    return count;
+}
+
+/* Lanes of any layout that are `across` bytes apart, a few rows at a time. */
+FORCE_INLINE void offer_panel(size_t w, const struct offer *offer, size_t first_lane, size_t lanes,
+                              ptrdiff_t across) {
+    const struct stream_rows spare = offer->stream->spare;
+    const ptrdiff_t along = offer->block->strides[offer->axis];
+    const char *x = offered_lane(offer, first_lane);
+    char bounds[(OFFER_LANES + STRIP) * 8], staged[OFFER_CHUNK * 8];
+    uint32_t found[OFFER_CHUNK + STRIP];
+    for (size_t i = 0; i < lanes; i++)
+        store_int(w, bounds + i * w, offer_bound(w, offer, first_lane + i));
+    for (size_t i = 0; i < STRIP; i++) memcpy(bounds + (lanes + i) * w, bounds + i * w, w);
+    for (size_t first = 0, rows; first < offer->n; first += rows) {
+        rows = min_size(OFFER_CHUNK / lanes, offer->n - first);
+        struct runs in = {x + (ptrdiff_t)first * along, 1, rows * lanes, 0, SIFT_AHEAD};
+        if (across != (ptrdiff_t)w || along != (ptrdiff_t)(lanes * w) || in.length < STRIP) {
+            for (size_t row = 0; row < rows; row++) {
+                const char *from = in.x + (ptrdiff_t)row * along;
+                char *to = staged + row * lanes * w;
+                if (across == (ptrdiff_t)w && lanes * w >= MAX_VECTOR_BYTES)
+                    memcpy(to, from, lanes * w);
+                else
+                    for (size_t i = 0; i < lanes; i++)
+                        memcpy(to + i * w, from + (ptrdiff_t)i * across, w);
+            }
+            in.x = staged;
+        }
+        const size_t passed =
+            offer->kernels->filter_panel(&offer->order, &in, bounds, lanes, NULL, found);
+        for (size_t i = 0; i < passed; i++) {
+            const size_t lane = first_lane + found[i] % (uint32_t)lanes;
+            const size_t at = first + found[i] / (uint32_t)lanes, count = offer->counts[lane]++;
+            if (count == spare.room) return;
+            memcpy(spare.values + (lane * spare.room + count) * w, in.x + found[i] * w, w);
+            spare.indices[lane * spare.room + count] =
+                offer->indices ? offer->indices[lane * offer->n + at] : offer->start + (int64_t)at;
+        }
+    }
+}
+
+FORCE_INLINE void offer_lanes(size_t w, const struct offer *offer, size_t lane, size_t end) {
+    const ctopk_array *x = offer->block;
+    size_t side = 1; /* lanes are evenly spaced within the last dimension that has several */
+    ptrdiff_t across = 0;
+    for (size_t d = 0; d < x->ndim; d++) {
+        if (d == offer->axis || x->shape[d] == 1) continue;
+        side = x->shape[d];
+        across = x->strides[d];
+    }
+    if (x->strides[offer->axis] == (ptrdiff_t)w && offer->n >= STRIP) {
+        const struct stream_rows *spare = &offer->stream->spare;
+        const size_t bytes = offer->n * w, skip = divide_up(SIFT_AHEAD, bytes);
+        const ptrdiff_t ahead =
+            across && bytes <= SIFT_SHORT_LANE ? (ptrdiff_t)((size_t)across * skip) : SIFT_AHEAD;
+        for (; lane < end; lane++) {
+            const struct source from = {offered_lane(offer, lane), offer->n,
+                                        offer->indices ? offer->indices + lane * offer->n : NULL,
+                                        offer->start, ahead};
+            offer->counts[lane] =
+                sift(offer->kernels, &offer->order, from, offer_bound(w, offer, lane), spare, lane,
+                     offer->counts[lane], spare->room);
+        }
+        return;
+    }
+    for (size_t lanes; lane < end; lane += lanes) {
+        lanes = min_size(min_size(end - lane, side - lane % side), OFFER_LANES);
+        offer_panel(w, offer, lane, lanes, across);
+    }
+}
+
+static void offer_task(void *argument, size_t task) {
+    const struct offer *offer = (const struct offer *)argument;
+    const size_t first = task * offer->task_lanes;
+    BY_WIDTH(offer->order.width, offer_lanes, offer, first,
+             min_size(first + offer->task_lanes, offer->stream->lanes));
+}
+
+size_t stream_offer(const struct stream *s, const ctopk_array *block, int axis, int64_t start,
+                    const int64_t *indices, size_t *counts, const ctopk_options *options) {
+    struct offer offer = {.stream = s,
+                          .kernels = find_kernels(options->isa),
+                          .order = stream_order(s, options),
+                          .block = block,
+                          .axis = (size_t)axis,
+                          .n = block->shape[axis],
+                          .start = start,
+                          .indices = indices,
+                          .counts = counts,
+                          .task_lanes = s->lanes};
+    const size_t bytes = s->lanes * offer.n * offer.order.width;
+    const size_t tasks = min_size(min_size(options->threads, s->lanes), bytes / OFFER_TASK_BYTES);
+    memcpy(counts, s->waiting, s->lanes * sizeof *counts);
+    if (tasks > 1 && options->parallel_for) {
+        offer.task_lanes = divide_up(s->lanes, tasks);
+        options->parallel_for(options->parallel_context, divide_up(s->lanes, offer.task_lanes),
+                              offer_task, &offer);
+    } else {
+        offer_task(&offer, 0);
+    }
+    size_t most = 0;
+    for (size_t lane = 0; lane < s->lanes; lane++) most = max_size(most, counts[lane]);
+    return most;
+}
+
+/* ---- Thinning the spare room --------------------------------------------- */
+
+FORCE_INLINE void take_sample(size_t w, struct source from, size_t count, char *to) {
+    const double step = (double)from.n / (double)count;
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + i * w, from.x + (size_t)((double)i * step) * w, w);
+}
+
+/* A bound that k of the elements pass: surely if they are few, and otherwise very likely. */
+static int64_t guess_bound(const struct kernels *kernels, const struct order *o, struct source from,
+                           size_t k, char *scratch) {
+    char *const keys = scratch, *const spare = scratch + THIN_BUFFER;
+    const size_t count = min_size(from.n, THIN_SAMPLE);
+    struct runs in = {from.x, 1, max_size(count, STRIP), 0, 0};
+    if (count < from.n) {
+        BY_WIDTH(o->width, take_sample, from, count, spare);
+        in.x = spare;
+        k = (size_t)((double)k / (double)from.n * (double)count) + THIN_MARGIN;
+    }
+    kernels->map_keys(o, &in, keys, 0);
+    return bound_through(o, kernels->find_kth(o->key_width, keys, count, &k, k + k / 16, spare));
+}
+
+size_t stream_thin(struct stream *s, const ctopk_options *options) {
+    const struct kernels *kernels = find_kernels(options->isa);
+    const struct order o = stream_order(s, options);
+    char *scratch = (char *)CTOPK_MALLOC(2 * THIN_BUFFER);
+    size_t most = 0;
+    ASSERT(s->spare.room >= STRIP);
+    for (size_t lane = 0; lane < s->lanes; lane++) {
+        const size_t n = s->waiting[lane], first = lane * s->spare.room;
+        const struct source from = {s->spare.values + first * o.width, n, s->spare.indices + first,
+                                    0, 0};
+        if (scratch && n > s->k + s->k / 2) {
+            const int64_t bound = guess_bound(kernels, &o, from, s->k, scratch);
+            if (n <= THIN_SAMPLE || sift(kernels, &o, from, bound, NULL, 0, 0, s->k) >= s->k) {
+                s->waiting[lane] = sift(kernels, &o, from, bound, &s->spare, lane, 0, n);
+                s->bounds[lane] = bound;
+            }
+        }
+        most = max_size(most, s->waiting[lane]);
+    }
+    if (scratch) CTOPK_FREE(scratch);
+    return most;
+}
+
+/* ---- Bringing entries into the best -------------------------------------- */
+
+static size_t count_unpadded(const int64_t *indices, size_t count, int64_t padding) {
+    while (count && indices[count - 1] == padding) count--;
+    return count;
+}
+
+static void pad_row(size_t w, const struct stream_rows *rows, size_t lane, size_t begin, size_t end,
+                    int64_t value, int64_t index) {
+    for (size_t i = lane * rows->room + begin; i < lane * rows->room + end; i++) {
+        BY_WIDTH(w, store_int, rows->values + i * w, value);
+        rows->indices[i] = index;
+    }
+}
+
+void stream_merge(struct stream *s, const struct stream_rows *other, int64_t padding,
+                  const ctopk_options *options) {
+    const struct order o = stream_order(s, options);
+    const size_t w = o.width, total = min_size(s->k, s->held + other->room);
+    for (size_t lane = 0; lane < s->lanes; lane++) {
+        int64_t *ours = s->best.indices + lane * s->best.room;
+        const int64_t *theirs = other->indices + lane * other->room;
+        const struct held held = {s->best.values + lane * s->best.room * w, (char *)ours,
+                                  (ptrdiff_t)w, 8, count_unpadded(ours, s->held, padding)};
+        const struct arrivals arrivals = {.values = other->values + lane * other->room * w,
+                                          .value_step = (ptrdiff_t)w,
+                                          .indices = theirs,
+                                          .count = count_unpadded(theirs, other->room, padding)};
+        merge_lane(&o, &held, &arrivals, total);
+        pad_row(w, &s->best, lane, held.count + arrivals.count, total, o.padding, padding);
+    }
+    s->held = total;
+}
+
+ctopk_status stream_update(struct stream *s, const ctopk_array *block, int axis, int64_t start,
+                           const ctopk_options *options) {
+    const size_t w = dtype_traits[s->dtype].width;
+    const size_t total = min_size(s->k, s->held + block->shape[axis]);
+    ptrdiff_t value_strides[CTOPK_MAX_DIMS], index_strides[CTOPK_MAX_DIMS];
+    for (size_t d = block->ndim, pitch = s->best.room; d-- > 0;) {
+        const size_t step = d == (size_t)axis ? 1 : pitch;
+        value_strides[d] = (ptrdiff_t)(step * w);
+        index_strides[d] = (ptrdiff_t)(step * 8);
+        if (d != (size_t)axis) pitch *= block->shape[d];
+    }
+    const ctopk_output best = {s->best.values, s->best.indices, value_strides, index_strides};
+    const ctopk_status status =
+        ctopk_topk_update(block, axis, total, (uint64_t)start, s->held, &best, options);
+    if (status == CTOPK_OK) s->held = total;
+    return status;
+}
+
+/* Replaces each of `count` places by the index at that place. */
+static void look_up(int64_t *places, size_t count, const int64_t *indices) {
+    for (size_t i = 0; i < count; i++) places[i] = indices[places[i]];
+}
+
+FORCE_INLINE void gather_row(size_t w, const char *from, const int64_t *places, size_t count,
+                             char *to) {
+    for (size_t i = 0; i < count; i++) memcpy(to + i * w, from + (size_t)places[i] * w, w);
+}
+
+/* The first `most` of each spare row, as an array of values or of indices. */
+struct spare_array {
+    size_t shape[2];
+    ptrdiff_t strides[2];
+    ctopk_array x;
+};
+
+static void describe_spare(struct spare_array *a, const struct stream *s, const void *data,
+                           ctopk_dtype dtype, size_t most) {
+    const size_t w = dtype_traits[dtype].width;
+    *a = (struct spare_array){{s->lanes, most},
+                              {(ptrdiff_t)(s->spare.room * w), (ptrdiff_t)w},
+                              {data, dtype, 2, a->shape, a->strides}};
+}
+
+/* Sorts the spare rows by index, so that a tie goes to the earlier place. */
+static ctopk_status order_spare(struct stream *s, size_t most, const ctopk_options *given) {
+    const size_t w = dtype_traits[s->dtype].width;
+    int64_t *order = (int64_t *)CTOPK_MALLOC((s->lanes + 1) * most * 8);
+    if (!order) return CTOPK_ERROR_MEMORY;
+    char *const row = (char *)(order + s->lanes * most);
+    ctopk_options options = *given;
+    struct spare_array a;
+    options.flags = 0;
+    describe_spare(&a, s, s->spare.indices, CTOPK_I64, most);
+    const ctopk_status status = ctopk_argsort(&a.x, 1, order, NULL, &options);
+    for (size_t lane = 0; status == CTOPK_OK && lane < s->lanes; lane++) {
+        char *values = s->spare.values + lane * s->spare.room * w;
+        int64_t *indices = s->spare.indices + lane * s->spare.room, *places = order + lane * most;
+        BY_WIDTH(w, gather_row, values, places, most, row);
+        memcpy(values, row, most * w);
+        look_up(places, most, indices);
+        memcpy(indices, places, most * 8);
+    }
+    CTOPK_FREE(order);
+    return status;
+}
+
+/* Fills the first `count` of each row with the best of the spare ones. */
+static ctopk_status select_spare(const struct stream *s, size_t most, size_t count,
+                                 const struct stream_rows *rows, const ctopk_options *options) {
+    const ptrdiff_t w = dtype_traits[s->dtype].width, room = (ptrdiff_t)rows->room;
+    const ptrdiff_t value_strides[] = {room * w, w}, index_strides[] = {room * 8, 8};
+    const ctopk_output out = {rows->values, rows->indices, value_strides, index_strides};
+    struct spare_array a;
+    describe_spare(&a, s, s->spare.values, s->dtype, most);
+    const ctopk_status status = ctopk_topk(&a.x, 1, count, &out, options);
+    for (size_t lane = 0; status == CTOPK_OK && lane < s->lanes; lane++)
+        look_up(rows->indices + lane * rows->room, count, s->spare.indices + lane * s->spare.room);
+    return status;
+}
+
+ctopk_status stream_settle(struct stream *s, size_t most, int in_order,
+                           const ctopk_options *options) {
+    const struct order o = stream_order(s, options);
+    const size_t count = min_size(most, s->k), entries = s->lanes * count;
+    /* Padded to one length, with what loses to everything, the rows go through one call. */
+    for (size_t lane = 0; lane < s->lanes; lane++)
+        pad_row(o.width, &s->spare, lane, s->waiting[lane], most, o.last, INT64_MAX);
+    ctopk_status status = in_order ? CTOPK_OK : order_spare(s, most, options);
+    if (status != CTOPK_OK) return status;
+    if (!s->held) {
+        status = select_spare(s, most, count, &s->best, options);
+        if (status == CTOPK_OK) s->held = count;
+    } else {
+        int64_t *block = (int64_t *)CTOPK_MALLOC(entries * (8 + o.width));
+        if (!block) return CTOPK_ERROR_MEMORY;
+        const struct stream_rows chosen = {(char *)(block + entries), block, count};
+        status = select_spare(s, most, count, &chosen, options);
+        if (status == CTOPK_OK) stream_merge(s, &chosen, INT64_MAX, options);
+        CTOPK_FREE(block);
+    }
+    if (status == CTOPK_OK) memset(s->waiting, 0, s->lanes * sizeof *s->waiting);
+    return status;
+}
