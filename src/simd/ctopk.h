@@ -114,7 +114,8 @@ enum {
 #define CTOPK_UNSORTED 2u   /* top-k: the same elements, in any order */
 #define CTOPK_NAN_LAST 4u   /* NaN comes after every number, in both directions */
 #define CTOPK_DESCENDING 8u /* ctopk_argsort only, which is ascending without it */
-/* These two are for ctopk_segment_topk_masked and ctopk_group_topk only. */
+/* These two are for ctopk_segment_topk_masked and ctopk_group_topk only, except that
+ * ctopk_topk_masked takes the first. */
 #define CTOPK_NAN_OMIT 16u  /* NaN does not compete */
 #define CTOPK_KEEP_TIES 32u /* every element that equals the k-th is a result too */
 
@@ -243,7 +244,8 @@ typedef struct ctopk_mask {
 
 /* ctopk_topk among the elements that `mask` lets in; all, if it is NULL. A lane
  * with fewer than k of them ends in padding: index n, and the worst value for
- * the direction (an infinity, the integer's or bool's limit, NaT). */
+ * the direction (an infinity, the integer's or bool's limit, NaT). That holds
+ * with CTOPK_UNSORTED too. CTOPK_NAN_OMIT takes out each NaN as a mask would. */
 CTOPK_API ctopk_status ctopk_topk_masked(const ctopk_array *x, int axis, size_t k,
                                          const ctopk_mask *mask, const ctopk_output *out,
                                          const ctopk_options *options);

@@ -51,7 +51,8 @@ job job_decode(const uint8_t *bytes, size_t size, size_t elements) {
     choose_shape(&in, &j, elements);
     size_t n = j.shape[j.axis < 0 ? j.axis + (int)j.ndim : j.axis];
     j.k = choose_k(&in, n, j.function == UPDATE || j.function == SEGMENTS);
-    j.flags = (uint32_t)read_choice(&in, 8);
+    size_t flags = read_choice(&in, 32);
+    j.flags = (uint32_t)flags % 8 | (j.function == MASKED && flags >= 24 ? CTOPK_NAN_OMIT : 0);
     j.pattern = (pattern)read_choice(&in, PATTERNS);
     j.seed = read_pair(&in);
     j.seed |= (uint64_t)read_pair(&in) << 16;

@@ -53,6 +53,8 @@ static number decode(entry e, const format *f) {
     return x;
 }
 
+bool oracle_is_nan(entry e, const format *f) { return decode(e, f).nan; }
+
 /* An entry's place in the order: by its tier, and within that by its key. */
 typedef struct place {
     uint64_t key;

@@ -67,11 +67,6 @@ static void build_offsets(ragged *c) {
     }
 }
 
-static bool is_nan(uint64_t bits, const format *f) {
-    return f->family == FLOATING ? (bits & ~f->sign) > f->infinity
-                                 : f->family == TIME && bits == f->sign;
-}
-
 /* A stable sort leaves the later of two entries in front only if they are equal. */
 static bool ties(entry earlier, entry later, const format *f, uint32_t flags) {
     entry pair[] = {later, earlier};
@@ -88,7 +83,7 @@ static void solve(ragged *c) {
     for (size_t i = 0; i < c->n; i++) {
         entry e = {lane_get(lane_of(&c->s.x), i), (int64_t)i};
         if (c->group_of[i] == c->groups || is_hidden(c, i)) continue;
-        if (!(flags & CTOPK_NAN_OMIT && is_nan(e.bits, f))) all[count++] = e;
+        if (!(flags & CTOPK_NAN_OMIT && oracle_is_nan(e, f))) all[count++] = e;
     }
     oracle_sort(all, count, f, !(flags & CTOPK_SMALLEST), flags & CTOPK_NAN_LAST);
     for (size_t i = 0; i < count && c->job.k; i++) {

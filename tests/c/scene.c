@@ -125,8 +125,11 @@ static void solve(const scene *s, answer *a, lane x, size_t begin, size_t end, c
     bool descending = !(s->job->flags & CTOPK_SMALLEST);
     a->entries = allocate(end - begin, sizeof *a->entries);
     size_t found = 0;
-    for (size_t i = begin; i < end; i++)
-        if (!absent[i]) a->entries[found++] = (entry){lane_get(x, i), (int64_t)(s->start + i)};
+    for (size_t i = begin; i < end; i++) {
+        const entry e = {lane_get(x, i), (int64_t)(s->start + i)};
+        if (!absent[i] && !(s->job->flags & CTOPK_NAN_OMIT && oracle_is_nan(e, f)))
+            a->entries[found++] = e;
+    }
     oracle_sort(a->entries, found, f, descending, s->job->flags & CTOPK_NAN_LAST);
     a->competitors = smaller(found, a->count);
     for (size_t i = found; i < a->count; i++)

@@ -15,6 +15,7 @@
     X("regimes", test_regimes)                                                                     \
     X("plans", test_plans)                                                                         \
     X("masks", test_masks)                                                                         \
+    X("omitted-nan", test_omitted_nan)                                                             \
     X("views", test_views)                                                                         \
     X("structure", test_structure)                                                                 \
     X("sorts", test_sorts)                                                                         \

@@ -52,6 +52,26 @@ static void arrays_without_options(void) {
     CHECK_STATUS(ctopk_topk(&x, 1, 2, &(ctopk_output){0}, NULL), CTOPK_OK);
 }
 
+static void omitted_nans(void) {
+    const float data[] = {NAN, -INFINITY, 2, -NAN};
+    const ctopk_array x = {data, CTOPK_F32, 1, (size_t[]){4}, NULL};
+    const ctopk_options options = {.size = sizeof options, .flags = CTOPK_NAN_OMIT};
+    float values[3];
+    int64_t indices[3];
+    const ctopk_output out = {values, indices, NULL, NULL};
+    CHECK_STATUS(ctopk_topk_masked(&x, 0, 3, NULL, &out, &options), CTOPK_OK);
+    SAME(values, float, 2, -INFINITY, -INFINITY);
+    SAME(indices, int64_t, 2, 1, 4);
+    const int64_t least[] = {INT64_MIN, 7};
+    ctopk_array y = {least, CTOPK_TIME, 1, (size_t[]){2}, NULL};
+    const ctopk_output only_indices = {.indices = indices};
+    CHECK_STATUS(ctopk_topk_masked(&y, 0, 2, NULL, &only_indices, &options), CTOPK_OK);
+    SAME(indices, int64_t, 1, 2);
+    y.dtype = CTOPK_I64;
+    CHECK_STATUS(ctopk_topk_masked(&y, 0, 2, NULL, &only_indices, &options), CTOPK_OK);
+    SAME(indices, int64_t, 1, 0);
+}
+
 static void most_dimensions(void) {
     size_t shape[CTOPK_MAX_DIMS];
     for (size_t d = 0; d < CTOPK_MAX_DIMS; d++) shape[d] = d == 3 || d == 63 ? 2 : 1;
@@ -176,6 +196,7 @@ void test_known_answers(size_t effort) {
     ties_zeros_and_nans();
     extremes();
     arrays_without_options();
+    omitted_nans();
     most_dimensions();
     segment_capacity_query();
     nothing_to_do();

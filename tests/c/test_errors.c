@@ -133,8 +133,10 @@ static void enums_and_flags(void) {
     for (ctopk_isa isa = CTOPK_ISA_SCALAR; isa <= CTOPK_ISA_NEON; isa++)
         EXPECT(isa_available(isa) ? CTOPK_OK : CTOPK_ERROR_ISA, ALL, a.options.isa = isa);
 
-    for (uint32_t flag = 2 * CTOPK_DESCENDING; flag; flag *= 2)
+    for (uint32_t flag = CTOPK_KEEP_TIES; flag; flag *= 2)
         EXPECT(CTOPK_ERROR_FLAGS, ALL, a.options.flags = flag);
+    EXPECT(CTOPK_OK, CALL_MASKED | CALL_SIZE, a.options.flags = CTOPK_NAN_OMIT);
+    EXPECT(CTOPK_ERROR_FLAGS, ALL & ~(CALL_MASKED | CALL_SIZE), a.options.flags = CTOPK_NAN_OMIT);
     EXPECT(CTOPK_ERROR_FLAGS, SELECTING | SEGMENTED, a.options.flags = CTOPK_DESCENDING);
     EXPECT(CTOPK_ERROR_FLAGS, CALL_ARGSORT, a.options.flags = CTOPK_SMALLEST);
     EXPECT(CTOPK_ERROR_FLAGS, CALL_ARGSORT | CALL_UPDATE, a.options.flags = CTOPK_UNSORTED);
@@ -200,6 +202,7 @@ static void one_line_calls(void) {
     CHECK_STATUS(ctopk_topk_f32(a.data, 8, 9, 0, values, indices), CTOPK_ERROR_K);
     CHECK_STATUS(ctopk_topk_f32(a.data, 8, 2, CTOPK_DESCENDING, values, indices),
                  CTOPK_ERROR_FLAGS);
+    CHECK_STATUS(ctopk_topk_f32(a.data, 8, 2, CTOPK_NAN_OMIT, values, indices), CTOPK_ERROR_FLAGS);
     CHECK_STATUS(ctopk_topk_f32(a.data, SIZE_MAX, 2, 0, values, indices), CTOPK_ERROR_OVERFLOW);
     CHECK(buffer_is_poison(&(buffer){(void *)&results, sizeof results, NULL}));
 }

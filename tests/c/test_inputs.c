@@ -40,6 +40,23 @@ void test_masks(size_t effort) {
     }
 }
 
+/* Lanes that NaN leaves short, with a mask and without. */
+void test_omitted_nan(size_t effort) {
+    static const ctopk_dtype dtypes[] = {CTOPK_F16, CTOPK_BF16, CTOPK_F32, CTOPK_F64, CTOPK_TIME};
+    static const size_range brief = {1, 256, 1, 32};
+    rng r = {33};
+    for (size_t i = 0; i < (COUNT(lanes) + 1) * (10 + effort); i++) {
+        const size_t at = i % (COUNT(lanes) + 1);
+        job j = job_in(&r, MASKED, at < COUNT(lanes) ? lanes[at] : brief);
+        j.dtype = dtypes[rng_below(&r, COUNT(dtypes))];
+        j.flags |= CTOPK_NAN_OMIT;
+        j.pattern = rng_below(&r, 3) ? MOSTLY_ONE : EDGES;
+        if (rng_below(&r, 2)) j.with_where = j.with_exclude = false;
+        if (rng_below(&r, 4) == 0) j.k = j.shape[j.axis];
+        job_run(&j);
+    }
+}
+
 void test_views(size_t effort) {
     static const layout views[] = {MIRRORED, SPACED, STEPPED, REVERSED, PACKED, WINDOWS, DENSE};
     rng r = {31};

@@ -5,12 +5,12 @@
 #include "run.h"
 #include "validate.h"
 
-CTOPK_API ctopk_status ctopk_topk_masked(const ctopk_array *x, int axis, size_t k,
-                                         const ctopk_mask *mask, const ctopk_output *out,
-                                         const ctopk_options *options) {
+static ctopk_status select_lanes(const ctopk_array *x, int axis, size_t k, const ctopk_mask *mask,
+                                 const ctopk_output *out, const ctopk_options *options,
+                                 uint32_t flags) {
     struct job job;
     if (!out) return CTOPK_ERROR_NULL;
-    CHECK(begin_job(&job, x, options, TOPK_FLAGS));
+    CHECK(begin_job(&job, x, options, flags));
     CHECK(read_mask(&job, mask));
     size_t n;
     CHECK(read_length(x, axis, &n));
@@ -22,7 +22,13 @@ CTOPK_API ctopk_status ctopk_topk_masked(const ctopk_array *x, int axis, size_t 
 
 CTOPK_API ctopk_status ctopk_topk(const ctopk_array *x, int axis, size_t k, const ctopk_output *out,
                                   const ctopk_options *options) {
-    return ctopk_topk_masked(x, axis, k, NULL, out, options);
+    return select_lanes(x, axis, k, NULL, out, options, TOPK_FLAGS);
+}
+
+CTOPK_API ctopk_status ctopk_topk_masked(const ctopk_array *x, int axis, size_t k,
+                                         const ctopk_mask *mask, const ctopk_output *out,
+                                         const ctopk_options *options) {
+    return select_lanes(x, axis, k, mask, out, options, TOPK_FLAGS | CTOPK_NAN_OMIT);
 }
 
 CTOPK_API ctopk_status ctopk_argsort(const ctopk_array *x, int axis, int64_t *indices,
@@ -60,7 +66,7 @@ CTOPK_API ctopk_status ctopk_workspace_size(const ctopk_array *x, int axis, size
     struct job job;
     size_t n;
     if (!bytes) return CTOPK_ERROR_NULL;
-    CHECK(begin_job(&job, x, options, TOPK_FLAGS | CTOPK_DESCENDING));
+    CHECK(begin_job(&job, x, options, TOPK_FLAGS | CTOPK_NAN_OMIT | CTOPK_DESCENDING));
     CHECK(read_mask(&job, mask));
     CHECK(read_length(x, axis, &n));
     CHECK(read_operands(&job, x, axis, k, out ? out : &no_output));

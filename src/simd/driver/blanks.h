@@ -85,4 +85,44 @@ static void pad_hidden_lanes(const struct order *o, const struct tile *tile) {
     BY_WIDTH(o->width, pad_hidden_lanes_as, o, *tile);
 }
 
+struct result {
+    int64_t value;
+    size_t index;
+};
+
+/* Reads a result back. Without indices, one that looks like padding is as good as padding. */
+FORCE_INLINE struct result get_result(size_t w, const struct order *o, const struct tile *tile,
+                                      size_t lane, size_t place) {
+    const struct view *values = &tile->view[VALUES], *indices = &tile->view[INDICES];
+    struct result r = {o->padding, tile->n};
+    if (indices->at) r.index = (size_t)load_int(8, element_at(indices, lane, place));
+    if (values->at)
+        r.value = load_int(w, element_at(values, lane, place));
+    else if (r.index < tile->n)
+        r.value = load_int(w, element_at(&tile->view[SOURCE], lane, r.index));
+    if (!indices->at && r.value != o->padding) r.index = 0;
+    return r;
+}
+
+FORCE_INLINE void drop_nans_as(size_t w, const struct order *o, const struct tile *tile,
+                               bool sorted) {
+    for (size_t lane = 0; lane < tile->lanes; lane++)
+        for (size_t place = tile->k, end = place; place-- > 0;) {
+            const struct result r = get_result(w, o, tile, lane, place);
+            if (r.index < tile->n && loose_key(w, true, o, r.value) < o->ceiling) {
+                if (sorted) break;
+                continue;
+            }
+            const struct result last = get_result(w, o, tile, lane, --end);
+            put_result(w, tile, lane, place, last.value, last.index);
+            put_result(w, tile, lane, end, o->padding, tile->n);
+        }
+}
+
+/* Turns the NaNs among a tile's results, which were ranked last, into padding at each lane's end.
+ */
+NO_INLINE void drop_nans(const struct order *o, const struct tile *tile, bool sorted) {
+    BY_WIDTH(o->width, drop_nans_as, o, tile, sorted);
+}
+
 #endif

@@ -3,6 +3,7 @@
 #ifndef CTOPK_DRIVER_BRIEF_H
 #define CTOPK_DRIVER_BRIEF_H
 
+#include "blanks.h"
 #include "emit.h"
 #include "plan_lane.h"
 
@@ -36,6 +37,7 @@ NO_INLINE void run_brief(const struct job *job) {
     kernels->sort_few(kw, &r, false);
     const struct ranking ranking = {indices, 0, 1};
     emit(&job->order, lane, ranking, k);
+    if (job->omits_nan) drop_nans(&job->order, lane, true);
 }
 
 #endif

@@ -91,7 +91,8 @@ struct job {
     const struct kernels *kernels;
     struct order order;
     ctopk_options options;
-    bool sorted; /* asked for, or needed to merge pieces or to find blanks */
+    bool sorted;    /* asked for, or needed to merge pieces or to find blanks */
+    bool omits_nan; /* it is ranked last, and dropped from the results */
     ctopk_mask mask;
     bool hides_whole_lanes; /* the mask does no more than that, so the routes can ignore it */
     struct tile whole;      /* the first lane, with all that lanes have in common */

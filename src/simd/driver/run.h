@@ -25,10 +25,11 @@ static void run_tile(struct worker *worker, const void *unused, size_t number) {
     case ROUTE_PANEL: run_panel(worker, &tile); break;
     case ROUTE_INSERTION: run_insertion(worker, &tile); break;
     }
-    if (!mask || has_stopped(worker)) return;
+    if (!(mask || job->omits_nan) || has_stopped(worker)) return;
     tile.view[MASK].at = mask;
     if (job->hides_whole_lanes) pad_hidden_lanes(&job->order, &tile);
     if (job->plan.blanks) replace_blanks(&job->order, &tile, worker->shows_worst);
+    if (job->omits_nan) drop_nans(&job->order, &tile, job->sorted);
 }
 
 typedef void tile_function(struct worker *worker, const void *context, size_t number);

@@ -48,7 +48,8 @@ static ctopk_status begin_job(struct job *job, const ctopk_array *x, const ctopk
     if (!job->kernels) return CTOPK_ERROR_ISA;
     const uint32_t set = job->options.flags;
     const bool largest = flags & CTOPK_SMALLEST ? !(set & CTOPK_SMALLEST) : set & CTOPK_DESCENDING;
-    make_order(&job->order, x->dtype, largest, set & CTOPK_NAN_LAST);
+    make_order(&job->order, x->dtype, largest, set & (CTOPK_NAN_LAST | CTOPK_NAN_OMIT));
+    job->omits_nan = set & CTOPK_NAN_OMIT && (job->order.is_float || x->dtype == CTOPK_TIME);
     job->sorted = !(set & CTOPK_UNSORTED);
     memset(&job->mask, 0, sizeof job->mask);
     job->hides_whole_lanes = false;

@@ -40,7 +40,7 @@ static ctopk_status carve_buckets(struct arena *arena, struct buckets *b) {
     CHECK(read_operands(job, &items, 0, 0, &no_output));
     b->segments = worst;
     plan_segments(job, &b->segments, g->rows);
-    b->lists.used = g->results.omits_nan || g->results.keeps_ties || !g->results.k;
+    b->lists.used = job->omits_nan || g->results.keeps_ties || !g->results.k;
     carve_segments(arena, job, &g->results, &b->segments, &b->lists);
     return CTOPK_OK;
 }

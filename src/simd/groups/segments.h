@@ -31,7 +31,7 @@ static ctopk_status read_segments(struct segment_call *call, const ctopk_array *
     const struct span all = read_span(8, offsets, 0, count, s.length);
     if (s.k) plan_segments(job, &s, all.end - all.begin);
     call->segments = s;
-    call->lists.used = is_masked(job) || results->omits_nan || results->keeps_ties;
+    call->lists.used = is_masked(job) || job->omits_nan || results->keeps_ties;
     call->lists.row_width = 0;
     return CTOPK_OK;
 }

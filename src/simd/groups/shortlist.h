@@ -20,7 +20,7 @@ struct results {
     struct view values, indices;
     size_t capacity, k;
     int64_t *offsets;
-    bool omits_nan, keeps_ties;
+    bool keeps_ties;
     ticket_counter stops;
 };
 
@@ -28,7 +28,6 @@ struct results {
 static ctopk_status read_ragged(struct job *job, const ctopk_array *x, size_t k,
                                 const ctopk_mask *mask, const ctopk_output *out, size_t capacity,
                                 struct results *results) {
-    const uint32_t flags = job->options.flags;
     if (x->ndim != 1) return CTOPK_ERROR_SHAPE;
     CHECK(read_mask(job, mask));
     results->capacity = min_size(capacity, x->shape[0]);
@@ -37,11 +36,9 @@ static ctopk_status read_ragged(struct job *job, const ctopk_array *x, size_t k,
     results->values = job->whole.view[VALUES];
     results->indices = job->whole.view[INDICES];
     results->k = min_size(k, x->shape[0]);
-    results->omits_nan = flags & CTOPK_NAN_OMIT && (job->order.is_float || x->dtype == CTOPK_TIME);
-    results->keeps_ties = flags & CTOPK_KEEP_TIES && k > 0;
+    results->keeps_ties = job->options.flags & CTOPK_KEEP_TIES && k > 0;
     results->offsets = NULL;
     results->stops = 0;
-    if (results->omits_nan) make_order(&job->order, x->dtype, !(flags & CTOPK_SMALLEST), true);
     return CTOPK_OK;
 }
 
@@ -96,7 +93,8 @@ FORCE_INLINE size_t count_listed(const struct results *results, const struct sho
     while (count &&
            (uint64_t)load_int(list->width, list->at + (count - 1) * list->width) >= list->n)
         count--;
-    while (count && results->omits_nan && key_of_row(o, x, listed(list, count - 1)) >= o->ceiling)
+    while (count && results->job->omits_nan &&
+           key_of_row(o, x, listed(list, count - 1)) >= o->ceiling)
         count--;
     if (count <= results->k) return count;
     return results->k + (results->keeps_ties && key_of_row(o, x, listed(list, count - 1)) ==
