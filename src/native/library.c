@@ -25,3 +25,4 @@ static void *allocate_scratch(size_t size) {
 #include "../simd/ctopk.c"
 
 #include "stream.c"
+#include "ties.c"

@@ -96,28 +96,33 @@ static ctopk_status measure_groups(struct group_call *call, size_t *bytes) {
     return CTOPK_OK;
 }
 
+static ctopk_status run_group_call(struct group_call *call, const ctopk_array *codes,
+                                   int64_t *out_offsets) {
+    struct arena arena;
+    size_t size;
+    CHECK(read_codes(&call->groups, codes));
+    CHECK(measure_groups(call, &size));
+    if (!size) {
+        memset(out_offsets, 0, (call->groups.count + 1) * 8);
+        return CTOPK_OK;
+    }
+    call->groups.results.offsets = out_offsets;
+    CHECK(open_arena(&arena, &call->groups.job.options, size));
+    ctopk_status status = carve_groups(&arena, call);
+    if (status == CTOPK_OK)
+        status = call->by_heaps ? run_heaps(&call->pass) : run_buckets(&call->buckets);
+    close_arena(&arena);
+    return status;
+}
+
 CTOPK_API ctopk_status ctopk_group_topk(const ctopk_array *x, const ctopk_array *codes,
                                         size_t groups, size_t k, const ctopk_mask *mask,
                                         const ctopk_output *out, size_t capacity,
                                         int64_t *out_offsets, const ctopk_options *options) {
     struct group_call call;
-    struct arena arena;
-    size_t size;
     if (!out_offsets) return CTOPK_ERROR_NULL;
     CHECK(read_groups(&call, x, groups, k, mask, out, capacity, options));
-    CHECK(read_codes(&call.groups, codes));
-    CHECK(measure_groups(&call, &size));
-    if (!size) {
-        memset(out_offsets, 0, (groups + 1) * 8);
-        return CTOPK_OK;
-    }
-    call.groups.results.offsets = out_offsets;
-    CHECK(open_arena(&arena, &call.groups.job.options, size));
-    ctopk_status status = carve_groups(&arena, &call);
-    if (status == CTOPK_OK)
-        status = call.by_heaps ? run_heaps(&call.pass) : run_buckets(&call.buckets);
-    close_arena(&arena);
-    return status;
+    return run_group_call(&call, codes, out_offsets);
 }
 
 CTOPK_API ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t groups, size_t k,

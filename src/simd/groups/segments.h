@@ -43,28 +43,32 @@ static size_t segment_call_scratch(struct segment_call *call) {
     return measured_size(&arena);
 }
 
+static ctopk_status run_segment_call(struct segment_call *call, int64_t *out_offsets) {
+    struct arena arena;
+    if (!call->segments.k || !(call->lists.used || has_outputs(&call->results))) {
+        count_places(&call->segments, out_offsets);
+        return CTOPK_OK;
+    }
+    if (!call->job.whole.view[SOURCE].at) return CTOPK_ERROR_NULL;
+    if (!call->lists.used && lacks_capacity(&call->results, &call->segments))
+        return CTOPK_ERROR_CAPACITY;
+    CHECK(open_arena(&arena, &call->job.options, segment_call_scratch(call)));
+    call->results.offsets = out_offsets;
+    carve_segments(&arena, &call->job, &call->results, &call->segments, &call->lists);
+    const ctopk_status status =
+        select_in_segments(&call->job, &call->results, &call->segments, &call->lists);
+    close_arena(&arena);
+    return status;
+}
+
 static ctopk_status select_segments(const ctopk_array *x, const int64_t *offsets, size_t segments,
                                     size_t k, const ctopk_mask *mask, const ctopk_output *out,
                                     size_t capacity, int64_t *out_offsets,
                                     const ctopk_options *options, uint32_t flags) {
     struct segment_call call;
-    struct arena arena;
     if (!out_offsets) return CTOPK_ERROR_NULL;
     CHECK(read_segments(&call, x, offsets, segments, k, mask, out, capacity, options, flags));
-    if (!call.segments.k || !(call.lists.used || has_outputs(&call.results))) {
-        count_places(&call.segments, out_offsets);
-        return CTOPK_OK;
-    }
-    if (!x->data) return CTOPK_ERROR_NULL;
-    if (!call.lists.used && lacks_capacity(&call.results, &call.segments))
-        return CTOPK_ERROR_CAPACITY;
-    CHECK(open_arena(&arena, &call.job.options, segment_call_scratch(&call)));
-    call.results.offsets = out_offsets;
-    carve_segments(&arena, &call.job, &call.results, &call.segments, &call.lists);
-    const ctopk_status status =
-        select_in_segments(&call.job, &call.results, &call.segments, &call.lists);
-    close_arena(&arena);
-    return status;
+    return run_segment_call(&call, out_offsets);
 }
 
 static ctopk_status measure_segments(const ctopk_array *x, const int64_t *offsets, size_t segments,

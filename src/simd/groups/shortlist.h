@@ -22,6 +22,9 @@ struct results {
     int64_t *offsets;
     bool keeps_ties;
     ticket_counter stops;
+    /* If not NULL, it sets the outputs and their capacity once the shortlists have been counted. */
+    ctopk_status (*provide)(struct results *results, size_t count);
+    const void *provider;
 };
 
 /* Describes a vector, its mask and the outputs to a job that has begun. */
@@ -39,6 +42,7 @@ static ctopk_status read_ragged(struct job *job, const ctopk_array *x, size_t k,
     results->keeps_ties = job->options.flags & CTOPK_KEEP_TIES && k > 0;
     results->offsets = NULL;
     results->stops = 0;
+    results->provide = NULL;
     return CTOPK_OK;
 }
 
@@ -111,6 +115,7 @@ static ctopk_status publish_offsets(struct results *results, size_t *counts, siz
         counts[i] = total;
         total = add_sizes(total, count);
     }
+    if (results->provide && total) CHECK(results->provide(results, total));
     if (has_outputs(results) && total > results->capacity) return CTOPK_ERROR_CAPACITY;
     for (size_t i = 0; i <= lists; i++)
         store_int(8, (char *)results->offsets + i * 8, (int64_t)counts[i]);
