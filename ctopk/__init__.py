@@ -10,10 +10,10 @@ import typing as _typing
 try:
     from ctopk._core import (
         GroupTopK,
+        RaggedTopK,
         TopK,
         __version__,
         argsort,
-        group_topk,
         info,
         sample,
         segment_topk,
@@ -28,12 +28,19 @@ except ModuleNotFoundError as _error:
         "or leave that folder to use an installed ctopk"
     ) from None
 
+from ctopk import _cgroups, _core, _ops
 from ctopk._ops.accumulator import Accumulator
+from ctopk._ops.groups import group_topk
 from ctopk._sources import get_include
+
+_core.hand_over_to(_ops)
+_core._set_cpu_quota(_cgroups.cpu_quota())
+_core.group_topk = group_topk  # where the pickles of release 0.1.0 look for it
 
 __all__ = [
     "Accumulator",
     "GroupTopK",
+    "RaggedTopK",
     "TopK",
     "__version__",
     "argsort",

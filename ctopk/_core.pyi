@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any, Generic, Literal, NamedTuple, SupportsIndex, TypeAlias, TypedDict
 
 import numpy as np
@@ -14,6 +15,11 @@ _Nan: TypeAlias = Literal["greatest", "last"]
 _NanOrOmit: TypeAlias = Literal["greatest", "last", "omit"]
 _Kind: TypeAlias = Literal["auto", "heap", "introselect", "sort"]
 _Seed: TypeAlias = int | Sequence[int] | NDArray[np.integer[Any]] | np.random.SeedSequence
+_Generators: TypeAlias = (
+    np.random.BitGenerator | np.random.Generator | Sequence[np.random.Generator]
+)
+_Setting: TypeAlias = ArrayLike | Sequence[float | None] | None
+_Mask: TypeAlias = NDArray[np.bool_] | None
 
 class _Info(TypedDict):
     version: str
@@ -25,6 +31,11 @@ class GroupTopK(NamedTuple):
     indices: NDArray[np.int64]
     offsets: NDArray[np.int64]
     labels: NDArray[Any]
+
+class RaggedTopK(NamedTuple):
+    values: NDArray[Any]
+    indices: NDArray[np.int64]
+    offsets: NDArray[np.int64]
 
 class TopK(NamedTuple, Generic[_Values, _Indices]):
     values: _Values
@@ -65,43 +76,82 @@ def segment_topk(
     where: ArrayLike | None = None,
     keep_ties: _Flag = False,
     threads: SupportsIndex | None = None,
-) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64]]: ...
-def group_topk(
-    values: ArrayLike,
-    labels: ArrayLike,
-    k: _Count,
-    largest: _Flag = True,
-    *,
-    nan: _NanOrOmit = "greatest",
-    where: ArrayLike | None = None,
-    keep_ties: _Flag = False,
-    threads: SupportsIndex | None = None,
-) -> GroupTopK: ...
+) -> RaggedTopK: ...
 def top_p(
     logits: ArrayLike,
-    p: ArrayLike,
+    p: _Setting,
     *,
     k: ArrayLike | Sequence[int | None] | None = None,
-    min_p: ArrayLike = 0.0,
-    temperature: ArrayLike = 1.0,
+    min_p: _Setting = 0.0,
+    temperature: _Setting = 1.0,
     where: ArrayLike | None = None,
     threads: SupportsIndex | None = None,
-) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64]]: ...
+) -> RaggedTopK: ...
 def sample(
     logits: ArrayLike,
     *,
     k: ArrayLike | Sequence[int | None] | None = None,
-    p: ArrayLike = 1.0,
-    min_p: ArrayLike = 0.0,
-    temperature: ArrayLike = 1.0,
+    p: _Setting = 1.0,
+    min_p: _Setting = 0.0,
+    temperature: _Setting = 1.0,
     where: ArrayLike | None = None,
-    rng: _Seed | np.random.BitGenerator | np.random.Generator | None = None,
+    rng: _Seed | _Generators | None = None,
     uniform: ArrayLike | None = None,
     threads: SupportsIndex | None = None,
 ) -> NDArray[np.int64]: ...
 def info() -> _Info: ...
 
 # The rest is for ctopk's own modules and tests.
+
+group_topk: Callable[..., GroupTopK]
+
+def hand_over_to(module: ModuleType) -> None: ...
+def topk_of_array(
+    given: NDArray[Any],
+    k: _Count,
+    axis: SupportsIndex | None,
+    largest: _Flag,
+    sorted: _Flag,
+    nan: _NanOrOmit,
+    kind: _Kind,
+    where: _Mask,
+    excluded: tuple[NDArray[Any], NDArray[Any]] | None,
+    out: object,
+    threads: SupportsIndex | None,
+) -> TopK: ...
+def argsort_of_array(
+    given: NDArray[Any],
+    axis: SupportsIndex | None,
+    descending: _Flag,
+    nan: _Nan,
+    out: object,
+    threads: SupportsIndex | None,
+) -> NDArray[np.int64]: ...
+def topk_of_segments(
+    values: NDArray[Any],
+    offsets: NDArray[Any],
+    k: _Count,
+    largest: _Flag,
+    nan: _NanOrOmit,
+    where: _Mask,
+    keep_ties: _Flag,
+    threads: SupportsIndex | None,
+) -> RaggedTopK: ...
+def topk_of_groups(
+    values: NDArray[Any],
+    codes: NDArray[Any],
+    groups: int,
+    k: _Count,
+    largest: _Flag,
+    nan: _NanOrOmit,
+    where: _Mask,
+    keep_ties: _Flag,
+    threads: SupportsIndex | None,
+) -> RaggedTopK: ...
+def top_p_of_array(*arguments: Any) -> RaggedTopK: ...
+def sample_of_array(*arguments: Any) -> NDArray[np.int64]: ...
+
+class BadCode(Exception): ...
 
 class Stream:
     _k: int
@@ -144,7 +194,7 @@ BFLOAT16_BITS: np.dtype[np.void]
 class ArrowType(NamedTuple):
     format: str
     ordered: bool
-    extension: bool
+    extension: str | None
     children: list[ArrowType]
     dictionary: ArrowType | None
 
@@ -152,21 +202,42 @@ class ArrowArray:
     length: int
     offset: int
     may_have_nulls: bool
+    identity: tuple[int, ...]
     children: list[ArrowArray]
     dictionary: ArrowArray  # None unless the type has one
     def bits(self, i: int, start: int, stop: int) -> NDArray[np.bool_]: ...
     def buffer(self, i: int, start: int, stop: int) -> NDArray[np.uint8]: ...
 
+class Texts:
+    def __len__(self) -> int: ...
+    def take(self, rows: NDArray[Any]) -> Texts: ...
+    def compare(self, bound: int) -> NDArray[np.int8]: ...
+    def number(self) -> tuple[NDArray[Any], Texts]: ...
+    def argsort(self) -> NDArray[np.int64]: ...
+    def objects(self, as_str: bool) -> NDArray[Any]: ...
+
+def texts_of_array(items: NDArray[Any]) -> Texts: ...
+def texts_of_objects(items: NDArray[Any]) -> Texts: ...
+def texts_of_arrow(format: str, spans: Sequence[tuple[ArrowArray, int, int]]) -> Texts: ...
+def contradiction(detail: str) -> ValueError: ...
 def import_arrow(carrier: object) -> tuple[ArrowType, list[ArrowArray]]: ...
 def view_tensor(tensor: object) -> NDArray[Any]: ...
 def as_plain(a: object) -> NDArray[Any] | None: ...
-def as_unmasked(a: object, caller: str, nan_last: bool = False) -> NDArray[Any]: ...
-def as_where(where: object, shape: tuple[int, ...]) -> NDArray[np.bool_]: ...
+def broadcast_mask(where: _Mask, shape: tuple[int, ...]) -> _Mask: ...
+def check_compressed(
+    indptr: NDArray[Any], indices: NDArray[Any], length: int, name: str
+) -> int: ...
+def check_integer_vector(array: NDArray[Any], name: str) -> int: ...
+def check_range(array: NDArray[Any], highest: int, name: str) -> int: ...
+def check_vector(array: NDArray[Any], name: str) -> int: ...
 def check_like(
     out: object, name: str, result: NDArray[Any], others: list[tuple[str, NDArray[Any] | None]]
 ) -> NDArray[Any]: ...
 def check_pair(out: object) -> int: ...
 def number_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], int]: ...
+def number_few_labels(labels: NDArray[Any], most: int) -> tuple[NDArray[Any], int] | None: ...
+def number_types(items: NDArray[Any]) -> tuple[NDArray[np.uint32], list[type]]: ...
+def first_rows(codes: NDArray[Any], count: int) -> NDArray[np.int64]: ...
 def omits_nan(nan: _NanOrOmit) -> bool: ...
 def parse_flag(value: _Flag, name: str) -> bool: ...
 def available_isas() -> list[str]: ...

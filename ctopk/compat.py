@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 import numpy as np
 
-import ctopk._inputs.read as _input
-import ctopk._ops.lanes as _nullable
 from ctopk import _core
 from ctopk._core import TopK
-from ctopk._inputs.columns import Input
+from ctopk._inputs import keys
+from ctopk._inputs.forms import Blocks, Input
+from ctopk._inputs.read import recognize
+from ctopk._ops import lanes
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -38,7 +40,7 @@ def top_k(
     ----------
     a : array_like
         Of any dtype that NumPy can sort, without masked entries, or any column or frame that
-        `ctopk.topk` takes. The dtypes that it lacks, such as strings, complex numbers and objects,
+        `ctopk.topk` takes. The dtypes that it lacks, such as complex numbers and records,
         go through NumPy's stable sort.
     k : int
         How many to take from each lane, from 0 to the length of the axis.
@@ -67,19 +69,27 @@ def top_k(
     array = _core.as_plain(a)
     if array is not None and _core.find_dtype_code(array.dtype):
         return _core.topk(array, k, axis, largest, bool(sorted), nan="last")
-    source = _input.read_lazily(a)
-    if isinstance(source, Input):
-        source.refuse_masked("top_k")
-        if not _core.find_dtype_code(source.data.dtype):
-            return _by_sorting(source, k, axis, largest)
-    request = _nullable.Request(k, axis, largest, bool(sorted), "last", "auto", None)
-    return _nullable.topk(source, request, None, None, None)
+    given = recognize(a)
+    source = keys.rankable_lazily(given)
+    if not isinstance(source, Blocks):
+        if source.allowed is not None:
+            raise TypeError("top_k does not take masked entries; fill them, or use ctopk.topk")
+        source = replace(source, refusal=None)
+    if isinstance(source, Input) and not _core.find_dtype_code(source.data.dtype):
+        return _by_sorting(source.values(), k, axis, largest)
+    best = lanes.select(lanes.Lanes(k, axis, largest, bool(sorted), "last"), source)
+    if isinstance(source, Blocks) or not (isinstance(given, Input) and keys.holds_objects(given)):
+        return best
+    # As in NumPy, the values are the input's own, and a list of text is an array of text.
+    own = replace(given, valid=source.valid)
+    values = own.map(lambda part: np.take_along_axis(part, best.indices, axis)).values()
+    if isinstance(a, (list, tuple)) and set(map(type, values.flat)) in ({str}, {bytes}):
+        text = np.array(values.tolist())
+        values = text if text.tolist() == values.tolist() else values  # NumPy drops final NULs
+    return TopK(values, best.indices)
 
 
-def _by_sorting(source: Input, k: _Count, axis: SupportsIndex | None, largest: bool) -> TopK:
-    array = (
-        source.data if source.valid is None else source.values(source.data.copy(), ~source.valid)
-    )
+def _by_sorting(array: NDArray[Any], k: _Count, axis: SupportsIndex | None, largest: bool) -> TopK:
     if axis is None:
         array, axis = array.reshape(-1), 0
     along = _core.parse_axis(axis, array.ndim)

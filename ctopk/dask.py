@@ -10,6 +10,7 @@ import numpy as np
 
 from ctopk import _core
 from ctopk._core import TopK
+from ctopk._inputs.read import read_plain
 from ctopk._optional import needs
 
 with needs("dask", "ctopk.dask"):
@@ -127,7 +128,7 @@ def _as_dask_array(a: Any, nan_last: bool) -> Any:
     """Dask's own conversion would round, or drop, what NumPy's dtypes cannot hold."""
     if not is_dask_collection(a):
         if not isinstance(a, np.ndarray):
-            a = _core.as_unmasked(a, "ctopk.dask.topk", nan_last)
+            a = read_plain(a, "ctopk.dask.topk", nan_last)
     elif hasattr(a, "dtypes"):
         dtypes = set(a.dtypes) if a.ndim == 2 else {a.dtypes}
         if len(dtypes) > 1 or not all(isinstance(dtype, np.dtype) for dtype in dtypes):

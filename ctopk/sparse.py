@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, cast
 
 import numpy as np
 
-import ctopk._inputs.offsets as _offsets
 from ctopk import _core
+from ctopk._inputs.sparse import check_compressed_layout, check_matrix
 from ctopk._optional import needs
 
 with needs("scipy", "ctopk.sparse"):
@@ -87,7 +87,7 @@ def _prune(matrix: Any, k: int, axis: SupportsIndex | None, largest: _Flag, nan:
     _core.parse_dtype(matrix.dtype)
     _core.order_flags(largest, nan)
     if matrix.format != ("csc" if by_columns else "csr"):
-        _offsets.check_matrix(matrix, "matrix")  # before SciPy converts it
+        check_matrix(matrix, "matrix")  # before SciPy converts it
     lanes = matrix.tocsc() if by_columns else matrix.tocsr()
     is_sorted, is_distinct = _survey(lanes)
     whole, is_decided = axis is None, False
@@ -115,10 +115,10 @@ def _survey(lanes: Any) -> tuple[bool, bool]:
     SciPy's flags are cached, and may be stale.
     """
     count, length = (1, *lanes.shape)[-2:] if lanes.format == "csr" else lanes.shape[::-1]
-    _offsets.check_compressed_layout(lanes.indptr, lanes.indices, count, "matrix")
+    check_compressed_layout(lanes.indptr, lanes.indices, count, "matrix")
     is_sorted, is_distinct = _core.survey_indices(lanes.indptr, lanes.indices, length)
     if not is_distinct or len(lanes.data) != len(lanes.indices):
-        _offsets.check_matrix(lanes, "matrix")  # the survey stops at a repeat or a fault
+        check_matrix(lanes, "matrix")  # the survey stops at a repeat or a fault
     return is_sorted, is_distinct
 
 

@@ -1,15 +1,18 @@
 # cython: language_level=3, freethreading_compatible=True, auto_pickle=False, binding=True
 """The binding: NumPy arrays become descriptors, the GIL is released, statuses become exceptions.
 
-A call on a plain array runs no Python code. All other input is read by ctopk._input.
+This file has the public functions. Each takes plain arrays to the kernels without running Python
+code, and hands any other call to its namesake in the module that `hand_over_to` was given. That
+reads the input and calls the functions in binding/, which take only arrays and hand over nothing.
 """
 
+cimport cython
 cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_AsLongLongAndOverflow, PyLong_AsSsize_t
 from cpython.number cimport PyNumber_Index
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t, uintptr_t
+from libc.stdint cimport INT64_MAX, int8_t, int64_t, uint8_t, uint32_t, uintptr_t
 from libc.string cimport memset
 
 from ctopk cimport capi
@@ -20,126 +23,36 @@ import threading
 
 import numpy as np
 
-from ctopk import _overlap
-import ctopk._inputs.read as _input
-import ctopk._inputs.labels as _labels
-import ctopk._inputs.masks as _masks
-import ctopk._ops.nulls as _null_rows
-import ctopk._ops.lanes as _nullable
-import ctopk._inputs.offsets as _offsets
-
 cnp.import_array()
 
 include "binding/arguments.pxi"
 include "binding/arrays.pxi"
-include "binding/dlpack.pxi"
-include "binding/arrow.pxi"
+include "binding/out.pxi"
+include "binding/offsets.pxi"
+include "binding/results.pxi"
 include "binding/settings.pxi"
-include "binding/segments.pxi"
+
+# Selection.
+include "binding/lanes.pxi"
+include "binding/ragged.pxi"
 include "binding/sampling.pxi"
 include "binding/sparse.pxi"
-include "binding/groups.pxi"
 include "binding/stream.pxi"
 
-cdef extern from *:
-    """
-    static PyObject *new_pair(PyObject *cls, PyObject *first, PyObject *second) {
-        PyTypeObject *type = (PyTypeObject *)cls;
-    #if PY_VERSION_HEX < 0x030E0000 && !defined(PYPY_VERSION)
-        PyObject *pair = type->tp_alloc(type, 2);
-        if (!pair) return NULL;
-        PyTuple_SET_ITEM(pair, 0, Py_NewRef(first));
-        PyTuple_SET_ITEM(pair, 1, Py_NewRef(second));
-    #else /* a tuple has more to it than its items */
-        PyObject *arguments = Py_BuildValue("((OO))", first, second);
-        PyObject *pair = arguments ? PyTuple_Type.tp_new(type, arguments, NULL) : NULL;
-        Py_XDECREF(arguments);
-    #endif
-        return pair;
-    }
-    """
-    # Spares a named tuple its Python constructor.
-    object new_pair(object cls, object first, object second)
+# What the input layer needs in C, and ctopk.torch.
+include "binding/arrow.pxi"
+include "binding/numbering.pxi"
+include "binding/texts.pxi"
+include "binding/dlpack.pxi"
+include "binding/tensors.pxi"
 
-cdef enum:
-    # On so few elements, releasing the GIL is much of a call's time.
-    BRIEF_INPUT = 256
-
-# Literals are interned, so a default is known by its address.
-cdef object default_nan = "greatest", default_kind = "auto"
-
-cdef object result_type = collections.namedtuple("TopK", ["values", "indices"], module="ctopk")
-result_type.__doc__ = "The selected values and their int64 indices, both with k along the axis."
-TopK = result_type
+cdef object general = None
 
 
-cdef struct Request:
-    # What topk's scalar arguments come to, once they are checked.
-    int axis
-    Py_ssize_t k
-    bint brief
-    capi.ctopk_array x
-    capi.ctopk_options options
-
-
-cdef int run_masked(Request *request, const capi.ctopk_output *output, cnp.ndarray where,
-                    tuple exclude) except -1:
-    """Selects among the elements that the prepared masks let in."""
-    cdef capi.ctopk_mask mask
-    cdef capi.ctopk_status status
-    cdef cnp.ndarray offsets, columns
-    memset(&mask, 0, sizeof(mask))
-    if where is not None:
-        mask.where = <const uint8_t *>cnp.PyArray_DATA(where)
-        mask.where_strides = strides_of(where)
-    if exclude is not None:
-        offsets, columns = exclude
-        mask.exclude_offsets = cnp.PyArray_DATA(offsets)
-        mask.exclude_indices = cnp.PyArray_DATA(columns)
-        mask.exclude_count = cnp.PyArray_SIZE(columns)
-        mask.exclude_dtype = dtype_code(columns)
-    with nogil:
-        status = capi.ctopk_topk_masked(&request.x, request.axis, request.k, &mask, output,
-                                        &request.options)
-    if status == capi.CTOPK_ERROR_OFFSETS or status == capi.CTOPK_ERROR_EXCLUDE:
-        _offsets.check_compressed(offsets, columns, request.x.shape[0], request.x.shape[1],
-                                  "exclude")
-    return check_status(status)
-
-
-cdef int run_request(const Request *request, const capi.ctopk_output *output) except -1:
-    cdef capi.ctopk_status status
-    if request.brief:
-        status = capi.ctopk_topk(&request.x, request.axis, request.k, output, &request.options)
-    else:
-        with nogil:
-            status = capi.ctopk_topk(&request.x, request.axis, request.k, output, &request.options)
-    return check_status(status)
-
-
-cdef object run_topk(Request *request, cnp.ndarray values, cnp.ndarray indices,
-                     cnp.ndarray where, tuple exclude):
-    """Fills the outputs and returns them as a TopK."""
-    cdef capi.ctopk_output output = describe_output(values, indices)
-    if where is not None or exclude is not None:
-        run_masked(request, &output, where, exclude)
-    else:
-        run_request(request, &output)
-    restore_byte_order(values)
-    return new_pair(result_type, values, indices)
-
-
-cdef int prepare(Request *request, cnp.ndarray array, object k, object axis, object largest,
-                 object sorted, object nan, object threads, bint interruptible) except -1:
-    """Checks the arguments that every form of topk takes."""
-    cdef uint32_t flags = order_flags(largest, nan)
-    if not parse_flag(sorted, "sorted"):
-        flags |= capi.CTOPK_UNSORTED
-    request.axis = 0 if axis is None else parse_axis(axis, cnp.PyArray_NDIM(array))
-    request.k = parse_k(k, cnp.PyArray_DIM(array, request.axis))
-    cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
-    request.brief = size <= BRIEF_INPUT
-    return set_options(&request.options, flags, threads, size, interruptible and not request.brief)
+def hand_over_to(module):
+    """The package calls this once, so that the extension need not import it."""
+    global general
+    general = module
 
 
 def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto",
@@ -154,9 +67,9 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
     ----------
     a : array_like
         Bools, integers, float16, bfloat16, float32, float64, datetime64 or timedelta64, with
-        any strides: an array, a list, a CPU tensor, or a pandas, Polars or Arrow column or
-        frame. Nulls rank last, ordered categories rank in their declared order, and the masked
-        entries of a `numpy.ma` array do not compete.
+        any strides, or decimals, times of day, text or bytes: an array, a list, a CPU tensor, or
+        a pandas, Polars or Arrow column or frame. Nulls and None rank last, ordered categories
+        rank in their declared order, and the masked entries of a `numpy.ma` array do not compete.
     k : int or one-element integer array
         How many to take from each lane, from 0 to the lane's length n.
     axis : int or None, default -1
@@ -189,6 +102,7 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
         Values are bit copies of the input and indices are int64. A lane with fewer than k
         competitors ends in padding: the index n and the worst value for the direction.
         A null is NaN or NaT; among integers or bools it makes `values` a `numpy.ma` array.
+        Decimals, times of day, text and bytes come back as objects, and their padding is None.
 
     Raises
     ------
@@ -221,47 +135,11 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
     >>> ctopk.topk([[4, 1, 6], [2, 8, 5]], 1, axis=0, largest=False).values.tolist()
     [[2, 1, 5]]
     """
-    cdef cnp.ndarray given = as_plain(a), values, indices
-    if (nan is not default_nan and omits_nan(nan)) or given is None:
-        return _nullable.topk(a if given is None else given,
-                              _nullable.Request(k, axis, largest, sorted, nan, kind, threads),
-                              where, exclude, out)
-    cdef Request request
-    cdef capi.ctopk_dtype code = dtype_code(given)
-    cdef cnp.ndarray array = flatten(given) if axis is None else given
-    prepare(&request, array, k, axis, largest, sorted, nan, threads, out is None)
-    if kind is not default_kind:
-        request.options.kind = parse_kind(kind)
-
-    cdef tuple excluded = None
-    cdef cnp.ndarray allowed = None
-    if where is not None:
-        allowed = as_where(where, shape_of(given))
-        if axis is None:
-            allowed = flatten(allowed)
-    if exclude is not None and cnp.PyArray_NDIM(given) == 1:
-        allowed = _masks.without_row(exclude, cnp.PyArray_SIZE(given), allowed)
-    elif exclude is not None:
-        excluded = _masks.excluded(exclude, shape_of(array), request.axis)
-
-    if out is None:
-        values = allocate(array, request.axis, request.k, array.descr)
-        indices = allocate(array, request.axis, request.k, int64)
-    else:
-        check_pair(out)
-        values = check_out(out[0], "out[0]", array, request.axis, request.k, array.descr)
-        indices = check_out(out[1], "out[1]", array, request.axis, request.k, int64)
-        check_apart(values, "out[0]", indices, "out[1]")
-        check_inputs_apart(values, indices, given, "a")
-        if allowed is not None:
-            check_inputs_apart(values, indices, allowed, "the mask")
-        if excluded is not None:
-            check_inputs_apart(values, indices, excluded[0], "exclude")
-            check_inputs_apart(values, indices, excluded[1], "exclude")
-
-    array = in_native_order(array)
-    request.x = describe(array, code)
-    return run_topk(&request, values, indices, allowed, excluded)
+    cdef cnp.ndarray array = as_plain(a)
+    if is_rankable(array) and is_plain_mask(where) and exclude is None:
+        return topk_of_array(array, k, axis, largest, sorted, nan, kind, where, None, out, threads)
+    return general.topk(a if array is None else array, k, axis, largest, sorted, nan, kind, where,
+                        exclude, out, threads)
 
 
 def argsort(a, axis=-1, descending=False, *, nan="greatest", out=None, threads=None):
@@ -305,35 +183,161 @@ def argsort(a, axis=-1, descending=False, *, nan="greatest", out=None, threads=N
     >>> ctopk.argsort([5, 2, 5, 1], descending=True).tolist()
     [0, 2, 1, 3]
     """
-    cdef cnp.ndarray given = as_plain(a), indices
-    if given is None:
-        return _nullable.argsort(a, axis, descending, nan, out, threads)
-    cdef capi.ctopk_dtype code = dtype_code(given)
-    cdef cnp.ndarray array = flatten(given) if axis is None else given
-    cdef int along = 0 if axis is None else parse_axis(axis, cnp.PyArray_NDIM(array))
-    cdef Py_ssize_t n = cnp.PyArray_DIM(array, along)
-    cdef uint32_t flags = nan_flag(nan)
-    if parse_flag(descending, "descending"):
-        flags |= capi.CTOPK_DESCENDING
-    cdef capi.ctopk_options options
-    set_options(&options, flags, threads, cnp.PyArray_SIZE(array), out is None)
-
-    if out is None:
-        indices = allocate(array, along, n, int64)
-    else:
-        indices = check_out(out, "out", array, along, n, int64)
-        check_apart(indices, "out", given, "a")
-
-    array = in_native_order(array)
-    cdef capi.ctopk_array x = describe(array, code)
-    cdef int64_t *data = <int64_t *>cnp.PyArray_DATA(indices)
-    cdef const ptrdiff_t *strides = strides_of(indices)
-    cdef capi.ctopk_status status
-    with nogil:
-        status = capi.ctopk_argsort(&x, along, data, strides, &options)
-    check_status(status)
-    return indices
+    cdef cnp.ndarray array = as_plain(a)
+    if is_rankable(array):
+        return argsort_of_array(array, axis, descending, nan, out, threads)
+    return general.argsort(a, axis, descending, nan, out, threads)
 
 
-# Last, because it uses Request.
-include "binding/tensors.pxi"
+def segment_topk(values, offsets, k, largest=True, *, nan="greatest", where=None,
+                 keep_ties=False, threads=None):
+    """Return the k largest or smallest elements of each segment of a 1-D array.
+
+    Parameters
+    ----------
+    values : array_like
+        1-D: any array or column that `topk` takes.
+    offsets : array_like of int
+        Segment i is ``values[offsets[i]:offsets[i + 1]]``, as in a CSR matrix. The offsets
+        must not decrease. They need not begin at 0 or end at ``len(values)``.
+    k : int
+        The most to take from a segment. A shorter one yields all that it has.
+    largest : bool, default True
+        False takes the smallest.
+    nan : {"greatest", "last", "omit"}, default "greatest"
+        Whether NaN and NaT rank above infinity, rank after every number in both directions,
+        or do not compete. Nulls rank last, or with "omit" do not compete.
+    where : array_like of bool, optional
+        Only elements where this is True compete.
+    keep_ties : bool, default False
+        True also keeps every element that ties with its segment's k-th.
+    threads : int, optional
+        The most threads to use; ``info()["threads"]`` by default. Small jobs use one.
+
+    Returns
+    -------
+    RaggedTopK
+        The named tuple ``(values, indices, offsets)``. The results of all segments lie end to
+        end, each with its best first, and segment i has ``offsets[i]:offsets[i + 1]`` of them.
+        Indices are positions in the input `values`. Among equal values the lower one wins.
+
+    Raises
+    ------
+    ValueError
+        If the offsets are negative, decrease or run past the end, or an array is not 1-D.
+    TypeError
+        If the dtype is not supported, or the offsets or k are not integers.
+
+    See Also
+    --------
+    group_topk : Groups given by a label for each element.
+
+    Examples
+    --------
+    >>> best, where, offsets = ctopk.segment_topk([4, 9, 6, 2, 7, 7], [0, 3, 4, 6], 2)
+    >>> best.tolist(), where.tolist(), offsets.tolist()
+    ([9, 6, 2, 7, 7], [1, 2, 3, 4, 5], [0, 2, 3, 5])
+    """
+    cdef cnp.ndarray array = as_plain(values), bounds = as_plain(offsets)
+    if is_rankable(array) and is_rankable(bounds) and is_plain_mask(where):
+        return topk_of_segments(array, bounds, k, largest, nan, where, keep_ties, threads)
+    return general.segment_topk(values if array is None else array,
+                                offsets if bounds is None else bounds, k, largest, nan, where,
+                                keep_ties, threads)
+
+
+def top_p(logits, p, *, k=None, min_p=0.0, temperature=1.0, where=None, threads=None):
+    """Return the tokens of each row of logits that top-k, top-p and min-p keep.
+
+    Tokens rank by their logits, and among equal ones the lower number wins. A token weighs
+    ``exp((logit - best) / temperature)``. A row keeps its first `k`; of those, the fewest that
+    reach `p` of their weight; and of those, the ones that weigh `min_p` or more. The best is
+    always kept. The result is the same on every CPU, for any threads and in any batch.
+
+    Parameters
+    ----------
+    logits : array_like
+        float16, bfloat16, float32 or float64: one row, or a batch of rows along the last axis.
+        A logit of ``-inf`` never competes.
+    p : float or array_like
+        From 0 to 1, where 1 cuts nothing. Like the next three, a scalar or one for each row,
+        and None, for all rows or for one, is the default.
+    k : int or array_like, optional
+        None, -1, 0 or more than the row's length is no limit.
+    min_p : float or array_like, default 0.0
+        From 0 to 1.
+    temperature : float or array_like, default 1.0
+        At least 0, which keeps the best alone.
+    where : array_like of bool, optional
+        Broadcast to the logits. False hides a token.
+    threads : int, optional
+        The most threads to use; ``info()["threads"]`` by default. Each takes whole rows.
+
+    Returns
+    -------
+    RaggedTopK
+        The named tuple ``(values, indices, offsets)``: the kept logits of all rows, end to end
+        and each row's best first, and their token numbers. Row i, counted in C order, has
+        ``offsets[i]:offsets[i + 1]`` of them.
+
+    Raises
+    ------
+    ValueError
+        Naming the row, if no token competes in it, a competing logit is NaN or ``+inf``, or one
+        of its settings is out of range.
+    TypeError
+        If the logits are not floats, or a setting is not numbers.
+
+    Examples
+    --------
+    >>> logits = [[0.0, 3.0, 2.0, -1.0], [1.0, 1.0, 1.0, 1.0]]
+    >>> values, tokens, offsets = ctopk.top_p(logits, [0.9, 0.75])
+    >>> tokens.tolist(), offsets.tolist()
+    ([1, 2, 0, 1, 2], [0, 2, 5])
+    """
+    if is_plain_step(logits, k, p, min_p, temperature, where):
+        return top_p_of_array(logits, k, p, min_p, temperature, where, threads)
+    return general.top_p(logits, k, p, min_p, temperature, where, threads)
+
+
+def sample(logits, *, k=None, p=1.0, min_p=0.0, temperature=1.0, where=None, rng=None,
+           uniform=None, threads=None):
+    """Draw a token for each row of logits, from those that `top_p` would keep.
+
+    It is the first kept token, best first, at which the running weight exceeds `uniform` times
+    the weight of all that are kept. So the same numbers give the same tokens on every CPU, for
+    any threads and in any batch.
+
+    Parameters
+    ----------
+    logits, k, p, min_p, temperature, where, threads
+        As for `top_p`.
+    rng : optional
+        A seed or a Generator. Without `uniform`, one number for each row is taken from
+        ``np.random.default_rng(rng).random``. Or a sequence of Generators, one for each row. A
+        sequence of integers is one seed.
+    uniform : float or array_like, optional
+        At least 0 and below 1: a scalar, or one for each row.
+
+    Returns
+    -------
+    tokens : ndarray of int64
+        Of shape ``logits.shape[:-1]``; a NumPy scalar for one row.
+
+    Raises
+    ------
+    ValueError, TypeError
+        As for `top_p`. Also if both `rng` and `uniform` are given.
+
+    Examples
+    --------
+    >>> logits = [[0.0, 3.0, 2.0, -1.0], [1.0, 1.0, 1.0, 1.0]]
+    >>> ctopk.sample(logits, p=0.9, uniform=[0.8, 0.6]).tolist()
+    [2, 2]
+    """
+    if rng is not None and uniform is not None:
+        raise ValueError("pass rng or uniform, not both")
+    if (is_plain_step(logits, k, p, min_p, temperature, where) and is_plain_setting(uniform)
+            and (rng is None or type(rng) is int or type(rng) is np.random.Generator)):
+        return sample_of_array(logits, k, p, min_p, temperature, where, rng, uniform, threads)
+    return general.sample(logits, k, p, min_p, temperature, where, rng, uniform, threads)

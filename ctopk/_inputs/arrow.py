@@ -1,4 +1,4 @@
-"""Reads Arrow and Polars columns, and all else that speaks the Arrow C data interface."""
+"""Reads all that speaks the Arrow C data interface, from its buffers."""
 
 from __future__ import annotations
 
@@ -6,40 +6,50 @@ import sys
 from bisect import bisect_left, bisect_right
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs.columns import (
-    BLOCK_ROWS,
-    Blocks,
-    Input,
-    both,
-    concatenate,
-    look_up,
-    side_by_side,
-)
+from ctopk._inputs import dictionaries
+from ctopk._inputs.forms import BLOCK_ROWS, Blocks, Input, Table, Wide
+from ctopk._inputs.keys import look_up, rankable, without_rows
+from ctopk._inputs.meanings import Decimals, times_of_day
+from ctopk._inputs.objects import LISTS_AS_VALUES
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from numpy.typing import NDArray
 
     from ctopk._core import ArrowArray, ArrowType
+    from ctopk._inputs.forms import Form, Mask, Meaning
 
 _UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
+_INTEGERS = {
+    **{letter: f"i{1 << i}" for i, letter in enumerate("csil")},
+    **{letter: f"u{1 << i}" for i, letter in enumerate("CSIL")},
+}
 # By the format string, up to any colon: the dtype that is stored, and the dtype that it means.
 _FIXED_WIDTH = {
-    "b": ("?", "?"),
-    **{letter: (f"i{1 << i}",) * 2 for i, letter in enumerate("csil")},
-    **{letter: (f"u{1 << i}",) * 2 for i, letter in enumerate("CSIL")},
+    "b": ("bit", "?"),
+    **{letter: (dtype, dtype) for letter, dtype in _INTEGERS.items()},
     **{letter: (f"f{2 << i}",) * 2 for i, letter in enumerate("efg")},
     "tdD": ("i4", "M8[D]"),
     "tdm": ("M8[ms]", "M8[ms]"),
     **{f"ts{letter}": (f"M8[{unit}]",) * 2 for letter, unit in _UNITS.items()},
     **{f"tD{letter}": (f"m8[{unit}]",) * 2 for letter, unit in _UNITS.items()},
 }
-_TEXT = ("u", "U", "vu", "z", "Z", "vz")
+# The dtype that is stored, and the nanoseconds in its unit.
+_TIMES_OF_DAY = {"tts": ("i4", 10**9), "ttm": ("i4", 10**6), "ttu": ("i8", 1000), "ttn": ("i8", 1)}
+# Whether the items are str, and not bytes.
+_TEXT = {"u": True, "U": True, "vu": True, "z": False, "Z": False, "vz": False, "w": False}
+# Polars' own formats, and whether they have a sign.
+_INT128 = {"_pli128": True, "_plu128": False}
+_LISTS = ("+l", "+L", "+vl", "+vL")
+# Extensions that are equal where their bytes are, so they are good as labels.
+_LABELS_ONLY = ("arrow.json", "arrow.uuid")
 # A block within one chunk costs only a byte for each row's validity, so it can be longer.
 _IN_PLACE_ROWS = 8 * BLOCK_ROWS
 
@@ -51,16 +61,16 @@ class _Span(NamedTuple):
     start: int
     stop: int
 
-    def items(self, buffer: int, dtype: Any, extra: int = 0) -> NDArray[Any]:
+    def items(self, dtype: Any) -> NDArray[Any]:
+        if dtype == "bit":
+            return self.array.bits(1, self.start, self.stop)
         size = np.dtype(dtype).itemsize
-        raw = self.array.buffer(buffer, self.start * size, (self.stop + extra) * size)
-        return np.asarray(raw.view(dtype))
+        return np.asarray(self.array.buffer(1, self.start * size, self.stop * size).view(dtype))
 
-    def bits(self, buffer: int) -> NDArray[np.bool_]:
-        return self.array.bits(buffer, self.start, self.stop)
-
-    def validity(self) -> NDArray[np.bool_] | None:
-        return self.bits(0) if self.array.may_have_nulls else None
+    def words(self, count: int) -> NDArray[np.int64]:
+        """Integers of several words, with the least significant first in each row."""
+        words = self.items(f"V{8 * count}").view(np.int64).reshape(-1, count)
+        return words if sys.byteorder == "little" else words[:, ::-1]
 
     def child(self, i: int, width: int = 1) -> _Span:
         child = self.array.children[i]
@@ -71,71 +81,63 @@ def _all_of(array: ArrowArray) -> _Span:
     return _Span(array, array.offset, array.offset + array.length)
 
 
-def read_polars(series: Any) -> Input | Blocks:
-    polars, dtype = sys.modules["polars"], series.dtype
-    if dtype.is_integer() and str(dtype).endswith("128"):  # not an Arrow type
-        for narrower in (polars.Int64, polars.UInt64):
-            if (cast := series.cast(narrower, strict=False)).null_count() == series.null_count():
-                return read(cast)
-        refusal = f"{dtype} values from {series.min()} to {series.max()} do not fit in 64 bits"
-        return Input(
-            np.array(series.to_list(), object),
-            series.is_not_null().to_numpy(),
-            refusal=f"{refusal}; rank them with ctopk.compat.top_k",
-        )
-    if dtype == polars.Enum:
-        categories = np.array(dtype.categories.to_list(), object)
-        codes = series.to_physical()
-        valid = codes.is_not_null().to_numpy()
-        return Input(codes.fill_null(0).to_numpy(), valid, categories=categories)
-    return read(series)
-
-
-def read(carrier: Any) -> Input | Blocks:
+def read(carrier: Any) -> Form:
     type_, chunks = _core.import_arrow(carrier)
-    spans = [_all_of(chunk) for chunk in chunks if chunk.length > 0]
-    if _is_fixed_width(type_):
-        ends = list(accumulate((span.stop - span.start for span in spans), initial=0))
-        in_place = len(spans) == 1 and not spans[0].array.may_have_nulls
-        cuts = [0, ends[-1]] if in_place else _cuts(ends)
-        return Blocks(cuts, partial(_read_rows, type_, spans, ends))
-    is_flat = type_.dictionary is None and not type_.format.startswith("+") and type_.format != "n"
-    if (is_flat or type_.extension) and hasattr(carrier, "__array__"):
-        return _read_as_numpy(carrier, type_, spans)
-    return _convert(type_, spans)
+    return _convert(type_, [_all_of(chunk) for chunk in chunks])
 
 
-def _is_fixed_width(type_: ArrowType) -> bool:
-    is_plain = type_.dictionary is None and not type_.extension
-    return is_plain and type_.format.partition(":")[0] in _FIXED_WIDTH
+def _convert(type_: ArrowType, spans: list[_Span]) -> Form:
+    spans = [span for span in spans if span.start < span.stop]
+    format, _, parameter = type_.format.partition(":")
+    rows = sum(span.stop - span.start for span in spans)
+    if type_.extension is not None:
+        return _read_extension(type_, spans)
+    if type_.dictionary is not None:
+        return _read_dictionary(type_, type_.dictionary, spans)
+    if format in _FIXED_WIDTH:
+        return _read_numbers(spans, *_FIXED_WIDTH[format], zoned=bool(parameter))
+    if format in _TIMES_OF_DAY:
+        stored, unit = _TIMES_OF_DAY[format]
+        if unit == 1:
+            return _read_numbers(spans, stored, stored, times_of_day)
+        return _in_blocks(spans, lambda s: s.items(stored).astype("i8") * unit, "i8", times_of_day)
+    if format in _TEXT:
+        spell = partial(_core.Texts.objects, as_str=_TEXT[format])
+        return Wide(_core.texts_of_arrow(type_.format, spans), _validity(spans), spell=spell)
+    if format == "d":
+        _, scale, bits, *_ = [*map(int, parameter.split(",")), 128]
+        return _read_decimals(spans, bits, Decimals(scale))
+    if format in _INT128:
+        return _read_wide_integers(spans, 2, _INT128[format], np.asarray)
+    if format == "n":
+        return Input(np.zeros(rows), np.zeros(rows, np.bool_))
+    if format == "+r":
+        return _expand_runs(type_, spans)
+    if format == "+s":
+        fields = enumerate(type_.children)
+        columns = (_convert(field, [span.child(i) for span in spans]) for i, field in fields)
+        return Table(columns, rows, _validity(spans))
+    if format == "+w":
+        width = int(parameter)
+        flat = rankable(_convert(type_.children[0], [span.child(0, width) for span in spans]))
+        nested = flat.map(lambda part: part.reshape(rows, width, *part.shape[1:]))
+        return without_rows(nested, _validity(spans))
+    raise TypeError(LISTS_AS_VALUES) if format in _LISTS else _unsupported(type_)
 
 
-def _cuts(ends: list[int]) -> list[int]:
-    """Cut long chunks into blocks, and gather short ones."""
-    cuts = [0]
-    for start, stop in pairwise(ends):
-        if stop - cuts[-1] > BLOCK_ROWS:
-            cuts += [cut for cut in range(start, stop, _IN_PLACE_ROWS) if cut > cuts[-1]]
-    return [*cuts, ends[-1]]
+def _unsupported(type_: ArrowType) -> TypeError:
+    return TypeError(
+        f"the Arrow type with the format {type_.format!r} is not supported here; "
+        "cast it to bools, numbers, times or text"
+    )
 
 
-def _read_rows(
-    type_: ArrowType, spans: list[_Span], ends: list[int], start: int, stop: int
-) -> Input:
-    parts = []
-    for i in range(bisect_right(ends, start) - 1, bisect_left(ends, stop)):
-        shift = spans[i].start - ends[i]
-        first, last = max(start, ends[i]), min(stop, ends[i + 1])
-        parts.append(_Span(spans[i].array, first + shift, last + shift))
-    return _convert(type_, parts)
-
-
-def _validity(spans: list[_Span]) -> NDArray[np.bool_] | None:
+def _validity(spans: list[_Span]) -> Mask:
     if not any(span.array.may_have_nulls for span in spans):
         return None
     masks = [
-        span.bits(0) if span.array.may_have_nulls else np.ones(span.stop - span.start, np.bool_)
-        for span in spans
+        array.bits(0, start, stop) if array.may_have_nulls else np.ones(stop - start, np.bool_)
+        for array, start, stop in spans
     ]
     return _join(masks, np.bool_)
 
@@ -144,164 +146,157 @@ def _join(arrays: list[NDArray[Any]], dtype: Any) -> NDArray[Any]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays or [np.empty(0, dtype)])
 
 
-def _read_as_numpy(carrier: Any, type_: ArrowType, spans: list[_Span]) -> Input:
-    """Text, decimals, times of day and extension types, as their own library converts them."""
-    data, valid = np.asarray(carrier), _validity(spans)
-    if data.dtype != object and (valid is not None or type_.children):
-        raise _unsupported(type_)
-    return Input(data, valid)
-
-
-def _unsupported(type_: ArrowType) -> TypeError:
-    name = "an extension" if type_.extension else "the"
-    return TypeError(
-        f"{name} Arrow type with the format {type_.format!r} is not supported; "
-        "cast it to bools, integers, floats or times"
+def _read_extension(type_: ArrowType, spans: list[_Span]) -> Form:
+    if (type_.extension, type_.format, type_.dictionary) == ("arrow.bool8", "c", None):
+        return _read_numbers(spans, "i1", "?")
+    refusal = (
+        f"the Arrow extension type {type_.extension} is not supported, because its order is "
+        "unknown; cast the column to its storage type if that ranks as you mean"
     )
+    if type_.extension in _LABELS_ONLY:
+        storage = _convert(type_._replace(extension=None), spans)
+        if isinstance(storage, Wide):
+            return replace(storage, refusal=refusal)
+    raise TypeError(refusal)
 
 
-def _convert(type_: ArrowType, spans: list[_Span]) -> Input:
-    format, _, parameter = type_.format.partition(":")
-    rows = sum(span.stop - span.start for span in spans)
-    if type_.extension:
+# ---- Numbers of one word at most, which are read in blocks ----
+
+
+def _read_numbers(
+    spans: list[_Span], stored: str, meant: str, meaning: Meaning | None = None, zoned: bool = False
+) -> Blocks:
+    def numbers(span: _Span) -> NDArray[Any]:
+        return span.items(stored).astype(meant, copy=False)
+
+    return _in_blocks(spans, numbers, meant, meaning, zoned, stored == meant)
+
+
+def _in_blocks(
+    spans: list[_Span],
+    numbers: Callable[[_Span], NDArray[Any]],
+    dtype: str,
+    meaning: Meaning | None,
+    zoned: bool = False,
+    in_place: bool = False,
+) -> Blocks:
+    ends = list(accumulate((span.stop - span.start for span in spans), initial=0))
+
+    def read_rows(start: int, stop: int) -> Input:
+        parts = []
+        for i in range(bisect_right(ends, start) - 1, bisect_left(ends, stop)):
+            shift = spans[i].start - ends[i]
+            first, last = max(start, ends[i]), min(stop, ends[i + 1])
+            parts.append(_Span(spans[i].array, first + shift, last + shift))
+        data = _join([numbers(part) for part in parts], dtype)
+        return Input(data, _validity(parts), meaning=meaning, zoned=zoned)
+
+    if in_place and len(spans) == 1 and not spans[0].array.may_have_nulls:
+        return Blocks([0, ends[-1]], read_rows)
+    cuts = [0]  # long chunks are cut into blocks, and short ones gathered
+    for start, stop in pairwise(ends):
+        if stop - cuts[-1] > BLOCK_ROWS:
+            cuts += [cut for cut in range(start, stop, _IN_PLACE_ROWS) if cut > cuts[-1]]
+    return Blocks([*cuts, ends[-1]], read_rows)
+
+
+# ---- Decimals and wider integers ----
+
+
+def _read_decimals(spans: list[_Span], bits: int, meaning: Decimals) -> Blocks | Wide:
+    if bits <= 64:
+        return _read_numbers(spans, f"i{bits // 8}", f"i{bits // 8}", meaning)
+    count = bits // 64
+    if all(_fit_one_word(span.words(count)) for span in spans):
+        return _in_blocks(spans, lambda s: s.words(count)[:, 0], "i8", meaning, in_place=True)
+    return _read_wide_integers(spans, count, True, meaning)
+
+
+def _fit_one_word(words: NDArray[np.int64]) -> bool:
+    """Whether all but the lowest word only repeat its sign. A precision promises nothing."""
+    step = BLOCK_ROWS // 8
+    for start in range(0, len(words), step):
+        lowest, *others = words[start : start + step].T
+        signs = lowest >> 63
+        if not all(np.array_equal(word, signs) for word in others):
+            return False
+    return True
+
+
+def _read_wide_integers(spans: list[_Span], count: int, signed: bool, meaning: Meaning) -> Wide:
+    """Big-endian, and raised so that none is negative, integers rank as their bytes do."""
+    words = np.empty((sum(span.stop - span.start for span in spans), count), ">i8")
+    if spans:
+        np.concatenate([span.words(count)[:, ::-1] for span in spans], out=words)
+    words.view(np.uint8)[:, 0] ^= signed << 7
+    raised_by = signed << (64 * count - 1)
+
+    def spell(texts: _core.Texts) -> NDArray[Any]:
+        integers = (int.from_bytes(text, "big") - raised_by for text in texts.objects(False))
+        return meaning(np.fromiter(integers, object))
+
+    texts = _core.texts_of_array(words.view(f"V{8 * count}")[:, 0])
+    return Wide(texts, _validity(spans), spell=spell)
+
+
+# ---- Columns whose rows name the entries of another ----
+
+
+def _read_entries(type_: ArrowType, arrays: list[ArrowArray]) -> Input:
+    entries = rankable(_convert(type_, [_all_of(array) for array in arrays]))
+    if entries.data.ndim != 1:
         raise _unsupported(type_)
-    if format == "n":
-        return Input(np.zeros(rows), np.zeros(rows, np.bool_))
-    if format == "+r":
-        runs = [_expand_runs(type_, span) for span in spans]
-        return concatenate(runs) if runs else _convert(type_.children[1], [])
-    if type_.dictionary is not None:
-        return _read_dictionary(type_, type_.dictionary, spans)
-    if format in _FIXED_WIDTH:
-        return Input(_read_fixed_width(format, spans), _validity(spans), zoned=bool(parameter))
-    if format in _TEXT:
-        items = [item for span in spans for item in _read_text(format, span)]
-        return Input(np.array(items, object), _validity(spans))
-
-    if format == "+s":
-        columns = [
-            _by_value(_convert(child, [span.child(i) for span in spans]))
-            for i, child in enumerate(type_.children)
-        ]
-        table = side_by_side(columns, rows)
-    elif format == "+w":
-        width = int(parameter)
-        flat = _convert(type_.children[0], [span.child(0, width) for span in spans])
-        shape = (rows, width, *flat.data.shape[1:])
-        valid = None if flat.valid is None else flat.valid.reshape(shape)
-        table = replace(flat, data=flat.data.reshape(shape), valid=valid)
-    else:
-        raise _unsupported(type_)
-    if (valid := _validity(spans)) is None:
-        return table
-    whole_rows = np.broadcast_to(valid, table.data.shape[::-1]).T
-    return replace(table, valid=both(table.valid, whole_rows))
+    return entries
 
 
-def _by_value(column: Input) -> Input:
-    return column if column.ordered else column.decoded()
-
-
-def _read_fixed_width(format: str, spans: list[_Span]) -> NDArray[Any]:
-    stored, meant = _FIXED_WIDTH[format]
-    parts = [span.bits(1) if format == "b" else span.items(1, stored) for span in spans]
-    return _join(parts, stored).astype(meant, copy=False)
-
-
-def _read_text(format: str, span: _Span) -> list[Any]:
-    if span.start == span.stop:
-        return []
-    valid = span.validity()
-    rows = range(span.stop - span.start) if valid is None else np.flatnonzero(valid).tolist()
-    items: list[Any] = [None] * (span.stop - span.start)
-    if format.startswith("v"):  # a length, then the text itself if it is short, or else its place
-        views = span.items(1, "V16")
-        inline, fields = views.tobytes(), views.view("i4").reshape(-1, 4).tolist()
-        for row in rows:
-            length, _, buffer, start = fields[row]
-            if length <= 12:
-                items[row] = inline[16 * row + 4 : 16 * row + 4 + length]
-            else:
-                items[row] = span.array.buffer(2 + buffer, start, start + length).tobytes()
-    else:
-        offsets = span.items(1, "i8" if format.isupper() else "i4", extra=1)
-        text = span.array.buffer(2, offsets[0], offsets[-1]).tobytes()
-        ends = (offsets - offsets[0]).tolist()
-        for row in rows:
-            items[row] = text[ends[row] : ends[row + 1]]
-    if format[-1] in "uU":
-        return [None if item is None else item.decode() for item in items]
-    return items
-
-
-def _expand_runs(type_: ArrowType, span: _Span) -> Input:
-    ends, values = (
-        _by_value(_convert(child_type, [_all_of(child)]))
-        for child_type, child in zip(type_.children, span.array.children, strict=True)
-    )
-    if values.categories is not None:
-        raise _unsupported(type_)
-    lengths = np.diff(ends.data.clip(span.start, span.stop), prepend=span.start)
-    return values[np.repeat(np.arange(len(lengths)), lengths)]
-
-
-def _read_dictionary(type_: ArrowType, value_type: ArrowType, spans: list[_Span]) -> Input:
-    """Each chunk has a dictionary of its own, which may hold nulls and repeats."""
-    if value_type.dictionary is not None or value_type.format.startswith("+"):
-        raise _unsupported(value_type)
-    empty = _convert(value_type, [])
-    coded = [_read_fixed_width(type_.format, [span]) for span in spans]
-    tables = [_convert(value_type, [_all_of(span.array.dictionary)]) for span in spans]
-    valid = _validity(spans)
-    if any(table.valid is not None for table in tables):
-        known = [
-            np.ones(len(codes), np.bool_) if table.valid is None else look_up(table.valid, codes)
-            for table, codes in zip(tables, coded, strict=True)
-        ]
-        valid = both(valid, _join(known, np.bool_))
-    if not type_.ordered and empty.data.dtype != object:
-        parts = [look_up(table.data, codes) for table, codes in zip(tables, coded, strict=True)]
-        return replace(empty, data=_join(parts, empty.data.dtype), valid=valid)
-
-    categories, ranks = _unify(tables, empty.data.dtype, type_.ordered)
-    if not all(np.array_equal(rank, np.arange(len(rank))) for rank in ranks):
-        coded = [look_up(rank, codes) for rank, codes in zip(ranks, coded, strict=True)]
-    return replace(
-        empty,
-        data=_join(coded, np.int32),
-        valid=valid,
-        categories=categories,
-        ordered=type_.ordered,
-    )
-
-
-def _unify(
-    tables: list[Input], dtype: np.dtype[Any], ordered: bool
-) -> tuple[NDArray[Any], list[NDArray[Any]]]:
-    """One list of categories in ascending order, and the place in it of each table's entries."""
-    present = [table.data if table.valid is None else table.data[table.valid] for table in tables]
-    keys = [_keys(entries) for entries in present]
-    if ordered:
-        longest = max(range(len(keys)), key=lambda i: len(set(keys[i])), default=None)
-        entries = {} if longest is None else dict(zip(keys[longest], present[longest], strict=True))
-    else:
-        entries = {key: key for key in sorted(set().union(*keys))}
-    places = {key: place for place, key in enumerate(entries)}
-    ranks = []
-    for table, its_keys in zip(tables, keys, strict=True):
-        its_order = [places.get(key, -1) for key in dict.fromkeys(its_keys)]
-        if ordered and any(a >= b for a, b in pairwise([-1, *its_order])):
-            raise TypeError(
-                "the chunks of this ordered dictionary declare different orders; "
-                "give them one dictionary"
+def _expand_runs(type_: ArrowType, spans: list[_Span]) -> Input:
+    ends_type, values_type = type_.children
+    places, first = [], 0
+    for array, start, stop in spans:
+        ends = _read_entries(ends_type, array.children[:1])
+        rise = ends.valid is None and (np.diff(ends.data, prepend=0) > 0).all()
+        if not (rise and 0 < len(ends) <= array.children[1].length and int(ends.data[-1]) >= stop):
+            raise _core.contradiction(
+                "its run ends must rise, cover its rows and each have a value"
             )
-        rank = np.zeros(len(table.data), np.min_scalar_type(-len(places) - 1))
-        rank[... if table.valid is None else table.valid] = [places[key] for key in its_keys]
-        ranks.append(rank)
-    return np.array(list(entries.values()), dtype), ranks
+        lengths = np.diff(ends.data.astype(np.int64).clip(start, stop), prepend=start)
+        places.append(np.repeat(np.arange(first, first + len(ends)), lengths))
+        first += array.children[1].length
+    values = _read_entries(values_type, [span.array.children[1] for span in spans])
+    return look_up(values, _join(places, np.intp), None)
 
 
-def _keys(entries: NDArray[Any]) -> list[Any]:
-    """Hashable stand-ins for the entries, under which a NaN equals itself."""
-    keys = entries if entries.dtype == object else entries.view(f"u{entries.itemsize}")
-    return list(keys.tolist())
+def _read_dictionary(type_: ArrowType, entry_type: ArrowType, spans: list[_Span]) -> Input:
+    """Each chunk has a dictionary, which may hold nulls and repeats. Often they share one."""
+    if type_.format not in _INTEGERS:
+        raise _unsupported(type_)
+    stored = _INTEGERS[type_.format]
+    tables: list[ArrowArray] = []
+    codes, starts = [], [0]
+    for _, neighbours in groupby(spans, lambda span: _identity(span.array.dictionary)):
+        sharing = list(neighbours)
+        tables.append(sharing[0].array.dictionary)
+        its_codes = _join([span.items(stored) for span in sharing], stored)
+        _check_codes(its_codes, tables[-1].length, sharing)
+        codes.append(its_codes.astype(np.intp) + starts[-1] if starts[-1] else its_codes)
+        starts.append(starts[-1] + tables[-1].length)
+    if len(codes) > 1:  # NumPy would make floats of uint64 and intp
+        codes[0] = codes[0].astype(np.intp)
+    entries = _read_entries(entry_type, tables)
+    if type_.ordered:
+        entries = dictionaries.in_declared_order(entries, starts)
+    return look_up(entries, _join(codes, stored), _validity(spans))
+
+
+def _identity(dictionary: ArrowArray) -> object:
+    is_flat = not dictionary.children and dictionary.dictionary is None
+    return dictionary.identity if is_flat else dictionary
+
+
+def _check_codes(codes: NDArray[Any], length: int, spans: list[_Span]) -> None:
+    if int(codes.min()) >= 0 and int(codes.max()) < length:
+        return
+    valid = _validity(spans)
+    used = codes if valid is None else codes[valid]
+    if used.size and not (int(used.min()) >= 0 and int(used.max()) < length):
+        raise _core.contradiction(f"an index lies outside its dictionary of {length} entries")

@@ -1,70 +1,84 @@
-"""Turns the labels of `group_topk` into the dense codes that the C library takes, and back."""
+"""Reads the labels of `group_topk` as numbers that are equal, and rank, as the labels do."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-import ctopk._inputs.read as _input
-import ctopk._inputs.text_labels as _text_labels
 from ctopk import _core
+from ctopk._inputs import keys, objects, pandas
+from ctopk._inputs.forms import Input, Table, both, find_nans, places_in, whole
+from ctopk._inputs.read import is_of, recognize
+from ctopk._inputs.times import python_times
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterable
 
     from numpy.typing import NDArray
 
-    _Rows = NDArray[np.int64]
-
-_SAMPLE = 1024
-_FEW_CODES = 256
+    from ctopk._inputs.forms import Form, Mask
 
 
 class Labels(NamedTuple):
-    """Labels as numbers that are equal, and rank, as the labels do."""
-
     numbers: NDArray[Any]
-    valid: NDArray[np.bool_] | None  # False where a row has no label
-    categories: NDArray[Any] | None  # what the numbers stand for, if not for themselves
+    valid: Mask  # False where a row has no label
+    # Makes the labels of some rows, unless the numbers are the labels themselves.
+    spell: Callable[[NDArray[Any]], NDArray[Any]] | None
 
 
-class Coding(NamedTuple):
-    codes: NDArray[Any]
-    groups: int
-    ascending: bool  # whether the codes rank as the labels do
+def read_labels(given: Any, n: int) -> Labels:
+    """Read a label, or several, for each of n rows."""
+    if is_of(given, "pandas", "MultiIndex"):
+        levels = zip(given.levels, given.codes, strict=True)
+        columns = [_of_level(level, np.asarray(codes)) for level, codes in levels]
+        labels = _combine(columns, len(given), None)
+        labels = labels._replace(spell=lambda rows: np.asarray(given[rows]))
+    elif isinstance(given, np.ndarray) and given.dtype.names:
+        labels = _read(Table((recognize(given[name]) for name in given.dtype.names), len(given)))
+    elif isinstance(given, (list, tuple)) and _are_kept_as_objects(set(map(type, given))):
+        labels = _read(Input(np.fromiter(given, object, len(given))))
+    else:
+        labels = _read(recognize(given))
+    if len(labels.numbers) != n:
+        raise ValueError(f"labels must have {n} entries, as values has, not {len(labels.numbers)}")
+    return labels
 
 
-def read(labels: Any, n: int) -> Labels:
-    """Check that there are `n` labels, and bring them into the form of `Labels`."""
-    coded = _text_labels.code_column(labels)
-    result = _read_array(labels) if coded is None else Labels(*coded)
-    if len(result.numbers) != n:
-        raise ValueError(f"labels must have {n} entries, as values has, not {len(result.numbers)}")
-    return result
+def _are_kept_as_objects(types: set[type]) -> bool:
+    """A tuple is one label here, and no label comes back as another type."""
+    return len(types) > 1 or any(issubclass(cls, tuple) for cls in types)
 
 
-def _read_array(labels: Any) -> Labels:
-    if isinstance(labels, (list, tuple)) and _text_labels.needs_objects(labels):
-        labels = np.array(labels, object)
-    source = _input.read_labels(labels)
-    data = source.data
-    if data.ndim != 1:
-        raise ValueError(f"labels must be 1-D, not of shape {data.shape}")
-    valid = source.competitors(None, omit=True) if _core.find_dtype_code(data.dtype) else None
-    if valid is not None and valid.all():
-        valid = None
-    if not _core.find_dtype_code(data.dtype):
-        masks = [mask for mask in (source.valid, source.allowed) if mask is not None]
-        return Labels(
-            *_text_labels.code_array(data, np.logical_and.reduce(masks) if masks else None)
+def _read(form: Form) -> Labels:
+    if isinstance(form, Table):
+        return _combine(map(_read, form.columns), form.rows, form.valid)
+    column = whole(form)
+    _core.check_vector(column.data, "labels")
+    if _core.find_dtype_code(column.data.dtype):
+        return _of_keys(column)
+    if column.data.dtype.kind not in "OSUTf":
+        raise TypeError(
+            "labels must be integers, bools, times, floats, text or categories, "
+            f"not {column.data.dtype}"
         )
-    data = data.astype(data.dtype.newbyteorder("="), copy=False)
+    return _of_objects(column)._replace(spell=column.data.__getitem__)
+
+
+def _of_keys(column: Input) -> Labels:
+    nans = find_nans(column.data)
+    valid = both(both(column.valid, column.allowed), None if nans is None else ~nans)
+    data = column.data.astype(column.data.dtype.newbyteorder("="), copy=False)
     if data.dtype.kind == "b":
-        return Labels((data.view(np.uint8) != 0).view(np.uint8), valid, np.array([False, True]))
-    if data.dtype.kind not in "iumM":
+        data = data.view(np.uint8) != 0
+    elif data.dtype.kind not in "iumM":
         data = _without_negative_zero(data)
-    return Labels(data, valid, source.categories)
+    if column.meaning is None and data.dtype.kind in "iufmM":
+        return Labels(data, valid, None)
+    named = replace(column, data=data, valid=None, allowed=None)
+    numbers = data.view(np.uint8) if data.dtype.kind == "b" else data
+    return Labels(numbers, valid, lambda rows: named.take(rows).values())
 
 
 def _without_negative_zero(floats: NDArray[Any]) -> NDArray[Any]:
@@ -75,51 +89,68 @@ def _without_negative_zero(floats: NDArray[Any]) -> NDArray[Any]:
     return np.where(bits == negative_zero, bits.dtype.type(0), bits).view(floats.dtype)
 
 
-def codings(labels: Labels) -> Iterator[Coding]:
-    """Yield codings, cheapest first. One that the C library refuses was a wrong guess.
-
-    Small integers are their own codes. Finding their maximum would take half as long as the
-    selection, so it is first guessed from a sample. All other labels go through a hash table.
-    """
-    numbers, valid = labels.numbers, labels.valid
-    if numbers.dtype.kind in "iu":
-        # An empty group costs about what a row does.
-        limit = min(max(len(numbers), _FEW_CODES), 2**31)
-        step = len(numbers) // _SAMPLE | 1
-        sample = numbers[::-step] if valid is None else numbers[::-step][valid[::-step]]
-        top = int(sample.max(initial=0))
-        if sample.min(initial=0) == 0 and top < limit and not _is_thin(sample, top, len(numbers)):
-            yield Coding(numbers, top + 1 + (top // 32 if step > 1 else 0), True)
-            present = True if valid is None else valid
-            top = int(numbers.max(initial=0, where=present))
-            if top < limit and numbers.min(initial=0, where=present) == 0:
-                yield Coding(numbers, top + 1, True)
-    yield Coding(*_core.number_labels(numbers), False)
-
-
-def _is_thin(sample: NDArray[Any], top: int, n: int) -> bool:
-    """Whether a few labels lie in a wide range: then nearly all of a sample's labels recur."""
-    if top <= max(n // 64, _FEW_CODES):
-        return False
-    counts = np.unique(sample, return_counts=True)[1]
-    return bool(np.count_nonzero(counts == 1) < len(sample) // 128)
+def _of_objects(column: Input) -> Labels:
+    try:
+        ranked = keys.rankable(column)
+        if _core.find_dtype_code(ranked.data.dtype):
+            return _of_keys(ranked)
+        present = both(ranked.valid, ranked.allowed)
+        items = (ranked.data if present is None else ranked.data[present]).tolist()
+        if not (all(isinstance(item, tuple) for item in items) and len(set(map(len, items))) == 1):
+            return _of_keys(objects.by_operators(ranked))
+    except TypeError as error:
+        raise TypeError(
+            f"labels must be single values that can be put in order, such as text or numbers: {error}"
+        ) from None
+    fields = (Input(np.fromiter(field, object)) for field in zip(*items, strict=True))
+    labels = _combine(map(_read, fields), len(items), None)
+    if present is None:
+        return labels
+    places = np.zeros(len(present), np.intp)
+    places[present] = np.arange(len(items))
+    return _at(labels, places, present)
 
 
-def arrange(
-    labels: Labels, coding: Coding, values: NDArray[Any], rows: _Rows, offsets: _Rows
-) -> tuple[NDArray[Any], _Rows, _Rows, NDArray[Any]]:
-    """From a result for each code, make one for each label that has rows, in ascending order."""
-    present = np.flatnonzero(offsets[1:] != offsets[:-1])
-    starts = offsets[:-1] if len(present) == coding.groups else offsets[present]
-    bounds = offsets if len(present) == coding.groups else np.append(starts, offsets[-1])
-    if coding.ascending:
-        names = present.astype(labels.numbers.dtype, copy=False)
-    else:
-        names = labels.numbers[rows[starts]]
-        order = _core.argsort(names, threads=1)
-        lengths = np.diff(bounds)[order]
-        bounds = _core.offsets_of(lengths)
-        moves = np.repeat(starts[order] - bounds[:-1], lengths)
-        moves += np.arange(len(rows))
-        values, rows, names = values[moves], rows[moves], names[order]
-    return values, rows, bounds, names if labels.categories is None else labels.categories[names]
+def _of_level(level: Any, codes: NDArray[Any]) -> Labels:
+    """A MultiIndex is read through its codes: its own columns turn integers with gaps to floats."""
+    return _at(_read(pandas.read_column(level)), codes, codes >= 0)
+
+
+def _at(labels: Labels, places: NDArray[Any], valid: Mask) -> Labels:
+    found = keys.look_up(Input(labels.numbers, labels.valid), places, valid)
+    return Labels(found.data, found.valid, None)
+
+
+def _combine(columns: Iterable[Labels], rows: int, valid: Mask) -> Labels:
+    """Number the combinations of several labels, each of which is a digit in a radix of its own."""
+    columns = list(columns)
+    if not columns:
+        raise ValueError("labels must have at least one column")
+    numbers, span = np.zeros(rows, np.uint64), 1
+    for column in columns:
+        digits, radix = _as_digits(column.numbers)
+        if span * radix > 2**64:
+            numbers, span = _as_digits(numbers)
+        numbers *= np.uint64(radix)
+        numbers += digits
+        span *= radix
+        valid = both(valid, column.valid)
+
+    def spell(chosen: NDArray[Any]) -> NDArray[Any]:
+        fields = (c.numbers[chosen] if c.spell is None else c.spell(chosen) for c in columns)
+        lists = ((python_times(f) if f.dtype.kind in "mM" else f).tolist() for f in fields)
+        return np.fromiter(zip(*lists, strict=True), object, len(chosen))
+
+    return Labels(numbers, valid, spell)
+
+
+def _as_digits(numbers: NDArray[Any]) -> tuple[NDArray[np.uint64], int]:
+    """New numbers that rank as these do, and a limit for them that is at most their count."""
+    if numbers.dtype.kind in "iu" and len(numbers):
+        least, most = int(numbers.min()), int(numbers.max())
+        if most - least < len(numbers):
+            return numbers.astype(np.uint64) - np.uint64(least % 2**64), most - least + 1
+    codes, count = _core.number_labels(numbers)
+    distinct = numbers[_core.first_rows(codes, count)]
+    order = _core.argsort_of_array(distinct, 0, False, "greatest", None, 1)
+    return places_in(order, np.dtype(np.uint64)).take(codes), count

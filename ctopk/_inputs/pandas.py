@@ -3,60 +3,52 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import ctopk._inputs.arrow as _from_arrow
-from ctopk._inputs.columns import BLOCK_ROWS, Blocks, Input, side_by_side
+from ctopk._inputs import arrow
+from ctopk._inputs.forms import BLOCK_ROWS, Blocks, Input, Table, Wide
+from ctopk._inputs.keys import rankable
+from ctopk._inputs.meanings import Categories
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from ctopk._inputs.forms import Form
 
 
-def read_frame(frame: Any, read: Callable[[object], Input]) -> Input:
+def read_frame(frame: Any) -> Table:
     first, *others = set(frame.dtypes) or [None]
-    if not others and isinstance(first, np.dtype) and first.kind != "O":
-        return Input(frame.to_numpy())  # in place, if pandas holds it as one block
-    return side_by_side([read(column) for _, column in frame.items()], len(frame))
+    is_uniform = not others and isinstance(first, np.dtype) and first.kind != "O"
+    columns = (read_column(column) for _, column in frame.items())
+    # to_numpy works in place, if pandas holds the frame as one block.
+    return Table(columns, len(frame), as_array=frame.to_numpy if is_uniform else None)
 
 
-def read_column(column: Any, read: Callable[[object], Input]) -> Input | Blocks:
+def read_column(column: Any) -> Form:
     """Read a Series, an Index or an extension array."""
     pandas = sys.modules["pandas"]
     dtype = column.dtype
     if isinstance(dtype, np.dtype):  # NaN and NaT are values here, as in NumPy
-        return _read_as_numpy(np.asarray(column), pandas)
+        return Input(np.asarray(column))
     array = column.array if isinstance(column, (pandas.Series, pandas.Index)) else column
     kinds = pandas.arrays
     if isinstance(array, (kinds.IntegerArray, kinds.FloatingArray, kinds.BooleanArray)):
         return Blocks([*range(0, len(array), BLOCK_ROWS), len(array)], partial(_read_masked, array))
     if isinstance(dtype, pandas.CategoricalDtype):
-        categories = read(array.categories).decoded()
-        codes = np.asarray(array.codes)
-        return replace(
-            categories,
-            data=codes,
-            valid=codes >= 0,
-            categories=categories.data,
-            ordered=bool(dtype.ordered),
-        )
+        table, codes = read_column(array.categories), np.asarray(array.codes)
+        categories = Categories(table if isinstance(table, (Input, Wide)) else rankable(table))
+        return categories.column(codes, codes >= 0, bool(dtype.ordered))
     if isinstance(dtype, pandas.DatetimeTZDtype):
         return Input(array.to_numpy(f"datetime64[{dtype.unit}]"), zoned=True)
-    if isinstance(dtype, pandas.ArrowDtype):
-        return _from_arrow.read(array.__arrow_array__())
+    if isinstance(array, kinds.ArrowExtensionArray):
+        return arrow.read(array.__arrow_array__())
     if isinstance(dtype, pandas.SparseDtype):
         return _read_sparse(array, pandas)
     data = np.asarray(array)
     if dtype.kind in "iu" and data.dtype.kind == "f":
         raise TypeError(f"dtype {dtype} gives its integers only as floats; cast it to Int64")
-    return _read_as_numpy(data, pandas)
-
-
-def _read_as_numpy(data: Any, pandas: Any) -> Input:
-    return Input(data, ~pandas.isna(data) if data.dtype == object else None)
+    return Input(data)
 
 
 def _read_masked(array: Any, start: int, stop: int) -> Input:
@@ -68,7 +60,7 @@ def _read_sparse(array: Any, pandas: Any) -> Input:
     """pandas' own conversion goes through floats when the gaps between integers are nulls."""
     stored, fill = array.sp_values, array.fill_value
     if stored.dtype.kind not in "biu":
-        return _read_as_numpy(np.asarray(array), pandas)
+        return Input(np.asarray(array))
     has_nulls = pandas.isna(fill)
     data = np.full(len(array), 0 if has_nulls else fill, stored.dtype)
     data[array.sp_index.indices] = stored

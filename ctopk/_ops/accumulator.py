@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from ctopk._core import Stream, TopK, argsort, parse_axis, parse_dtype
-from ctopk._inputs.read import read
+from ctopk._inputs.read import read_plain
 from ctopk._optional import needs
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Accumulator(Stream):
         super().__init__(k, axis, largest, nan=nan)
 
     def _read(self, block: object) -> NDArray[Any]:
-        return read(block).plain("Accumulator.push", self._nan == "last" or not self._largest)
+        return read_plain(block, "Accumulator.push", self._nan == "last" or not self._largest)
 
     def result(self) -> TopK:
         """Return the best so far. More blocks may follow.

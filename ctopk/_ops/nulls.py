@@ -1,32 +1,50 @@
-"""Ranks the nulls of a column last within each segment or group."""
+"""Nulls rank last, in lanes, segments and groups alike.
+
+The kernels know masks but not nulls. So the nulls are masked out, and afterwards take the places
+that are left over, in the order of their positions.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ctopk import _core
+from ctopk._inputs.forms import both, find_nans
 
 if TYPE_CHECKING:
+    import numpy as np
     from numpy.typing import NDArray
 
-    _Rows = NDArray[np.int64]
+    from ctopk._inputs.forms import Input, Mask
+
+Result = TypeVar("Result")
 
 
-def append(
-    ranked: tuple[NDArray[Any], _Rows, _Rows],
-    last: tuple[NDArray[Any], _Rows, _Rows],
-    k: int,
-    keep_ties: bool,
-) -> tuple[_Rows, _Rows]:
-    """Fill up each result of `ranked` that is short of k from `last`, whose rows all tie.
+class Parts(Protocol[Result]):
+    """A selection in the parts of an array."""
 
-    Both are (values, rows, offsets). Returns the joined rows and their offsets.
-    """
-    (_, rows, offsets), (_, last_rows, last_offsets) = ranked, last
-    room, offered = (k - np.diff(offsets)).clip(min=0), np.diff(last_offsets)
-    taken = offered * (room > 0) if keep_ties else np.minimum(offered, room)
-    before = _core.offsets_of(taken)
-    chosen = np.repeat(last_offsets[:-1] - before[:-1], taken) + np.arange(before[-1])
-    return np.insert(rows, np.repeat(offsets[1:], taken), last_rows[chosen]), offsets + before
+    largest: Any
+    nan: Any
+
+    def select(self, data: NDArray[Any], competing: Mask, nan: Any) -> Result: ...
+
+    def has_room(self, result: Result) -> bool:
+        """Whether some part has fewer than k results."""
+
+    def fill_up(self, result: Result, tied: NDArray[np.bool_]) -> Result:
+        """Add the first of the `tied` entries to each such part. The values are then None."""
+
+
+def select(parts: Parts[Result], source: Input, allowed: Mask) -> Result:
+    """Select among the entries that are `allowed`, with the nulls last."""
+    competing = both(allowed, source.valid)
+    if source.valid is None or _core.omits_nan(parts.nan):
+        return parts.select(source.data, competing, parts.nan)
+    nan_is_last = parts.nan == "last" or not _core.parse_flag(parts.largest, "largest")
+    result = parts.select(source.data, competing, "omit" if nan_is_last else parts.nan)
+    if not parts.has_room(result):
+        return result
+    last = ~source.valid
+    if nan_is_last and (nans := find_nans(source.data)) is not None:
+        last |= nans
+    return parts.fill_up(result, last if allowed is None else last & allowed)

@@ -1,6 +1,9 @@
 # Checks of the scalar arguments, and statuses as exceptions. The cpdef functions also serve the
 # integrations, so that a mistake reads the same everywhere.
 
+# Literals are interned, so a default is known by its address.
+cdef object default_nan = "greatest", default_kind = "auto"
+
 
 cdef str describe_object(object value):
     """Names a wrong argument in a few words, however large it is."""
@@ -95,6 +98,13 @@ cpdef bint omits_nan(object nan) except -1:
 cpdef int order_flags(object largest, object nan) except -1:
     """Returns the C flags for a direction and a NaN rule."""
     return nan_flag(nan) | (0 if parse_flag(largest, "largest") else capi.CTOPK_SMALLEST)
+
+
+cdef int selection_flags(object largest, object nan) except -1:
+    """The same for the functions that can also leave NaN out."""
+    if nan is not default_nan and omits_nan(nan):
+        return order_flags(largest, "last") | capi.CTOPK_NAN_OMIT
+    return order_flags(largest, nan)
 
 
 cdef capi.ctopk_kind parse_kind(object kind) except -1:

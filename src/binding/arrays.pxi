@@ -1,4 +1,4 @@
-# NumPy arrays in and out: conversion, dtypes, descriptors, allocation and the checks of `out`.
+# NumPy arrays in and out: conversion, dtypes, descriptors and allocation.
 
 cdef extern from "numpy/arrayobject.h":
     """
@@ -44,24 +44,41 @@ cpdef cnp.ndarray as_plain(object a):
     if cnp.PyArray_Check(a):  # numpy.ma.getmask goes by this attribute
         return None if hasattr(a, "_mask") else np.asarray(a)
     if (type(a) is list or type(a) is tuple) and holds_small_numbers(a, capi.CTOPK_MAX_DIMS):
-        return np.array(a)
+        try:
+            return np.array(a)
+        except ValueError:  # its rows differ in length
+            pass
     return None
 
 
-cpdef cnp.ndarray as_unmasked(object a, str caller, bint nan_last=False):
-    """The input as a plain array, for the calls that can hold no mask, null or category."""
-    cdef cnp.ndarray array = as_plain(a)
-    return _input.read(a).plain(caller, nan_last) if array is None else array
+cdef inline bint is_rankable(cnp.ndarray array) except -1:
+    """Whether `as_plain` has given an array that the kernels can take."""
+    return array is not None and find_dtype_code(array.descr) != 0
 
 
-cpdef cnp.ndarray as_where(object where, tuple shape):
-    """`where` as plain bools of this shape."""
-    cdef cnp.ndarray flags = as_plain(where)
-    if flags is None:
-        return _input.read_where(where, shape)
-    if cnp.PyArray_TYPE(flags) == cnp.NPY_BOOL and shape_of(flags) == shape:
-        return flags
-    return _input.read_where(flags, shape)
+cdef inline bint is_plain_mask(object where) noexcept:
+    return where is None or (cnp.PyArray_CheckExact(where)
+                             and cnp.PyArray_TYPE(<cnp.ndarray>where) == cnp.NPY_BOOL)
+
+
+cpdef cnp.ndarray broadcast_mask(cnp.ndarray where, tuple shape):
+    if where is None or shape_of(where) == shape:
+        return where
+    try:
+        return np.broadcast_to(where, shape)
+    except ValueError:
+        raise ValueError(
+            f"where must broadcast to the shape of a, {shape}, but has shape {shape_of(where)}"
+        ) from None
+
+
+cdef capi.ctopk_mask describe_mask(cnp.ndarray where) noexcept:
+    cdef capi.ctopk_mask mask
+    memset(&mask, 0, sizeof(mask))
+    if where is not None:
+        mask.where = <const uint8_t *>cnp.PyArray_DATA(where)
+        mask.where_strides = strides_of(where)
+    return mask
 
 
 cdef cnp.ndarray flatten(cnp.ndarray array):
@@ -198,66 +215,5 @@ cdef cnp.ndarray allocate(cnp.ndarray like, int axis, Py_ssize_t k, cnp.dtype dt
                           f"{result_shape(like, axis, k)} and data type {dtype}") from None
 
 
-cpdef int check_pair(object out) except -1:
-    if not isinstance(out, (tuple, list)) or len(out) != 2:
-        raise TypeError(f"out must be a pair (values, indices), not {describe_object(out)}")
-    return 0
-
-
-def check_like(out, str name, cnp.ndarray result not None, list others):
-    """Returns `out` if it can take a copy of `result` and overlaps none of the named `others`."""
-    cdef cnp.ndarray array = check_out(out, name, result, 0, len(result), result.descr)
-    for other_name, other in others:
-        if other is not None:
-            check_apart(array, name, other, other_name)
-    return array
-
-
-cdef cnp.ndarray check_out(object out, str name, cnp.ndarray like, int axis, Py_ssize_t k,
-                           cnp.dtype dtype):
-    """Returns `out` if it can stand in for what `allocate` would return."""
-    if not cnp.PyArray_Check(out):
-        raise TypeError(f"{name} must be a NumPy array, not {describe_object(out)}")
-    cdef cnp.ndarray array = <cnp.ndarray>out
-    if not cnp.PyArray_CheckExact(array) and _masks.has_masked_entries(array):
-        raise TypeError(f"{name} has masked entries, which would hide the result")
-    if array.descr is not dtype and array.descr != dtype:
-        raise TypeError(f"{name} must have dtype {dtype}, not {array.descr}")
-    if not has_result_shape(array, like, axis, k):
-        raise ValueError(
-            f"{name} must have shape {result_shape(like, axis, k)}, not {shape_of(array)}"
-        )
-    if not cnp.PyArray_ISWRITEABLE(array):
-        raise ValueError(f"{name} must be writable, but it is read-only")
-    if not cnp.PyArray_ISONESEGMENT(array) and _overlap.overlaps_itself(array):
-        raise ValueError(f"{name} must not overlap itself, as it does with strides {out.strides}")
-    return array
-
-
-cdef (uintptr_t, uintptr_t) byte_bounds(cnp.ndarray array) noexcept:
-    cdef uintptr_t low = <uintptr_t>cnp.PyArray_DATA(array)
-    cdef uintptr_t high = low + cnp.PyArray_ITEMSIZE(array)
-    cdef uintptr_t reach
-    cdef int i
-    for i in range(cnp.PyArray_NDIM(array)):
-        reach = <uintptr_t>cnp.PyArray_STRIDE(array, i) * (cnp.PyArray_DIM(array, i) - 1)
-        if cnp.PyArray_STRIDE(array, i) < 0:
-            low += reach
-        else:
-            high += reach
-    return low, high
-
-
-cdef int check_apart(cnp.ndarray out, str name, cnp.ndarray other, str other_name) except -1:
-    cdef uintptr_t low, high, other_low, other_high
-    low, high = byte_bounds(out)
-    other_low, other_high = byte_bounds(other)
-    if low < other_high and other_low < high and _overlap.overlap(out, other):
-        raise ValueError(f"{name} must not overlap {other_name}")
-    return 0
-
-
-cdef int check_inputs_apart(cnp.ndarray values, cnp.ndarray indices, cnp.ndarray source,
-                            str name) except -1:
-    check_apart(values, "out[0]", source, name)
-    return check_apart(indices, "out[1]", source, name)
+cdef cnp.ndarray allocate_vector(cnp.npy_intp length, cnp.dtype dtype):
+    return <cnp.ndarray>new_array(1, &length, NULL, NULL, dtype)

@@ -42,25 +42,32 @@ ArrowType = collections.namedtuple(
 )
 
 
-cdef bint names_an_extension(const char *metadata) except -1:
+cpdef object contradiction(str detail):
+    return ValueError(f"this Arrow export contradicts itself: {detail}; "
+                      "copy the column in its own library, or upgrade that")
+
+
+cdef str find_extension(const char *metadata):
     """Metadata is a count of pairs, and then each key and value after its length."""
     cdef int32_t pairs = 0, length, i
+    cdef bint is_name = False
     if metadata != NULL:
         memcpy(&pairs, metadata, 4)
         metadata += 4
     for i in range(2 * pairs):
         memcpy(&length, metadata, 4)
-        if i % 2 == 0 and metadata[4:4 + length] == b"ARROW:extension:name":
-            return True
+        if is_name:
+            return metadata[4:4 + length].decode("utf-8", "replace")
+        is_name = i % 2 == 0 and metadata[4:4 + length] == b"ARROW:extension:name"
         metadata += 4 + length
-    return False
+    return None
 
 
 cdef object read_arrow_type(const ArrowSchemaStruct *schema):
     return ArrowType(
         schema.format.decode(),
         schema.flags & ARROW_FLAG_DICTIONARY_ORDERED != 0,
-        names_an_extension(schema.metadata),
+        find_extension(schema.metadata),
         [read_arrow_type(schema.children[i]) for i in range(schema.n_children)],
         read_arrow_type(schema.dictionary) if schema.dictionary != NULL else None,
     )
@@ -87,13 +94,19 @@ cdef class ArrowArray:
     cdef readonly list children
     cdef readonly ArrowArray dictionary
 
+    @property
+    def identity(self):
+        """Equal for nodes without children that show the same memory in the same way."""
+        return (self.length, self.offset, self.may_have_nulls,
+                *[<uintptr_t>self.array.buffers[i] for i in range(self.array.n_buffers)])
+
     def buffer(self, int64_t i, cnp.npy_intp start, cnp.npy_intp stop):
         """Bytes `start` to `stop` of buffer i. Only the array's type says how many there are."""
         cdef cnp.npy_intp size = stop - start
         if size == 0:
             return np.empty(0, uint8)
         if self.array == NULL or not 0 <= i < self.array.n_buffers or not self.array.buffers[i]:
-            raise ValueError(f"this Arrow array lacks buffer {i}, which its type calls for")
+            raise contradiction(f"it lacks buffer {i}, which its type calls for")
         return borrow(self.owner, self.array.buffers[i] + start, uint8, 1, &size, NULL)
 
     def bits(self, int64_t i, cnp.npy_intp start, cnp.npy_intp stop):
@@ -109,13 +122,31 @@ cdef class ArrowArray:
         return bools[start % 8:start % 8 + stop - start]
 
 
-cdef ArrowArray wrap_arrow_array(object owner, const ArrowArrayStruct *array):
-    cdef ArrowArray node = ArrowArray()
+cdef ArrowArray wrap_arrow_array(object owner, const ArrowArrayStruct *array, object arrow_type):
+    """Checks that the array has the parts of its type, and that they are as long as it says."""
+    cdef str format = arrow_type.format
+    # No buffer is so long, and below that no product with an element's width overflows.
+    if not (0 <= array.length < 1LL << 55 and 0 <= array.offset < 1LL << 55
+            and array.null_count <= array.length):
+        raise contradiction(f"it has the length {array.length}, the offset {array.offset} "
+                            f"and {array.null_count} nulls")
+    if (array.n_children != len(arrow_type.children)
+            or (array.dictionary == NULL) != (arrow_type.dictionary is None)):
+        raise contradiction("its children or its dictionary are not those of its type")
+    cdef ArrowArray node = ArrowArray(), child
     node.owner, node.array, node.length, node.offset = owner, array, array.length, array.offset
     node.may_have_nulls = array.null_count != 0 and array.n_buffers > 0 and array.buffers[0] != NULL
-    node.children = [wrap_arrow_array(owner, array.children[i]) for i in range(array.n_children)]
+    if array.null_count > 0 and not node.may_have_nulls and format != "n":
+        raise contradiction(f"it has {array.null_count} nulls, and no validity to mark them")
+    node.children = [wrap_arrow_array(owner, array.children[i], arrow_type.children[i])
+                     for i in range(array.n_children)]
     if array.dictionary != NULL:
-        node.dictionary = wrap_arrow_array(owner, array.dictionary)
+        node.dictionary = wrap_arrow_array(owner, array.dictionary, arrow_type.dictionary)
+    if format == "+s" or format.startswith("+w:"):
+        needed = (array.offset + array.length) * int(format[3:] or 1)
+        for child in node.children:
+            if array.length and child.length < needed:
+                raise contradiction(f"a child has the length {child.length}, and needs {needed}")
     return node
 
 
@@ -129,18 +160,19 @@ cdef int check_stream(ArrowStreamStruct *stream, int code) except -1:
 
 def import_arrow(carrier):
     """Returns the ArrowType of an object that exports Arrow data, and its chunks."""
-    if hasattr(carrier, "__arrow_c_array__"):
+    # What has both may hold several chunks, which only the stream can give.
+    if hasattr(carrier, "__arrow_c_array__") and not hasattr(carrier, "__arrow_c_stream__"):
         schema_capsule, capsule = carrier.__arrow_c_array__()
         arrow_type = read_arrow_type(
             <ArrowSchemaStruct *>PyCapsule_GetPointer(schema_capsule, "arrow_schema")
         )
         return arrow_type, [wrap_arrow_array(
-            capsule, <ArrowArrayStruct *>PyCapsule_GetPointer(capsule, "arrow_array")
+            capsule, <ArrowArrayStruct *>PyCapsule_GetPointer(capsule, "arrow_array"), arrow_type
         )]
     if not hasattr(carrier, "__arrow_c_stream__"):
         raise TypeError(f"this {type(carrier).__name__} does not export Arrow data in capsules; "
                         "upgrade its library")
-    capsule = carrier.__arrow_c_stream__()
+    capsule = carrier.__arrow_c_stream__(None)  # early Polars has no default for the schema
     cdef ArrowStreamStruct *stream = (
         <ArrowStreamStruct *>PyCapsule_GetPointer(capsule, "arrow_array_stream")
     )
@@ -162,4 +194,4 @@ def import_arrow(carrier):
         check_stream(stream, code)
         if chunk.array.release == NULL:
             return arrow_type, chunks
-        chunks.append(wrap_arrow_array(chunk, &chunk.array))
+        chunks.append(wrap_arrow_array(chunk, &chunk.array, arrow_type))

@@ -1,18 +1,49 @@
 # A language model's sampling step: the nucleus of each row of logits, or a token drawn from it.
 
-import ctopk._ops.sampling as _sampling
-
 cdef enum:
     # top_p first makes room for this part of the logits, within these limits.
     FIRST_CAPACITY_PART = 8
     LEAST_FIRST_CAPACITY = 1 << 16
     MOST_FIRST_CAPACITY = 1 << 20
 
+cdef dict setting_ranges = {
+    "k": ("at least -1", lambda k: k >= 0),
+    "p": ("from 0 to 1", lambda p: 0 <= p <= 1),
+    "min_p": ("from 0 to 1", lambda p: 0 <= p <= 1),
+    "temperature": ("at least 0", lambda t: t >= 0),
+    "uniform": ("at least 0 and below 1", lambda u: 0 <= u < 1),
+}
+
+
+cdef inline bint is_plain_setting(object value) except -1:
+    return value is None or isinstance(value, float) or (type(value) is int and 0 <= value <= 1)
+
+
+cdef bint is_plain_step(logits, k, p, min_p, temperature, where) except -1:
+    return (cnp.PyArray_CheckExact(logits) and is_rankable(logits) and is_plain_mask(where)
+            and (k is None or (type(k) is int and k >= -1)) and is_plain_setting(p)
+            and is_plain_setting(min_p) and is_plain_setting(temperature))
+
+
+cdef str describe_bad_setting(dict settings):
+    for name, value in settings.items():
+        wanted, holds = setting_ranges[name]
+        if not holds(value):
+            return f"has {name}={value}, but {name} must be {wanted}"
+    return "had a setting out of range, which has changed since"
+
+
+cdef str describe_bad_logit(cnp.ndarray row, object competing):
+    """NaN ranks above +inf, so the best logit is one that is at fault."""
+    best, token = topk_of_array(row, 1, 0, True, True, "greatest", "auto", competing, None, None, 1)
+    is_nan = topk_of_array(best, 1, 0, True, True, "omit", "auto", None, None, None, 1).indices[0]
+    return (f"has the logit {'NaN' if is_nan else '+inf'} at token {token[0]}, "
+            "but a logit must be finite or -inf")
+
 
 cdef class _SamplingCall:
     """The descriptors of one call, and all that they point to."""
 
-    cdef object source
     cdef cnp.ndarray logits, native, competing
     cdef tuple batch
     cdef list per_row
@@ -23,13 +54,8 @@ cdef class _SamplingCall:
     cdef capi.ctopk_sampling sampling
     cdef capi.ctopk_options options
 
-    cdef int read_logits(self, object logits, object where, object threads) except -1:
-        if cnp.PyArray_CheckExact(logits):
-            self.logits = logits
-            self.competing = None if where is None else as_where(where, shape_of(self.logits))
-        else:
-            self.source, self.competing = _sampling.read_logits(logits, where)
-            self.logits = self.source.data
+    cdef int read_logits(self, cnp.ndarray logits, cnp.ndarray where, object threads) except -1:
+        self.logits, self.competing = logits, broadcast_mask(where, shape_of(logits))
         cdef capi.ctopk_dtype code = find_dtype_code(self.logits.descr)
         if not capi.CTOPK_F16 <= code <= capi.CTOPK_F64:
             raise TypeError("logits must be float16, bfloat16, float32 or float64, "
@@ -48,38 +74,37 @@ cdef class _SamplingCall:
         return set_options(&self.options, 0, threads, cnp.PyArray_SIZE(self.logits))
 
     cdef const void *hold(self, cnp.ndarray numbers, ptrdiff_t *stride) except? NULL:
+        """Takes dense float64s, or int64s for k: one for all rows, or one for each."""
         self.per_row.append(numbers)
         stride[0] = 8 if cnp.PyArray_SIZE(numbers) > 1 else 0
         return cnp.PyArray_DATA(numbers)
 
-    cdef const double *read_number(self, object value, str name, double *scalar,
+    cdef const double *read_number(self, object value, double default, double *scalar,
                                    ptrdiff_t *stride) except? NULL:
-        if isinstance(value, float) or (type(value) is int and 0 <= value <= 1):
-            scalar[0] = value
-            return scalar
-        return <const double *>self.hold(_sampling.read_setting(value, name, self.batch), stride)
+        if cnp.PyArray_Check(value):
+            return <const double *>self.hold(value, stride)
+        scalar[0] = default if value is None else value
+        return scalar
 
     cdef int read_settings(self, object k, object p, object min_p, object temperature) except -1:
         cdef capi.ctopk_sampling *s = &self.sampling
         s.size = sizeof(capi.ctopk_sampling)
         self.per_row = []
-        if k is None or (type(k) is int and k >= 0):
-            self.k = 0 if k is None else min(k, self.n)
-            s.k = &self.k
+        if cnp.PyArray_Check(k):
+            s.k = <const int64_t *>self.hold(k, &s.k_stride)
         else:
-            s.k = <const int64_t *>self.hold(_sampling.read_setting(k, "k", self.batch),
-                                             &s.k_stride)
-        s.p = self.read_number(p, "p", &self.p, &s.p_stride)
-        s.min_p = self.read_number(min_p, "min_p", &self.min_p, &s.min_p_stride)
-        s.temperature = self.read_number(temperature, "temperature", &self.temperature,
-                                         &s.temperature_stride)
+            self.k = 0 if k is None or k == -1 else min(k, self.n)
+            s.k = &self.k
+        s.p = self.read_number(p, 1.0, &self.p, &s.p_stride)
+        s.min_p = self.read_number(min_p, 0.0, &self.min_p, &s.min_p_stride)
+        s.temperature = self.read_number(temperature, 1.0, &self.temperature, &s.temperature_stride)
         return 0
 
     cdef int check(self, capi.ctopk_status status, size_t row, const double *uniform=NULL,
                    ptrdiff_t uniform_stride=0) except -1:
         cdef const capi.ctopk_sampling *s = &self.sampling
         if status == capi.CTOPK_ERROR_SETTING:
-            fault = _sampling.describe_bad_setting({
+            fault = describe_bad_setting({
                 "k": s.k[row if s.k_stride else 0],
                 "p": s.p[row if s.p_stride else 0],
                 "min_p": s.min_p[row if s.min_p_stride else 0],
@@ -88,14 +113,17 @@ cdef class _SamplingCall:
             })
         elif status == capi.CTOPK_ERROR_LOGIT:
             at = np.unravel_index(row, self.batch)
-            fault = _sampling.describe_bad_logit(
+            fault = describe_bad_logit(
                 self.logits[at], None if self.competing is None else self.competing[at]
             )
         elif status == capi.CTOPK_ERROR_NO_TOKEN:
             fault = "has no token that competes; at least one must be above -inf and not hidden"
         else:
             return check_status(status)
-        raise ValueError(f"{_sampling.name_row(row, self.batch)} {fault}")
+        if len(self.batch) < 2:
+            raise ValueError(f"row {row} {fault}")
+        at = tuple(map(int, np.unravel_index(row, self.batch)))
+        raise ValueError(f"row {row}, at {at}, {fault}")
 
     cdef size_t keep(self, void *values, void *indices, size_t capacity,
                      cnp.ndarray offsets) except? 0:
@@ -135,61 +163,9 @@ cdef class _SamplingCall:
         return count, cnp.PyArray_Copy(values), cnp.PyArray_Copy(indices)
 
 
-cdef cnp.ndarray allocate_vector(cnp.npy_intp length, cnp.dtype dtype):
-    return <cnp.ndarray>new_array(1, &length, NULL, NULL, dtype)
-
-
-def top_p(logits, p, *, k=None, min_p=0.0, temperature=1.0, where=None, threads=None):
-    """Return the tokens of each row of logits that top-k, top-p and min-p keep.
-
-    Tokens rank by their logits, and among equal ones the lower number wins. A token weighs
-    ``exp((logit - best) / temperature)``. A row keeps its first `k`; of those, the fewest that
-    reach `p` of their weight; and of those, the ones that weigh `min_p` or more. The best is
-    always kept. The result is the same on every CPU, for any threads and in any batch.
-
-    Parameters
-    ----------
-    logits : array_like
-        float16, bfloat16, float32 or float64: one row, or a batch of rows along the last axis.
-        A logit of ``-inf`` never competes.
-    p : float or array_like
-        From 0 to 1, where 1 cuts nothing. Like the next three, a scalar or one for each row.
-    k : int or array_like, optional
-        None, 0 or more than the row's length is no limit.
-    min_p : float or array_like, default 0.0
-        From 0 to 1.
-    temperature : float or array_like, default 1.0
-        At least 0, which keeps the best alone.
-    where : array_like of bool, optional
-        Broadcast to the logits. False hides a token.
-    threads : int, optional
-        The most threads to use; ``info()["threads"]`` by default. Each takes whole rows.
-
-    Returns
-    -------
-    values : ndarray
-        The kept logits of all rows, end to end, each row's best first.
-    indices : ndarray of int64
-        Their token numbers.
-    offsets : ndarray of int64
-        Row i's results are at ``offsets[i]:offsets[i + 1]`` of the other two. Rows count in C
-        order.
-
-    Raises
-    ------
-    ValueError
-        Naming the row, if no token competes in it, a competing logit is NaN or ``+inf``, or one
-        of its settings is out of range.
-    TypeError
-        If the logits are not floats, or a setting is not numbers.
-
-    Examples
-    --------
-    >>> logits = [[0.0, 3.0, 2.0, -1.0], [1.0, 1.0, 1.0, 1.0]]
-    >>> values, tokens, offsets = ctopk.top_p(logits, [0.9, 0.75])
-    >>> tokens.tolist(), offsets.tolist()
-    ([1, 2, 0, 1, 2], [0, 2, 5])
-    """
+cpdef object top_p_of_array(cnp.ndarray logits, k, p, min_p, temperature, cnp.ndarray where,
+                            threads):
+    """`top_p`. A setting is a plain one, or an array that `hold` takes."""
     cdef _SamplingCall call = _SamplingCall.__new__(_SamplingCall)
     call.read_logits(logits, where, threads)
     call.read_settings(k, p, min_p, temperature)
@@ -206,45 +182,11 @@ def top_p(logits, p, *, k=None, min_p=0.0, temperature=1.0, where=None, threads=
         if count < capacity:
             values, indices = values[:count], indices[:count]
     restore_byte_order(values)
-    return values if call.source is None else call.source.values(values), indices, offsets
+    return ragged_result(values, indices, offsets)
 
 
-def sample(logits, *, k=None, p=1.0, min_p=0.0, temperature=1.0, where=None, rng=None,
-           uniform=None, threads=None):
-    """Draw a token for each row of logits, from those that `top_p` would keep.
-
-    It is the first kept token, best first, at which the running weight exceeds `uniform` times
-    the weight of all that are kept. So the same numbers give the same tokens on every CPU, for
-    any threads and in any batch.
-
-    Parameters
-    ----------
-    logits, k, p, min_p, temperature, where, threads
-        As for `top_p`.
-    rng : optional
-        A seed or a Generator. Without `uniform`, one number for each row is taken from
-        ``np.random.default_rng(rng).random``.
-    uniform : float or array_like, optional
-        At least 0 and below 1: a scalar, or one for each row.
-
-    Returns
-    -------
-    tokens : ndarray of int64
-        Of shape ``logits.shape[:-1]``; a NumPy scalar for one row.
-
-    Raises
-    ------
-    ValueError, TypeError
-        As for `top_p`. Also if both `rng` and `uniform` are given.
-
-    Examples
-    --------
-    >>> logits = [[0.0, 3.0, 2.0, -1.0], [1.0, 1.0, 1.0, 1.0]]
-    >>> ctopk.sample(logits, p=0.9, uniform=[0.8, 0.6]).tolist()
-    [2, 2]
-    """
-    if rng is not None and uniform is not None:
-        raise ValueError("pass rng or uniform, not both")
+cpdef object sample_of_array(cnp.ndarray logits, k, p, min_p, temperature, cnp.ndarray where, rng,
+                             uniform, threads):
     cdef _SamplingCall call = _SamplingCall.__new__(_SamplingCall)
     call.read_logits(logits, where, threads)
     call.read_settings(k, p, min_p, temperature)
@@ -254,7 +196,7 @@ def sample(logits, *, k=None, p=1.0, min_p=0.0, temperature=1.0, where=None, rng
     if uniform is None:
         numbers = <const double *>call.hold(np.random.default_rng(rng).random(call.rows), &stride)
     else:
-        numbers = call.read_number(uniform, "uniform", &call.uniform, &stride)
+        numbers = call.read_number(uniform, 0.0, &call.uniform, &stride)
     cdef cnp.ndarray tokens = new_array(len(call.batch), cnp.PyArray_DIMS(call.logits), NULL, NULL,
                                         int64)
     cdef int64_t *out = <int64_t *>cnp.PyArray_DATA(tokens)

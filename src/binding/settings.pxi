@@ -5,8 +5,6 @@ from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from cpython.time cimport monotonic_ns
 from libc.stdlib cimport getenv, strtol
 
-from ctopk import _cgroups
-
 include "interrupts.pxi"
 
 cdef extern from *:
@@ -106,7 +104,7 @@ cdef int read_openmp_count(const char *name) noexcept:
 
 
 def _set_cpu_quota(cpus):
-    """Does what the control groups do at import. Tests call it to stand in for them."""
+    """The package passes on what the control groups allow. Tests stand in for them."""
     global cpu_quota
     cpu_quota = min(cpus, <long>MOST_THREADS)
 
@@ -181,6 +179,5 @@ __version__ = capi.ctopk_version().decode()
 scratch_source.allocate = PyMem_RawMalloc
 scratch_source.release = PyMem_RawFree
 scratch_source.huge_pages = int(os.environ.get("NUMPY_MADVISE_HUGEPAGE", 1)) != 0  # as NumPy does
-_set_cpu_quota(_cgroups.cpu_quota())
 _set_isa(os.environ.get("CTOPK_ISA", "").strip().lower())
 default_threads()  # a bad CTOPK_NUM_THREADS fails now, and not at the first large input

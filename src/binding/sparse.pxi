@@ -77,7 +77,7 @@ cdef Survey survey_lanes(const int64_t *offsets, Py_ssize_t lanes, const sparse_
 def survey_indices(indptr, indices, uint64_t length):
     """Whether each lane's indices rise, and whether they are distinct and all below `length`."""
     cdef cnp.ndarray offsets = np.array(indptr, int64)  # a copy that no other thread can change
-    _offsets.check_offsets(offsets, len(indices), "matrix.indptr")
+    check_offsets(offsets, len(indices), "matrix.indptr")
     cdef bint narrow = indices.dtype == np.int32 and len(indices) < 2**31
     cdef cnp.ndarray stored = np.require(indices, np.int32 if narrow else int64, "CA")
     longest = int(np.diff(offsets).max(initial=1))

@@ -157,7 +157,8 @@ def test_the_gil_is_released(name):
 
 
 def test_every_entry_point_runs_on_the_smallest_stack_that_python_allows(run_python):
-    computing = set(ctopk.__all__) - {"__version__", "get_include", "info", "GroupTopK", "TopK"}
+    computing = set(ctopk.__all__) - {"__version__", "get_include", "info"}
+    computing = {name for name in computing if not name.endswith("TopK")}
     assert set(entry_points.CALLS) == computing
     script = """
         import concurrent.futures, threading, entry_points

@@ -11,9 +11,8 @@ from arrays import ORDERS, seeded
 from memory import peak_memory
 
 import ctopk
-import ctopk._inputs.arrow as _from_arrow
-import ctopk._inputs.pandas as _from_pandas
-import ctopk._inputs.read as _input
+from ctopk._inputs import arrow, pandas
+from ctopk._inputs.read import read, read_plain
 from ctopk.compat import top_k
 
 pd = pytest.importorskip("pandas")
@@ -90,9 +89,9 @@ LEVELS = {
 
 @pytest.fixture
 def short_blocks(monkeypatch):
-    monkeypatch.setattr(_from_pandas, "BLOCK_ROWS", 40)
-    monkeypatch.setattr(_from_arrow, "BLOCK_ROWS", 30)
-    monkeypatch.setattr(_from_arrow, "_IN_PLACE_ROWS", 50)
+    monkeypatch.setattr(pandas, "BLOCK_ROWS", 40)
+    monkeypatch.setattr(arrow, "BLOCK_ROWS", 30)
+    monkeypatch.setattr(arrow, "_IN_PLACE_ROWS", 50)
 
 
 def draw(rng, levels, n, nulls):
@@ -233,7 +232,7 @@ def test_frames_of_mixed_types_are_exact_or_refused(frame_of):
 
 def test_a_frame_of_one_dtype_is_read_in_place():
     array = np.arange(12.0).reshape(4, 3)
-    assert np.shares_memory(_input.read(pd.DataFrame(array, copy=False)).data, array)
+    assert np.shares_memory(read(pd.DataFrame(array, copy=False)).data, array)
     assert ctopk.topk(pd.DataFrame(index=range(3)), 0).indices.shape == (3, 0)
 
 
@@ -426,10 +425,10 @@ def test_out():
 
 def test_a_caller_that_holds_no_nulls_takes_them_only_as_a_last_nan():
     column = pl.Series([1.0, None, 2.0])
-    assert repr(ctopk._core.as_unmasked(column, "push", True).tolist()) == "[1.0, nan, 2.0]"
+    assert repr(read_plain(column, "push", True).tolist()) == "[1.0, nan, 2.0]"
     for refused, nan_last in ((column, False), (column.cast(pl.Int8), True)):
         with pytest.raises(TypeError, match="push does not take nulls"):
-            ctopk._core.as_unmasked(refused, "push", nan_last)
+            read_plain(refused, "push", nan_last)
 
 
 @pytest.mark.parametrize("carrier", ["arrow", "arrow chunked", "polars chunked", "pandas series"])
@@ -445,7 +444,7 @@ def test_a_long_column_is_not_copied(carrier, dtype):
 
 def test_arrow_memory_is_held_while_it_is_read_and_then_released():
     before = pa.total_allocated_bytes()
-    source = _input.read(pa.chunked_array([pa.array(range(10_000))]))
+    source = read(pa.chunked_array([pa.array(range(10_000))]))
     assert pa.total_allocated_bytes() >= before + 80_000
     assert source.data[-1] == 9999 and not source.data.flags.writeable
     del source

@@ -1,0 +1,217 @@
+"""What an input comes to once it is read: an array, or a form that puts off making one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from ctopk import _core
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+
+    from numpy.typing import NDArray
+
+    Mask: TypeAlias = NDArray[np.bool_] | None
+    # Makes the caller's values from a 1-D array of what stands for them.
+    Meaning: TypeAlias = Callable[[NDArray[Any]], NDArray[Any]]
+
+# A copy of this many rows stays in the cache, and is enough to hide the cost of a call.
+BLOCK_ROWS = 1 << 17
+
+
+@dataclass(slots=True)
+class Input:
+    """An array, and what is needed to answer in the caller's terms."""
+
+    # Ranks as the input does. What lies under a null is arbitrary.
+    data: NDArray[Any]
+    # False at the nulls, which rank last. None if there are none.
+    valid: Mask = None
+    # False at the masked entries, which do not compete. None if there are none.
+    allowed: Mask = None
+    # If given, `data` only stands for the values.
+    meaning: Meaning | None = None
+    # What `meaning` takes in place of `data`, where values that tie may still differ.
+    originals: NDArray[Any] | None = None
+    # False for categories whose order is only good for listing labels.
+    ordered: bool = True
+    # Whether these are instants, which cannot be compared with times that have no zone.
+    zoned: bool = False
+    # Why it must not be ranked, though it may serve as labels.
+    refusal: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.valid is not None and self.valid.all():
+            self.valid = None
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def check_rankable(self) -> None:
+        if self.refusal is not None:
+            raise TypeError(self.refusal)
+        _core.parse_dtype(self.data.dtype)
+
+    def refuse_masked(self, caller: str) -> None:
+        if self.allowed is not None:
+            raise TypeError(f"{caller} does not take masked entries; fill them, or use ctopk.topk")
+
+    def map(self, move: Callable[[NDArray[Any]], NDArray[Any]]) -> Input:
+        """Pick or rearrange the entries, by doing the same to each of the arrays."""
+        valid, allowed, originals = (
+            None if part is None else move(part)
+            for part in (self.valid, self.allowed, self.originals)
+        )
+        return replace(
+            self, data=move(self.data), valid=valid, allowed=allowed, originals=originals
+        )
+
+    def take(self, rows: NDArray[Any]) -> Input:
+        """The entries at these positions of a 1-D input."""
+        return self.map(lambda part: part[rows])
+
+    def decoded(self) -> Input:
+        """The same with the caller's values as `data`, which forgets any declared order."""
+        data = self.data if self.originals is None else self.originals
+        if self.meaning is not None:
+            shown = both(self.valid, self.allowed)
+            values = self.meaning(data.reshape(-1) if shown is None else data[shown])
+            data = values.reshape(data.shape) if shown is None else spread(values, shown)
+        elif data.dtype == _core.BFLOAT16_BITS:
+            data = _from_bfloat16_bits(data)
+        else:
+            return self
+        return replace(self, data=data, meaning=None, originals=None, ordered=True)
+
+    def values(self) -> NDArray[Any]:
+        """The caller's values, in which a null is NaN, NaT or masked."""
+        values = self.decoded().data
+        if self.valid is None:
+            return values
+        values, nulls = (
+            values.astype(object if values.dtype.kind in "SU" else values.dtype),
+            ~self.valid,
+        )
+        if values.dtype.kind in "biu":
+            values[nulls] = 0
+            return np.ma.MaskedArray(values, nulls)
+        if values.dtype.kind != "T":  # NumPy's strings have their own nulls
+            values[nulls] = "NaT" if values.dtype.kind in "mM" else np.nan
+        return values
+
+
+class Blocks(NamedTuple):
+    """A 1-D column that can be read a part at a time, because reading it all takes a copy."""
+
+    # From 0 to the column's length: where it is best cut.
+    cuts: Sequence[int]
+    read: Callable[[int, int], Input]
+
+    def whole(self) -> Input:
+        return self.read(0, self.cuts[-1])
+
+
+class Items(Protocol):
+    """Values with a total order: `_core.Texts`, or Python's objects."""
+
+    def __len__(self) -> int: ...
+    def take(self, rows: NDArray[Any], /) -> Items: ...
+    def compare(self, row: int, /) -> NDArray[np.int8]: ...
+    def number(self) -> tuple[NDArray[Any], Items]: ...
+    def argsort(self) -> NDArray[np.int64]: ...
+
+
+@dataclass(slots=True)
+class Wide:
+    """A 1-D column whose values fit no kernel's key. Their ranks do, but take a sort to find."""
+
+    items: Items
+    valid: Mask = None
+    allowed: Mask = None
+    # One of these two gives the values: a function of some items, or the caller's own array.
+    spell: Callable[[Any], NDArray[Any]] | None = None
+    originals: NDArray[Any] | None = None
+    refusal: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def take(self, rows: NDArray[Any]) -> Wide:
+        valid, allowed, originals = (
+            None if part is None else part[rows]
+            for part in (self.valid, self.allowed, self.originals)
+        )
+        return Wide(self.items.take(rows), valid, allowed, self.spell, originals, self.refusal)
+
+    def values(self) -> NDArray[Any]:
+        """The caller's values, for a column without nulls."""
+        return self.spell(self.items) if self.spell else np.asarray(self.originals, object)
+
+    def whole(self) -> Input:
+        """The column as the ranks of its values among the distinct ones."""
+        codes, distinct = self.items.number()
+        order, spell = distinct.argsort(), self.spell
+
+        def meaning(stored: NDArray[Any]) -> NDArray[Any]:
+            return spell(distinct.take(order[stored])) if spell else stored.astype(object)
+
+        ranks = places_in(order, codes.dtype).take(codes)
+        return Input(ranks, self.valid, self.allowed, meaning, self.originals, refusal=self.refusal)
+
+
+class Table(NamedTuple):
+    """Columns of one length: a frame to rank, or several labels for each row."""
+
+    columns: Iterable[Form]  # to be read once
+    rows: int
+    valid: Mask = None  # False where a whole row is null
+    as_array: Callable[[], NDArray[Any]] | None = None  # if they have one dtype and no nulls
+
+
+Form: TypeAlias = Input | Blocks | Wide | Table
+
+
+def whole(column: Input | Blocks | Wide) -> Input:
+    return column if isinstance(column, Input) else column.whole()
+
+
+def both(a: Mask, b: Mask) -> Mask:
+    """The intersection of two masks, of which None lets everything in."""
+    return b if a is None else a if b is None else np.asarray(a & b)
+
+
+def spread(values: NDArray[Any], places: NDArray[np.bool_]) -> NDArray[Any]:
+    """An array with the values where `places` is True, and zeros elsewhere."""
+    whole = np.zeros(places.shape, values.dtype)
+    whole[places] = values
+    return whole
+
+
+def places_in(order: NDArray[np.int64], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The inverse of a permutation."""
+    places = np.empty(len(order), dtype)
+    places[order] = np.arange(len(order), dtype=dtype)
+    return places
+
+
+def find_nans(data: NDArray[Any]) -> Mask:
+    """Where an array is NaN or NaT, or None if it is nowhere."""
+    if data.dtype == _core.BFLOAT16_BITS:
+        nans = data.view(np.uint16) & 0x7FFF > 0x7F80
+    elif data.dtype.kind in "fcmM" or data.dtype.type.__name__ == "bfloat16":
+        with np.errstate(invalid="ignore"):  # signalling NaNs
+            nans = np.isnan(data)
+    else:
+        return None
+    return np.asarray(nans) if nans.any() else None
+
+
+def _from_bfloat16_bits(bits: NDArray[Any]) -> NDArray[Any]:
+    try:
+        import ml_dtypes
+    except ImportError:  # NumPy has no bfloat16, which is the upper half of a float32
+        return np.asarray(bits.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    return np.asarray(bits.view(ml_dtypes.bfloat16))

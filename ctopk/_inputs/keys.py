@@ -1,0 +1,66 @@
+"""Turns any form into an array that the kernels can rank, and that ranks as the values do."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ctopk._inputs import objects
+from ctopk._inputs.forms import Input, Table, both, whole
+from ctopk._inputs.joins import stack
+from ctopk._inputs.meanings import Categories
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from ctopk._inputs.forms import Blocks, Form, Mask, Wide
+
+
+def rankable(form: Form) -> Input:
+    return whole(rankable_lazily(form))
+
+
+def rankable_lazily(form: Form) -> Input | Blocks | Wide:
+    """As `rankable`, but a column that is costly to read whole is left for the caller to."""
+    if isinstance(form, Table):
+        form = _side_by_side(form)
+    if not isinstance(form, Input):
+        return form
+    if isinstance(form.meaning, Categories) and not form.ordered:
+        return look_up(rankable(form.meaning.table), form.data, form.valid)
+    return objects.read(form) if holds_objects(form) and form.refusal is None else form
+
+
+def holds_objects(column: Input) -> bool:
+    """Whether its data are still Python's objects or NumPy's text."""
+    return column.data.dtype.kind in "OSUT"
+
+
+def look_up(table: Input, codes: NDArray[Any], valid: Mask) -> Input:
+    """The entries of a 1-D table that the codes name. A null's code is arbitrary."""
+    if len(table) == 0:  # so all are null
+        found = table.map(lambda part: np.zeros(codes.shape, part.dtype))
+    else:
+        places = codes.astype(np.intp, copy=False)
+        found = table.map(lambda part: part.take(places, mode="clip"))
+    return replace(found, valid=both(valid, found.valid))
+
+
+def without_rows(array: Input, valid: Mask) -> Input:
+    """Make every entry a null in the rows that are not `valid`."""
+    if valid is None:
+        return array
+    return replace(array, valid=both(array.valid, np.broadcast_to(valid, array.data.T.shape).T))
+
+
+def _side_by_side(table: Table) -> Input:
+    if table.as_array is not None:
+        return Input(table.as_array())
+    columns = [rankable(column) for column in table.columns]
+    if not columns:
+        return Input(np.empty((table.rows, 0)))
+    if nested := [column.data.shape for column in columns if column.data.ndim != 1]:
+        raise TypeError(f"a frame's columns must be 1-D, not of shape {nested[0]}; pass one alone")
+    return without_rows(stack(columns).map(np.transpose), table.valid)

@@ -1,0 +1,182 @@
+"""Reads arrays of Python objects as a column of their kind, and NumPy's arrays of text."""
+
+from __future__ import annotations
+
+import datetime
+import sys
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ctopk import _core
+from ctopk._inputs.forms import Input, Wide, both, spread, whole
+from ctopk._inputs.joins import concatenate
+from ctopk._inputs.numbers import read_numbers
+from ctopk._inputs.times import read_times
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from numpy.typing import NDArray
+
+    from ctopk._inputs.forms import Mask
+
+LISTS_AS_VALUES = (
+    "a column of lists is not supported; for the best of each list, pass its values end to end "
+    "and its offsets to ctopk.segment_topk"
+)
+
+# The first that fits counts: to Python a bool is an integer, and to NumPy a duration is.
+_KINDS: dict[str, tuple[type, ...]] = {
+    "bool": (bool, np.bool_),
+    "duration": (datetime.timedelta, np.timedelta64),
+    "integer": (int, np.integer),
+    "float": (float, np.floating),
+    "text": (str,),
+    "bytes": (bytes,),
+    "date": (datetime.date, np.datetime64),
+    "time of day": (datetime.time,),
+    "list": (list, np.ndarray),
+}
+
+
+def _kind_of(cls: type) -> str:
+    pandas, decimal = sys.modules.get("pandas"), sys.modules.get("decimal")
+    if cls is type(None) or (pandas and cls in (type(pandas.NA), type(pandas.NaT))):
+        return "null"
+    if decimal and issubclass(cls, decimal.Decimal):
+        return "decimal"
+    return next((kind for kind, bases in _KINDS.items() if issubclass(cls, bases)), "other")
+
+
+class _Census:
+    """The classes in a 1-D input of objects, and its nulls."""
+
+    def __init__(self, column: Input) -> None:
+        shown = both(column.valid, column.allowed)
+        self.items = column.data if shown is None else np.where(shown, column.data, None)  # type: ignore[call-overload]
+        self.codes, classes = _core.number_types(self.items)
+        self.code_of = {cls: code for code, cls in enumerate(classes)}
+        self.kind_of = {cls: _kind_of(cls) for cls in classes}
+        nulls = self.classes("null")
+        # Among anything but numbers, NaN is how pandas spells a null.
+        floats, others = self.classes("float"), set(self.kind_of.values()) - {"null", "float"}
+        if floats and others and "integer" not in others and _are_nan(self.of(floats)).all():
+            nulls += floats
+        self.present = ~self.rows(nulls)
+        valid = self.present if column.allowed is None else self.present | ~column.allowed
+        self.valid = None if valid.all() else valid
+        self.kind_of = {cls: kind for cls, kind in self.kind_of.items() if cls not in nulls}
+
+    def classes(self, *kinds: str) -> list[type]:
+        return [cls for cls, kind in self.kind_of.items() if kind in kinds]
+
+    def rows(self, classes: Iterable[type]) -> NDArray[np.bool_]:
+        masks = (self.codes == self.code_of[cls] for cls in classes)
+        return reduce(np.logical_or, masks, np.zeros(len(self.codes), np.bool_))
+
+    def of(self, classes: Iterable[type]) -> NDArray[Any]:
+        items: NDArray[Any] = self.items[self.rows(classes)]
+        return items
+
+    def nans(self) -> Mask:
+        nans = np.zeros(len(self.items), np.bool_)
+        for cls, kind in self.kind_of.items():
+            if kind == "decimal":  # a signalling NaN raises if it is compared
+                nans[self.rows([cls])] = list(map(cls.is_nan, self.of([cls])))  # type: ignore[attr-defined]
+            elif kind == "float" or issubclass(cls, (np.datetime64, np.timedelta64)):
+                nans[self.rows([cls])] = _are_nan(self.of([cls]))
+        return nans if nans.any() else None
+
+
+def _are_nan(items: NDArray[Any]) -> NDArray[np.bool_]:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(items != items)
+
+
+class _Compared:
+    """Objects that Python's own operators put in order."""
+
+    def __init__(self, objects: NDArray[Any]) -> None:
+        self.objects = objects
+
+    def __len__(self) -> int:
+        return len(self.objects)
+
+    def take(self, rows: NDArray[Any]) -> _Compared:
+        return _Compared(self.objects[rows])
+
+    def compare(self, row: int) -> NDArray[np.int8]:
+        other = self.objects[row : row + 1]
+        return np.subtract(self.objects > other, self.objects < other, dtype=np.int8)
+
+    def number(self) -> tuple[NDArray[Any], _Compared]:
+        seen: dict[Any, int] = {}
+        codes = (seen.setdefault(item, len(seen)) for item in self.objects.tolist())
+        return np.fromiter(codes, np.intp, len(self)), _Compared(np.fromiter(seen, object))
+
+    def argsort(self) -> NDArray[np.int64]:
+        objects = self.objects.tolist()
+        return np.array(sorted(range(len(objects)), key=objects.__getitem__), np.int64)
+
+
+def read(given: Input) -> Input | Wide:
+    """Read an array of text or objects. Objects of no one kind come back with a refusal."""
+    if given.data.ndim == 1:
+        return _read_column(given)
+    return whole(_read_column(given.map(np.ravel))).map(lambda flat: flat.reshape(given.data.shape))
+
+
+def by_operators(column: Input) -> Input:
+    """Rank a 1-D input of any objects by `<`. TypeError if they have no order or no hash."""
+    column = replace(column, data=column.data.astype(object, copy=False))
+    return whole(_read_compared(_Census(column), column.allowed))
+
+
+def _read_column(column: Input) -> Input | Wide:
+    data, allowed = column.data, column.allowed
+    if data.dtype.kind in "SU":  # in big-endian order, the bytes rank as the code points do
+        texts = _core.texts_of_array(data.astype(data.dtype.newbyteorder(">"), copy=False))
+        return Wide(texts, column.valid, allowed, originals=data)
+    census = _Census(replace(column, data=data.astype(object, copy=False)))
+    items, kinds = census.items, set(census.kind_of.values())
+
+    if kinds in ({"text"}, {"bytes"}):
+        return Wide(_core.texts_of_objects(items), census.valid, allowed, originals=items)
+    if "decimal" in kinds and all(
+        kind == "decimal" or cls in (bool, int, float) for cls, kind in census.kind_of.items()
+    ):
+        return _read_compared(census, allowed)
+    if kinds <= {"bool", "integer", "float"}:
+        found = read_numbers(items[census.present].tolist(), census.kind_of)
+        found.data = spread(found.data, census.present)
+    elif len(kinds) == 1 and kinds <= {"date", "duration", "time of day"}:
+        joined = concatenate([read_times(census.of([cls]), cls) for cls in census.kind_of])
+        found = replace(joined, data=np.zeros(len(items), joined.data.dtype))
+        rows = [np.flatnonzero(census.rows([cls])) for cls in census.kind_of]
+        found.data[np.concatenate(rows)] = joined.data
+    else:
+        found = Input(items, refusal=LISTS_AS_VALUES if kinds == {"list"} else None)
+    if found.data.dtype == object:
+        names = ", ".join(sorted(cls.__name__ for cls in census.kind_of))
+        found.data = items
+        found.refusal = found.refusal or (
+            f"dtype object is not supported where it holds these values of {names}; cast it to "
+            "numbers, times, text or ordered categories, or use ctopk.compat.top_k"
+        )
+    return replace(found, valid=census.valid, allowed=allowed)
+
+
+def _read_compared(census: _Census, allowed: Mask) -> Input | Wide:
+    items, nans = census.items, census.nans()
+    comparable = census.present if nans is None else census.present & ~nans
+    if not comparable.all():  # a value of the column stands in for the rest
+        first = comparable.argmax()
+        items = np.where(comparable, items, items[first : first + 1] if comparable[first] else 0)
+    column = Wide(_Compared(items), census.valid, allowed, originals=census.items)
+    if nans is None:
+        return column
+    ranked = column.whole()
+    return replace(ranked, data=np.where(nans, np.nan, ranked.data))

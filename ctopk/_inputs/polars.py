@@ -1,0 +1,73 @@
+"""Reads Polars columns and frames, as Arrow data wherever their export is sound and cheap."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ctopk import _core
+from ctopk._inputs import arrow
+from ctopk._inputs.forms import Input, Table, Wide
+from ctopk._inputs.keys import look_up, rankable
+from ctopk._inputs.meanings import Categories
+
+if TYPE_CHECKING:
+    from ctopk._inputs.forms import Form
+
+
+def read_frame(frame: Any) -> Table:
+    return Table(map(read_column, frame.get_columns()), frame.height)
+
+
+def read_column(series: Any) -> Form:
+    polars, dtype = sys.modules["polars"], series.dtype
+    if dtype == polars.Object:  # its export holds the objects' addresses, or crashes
+        return Input(np.fromiter(series.to_list(), object, len(series)))
+    if dtype == polars.Struct:
+        valid = series.is_not_null().to_numpy() if series.null_count() else None
+        return Table(map(read_column, series.struct.unnest().get_columns()), len(series), valid)
+    if dtype == polars.Enum:
+        codes, table = _codes_of(series), _export(dtype.categories)
+        assert isinstance(table, Wide)
+        return Categories(table).column(codes.data, codes.valid)
+    if dtype == polars.Categorical:
+        return _read_categorical(series, polars)
+    if dtype.is_integer() and str(dtype).endswith("128"):
+        for narrower in (polars.Int64, polars.UInt64):
+            if (cast := series.cast(narrower, strict=False)).null_count() == series.null_count():
+                return _export(cast)
+    return _export(series)
+
+
+def _codes_of(series: Any) -> Input:
+    return rankable(_export(series.to_physical()))
+
+
+def _read_categorical(series: Any, polars: Any) -> Input:
+    """Its export would hash the text of every row. One row for each code is enough."""
+    codes = _codes_of(series)
+    stored = codes.data
+    if codes.valid is not None:  # a null must not be the row that is asked for a code's text
+        stored = np.where(codes.valid, stored, stored[codes.valid.argmax()])
+    numbers, count = _core.number_labels(stored)
+    rows = _core.first_rows(numbers, count)
+    if codes.valid is not None:
+        rows[0] = codes.valid.argmax()
+    table = rankable(_export(series.gather(rows).cast(polars.String)))
+    return look_up(table, numbers, codes.valid)
+
+
+def _export(series: Any) -> Form:
+    try:
+        return arrow.read(series)
+    except (OSError, ValueError):
+        # Up to 1.31, a Series cannot export dates, times or decimals, and a frame can. Up to 1.41,
+        # a slice of an Array with nulls contradicts itself, and a copy does not.
+        if series.dtype == sys.modules["polars"].Array:
+            series = series.gather(np.arange(len(series)))
+        frame = arrow.read(series.to_frame())
+        assert isinstance(frame, Table)
+        (column,) = frame.columns
+        return column

@@ -1,0 +1,106 @@
+"""Reads the settings of a sampling step, each of which may differ by row."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ctopk._inputs import keys
+from ctopk._inputs.forms import Input
+from ctopk._inputs.read import recognize
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_DEFAULTS = {"k": 0, "p": 1, "min_p": 0, "temperature": 1}
+_INT64 = np.iinfo(np.int64)
+
+
+def read_setting(setting: object, name: str, batch: tuple[int, ...]) -> Any:
+    """Return a plain scalar, or numbers for all rows or for each: int64 for k, else float64."""
+    if setting is None or (isinstance(setting, float) and name != "k"):
+        return setting
+    numbers = setting if type(setting) is np.ndarray else None
+    if numbers is None or numbers.dtype == object:
+        numbers = _fill_defaults(setting, name)
+    if name == "k" and numbers.dtype == np.uint64:
+        numbers = np.minimum(numbers, np.uint64(_INT64.max))
+    is_float = numbers.dtype.kind == "f" or numbers.dtype.type.__name__ == "bfloat16"
+    if numbers.size and numbers.dtype.kind not in "iu" and not (is_float and name != "k"):
+        wanted = "an integer or None" if name == "k" else "a number"
+        given = repr(setting) if numbers.ndim == 0 else f"values of dtype {numbers.dtype}"
+        raise TypeError(f"{name} must be {wanted}, or one for each row, not {given}")
+    numbers = _for_rows(numbers, name, batch).astype(np.int64 if name == "k" else np.float64)
+    if name == "k":
+        numbers[numbers == -1] = 0
+    return numbers
+
+
+def _for_rows(array: NDArray[Any], name: str, batch: tuple[int, ...]) -> NDArray[Any]:
+    """One entry for all rows, or one for each, in C order."""
+    if array.shape not in ((), batch) and (batch or array.shape != (1,)):
+        try:
+            array = np.broadcast_to(array, batch)
+        except ValueError:
+            raise ValueError(
+                f"{name} must be a scalar or have one value for each row, of shape {batch}, "
+                f"not {array.shape}"
+            ) from None
+    return array.reshape(-1)
+
+
+def _fill_defaults(setting: object, name: str) -> NDArray[Any]:
+    form = recognize(setting)
+    if name == "k" and isinstance(form, Input) and form.data.dtype == object:
+        form.data = np.asarray(np.frompyfunc(_clamp, 1, 1)(form.data), object)
+    source = keys.rankable(form).decoded()
+    if source.allowed is not None or (source.valid is not None and name not in _DEFAULTS):
+        raise TypeError(f"{name} must not have nulls or masked entries; fill them")
+    if source.valid is None:
+        return source.data
+    if not source.valid.any():
+        return np.full(source.data.shape, _DEFAULTS[name])
+    return np.where(source.valid, source.data, np.asarray(_DEFAULTS[name], source.data.dtype))
+
+
+def _clamp(k: Any) -> Any:
+    """Any k beyond a row's length is no limit, so a huge one need not stay exact."""
+    return max(min(k, _INT64.max), _INT64.min) if isinstance(k, int) and k is not True else k
+
+
+def is_seed_for_each_row(rng: Any, batch: tuple[int, ...]) -> bool:
+    """Whether `rng` is integers that NumPy takes as one seed, but that look like one for each."""
+    if not isinstance(rng, (list, tuple, range, np.ndarray)) or math.prod(batch) < 2:
+        return False
+    seeds = np.asarray(rng, object)
+    return seeds.size == math.prod(batch) and not any(map(_is_generator, seeds.flat))
+
+
+def _is_generator(rng: object) -> bool:
+    return isinstance(rng, np.random.Generator)
+
+
+def draw_uniform(rng: Any, batch: tuple[int, ...]) -> NDArray[np.float64]:
+    """One random number for each row."""
+    rows = math.prod(batch)
+    if isinstance(rng, (list, tuple, np.ndarray)):
+        generators = np.asarray(rng, object)
+        if generators.size and all(map(_is_generator, generators.flat)):
+            if generators.shape not in (batch, (rows,)):
+                raise ValueError(
+                    f"rng must have one Generator for each row, of shape {batch}, "
+                    f"not {generators.shape}"
+                )
+            return np.fromiter(map(operator.methodcaller("random"), generators.flat), float, rows)
+    try:
+        return np.random.default_rng(rng).random(rows)
+    except TypeError:
+        cls = type(rng)
+        raise TypeError(
+            "rng must be a seed, a NumPy Generator or a sequence of them with one for each row, "
+            f"not this {cls.__module__.partition('.')[0]}.{cls.__name__}; with another source "
+            "of randomness, draw a number for each row and pass them as uniform="
+        ) from None

@@ -1,0 +1,167 @@
+"""`group_topk`: labels become the dense codes that the C library takes, and back."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
+
+import numpy as np
+
+from ctopk import _core
+from ctopk._core import GroupTopK
+from ctopk._inputs.alignment import warn_if_reordered
+from ctopk._inputs.forms import both
+from ctopk._inputs.labels import read_labels
+from ctopk._ops import nulls
+from ctopk._ops.ragged import Ragged, ranges, read_values, values_of
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from numpy.typing import ArrayLike, NDArray
+
+    from ctopk._core import _Count, _Flag, _NanOrOmit
+    from ctopk._inputs.labels import Labels
+
+_SAMPLE = 1024
+# An empty group costs what several rows do. So a range of integers serves as codes if it is short,
+# by itself or beside the rows, or else if at least one in so many of its integers occurs.
+_SHORT_RANGE = 256
+_ROWS_FOR_EACH_CODE = 256
+_CODES_FOR_EACH_LABEL = 8
+
+
+class _Coding(NamedTuple):
+    codes: NDArray[Any]
+    groups: int
+    ascending: bool  # whether the codes rank as the labels do
+
+
+def group_topk(
+    values: ArrayLike,
+    labels: ArrayLike,
+    k: _Count,
+    largest: _Flag = True,
+    *,
+    nan: _NanOrOmit = "greatest",
+    where: ArrayLike | None = None,
+    keep_ties: _Flag = False,
+    threads: SupportsIndex | None = None,
+) -> GroupTopK:
+    """Return the k largest or smallest values for each label.
+
+    Parameters
+    ----------
+    values : array_like
+        1-D: any array or column that `topk` takes.
+    labels : array_like
+        One for each value, in any order: numbers, bools, times, text or categories. A frame, a
+        MultiIndex or a list of tuples gives each row several, and makes a group of each
+        combination. A row with a label that is null, NaN or NaT belongs to no group.
+    k : int
+        The most to take from a group. A smaller one yields all that it has.
+    largest : bool, default True
+        False takes the smallest.
+    nan : {"greatest", "last", "omit"}, default "greatest"
+        Whether NaN and NaT rank above infinity, rank after every number in both directions,
+        or do not compete. Nulls rank last, or with "omit" do not compete.
+    where : array_like of bool, optional
+        Only rows where this is True compete.
+    keep_ties : bool, default False
+        True also keeps every row that ties with its group's k-th.
+    threads : int, optional
+        The most threads to use; ``info()["threads"]`` by default. Small jobs use one.
+
+    Returns
+    -------
+    GroupTopK
+        The named tuple ``(values, indices, offsets, labels)``. The groups that have a
+        competitor come in ascending order of label, or in the declared order of categories.
+        Group i is ``labels[i]``, and its best rows are ``indices[offsets[i]:offsets[i + 1]]``,
+        best first. Among equal values the lower row wins. Several labels come as tuples.
+
+    Raises
+    ------
+    ValueError
+        If k is negative, or `values` and `labels` are not 1-D and equally long.
+    TypeError
+        If a dtype is not supported, or the labels cannot be put in order.
+
+    See Also
+    --------
+    segment_topk : Groups whose rows are adjacent already.
+
+    Examples
+    --------
+    >>> best = ctopk.group_topk([4, 9, 6, 2, 7], ["b", "a", "b", "b", "a"], 2)
+    >>> best.labels.tolist(), best.offsets.tolist()
+    (['a', 'b'], [0, 2, 4])
+    >>> best.values.tolist(), best.indices.tolist()
+    ([9, 7, 6, 4], [1, 4, 2, 0])
+    """
+    warn_if_reordered(values=values, labels=labels, where=where)
+    source, allowed = read_values(values, where)
+    count = _core.parse_k(k)
+    by = read_labels(labels, len(source))
+    allowed = both(allowed, by.valid)
+    for coding in _codings(by):
+        # With k = 0 the groups are still those that have a competitor, so one row of each is found.
+        groups = Ragged(
+            _core.topk_of_groups, coding[:2], count or 1, largest, nan, keep_ties, threads
+        )
+        try:
+            chosen, rows, offsets = nulls.select(groups, source, allowed)
+            break
+        except _core.BadCode:  # a guess at the greatest code was too low
+            pass
+    else:
+        raise ValueError("labels changed during the call")
+
+    present = np.flatnonzero(offsets[1:] != offsets[:-1])
+    if len(present) < coding.groups:
+        offsets = np.append(offsets[present], offsets[-1])
+    moves: Any = slice(None)
+    if coding.ascending:
+        numbers = present.astype(by.numbers.dtype, copy=False)
+    else:
+        numbers = by.numbers[rows[offsets[:-1]]]
+        order = _core.argsort_of_array(numbers, 0, False, "greatest", None, 1)
+        moves, offsets = ranges(offsets[order], np.diff(offsets)[order])
+        numbers, rows = numbers[order], rows[moves]
+    names = numbers if by.spell is None else by.spell(rows[offsets[:-1]])
+    if count == 0:
+        chosen, rows, offsets = None, rows[:0].copy(), np.zeros_like(offsets)
+    best = values_of(source, None if chosen is None else chosen[moves], rows)
+    return GroupTopK(best, rows, offsets, names)
+
+
+group_topk.__module__ = "ctopk"  # the name that pickles refer to
+
+
+def _codings(labels: Labels) -> Iterator[_Coding]:
+    """Yield codings, cheapest first. One that the C library refuses was a wrong guess.
+
+    Small integers are their own codes. Finding their maximum would take half as long as the
+    selection, so it is first guessed from a sample. All other labels go through a hash table.
+    """
+    numbers, valid, n = labels.numbers, labels.valid, len(labels.numbers)
+    if numbers.dtype.kind in "iu":
+        limit = min(max(n, _SHORT_RANGE), 2**31)
+        step = n // _SAMPLE | 1
+        sample = numbers[::-step] if valid is None else numbers[::-step][valid[::-step]]
+        top = int(sample.max(initial=0))
+        if sample.min(initial=0) == 0 and top < limit:
+            yield _in_range(numbers, top + 1 + (top // 32 if step > 1 else 0))
+            present = True if valid is None else valid
+            top = int(numbers.max(initial=0, where=present))
+            if top < limit and numbers.min(initial=0, where=present) == 0:
+                yield _in_range(numbers, top + 1)
+    yield _Coding(*_core.number_labels(numbers), False)
+
+
+def _in_range(numbers: NDArray[Any], count: int) -> _Coding:
+    """Code integers below `count`. Hashing gives up early where most of them occur."""
+    if count > max(len(numbers) // _ROWS_FOR_EACH_CODE, _SHORT_RANGE):
+        few = _core.number_few_labels(numbers, count // _CODES_FOR_EACH_LABEL)
+        if few is not None:
+            return _Coding(*few, False)
+    return _Coding(numbers, count, True)

@@ -1,0 +1,94 @@
+"""`segment_topk` of anything but plain arrays, and what it shares with `group_topk`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ctopk import _core
+from ctopk._core import RaggedTopK
+from ctopk._inputs.alignment import warn_if_reordered
+from ctopk._inputs.forms import Input, both
+from ctopk._inputs.read import read, read_plain, read_where
+from ctopk._ops import nulls
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from numpy.typing import NDArray
+
+    from ctopk._inputs.forms import Mask
+
+
+@dataclass(slots=True)
+class Ragged:
+    """A selection in the segments or the groups of a column."""
+
+    run: Callable[..., RaggedTopK]  # the extension's function
+    parts: tuple[Any, ...]  # its arguments that divide the rows
+    k: int
+    largest: Any
+    nan: Any
+    keep_ties: Any
+    threads: Any
+
+    def select(self, data: NDArray[Any], competing: Mask, nan: Any) -> RaggedTopK:
+        return self.run(
+            data, *self.parts, self.k, self.largest, nan, competing, self.keep_ties, self.threads
+        )
+
+    def has_room(self, result: RaggedTopK) -> bool:
+        return bool((np.diff(result.offsets) < self.k).any())
+
+    def fill_up(self, result: RaggedTopK, tied: NDArray[np.bool_]) -> RaggedTopK:
+        _, rows, offsets = result
+        _, last_rows, last_offsets = self.select(
+            np.broadcast_to(np.int32(0), len(tied)), tied, "last"
+        )
+        room, offered = (
+            (min(self.k, len(tied)) - np.diff(offsets)).clip(min=0),
+            np.diff(last_offsets),
+        )
+        taken = offered * (room > 0) if self.keep_ties else np.minimum(offered, room)
+        chosen, before = ranges(last_offsets[:-1], taken)
+        rows = np.insert(rows, np.repeat(offsets[1:], taken), last_rows[chosen])
+        return RaggedTopK(None, rows, offsets + before)  # type: ignore[arg-type]
+
+
+def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """The positions in some ranges, end to end, and the offset of each range among them."""
+    offsets = _core.offsets_of(lengths)
+    positions = np.repeat(starts - offsets[:-1], lengths)
+    positions += np.arange(len(positions))
+    return positions, offsets
+
+
+def read_values(values: object, where: object) -> tuple[Input, Mask]:
+    """Return the column, and which of its rows compete."""
+    source = read(values)
+    source.check_rankable()
+    _core.check_vector(source.data, "values")
+    return source, both(read_where(where, source.data.shape), source.allowed)
+
+
+def values_of(source: Input, chosen: NDArray[Any] | None, rows: NDArray[Any]) -> NDArray[Any]:
+    """The caller's values in these rows, whose data the kernels may have copied already."""
+    if chosen is None or source.meaning is not None:
+        return source.take(rows).values()
+    return Input(chosen).values()
+
+
+def segment_topk(
+    values: object, offsets: object, k: Any, largest: Any, nan: Any, where: object, keep_ties: Any,
+    threads: Any,
+) -> RaggedTopK:  # fmt: skip
+    warn_if_reordered(values=values, where=where)
+    source, allowed = read_values(values, where)
+    parts = (read_plain(offsets, "the offsets of segment_topk").copy(),)
+    segments = Ragged(
+        _core.topk_of_segments, parts, _core.parse_k(k), largest, nan, keep_ties, threads
+    )
+    chosen, rows, bounds = nulls.select(segments, source, allowed)
+    return RaggedTopK(values_of(source, chosen, rows), rows, bounds)

@@ -1,0 +1,143 @@
+# Numbers labels by first appearance, in a hash table that grows between stretches of rows.
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport uint16_t, uint64_t
+
+
+cdef extern from "label_table.h" nogil:
+    ctypedef struct label_slot:
+        pass
+    ctypedef struct label_table:
+        label_slot *slots
+        unsigned bits
+        uint64_t seed
+        size_t count, most
+    ctypedef struct label_rows:
+        const char *labels
+        ptrdiff_t stride
+        char *codes
+        size_t width, code_width
+    size_t code_labels(label_table *table, const label_rows *rows, size_t row, size_t end)
+    void move_labels(const label_table *table, const label_slot *old, size_t count)
+
+ctypedef fused label_code:
+    uint8_t
+    uint16_t
+    uint32_t
+
+cdef enum:
+    FIRST_SLOT_BITS = 11
+    # A table of up to this size is kept an eighth full at most, which spares it most second
+    # probes. A larger one is filled to a half.
+    SPARSE_SLOT_BITS = 16
+    # Rows or slots between two looks for Ctrl-C, even if each misses the cache.
+    ROWS_AT_ONCE = 1 << 19
+    FEWEST_ROWS_AT_ONCE = 1 << 12
+
+
+@cython.final
+cdef class Numbering:
+    """A label table, and the codes that it has given to the first of n rows."""
+
+    cdef label_table table
+    cdef cnp.ndarray slots, codes
+
+    def __cinit__(self, n):
+        self.table.seed = int.from_bytes(os.urandom(8), "little")
+        self.codes, self.slots = np.empty(n, uint8), np.empty((0, 2), np.uint64)
+
+    cdef int grow(self, size_t coded) except -1:
+        """Makes room for more labels, once so many rows have their codes."""
+        cdef label_table *table = &self.table
+        cdef size_t n = cnp.PyArray_SIZE(self.codes), moved = 0, some
+        if table.count >= 1u << 31:
+            raise ValueError(f"a column must have at most {table.count} distinct values")
+        # Growing fourfold halves the moves, while it cannot outgrow the n rows.
+        table.bits = max(table.bits + 1 + (4 * table.count <= n), <unsigned>FIRST_SLOT_BITS)
+        table.most = <size_t>1 << (table.bits - (3 if table.bits <= SPARSE_SLOT_BITS else 1))
+        cdef cnp.ndarray old = self.slots
+        self.slots = np.zeros((<size_t>1 << table.bits, 2), np.uint64)
+        table.slots = <label_slot *>cnp.PyArray_DATA(self.slots)
+        while moved < <size_t>len(old):
+            some = min(<size_t>len(old) - moved, <size_t>ROWS_AT_ONCE)
+            with nogil:
+                move_labels(table, <label_slot *>cnp.PyArray_DATA(old) + moved, some)
+            moved += some
+            PyErr_CheckSignals()
+        # Fresh memory for the codes costs as much as hashing, so they are as narrow as can be.
+        dtype = np.min_scalar_type(table.most - 1)
+        if dtype != self.codes.descr:
+            done, self.codes = self.codes[:coded], np.empty(n, dtype)
+            self.codes[:coded] = done
+        return 0
+
+
+def number_labels(cnp.ndarray labels not None):
+    """Return codes for the bit patterns of a 1-D array, by first appearance, and their count."""
+    return number_few_labels(labels, PY_SSIZE_T_MAX)
+
+
+cpdef tuple number_few_labels(cnp.ndarray labels, size_t most):
+    """The same, but it gives up and returns None soon after it has seen more than `most`."""
+    cdef size_t stretch = min(max(most, <size_t>FEWEST_ROWS_AT_ONCE), <size_t>ROWS_AT_ONCE)
+    cdef size_t n = cnp.PyArray_SIZE(labels), row = 0
+    cdef Numbering numbering = Numbering(n)
+    cdef label_table *table = &numbering.table
+    cdef label_rows rows = label_rows(cnp.PyArray_BYTES(labels), cnp.PyArray_STRIDE(labels, 0),
+                                      NULL, cnp.PyArray_ITEMSIZE(labels), 0)
+    while row < n:
+        if table.count > most:
+            return None
+        if table.count == table.most:
+            numbering.grow(row)
+            rows.codes = cnp.PyArray_BYTES(numbering.codes)
+            rows.code_width = cnp.PyArray_ITEMSIZE(numbering.codes)
+        with nogil:
+            row = code_labels(table, &rows, row, min(n, row + stretch))
+        PyErr_CheckSignals()
+    return numbering.codes, table.count
+
+
+cdef void find_first_rows(const label_code *codes, size_t n, int64_t *rows,
+                          size_t count) noexcept nogil:
+    cdef size_t row = 0, found = 0
+    while found < count and row < n:
+        rows[found] = row
+        found += codes[row] == found
+        row += 1
+
+
+def first_rows(cnp.ndarray codes not None, size_t count):
+    """Return the row in which each of the codes of `number_labels` first appears."""
+    cdef cnp.ndarray rows = np.empty(count, int64)
+    cdef int64_t *to = <int64_t *>cnp.PyArray_DATA(rows)
+    cdef void *data = cnp.PyArray_DATA(codes)
+    cdef size_t n = cnp.PyArray_SIZE(codes), width = cnp.PyArray_ITEMSIZE(codes)
+    with nogil:
+        if width == 1:
+            find_first_rows(<uint8_t *>data, n, to, count)
+        elif width == 2:
+            find_first_rows(<uint16_t *>data, n, to, count)
+        else:
+            find_first_rows(<uint32_t *>data, n, to, count)
+    return rows
+
+
+cdef inline object item_at(cnp.ndarray items, Py_ssize_t row):
+    return cnp.PyArray_GETITEM(items, cnp.PyArray_GETPTR1(items, row))
+
+
+def number_types(cnp.ndarray items not None):
+    """Return a code for the class of each object in a 1-D array, and the classes by code."""
+    cdef dict seen = {}
+    cdef cnp.ndarray codes = np.empty(len(items), np.uint32)
+    cdef uint32_t *to = <uint32_t *>cnp.PyArray_DATA(codes)
+    cdef uint32_t code = 0
+    cdef Py_ssize_t row
+    last = None
+    for row in range(len(items)):
+        cls = type(item_at(items, row))
+        if cls is not last:
+            last, code = cls, seen.setdefault(cls, len(seen))
+        to[row] = code
+    return codes, list(seen)
