@@ -12,7 +12,7 @@ import numpy as np
 
 from ctopk import _core
 from ctopk._inputs.forms import Input, Wide, both, spread, whole
-from ctopk._inputs.joins import concatenate
+from ctopk._inputs.joins import NO_EXACT_DTYPE, concatenate
 from ctopk._inputs.numbers import read_numbers
 from ctopk._inputs.times import read_times
 
@@ -123,10 +123,15 @@ class _Compared:
 
 
 def read(given: Input) -> Input | Wide:
-    """Read an array of text or objects. Objects of no one kind come back with a refusal."""
+    """Read an array of text or objects. Unless it is a column of one kind, it gets a refusal."""
     if given.data.ndim == 1:
         return _read_column(given)
-    return whole(_read_column(given.map(np.ravel))).map(lambda flat: flat.reshape(given.data.shape))
+    flat = whole(_read_column(given.map(np.ravel)))
+    flat.refusal = flat.refusal or (
+        f"dtype {given.data.dtype} is not supported in the shape {given.data.shape}; pass text and "
+        "objects one 1-D column at a time, cast them to numbers, or use ctopk.compat.top_k"
+    )
+    return flat.map(lambda part: part.reshape(given.data.shape))
 
 
 def by_operators(column: Input) -> Input:
@@ -158,15 +163,23 @@ def _read_column(column: Input) -> Input | Wide:
         rows = [np.flatnonzero(census.rows([cls])) for cls in census.kind_of]
         found.data[np.concatenate(rows)] = joined.data
     else:
-        found = Input(items, refusal=LISTS_AS_VALUES if kinds == {"list"} else None)
+        found = Input(items)
     if found.data.dtype == object:
-        names = ", ".join(sorted(cls.__name__ for cls in census.kind_of))
-        found.data = items
-        found.refusal = found.refusal or (
-            f"dtype object is not supported where it holds these values of {names}; cast it to "
-            "numbers, times, text or ordered categories, or use ctopk.compat.top_k"
-        )
+        found = Input(items, refusal=found.refusal or _refusal(census))
     return replace(found, valid=census.valid, allowed=allowed)
+
+
+def _refusal(census: _Census) -> str:
+    kinds = set(census.kind_of.values())
+    names = ", ".join(sorted(cls.__name__ for cls in census.kind_of))
+    if kinds == {"list"}:
+        return LISTS_AS_VALUES
+    if len(kinds) > 1 and "other" not in kinds:
+        return NO_EXACT_DTYPE.format(names)
+    return (
+        f"dtype object is not supported for these values of {names}; cast them to numbers, times "
+        "without a zone, text or ordered categories, or use ctopk.compat.top_k"
+    )
 
 
 def _read_compared(census: _Census, allowed: Mask) -> Input | Wide:

@@ -51,7 +51,9 @@ def _read_categorical(series: Any, polars: Any) -> Input:
     stored = codes.data
     if codes.valid is not None:  # a null must not be the row that is asked for a code's text
         stored = np.where(codes.valid, stored, stored[codes.valid.argmax()])
-    numbers, count = _core.number_labels(stored)
+    size = int(stored.max(initial=0)) + 1  # the codes count all categories in the process
+    numbered = _core.number_in_range(stored, 0, size, size) if size <= len(stored) else None
+    numbers, count = numbered or _core.number_labels(stored)
     rows = _core.first_rows(numbers, count)
     if codes.valid is not None:
         rows[0] = codes.valid.argmax()
@@ -60,13 +62,18 @@ def _read_categorical(series: Any, polars: Any) -> Input:
 
 
 def _export(series: Any) -> Form:
+    is_array = series.dtype == sys.modules["polars"].Array
     try:
         return arrow.read(series)
-    except (OSError, ValueError):
-        # Up to 1.31, a Series cannot export dates, times or decimals, and a frame can. Up to 1.41,
-        # a slice of an Array with nulls contradicts itself, and a copy does not.
-        if series.dtype == sys.modules["polars"].Array:
-            series = series.gather(np.arange(len(series)))
+    except ValueError:  # up to 1.41, a slice of an Array with nulls contradicts itself
+        if not is_array:
+            raise
+        return arrow.read(series.gather(np.arange(len(series))))
+    except OSError as error:  # up to 1.31, only a frame exports dates, times and decimals
+        if is_array:  # and in early versions, it crashes on an Array of them
+            raise TypeError(
+                f"this Polars cannot export the dtype {series.dtype}; upgrade it to 1.32 or later"
+            ) from error
         frame = arrow.read(series.to_frame())
         assert isinstance(frame, Table)
         (column,) = frame.columns

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 _ARROW_PROTOCOLS = ("__arrow_c_array__", "__arrow_c_stream__")
 _NUMBERS = (int, float, complex, np.generic)
-_TIMES = (np.datetime64, np.timedelta64)
+_TIMES = {np.datetime64, np.timedelta64}
 _SCALARS = (*_NUMBERS, str, bytes)
 _MOST_DIMS = 64
 
@@ -184,10 +184,11 @@ def _read_sequence(sequence: Any) -> Input:
         if types == {np.ndarray} and len({(leaf.dtype, leaf.shape) for leaf in leaves}) == 1:
             return Input(np.array(sequence))
         return stack([read(item) for item in sequence])
-    if all(issubclass(c, _NUMBERS) and not issubclass(c, (str, bytes, *_TIMES)) for c in types):
+    numbers = {cls for cls in types if issubclass(cls, _NUMBERS)} - {np.str_, np.bytes_}
+    if types == numbers - _TIMES:
         flat = read_numbers(leaves, types)
     else:
         flat = Input(np.fromiter(leaves, object, len(leaves)))
-        if types <= set(_TIMES):
-            flat = keys.rankable(flat)
+        if types <= _TIMES or (len(shape) > 1 and types - numbers == {type(None)}):
+            flat = keys.rankable(flat)  # to the caller these are no array of objects
     return flat.map(lambda part: part.reshape(shape))

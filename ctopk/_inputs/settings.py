@@ -68,7 +68,9 @@ def _fill_defaults(setting: object, name: str) -> NDArray[Any]:
 
 def _clamp(k: Any) -> Any:
     """Any k beyond a row's length is no limit, so a huge one need not stay exact."""
-    return max(min(k, _INT64.max), _INT64.min) if isinstance(k, int) and k is not True else k
+    if isinstance(k, float) and not math.isnan(k):
+        raise TypeError(f"k must be an integer or None, not {k!r}")
+    return max(min(k, _INT64.max), _INT64.min) if isinstance(k, int) else k
 
 
 def is_seed_for_each_row(rng: Any, batch: tuple[int, ...]) -> bool:

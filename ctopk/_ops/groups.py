@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from ctopk._inputs.labels import Labels
 
 _SAMPLE = 1024
-# An empty group costs what several rows do. So a range of integers serves as codes if it is short,
-# by itself or beside the rows, or else if at least one in so many of its integers occurs.
+# An empty group costs what several rows do. So integers serve as codes only if their range is short,
+# by itself or beside the rows, or else if at least one in so many of it occurs.
 _SHORT_RANGE = 256
 _ROWS_FOR_EACH_CODE = 256
 _CODES_FOR_EACH_LABEL = 8
@@ -111,7 +111,7 @@ def group_topk(
         try:
             chosen, rows, offsets = nulls.select(groups, source, allowed)
             break
-        except _core.BadCode:  # a guess at the greatest code was too low
+        except _core.BadCode:  # the guess at the labels' range was too narrow
             pass
     else:
         raise ValueError("labels changed during the call")
@@ -140,28 +140,30 @@ group_topk.__module__ = "ctopk"  # the name that pickles refer to
 def _codings(labels: Labels) -> Iterator[_Coding]:
     """Yield codings, cheapest first. One that the C library refuses was a wrong guess.
 
-    Small integers are their own codes. Finding their maximum would take half as long as the
-    selection, so it is first guessed from a sample. All other labels go through a hash table.
+    Integers in a range no longer than the column need no hash table. Finding the range would take
+    half as long as the selection, so it is first guessed from a sample.
     """
     numbers, valid, n = labels.numbers, labels.valid, len(labels.numbers)
-    if numbers.dtype.kind in "iu":
-        limit = min(max(n, _SHORT_RANGE), 2**31)
+    if numbers.dtype.kind in "iumM":
+        integers = numbers if numbers.dtype.kind in "iu" else numbers.view(np.int64)
+        longest = min(max(n, _SHORT_RANGE), 2**31)
         step = n // _SAMPLE | 1
-        sample = numbers[::-step] if valid is None else numbers[::-step][valid[::-step]]
-        top = int(sample.max(initial=0))
-        if sample.min(initial=0) == 0 and top < limit:
-            yield _in_range(numbers, top + 1 + (top // 32 if step > 1 else 0))
-            present = True if valid is None else valid
-            top = int(numbers.max(initial=0, where=present))
-            if top < limit and numbers.min(initial=0, where=present) == 0:
-                yield _in_range(numbers, top + 1)
+        for rows in (slice(None, None, -step), slice(None)):
+            some = integers[rows] if valid is None else integers[rows][valid[rows]]
+            least, most = (int(some.min()), int(some.max())) if len(some) else (0, 0)
+            if most - least >= longest:
+                break
+            margin = (most - least) // 32 if len(some) < n else 0
+            lowest = least - margin if least < 0 else max(least - margin, 0)
+            yield _in_range(integers, range(lowest, most + margin + 1), longest)
     yield _Coding(*_core.number_labels(numbers), False)
 
 
-def _in_range(numbers: NDArray[Any], count: int) -> _Coding:
-    """Code integers below `count`. Hashing gives up early where most of them occur."""
-    if count > max(len(numbers) // _ROWS_FOR_EACH_CODE, _SHORT_RANGE):
-        few = _core.number_few_labels(numbers, count // _CODES_FOR_EACH_LABEL)
-        if few is not None:
-            return _Coding(*few, False)
-    return _Coding(numbers, count, True)
+def _in_range(integers: NDArray[Any], span: range, longest: int) -> _Coding:
+    """Small integers are their own codes, unless few of them occur."""
+    are_small = span.start >= 0 and span.stop <= longest + longest // 32
+    if not (are_small and span.stop <= max(len(integers) // _ROWS_FOR_EACH_CODE, _SHORT_RANGE)):
+        most = span.stop // _CODES_FOR_EACH_LABEL if are_small else len(span)
+        if numbered := _core.number_in_range(integers, span.start, len(span), most):
+            return _Coding(*numbered, False)
+    return _Coding(integers, span.stop, True)

@@ -1,4 +1,4 @@
-# Numbers labels by first appearance, in a hash table that grows between stretches of rows.
+# Numbers labels by first appearance, a stretch of rows at a time, so that Ctrl-C is heard.
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint16_t, uint64_t
@@ -19,6 +19,11 @@ cdef extern from "label_table.h" nogil:
         size_t width, code_width
     size_t code_labels(label_table *table, const label_rows *rows, size_t row, size_t end)
     void move_labels(const label_table *table, const label_slot *old, size_t count)
+    ctypedef struct range_table:
+        uint32_t *numbers
+        uint64_t least
+        size_t size, count, most
+    size_t code_range(range_table *table, const label_rows *rows, size_t row, size_t end)
 
 ctypedef fused label_code:
     uint8_t
@@ -32,7 +37,6 @@ cdef enum:
     SPARSE_SLOT_BITS = 16
     # Rows or slots between two looks for Ctrl-C, even if each misses the cache.
     ROWS_AT_ONCE = 1 << 19
-    FEWEST_ROWS_AT_ONCE = 1 << 12
 
 
 @cython.final
@@ -72,30 +76,47 @@ cdef class Numbering:
         return 0
 
 
+cdef label_rows rows_to_code(cnp.ndarray labels, cnp.ndarray codes) noexcept:
+    return label_rows(cnp.PyArray_BYTES(labels), cnp.PyArray_STRIDE(labels, 0),
+                      cnp.PyArray_BYTES(codes), cnp.PyArray_ITEMSIZE(labels),
+                      cnp.PyArray_ITEMSIZE(codes))
+
+
 def number_labels(cnp.ndarray labels not None):
     """Return codes for the bit patterns of a 1-D array, by first appearance, and their count."""
-    return number_few_labels(labels, PY_SSIZE_T_MAX)
-
-
-cpdef tuple number_few_labels(cnp.ndarray labels, size_t most):
-    """The same, but it gives up and returns None soon after it has seen more than `most`."""
-    cdef size_t stretch = min(max(most, <size_t>FEWEST_ROWS_AT_ONCE), <size_t>ROWS_AT_ONCE)
     cdef size_t n = cnp.PyArray_SIZE(labels), row = 0
     cdef Numbering numbering = Numbering(n)
     cdef label_table *table = &numbering.table
-    cdef label_rows rows = label_rows(cnp.PyArray_BYTES(labels), cnp.PyArray_STRIDE(labels, 0),
-                                      NULL, cnp.PyArray_ITEMSIZE(labels), 0)
+    cdef label_rows rows
     while row < n:
-        if table.count > most:
-            return None
         if table.count == table.most:
             numbering.grow(row)
-            rows.codes = cnp.PyArray_BYTES(numbering.codes)
-            rows.code_width = cnp.PyArray_ITEMSIZE(numbering.codes)
+            rows = rows_to_code(labels, numbering.codes)
         with nogil:
-            row = code_labels(table, &rows, row, min(n, row + stretch))
+            row = code_labels(table, &rows, row, min(n, row + ROWS_AT_ONCE))
         PyErr_CheckSignals()
     return numbering.codes, table.count
+
+
+def number_in_range(cnp.ndarray labels not None, least, size_t size, uint32_t most):
+    """The same for `size` integers from `least` on, or None if more than `most` of them occur.
+
+    Any other label gets a code that is not below the count.
+    """
+    cdef size_t n = cnp.PyArray_SIZE(labels), row = 0, end
+    cdef cnp.ndarray numbers = np.zeros(size, np.uint32)
+    cdef cnp.ndarray codes = np.empty(n, np.min_scalar_type(most))
+    cdef range_table table = range_table(<uint32_t *>cnp.PyArray_DATA(numbers),
+                                         least % (<object>1 << 64), size, 0, most)
+    cdef label_rows rows = rows_to_code(labels, codes)
+    while row < n:
+        end = min(n, row + ROWS_AT_ONCE)
+        with nogil:
+            row = code_range(&table, &rows, row, end)
+        if row < end:
+            return None
+        PyErr_CheckSignals()
+    return codes, table.count
 
 
 cdef void find_first_rows(const label_code *codes, size_t n, int64_t *rows,

@@ -1,4 +1,4 @@
-/* Numbers integer labels 0, 1, 2, ... in the order in which they first appear, for group_topk.
+/* Numbers integer labels 0, 1, 2, ... in the order in which they first appear.
  *
  * A hash table with linear probing. Every bit of a label reaches the bits that choose its slot,
  * and the seed is drawn for each call, so no set of labels crowds together on purpose or by
@@ -83,6 +83,39 @@ static size_t code_labels(label_table *table, const label_rows *rows, size_t row
 static void move_labels(const label_table *table, const label_slot *old, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (old[i].number) *find_slot(table, old[i].label) = old[i];
+}
+
+/* The table for labels in a short range: each has a place of its own, and needs no hash. */
+typedef struct range_table {
+    uint32_t *numbers; /* as in a slot, for each of `size` labels from `least` on */
+    uint64_t least;
+    size_t size, count, most; /* `most` is also the code of the labels outside the range */
+} range_table;
+
+FORCE_INLINE size_t code_range_as(size_t w, range_table *given, label_rows rows, size_t row,
+                                  size_t end) {
+    range_table table = *given;
+    for (const char *at = rows.labels + (ptrdiff_t)row * rows.stride; row < end;
+         row++, at += rows.stride) {
+        const uint64_t place = ((uint64_t)load_int(w, at) - table.least) & low_bits(8 * w);
+        uint64_t code = table.most;
+        prefetch(at, LABELS_AHEAD);
+        if (place < table.size) {
+            if (!table.numbers[place]) {
+                if (table.count == table.most) break;
+                table.numbers[place] = (uint32_t)++table.count;
+            }
+            code = table.numbers[place] - 1;
+        }
+        BY_WIDTH_IN(1 | 2 | 4, rows.code_width, store_code, rows.codes, row, code);
+    }
+    given->count = table.count;
+    return row;
+}
+
+/* As code_labels(). */
+static size_t code_range(range_table *table, const label_rows *rows, size_t row, size_t end) {
+    return BY_WIDTH_IN(1 | 2 | 4 | 8, rows->width, code_range_as, table, *rows, row, end);
 }
 
 #endif

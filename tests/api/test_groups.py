@@ -269,7 +269,7 @@ def test_the_result_is_a_named_tuple_that_pickles():
         ({"labels": ["1", 1, 1]}, TypeError, "put in order.*'int' and 'str'"),
         ({"labels": [{}, {}, {}]}, TypeError, "single values.*dict"),
         ({"values": np.eye(3)}, ValueError, r"values must be 1-D, not of shape \(3, 3\)"),
-        ({"values": list("abc")}, TypeError, "not supported"),
+        ({"values": [1j, 2j, 3j]}, TypeError, "not supported"),
         ({"k": -1}, ValueError, "at least 0, not -1"),
         ({"nan": "drop"}, ValueError, "'omit'.* not 'drop'"),
         ({"where": [True, False]}, ValueError, r"has shape \(2,\)"),

@@ -316,7 +316,7 @@ def test_the_first_bad_row_is_named(isa, call, dtype, settings):
 @pytest.mark.parametrize("call", CALLS)
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("k", -1)]
+    [("k", -2)]
     + [(name, value) for name in ("p", "min_p") for value in (-5e-324, 1 + 2**-52, np.nan)]
     + [("temperature", value) for value in (-0.5, -np.inf, np.nan)],
 )
@@ -334,7 +334,7 @@ def test_settings_out_of_range(call, name, value):
         ({"uniform": -0.1}, ValueError, "uniform must be at least 0 and below 1"),
         ({"uniform": 0.5, "rng": 0}, ValueError, "not both"),
         ({"p": [0.1, 0.2, 0.3]}, ValueError, r"p must .* of shape \(2,\), not \(3,\)"),
-        ({"p": None}, TypeError, "p must be a number"),
+        ({"uniform": [0.5, None]}, TypeError, "uniform must not have nulls"),
         ({"temperature": "1"}, TypeError, "temperature must be a number"),
         ({"min_p": 1j}, TypeError, "min_p must be a number"),
         ({"p": np.ma.masked_array([1, 1], [0, 1])}, TypeError, "masked"),

@@ -110,7 +110,7 @@ def test_no_values():
         ({"offsets": [[0, 2]]}, ValueError, "offsets must be 1-D"),
         ({"offsets": [0.0, 2.0]}, TypeError, "integer dtype, not float64"),
         ({"values": np.eye(4)}, ValueError, r"values must be 1-D, not of shape \(4, 4\)"),
-        ({"values": list("abcd")}, TypeError, "not supported"),
+        ({"values": [1j, 2j, 3j, 4j]}, TypeError, "not supported"),
         ({"k": -1}, ValueError, "at least 0, not -1"),
         ({"k": 1.5}, TypeError, "k must be an integer"),
         ({"largest": "yes"}, TypeError, "largest must be a bool"),
