@@ -50,6 +50,19 @@ def _merges(blocks: Blocks) -> Call:
     return call
 
 
+def _merges_of_the_total(blocks: Blocks) -> Call:
+    def call() -> Any:
+        total = ctopk.Accumulator(K)
+        for block, start in blocks:
+            new = ctopk.Accumulator(K)
+            new.push(block, start)
+            new.merge(total)
+            total = new
+        return total.result()
+
+    return call
+
+
 def _shuffled(feed: Callable[[Blocks], Call], count: int) -> Call:
     case = Case((count * BLOCK,), K)
     x = make_input(case)
@@ -97,6 +110,7 @@ def jobs(_: Settings) -> list[Job]:
     return [
         Job("shuffled pushes", partial(_time, _pushes, 4000)),
         Job("shuffled merges", partial(_time, _merges, 1000)),
+        Job("shuffled merges of the total", partial(_time, _merges_of_the_total, 1000)),
         Job(f"{giant}, sort", partial(_scratch, GIANT)),
     ]
 

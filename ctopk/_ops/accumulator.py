@@ -101,14 +101,11 @@ class Accumulator(Stream):
         """
         if not isinstance(other, Accumulator):
             raise TypeError(f"other must be an Accumulator, not {type(other).__name__}")
-        # The two locks are never held together, so a.merge(b) and b.merge(a) cannot deadlock.
-        theirs, their_seen = other._snapshot()
-        known = self._like if theirs is None else theirs.values
+        known = self._like if other._like is None else other._like
         ndim = None if known is None else known.ndim
         if self._settings(ndim) != other._settings(ndim):
             raise ValueError(f"cannot merge {other!r} into {self!r}: the settings differ")
-        if theirs is not None:
-            self._absorb(*theirs, their_seen)
+        self._merge(other)
 
     def _settings(self, ndim: int | None = None) -> dict[str, Any]:
         """The constructor's arguments; with `ndim`, the axis is counted from the front."""

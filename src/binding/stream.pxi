@@ -186,7 +186,6 @@ cdef class Stream:
         self.flags = order_flags(largest, nan)
         self._largest = not self.flags & capi.CTOPK_SMALLEST
         self._nan = "last" if self.flags & capi.CTOPK_NAN_LAST else "greatest"
-        self.seen = Spans()
         self.forks_at_last_use = forks
         self.lock = threading.Lock()
 
@@ -224,32 +223,49 @@ cdef class Stream:
             if start < 0:
                 raise ValueError(f"start must be at least 0, not {start}")
         with self.guard():
-            self.take_block(array, self.seen.end if start is None else start)
+            self.take_block(array, end_of(self.seen) if start is None else start)
 
-    def _absorb(self, cnp.ndarray values not None, cnp.ndarray indices not None, list seen):
-        """Takes in a result, and the spans of positions that it was chosen from."""
-        cdef Py_ssize_t i
-        cdef int axis
-        with self.guard():
-            axis = self.check_block(values)
-            for i in range(0, len(seen), 2):
-                self.seen.check_unseen(seen[i], seen[i + 1])
-            like = self.begin(values, axis)
-            if seen:
-                values, indices = as_rows(values, indices, axis)
-                self.take_result(values, indices, seen[0], seen[-1])
-            self._like = like
-            for i in range(0, len(seen), 2):
-                self.seen.add(seen[i], seen[i + 1])
+    def _merge(self, Stream other not None):
+        """Takes in another with the same settings."""
+        # The two locks are never held together, so a.merge(b) and b.merge(a) cannot deadlock.
+        best, seen = other.snapshot()
+        if best is not None:
+            self.absorb(best[0], best[1], seen)
+
+    def _absorb(self, cnp.ndarray values not None, cnp.ndarray indices not None, list bounds):
+        """Takes in a result, and the bounds of the spans that it was chosen from."""
+        cdef Spans seen = None
+        for start, stop in zip(bounds[::2], bounds[1::2]):
+            seen = with_span(seen, start, stop)
+        self.absorb(values, indices, seen)
 
     def _snapshot(self):
         """Returns the best so far as new arrays, or None, and the bounds of the spans seen."""
-        with self.guard():
-            return self.copy_best(), self.seen.bounds()
+        best, seen = self.snapshot()
+        return best, append_bounds([], seen)
 
     def _result(self):
         with self.guard():
             return self.copy_best()
+
+    cdef tuple snapshot(self):
+        with self.guard():
+            return self.copy_best(), self.seen
+
+    cdef int absorb(self, cnp.ndarray values, cnp.ndarray indices, Spans theirs) except -1:
+        cdef int axis
+        with self.guard():
+            axis = self.check_block(values)
+            if not are_apart(self.seen, theirs):
+                bounds = append_bounds([], theirs)
+                for start, stop in zip(bounds[::2], bounds[1::2]):
+                    check_unseen(self.seen, start, stop)
+            like, seen = self.begin(values, axis), united(self.seen, theirs)
+            if theirs is not None:
+                values, indices = as_rows(values, indices, axis)
+                self.take_result(values, indices, start_of(theirs), end_of(theirs))
+            self._like, self.seen = like, seen
+        return 0
 
     cdef object guard(self):
         """The lock, unless its holder was left behind by a fork, with the state half changed."""
@@ -289,7 +305,8 @@ cdef class Stream:
         if first > INT64_MAX - n:
             raise ValueError(f"a block of {n} at start={first} has indices too large for int64")
         cdef int64_t start = first
-        self.seen.check_unseen(start, start + n)
+        check_unseen(self.seen, start, start + n)
+        cdef Spans seen = with_span(self.seen, start, start + n)
         cdef cnp.ndarray like = self.begin(block, axis)
         cdef cnp.ndarray native = in_native_order(block)
         cdef capi.ctopk_array x = describe(native, self.state.dtype)
@@ -303,8 +320,8 @@ cdef class Stream:
             with nogil:
                 status = stream_update(&self.state, &x, axis, start, &options)
             check_status(status)
-        self._like = like
-        return self.seen.add(start, start + n)
+        self._like, self.seen = like, seen
+        return 0
 
     cdef int take_result(self, cnp.ndarray values, cnp.ndarray indices, int64_t start,
                          int64_t stop) except -1:

@@ -147,6 +147,35 @@ def test_thousands_of_gaps_open_and_close():
     assert accumulator.__getstate__()["seen"] == [0, 2 * count]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_merged_accumulators_keep_their_own_positions(seed):
+    rng, pool = seeded(seed), [(Accumulator(1), set())]
+    for _ in range(600):
+        (ours, positions), (theirs, others) = pick(rng, pool[-8:]), pick(rng, pool)
+        start, new = int(rng.integers(3000)), Accumulator(1)
+        new.merge(ours)
+        if rng.random() < 0.7:
+            others = set(range(start, start + rng.integers(1, 40)))
+            theirs = fed(1, (np.zeros(len(others)), start))
+        if positions & others:
+            with pytest.raises(ValueError, match="overlap"):
+                new.merge(theirs)
+            pool.append((new, positions))
+        else:
+            new.merge(theirs)
+            pool += [(theirs, others), (new, positions | others)]
+    for accumulator, positions in pool:
+        edges = positions ^ {position + 1 for position in positions}
+        assert accumulator.__getstate__()["seen"] == sorted(edges)
+
+
+@pytest.mark.parametrize("order", [np.sort, np.flip, seeded().permutation])
+def test_merging_a_total_does_not_copy_its_gaps(order):
+    total = fed(1, *[([1], start) for start in order(4 * np.arange(20_000))])
+    for start in (2, 40_002, 80_002):
+        assert peak_memory(fed(1, ([1], start)).merge, total) < 20_000
+
+
 @pytest.mark.skipif(np.__version__ < "2", reason="not applicable: NumPy 1 has 32 dimensions")
 @pytest.mark.parametrize("axis", [0, 63])
 def test_the_most_dimensions(axis):
