@@ -4,11 +4,28 @@
 # therefore only passes the lane's bound into spare room. That is thinned when it is full, and
 # merged if thinning does not help or a result is wanted.
 #
-# No Python code runs while the state changes, so Ctrl-C waits for the change.
+# No Python code runs while the lock is held, so Ctrl-C waits for a change, and a signal handler may
+# use the accumulator. That rules out formatting, NumPy's methods, and making a tuple, a list or an
+# exception, which can start a collection before Python 3.12. So arguments are prepared before the
+# lock is taken, and refusals and results are made after it is released.
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.pythread cimport (
+    NOWAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_free_lock,
+    PyThread_release_lock,
+    PyThread_type_lock,
+)
 
 include "spans.pxi"
+
+cdef extern from "pythread.h" nogil:
+    bint PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds,
+                                     bint ends_on_a_signal)
+    unsigned long this_thread "PyThread_get_thread_ident"()
 
 cdef extern from "stream.h" nogil:
     struct stream_rows:
@@ -23,6 +40,10 @@ cdef extern from "stream.h" nogil:
         size_t *waiting
         int64_t *bounds
 
+    stream_rows stream_new_rows(const stream *s, size_t room)
+    void stream_free_rows(const stream_rows *rows)
+    void stream_copy_rows(const stream *s, const stream_rows *to, const stream_rows *source,
+                          size_t count)
     size_t stream_offer(const stream *s, const capi.ctopk_array *block, int axis, int64_t start,
                         const int64_t *indices, size_t *counts, const capi.ctopk_options *options)
     size_t stream_thin(stream *s, const capi.ctopk_options *options)
@@ -45,6 +66,7 @@ cdef enum:
     FEW_LANES = 8
     # Likewise another result, if it has at least one entry for this many that are held.
     LONG_RESULT = 8
+    LOCK_WAIT_MICROSECONDS = 50_000  # from one look for signals to the next
 
 cdef size_t forks = 0  # that led to this process
 
@@ -58,12 +80,108 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_count_fork)
 
 
-cdef bint is_taken(object lock) except -1:
-    """`locked()` misses a thread that has the lock and is still waiting for the GIL."""
-    if not lock.acquire(False):
-        return True
-    lock.release()
-    return False
+@cython.final
+cdef class Lock:
+    """Raises where waiting would never end. It runs signal handlers only while it is not held."""
+
+    cdef PyThread_type_lock lock
+    cdef unsigned long holder  # or 0
+    cdef size_t forks_at_last_use
+
+    def __cinit__(self):
+        self.forks_at_last_use = forks
+        self.lock = PyThread_allocate_lock()
+        if self.lock == NULL:
+            raise MemoryError
+
+    def __dealloc__(self):
+        if self.lock != NULL:
+            PyThread_free_lock(self.lock)
+
+    cdef int acquire(self) except -1:
+        self.check_fork()
+        cdef bint acquired = PyThread_acquire_lock(self.lock, NOWAIT_LOCK)
+        while not acquired:
+            if self.holder == this_thread():
+                raise RuntimeError(
+                    "the Accumulator cannot be used by code that has interrupted a change to it, "
+                    "such as a finalizer"
+                )
+            PyErr_CheckSignals()
+            self.check_fork()  # a handler may have forked
+            with nogil:
+                acquired = PyThread_acquire_lock_timed(self.lock, LOCK_WAIT_MICROSECONDS, False)
+        self.holder = this_thread()
+        return 0
+
+    cdef void release(self) noexcept:
+        self.holder = 0
+        PyThread_release_lock(self.lock)
+
+    cdef int check_fork(self) except -1:
+        """Raises if the holder was left behind by a fork, with the state half changed."""
+        with cython.critical_section(self):
+            if self.forks_at_last_use != forks:
+                if not PyThread_acquire_lock(self.lock, NOWAIT_LOCK):
+                    raise RuntimeError(
+                        "this process was forked while another thread was using the Accumulator, "
+                        "so its copy is incomplete; fork between calls, or make a new Accumulator"
+                    )
+                PyThread_release_lock(self.lock)
+                self.forks_at_last_use = forks
+        return 0
+
+
+@cython.final
+cdef class Rows:
+    """Owns the memory of a stream_rows. It holds values as bits in native byte order."""
+
+    cdef stream_rows rows
+    cdef Py_ssize_t loans
+
+    def __dealloc__(self):
+        stream_free_rows(&self.rows)
+
+    cdef Py_ssize_t count_loans(self, Py_ssize_t change) noexcept:
+        with cython.critical_section(self):
+            self.loans += change
+            return self.loans
+
+    cdef bint is_lent(self) noexcept:
+        return self.count_loans(0) > 0
+
+    cdef Loan lend(self):
+        cdef Loan loan = Loan.__new__(Loan)
+        loan.lender = self
+        self.count_loans(1)
+        return loan
+
+    cdef Rows copy(self, const stream *s, size_t used, size_t room):
+        cdef Rows copy = new_rows(s, room)
+        if used:
+            with nogil:
+                stream_copy_rows(s, &copy.rows, &self.rows, used)
+        return copy
+
+
+@cython.final
+@cython.no_gc
+cdef class Loan:
+    """While it lives, the rows' entries can be read without the lock: a change copies them."""
+
+    cdef Rows lender
+
+    def __dealloc__(self):
+        if self.lender is not None:
+            self.lender.count_loans(-1)
+
+
+cdef Rows new_rows(const stream *s, size_t room):
+    cdef Rows new = Rows.__new__(Rows)
+    new.rows = stream_new_rows(s, room)
+    if new.rows.indices == NULL:
+        raise MemoryError("unable to allocate the memory for the best entries so far")
+    return new
 
 
 cdef stream_rows rows_of(cnp.ndarray values, cnp.ndarray indices) noexcept:
@@ -74,18 +192,6 @@ cdef stream_rows rows_of(cnp.ndarray values, cnp.ndarray indices) noexcept:
 
 cdef cnp.ndarray axis_last(cnp.ndarray array, int axis):
     return array.transpose([*range(axis), *range(axis + 1, cnp.PyArray_NDIM(array)), axis])
-
-
-cdef tuple widened(tuple rows, Py_ssize_t used, Py_ssize_t room):
-    """A copy of (values, indices), which have the lanes along the last axis, with more room."""
-    cdef cnp.ndarray old, new
-    cdef list copies = []
-    for old in rows:
-        new = allocate(old, cnp.PyArray_NDIM(old) - 1, room, old.descr)
-        if used:
-            new[..., :used] = old[..., :used]
-        copies.append(new)
-    return tuple(copies)
 
 
 def merge_results(list parts, Py_ssize_t k, int axis, largest, nan, int64_t padding):
@@ -99,9 +205,9 @@ def merge_results(list parts, Py_ssize_t k, int axis, largest, nan, int64_t padd
     cdef stream s
     s.dtype, s.held = dtype_code(like), 0
     s.k = min(k, sum([part[0].shape[axis] for part in parts]))
-    cdef tuple best = widened(empty_rows(like, axis), 0, s.k)
-    s.best = rows_of(best[0], best[1])
     s.lanes = count_lanes(like, axis)
+    cdef Rows best = new_rows(&s, s.k)
+    s.best = best.rows
     cdef stream_rows other
     for values, indices in parts:
         check_fit(values, like, axis)
@@ -130,11 +236,10 @@ cdef int check_fit(cnp.ndarray block, cnp.ndarray like, int axis) except -1:
     return 0
 
 
-cdef tuple empty_rows(cnp.ndarray like, int axis):
-    """Rows hold values as bits in native byte order, whatever their dtype."""
-    cdef cnp.ndarray lanes = axis_last(like, axis)
-    cdef int last = cnp.PyArray_NDIM(like) - 1
-    return allocate(lanes, last, 0, bits_of(lanes).dtype), allocate(lanes, last, 0, int64)
+cdef int check_end(object start, Py_ssize_t n) except -1:
+    if start > INT64_MAX - n:
+        raise ValueError(f"a block of {n} at start={start} has indices too large for int64")
+    return 0
 
 
 cdef tuple as_rows(cnp.ndarray values, cnp.ndarray indices, int axis):
@@ -144,12 +249,26 @@ cdef tuple as_rows(cnp.ndarray values, cnp.ndarray indices, int axis):
             np.ascontiguousarray(axis_last(indices, axis), int64))
 
 
-cdef object as_result(tuple rows, Py_ssize_t count, cnp.ndarray like, int axis):
+cdef int fill_from_rows(cnp.ndarray array, int axis, Rows owner, void *data) except -1:
+    """Fills an array with the first of the owner's values or indices, which `data` points to."""
+    cdef cnp.npy_intp[capi.CTOPK_MAX_DIMS] strides
+    cdef int i, ndim = cnp.PyArray_NDIM(array)
+    strides[axis] = cnp.PyArray_ITEMSIZE(array)
+    cdef size_t pitch = owner.rows.room * strides[axis]
+    for i in reversed(range(ndim)):
+        if i != axis:
+            strides[i] = pitch
+            pitch *= cnp.PyArray_DIM(array, i)
+    array[...] = borrow(owner, data, array.descr, ndim, cnp.PyArray_DIMS(array), strides)
+    return 0
+
+
+cdef object as_result(Rows best, Py_ssize_t count, cnp.ndarray like, int axis):
     """The first entries of the rows, as new arrays with the dtype and the axis of `like`."""
     cdef cnp.ndarray values = allocate(like, axis, count, like.descr)
     cdef cnp.ndarray indices = allocate(like, axis, count, int64)
-    axis_last(bits_of(values), axis)[...] = rows[0][..., :count]
-    axis_last(indices, axis)[...] = rows[1][..., :count]
+    fill_from_rows(bits_of(values), axis, best, best.rows.values)
+    fill_from_rows(indices, axis, best, best.rows.indices)
     restore_byte_order(values)
     return result_type(values, indices)
 
@@ -163,15 +282,13 @@ cdef class Stream:
     cdef uint32_t flags
 
     # Guards all that follows, because the work releases the GIL.
-    cdef object lock
-    cdef size_t forks_at_last_use
+    cdef Lock lock
     cdef Spans seen
     # None until the first block; then an empty array with its dtype and its other dimensions.
     cdef readonly cnp.ndarray _like
-    cdef int along
     # The memory behind `state`. It grows with what is seen, so a huge k costs nothing by itself.
     cdef stream state
-    cdef tuple best, spare
+    cdef Rows best, spare
     cdef cnp.ndarray waiting, counts, bounds
     cdef Py_ssize_t most_waiting
     # Whether the waiting blocks came in the order of their positions, and where the last ends.
@@ -186,8 +303,7 @@ cdef class Stream:
         self.flags = order_flags(largest, nan)
         self._largest = not self.flags & capi.CTOPK_SMALLEST
         self._nan = "last" if self.flags & capi.CTOPK_NAN_LAST else "greatest"
-        self.forks_at_last_use = forks
-        self.lock = threading.Lock()
+        self.lock = Lock()
 
     def push(self, block, start=None):
         """Take in one block.
@@ -222,8 +338,7 @@ cdef class Stream:
             start = parse_integer(start, "start")
             if start < 0:
                 raise ValueError(f"start must be at least 0, not {start}")
-        with self.guard():
-            self.take_block(array, end_of(self.seen) if start is None else start)
+        self.push_block(array, start)
 
     def _merge(self, Stream other not None):
         """Takes in another with the same settings."""
@@ -245,71 +360,117 @@ cdef class Stream:
         return best, append_bounds([], seen)
 
     def _result(self):
-        with self.guard():
-            return self.copy_best()
+        return self.snapshot()[0]
 
-    cdef tuple snapshot(self):
-        with self.guard():
-            return self.copy_best(), self.seen
+    cdef int push_block(self, cnp.ndarray block, object start) except -1:
+        cdef cnp.ndarray like = self.check_block(block)
+        cdef int axis = self.axis_of(like)
+        cdef Py_ssize_t n = cnp.PyArray_DIM(block, axis)
+        if start is not None:
+            check_end(start, n)
+        cdef capi.ctopk_dtype code = dtype_code(block)
+        cdef cnp.ndarray native = in_native_order(block)
+        cdef int64_t first
+        cdef Spans seen
+        self.acquire_for(like, block)
+        try:
+            seen = self.seen
+            first = end_of(seen) if start is None else start
+            if first <= INT64_MAX - n and first_overlap(seen, first, first + n) is None:
+                seen = with_span(seen, first, first + n)
+                self.begin(like, axis, code)
+                self.take_block(native, axis, first)
+                self.commit(like, seen)
+                return 0
+        finally:
+            self.lock.release()
+        check_end(first, n)
+        return check_unseen(seen, first, first + n)
 
     cdef int absorb(self, cnp.ndarray values, cnp.ndarray indices, Spans theirs) except -1:
-        cdef int axis
-        with self.guard():
-            axis = self.check_block(values)
-            if not are_apart(self.seen, theirs):
-                bounds = append_bounds([], theirs)
-                for start, stop in zip(bounds[::2], bounds[1::2]):
-                    check_unseen(self.seen, start, stop)
-            like, seen = self.begin(values, axis), united(self.seen, theirs)
-            if theirs is not None:
-                values, indices = as_rows(values, indices, axis)
-                self.take_result(values, indices, start_of(theirs), end_of(theirs))
-            self._like, self.seen = like, seen
+        cdef cnp.ndarray like = self.check_block(values)
+        cdef int axis = self.axis_of(like)
+        cdef capi.ctopk_dtype code = dtype_code(values)
+        value_rows, index_rows = as_rows(values, indices, axis)
+        cdef Spans seen
+        self.acquire_for(like, values)
+        try:
+            seen = self.seen
+            if are_apart(seen, theirs):
+                seen = united(seen, theirs)
+                self.begin(like, axis, code)
+                if theirs is not None:
+                    self.take_result(value_rows, index_rows, start_of(theirs), end_of(theirs))
+                self.commit(like, seen)
+                return 0
+        finally:
+            self.lock.release()
+        cdef list bounds = append_bounds([], theirs)
+        for start, stop in zip(bounds[::2], bounds[1::2]):
+            check_unseen(seen, start, stop)
         return 0
 
-    cdef object guard(self):
-        """The lock, unless its holder was left behind by a fork, with the state half changed."""
+    cdef tuple snapshot(self):
+        """Returns the best so far as new arrays, or None, and the spans that it was chosen from."""
+        cdef cnp.ndarray like = self.known_like()
+        if like is None:
+            return None, None
+        self.lock.acquire()
+        try:
+            self.settle()
+            seen, held, best = self.seen, self.state.held, self.best.lend()
+        finally:
+            self.lock.release()
+        return as_result(best.lender, held, like, self.axis_of(like)), seen
+
+    cdef cnp.ndarray known_like(self):
+        """`_like`, for code that does not hold the lock. Once it is set, it stays as it is."""
         if self.lock is None:
             raise TypeError("this Accumulator has not been initialized")
+        self.lock.check_fork()
         with cython.critical_section(self):
-            if self.forks_at_last_use != forks:
-                if is_taken(self.lock):
-                    raise RuntimeError(
-                        "this process was forked while another thread was using the Accumulator, "
-                        "so its copy is incomplete; fork between calls, or make a new Accumulator"
-                    )
-                self.forks_at_last_use = forks
-        return self.lock
+            return self._like
 
-    cdef int check_block(self, cnp.ndarray block) except -1:
-        """Returns the axis of a block that fits the earlier ones."""
-        if self._like is not None:
-            check_fit(block, self._like, self.along)
-            return self.along
+    cdef int axis_of(self, cnp.ndarray block) except -1:
         return 0 if self._axis is None else parse_axis(self._axis, cnp.PyArray_NDIM(block))
 
-    cdef cnp.ndarray begin(self, cnp.ndarray block, int axis):
-        """Shapes the state for a first block. Returns the `_like` to set if the call succeeds."""
-        if self._like is not None:
-            return self._like
-        self.state.dtype, self.state.lanes = dtype_code(block), count_lanes(block, axis)
-        self.along = axis
-        self.best = self.spare = empty_rows(block, axis)
-        self.state.best = self.state.spare = rows_of(self.best[0], self.best[1])
-        self.waiting = self.counts = None
-        return allocate(block, axis, 0, block.descr)
+    cdef cnp.ndarray check_block(self, cnp.ndarray block):
+        """Returns what `_like` is once the block is taken."""
+        cdef cnp.ndarray like = self.known_like()
+        if like is None:
+            return allocate(block, self.axis_of(block), 0, block.descr)
+        check_fit(block, like, self.axis_of(like))
+        return like
 
-    cdef int take_block(self, cnp.ndarray block, object first) except -1:
-        cdef int axis = self.check_block(block)
+    cdef int acquire_for(self, cnp.ndarray like, cnp.ndarray block) except -1:
+        """Takes the lock. Another call may have brought a first block since check_block."""
+        self.lock.acquire()
+        if self._like is not None and self._like is not like:
+            self.lock.release()
+            self.check_block(block)
+            self.lock.acquire()
+        return 0
+
+    # The rest is called with the lock held.
+
+    cdef int begin(self, cnp.ndarray like, int axis, capi.ctopk_dtype code) except -1:
+        """Shapes the state, if this is the first block."""
+        if self._like is None:
+            self.state.dtype, self.state.lanes = code, count_lanes(like, axis)
+            self.best, self.spare = new_rows(&self.state, 0), new_rows(&self.state, 0)
+            self.state.best, self.state.spare = self.best.rows, self.spare.rows
+            self.waiting = None
+        return 0
+
+    cdef void commit(self, cnp.ndarray like, Spans seen) noexcept:
+        self.seen = seen
+        if self._like is None:
+            with cython.critical_section(self):
+                self._like = like
+
+    cdef int take_block(self, cnp.ndarray block, int axis, int64_t start) except -1:
         cdef Py_ssize_t n = cnp.PyArray_DIM(block, axis)
-        if first > INT64_MAX - n:
-            raise ValueError(f"a block of {n} at start={first} has indices too large for int64")
-        cdef int64_t start = first
-        check_unseen(self.seen, start, start + n)
-        cdef Spans seen = with_span(self.seen, start, start + n)
-        cdef cnp.ndarray like = self.begin(block, axis)
-        cdef cnp.ndarray native = in_native_order(block)
-        cdef capi.ctopk_array x = describe(native, self.state.dtype)
+        cdef capi.ctopk_array x = describe(block, self.state.dtype)
         cdef capi.ctopk_options options
         cdef capi.ctopk_status status
         set_options(&options, self.flags, None, cnp.PyArray_SIZE(block), False)
@@ -320,7 +481,6 @@ cdef class Stream:
             with nogil:
                 status = stream_update(&self.state, &x, axis, start, &options)
             check_status(status)
-        self._like, self.seen = like, seen
         return 0
 
     cdef int take_result(self, cnp.ndarray values, cnp.ndarray indices, int64_t start,
@@ -381,26 +541,27 @@ cdef class Stream:
     cdef int make_room(self, Py_ssize_t more) except -1:
         cdef Py_ssize_t held = self.state.held, room = self.state.best.room
         cdef Py_ssize_t needed = held + min(more, self._k - held)
-        if needed > room:
-            self.best = widened(self.best, held, max(needed, min(2 * room, self._k)))
-            self.state.best = rows_of(self.best[0], self.best[1])
+        if needed > room or self.best.is_lent():
+            room = max(needed, min(2 * room, self._k)) if needed > room else room
+            self.best = self.best.copy(&self.state, held, room)
+            self.state.best = self.best.rows
         return 0
 
     cdef int make_spare_room(self, Py_ssize_t needed, Py_ssize_t limit) except -1:
+        if <size_t>needed > self.state.spare.room:
+            self.move_spare(4 * needed if needed < limit // 4 else limit)
+        cdef cnp.npy_intp lanes = self.state.lanes, lane
         if self.waiting is None:
-            self.bounds = np.empty(self.state.lanes, int64)
-            self.bounds.fill(INT64_MAX)
-            self.waiting, self.counts = np.zeros((2, self.state.lanes), np.uintp)
+            self.bounds = cnp.PyArray_EMPTY(1, &lanes, cnp.NPY_INT64, False)
+            self.counts = cnp.PyArray_EMPTY(1, &lanes, cnp.NPY_UINTP, False)
+            self.waiting = cnp.PyArray_ZEROS(1, &lanes, cnp.NPY_UINTP, False)
             self.state.bounds = <int64_t *>cnp.PyArray_DATA(self.bounds)
             self.state.waiting = <size_t *>cnp.PyArray_DATA(self.waiting)
-        if <size_t>needed > self.state.spare.room:
-            room = 4 * needed if needed < limit // 4 else limit
-            self.spare = widened(self.spare, self.most_waiting, room)
-            self.state.spare = rows_of(self.spare[0], self.spare[1])
+            for lane in range(lanes):
+                self.state.bounds[lane] = INT64_MAX
         return 0
 
-    cdef object copy_best(self):
-        if self._like is None:
-            return None
-        self.settle()
-        return as_result(self.best, self.state.held, self._like, self.along)
+    cdef int move_spare(self, size_t room) except -1:
+        self.spare = self.spare.copy(&self.state, self.most_waiting, room)
+        self.state.spare = self.spare.rows
+        return 0

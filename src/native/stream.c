@@ -29,6 +29,26 @@ static struct order stream_order(const struct stream *s, const ctopk_options *op
     return o;
 }
 
+struct stream_rows stream_new_rows(const struct stream *s, size_t room) {
+    const size_t entry = 8 + dtype_traits[s->dtype].width, entries = s->lanes * room;
+    if (room && s->lanes > PTRDIFF_MAX / entry / room) return (struct stream_rows){0};
+    int64_t *block = (int64_t *)CTOPK_MALLOC(max_size(entries, 1) * entry);
+    return (struct stream_rows){block ? (char *)(block + entries) : NULL, block, room};
+}
+
+void stream_free_rows(const struct stream_rows *rows) {
+    if (rows->indices) CTOPK_FREE(rows->indices);
+}
+
+void stream_copy_rows(const struct stream *s, const struct stream_rows *to,
+                      const struct stream_rows *from, size_t count) {
+    const size_t w = dtype_traits[s->dtype].width;
+    for (size_t lane = 0; count && lane < s->lanes; lane++) {
+        memcpy(to->values + lane * to->room * w, from->values + lane * from->room * w, count * w);
+        memcpy(to->indices + lane * to->room, from->indices + lane * from->room, count * 8);
+    }
+}
+
 /* ---- Filtering a block into the spare room ------------------------------- */
 
 struct offer {
@@ -382,7 +402,7 @@ static ctopk_status select_spare(const struct stream *s, size_t most, size_t cou
 ctopk_status stream_settle(struct stream *s, size_t most, int in_order,
                            const ctopk_options *options) {
     const struct order o = stream_order(s, options);
-    const size_t count = min_size(most, s->k), entries = s->lanes * count;
+    const size_t count = min_size(most, s->k);
     /* Padded to one length, with what loses to everything, the rows go through one call. */
     for (size_t lane = 0; lane < s->lanes; lane++)
         pad_row(o.width, &s->spare, lane, s->waiting[lane], most, o.last, INT64_MAX);
@@ -392,12 +412,11 @@ ctopk_status stream_settle(struct stream *s, size_t most, int in_order,
         status = select_spare(s, most, count, &s->best, options);
         if (status == CTOPK_OK) s->held = count;
     } else {
-        int64_t *block = (int64_t *)CTOPK_MALLOC(entries * (8 + o.width));
-        if (!block) return CTOPK_ERROR_MEMORY;
-        const struct stream_rows chosen = {(char *)(block + entries), block, count};
+        const struct stream_rows chosen = stream_new_rows(s, count);
+        if (!chosen.indices) return CTOPK_ERROR_MEMORY;
         status = select_spare(s, most, count, &chosen, options);
         if (status == CTOPK_OK) stream_merge(s, &chosen, INT64_MAX, options);
-        CTOPK_FREE(block);
+        stream_free_rows(&chosen);
     }
     if (status == CTOPK_OK) memset(s->waiting, 0, s->lanes * sizeof *s->waiting);
     return status;

@@ -24,6 +24,14 @@ struct stream {
     int64_t *bounds; /* for each lane, what stream_thin found; INT64_MAX at first */
 };
 
+/* Rows for the stream's lanes and dtype. Their `indices` are NULL if there is no memory. */
+struct stream_rows stream_new_rows(const struct stream *s, size_t room);
+void stream_free_rows(const struct stream_rows *rows);
+
+/* Copies the first `count` entries of each lane. */
+void stream_copy_rows(const struct stream *s, const struct stream_rows *to,
+                      const struct stream_rows *from, size_t count);
+
 /* Writes what passes of a block after each lane's waiting entries, and the new counts to `counts`.
  * The stream is as it was until the caller adopts those. Returns the highest, which is above
  * spare.room if the block did not fit. The elements' indices count from `start`, or else are

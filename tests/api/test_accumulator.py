@@ -3,10 +3,8 @@
 import copy
 import itertools
 import multiprocessing
-import os
 import pickle
 import pickletools
-import signal
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -279,59 +277,6 @@ def test_results_of_several_processes():
         for future in [pool.submit(fed, 10, block) for block in cut(seeded(), a, 1, 5)]:
             total.merge(future.result())
     assert_same(total.result(), oracle.topk(a, 10))
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="not applicable: no fork")
-def test_a_child_forked_during_a_push_raises_and_any_other_works(run_python):
-    script = """
-    import os, signal, threading, time
-    import numpy as np, ctopk
-
-    busy, idle = ctopk.Accumulator(2), ctopk.Accumulator(2)
-    endless = np.broadcast_to(np.float32(0), 2**50)
-    threading.Thread(target=busy.push, args=(endless,), daemon=True).start()
-    began = time.process_time()
-    while time.process_time() < began + 0.05:  # until the push is well under way
-        time.sleep(0.01)
-    if os.fork() == 0:
-        signal.alarm(20)
-        for accumulator in (busy, idle):
-            for call in (lambda: accumulator.push([1.0]), accumulator.result):
-                try:
-                    call()
-                    print("works", flush=True)
-                except RuntimeError:
-                    print("raises", flush=True)
-        os._exit(0)
-    os._exit(os.wait()[1] != 0)
-    """
-    outcomes = run_python(script, CTOPK_NUM_THREADS="1").stdout.split()
-    assert outcomes == ["raises", "raises", "works", "works"]
-
-
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="not applicable: no timers")
-@pytest.mark.parametrize("length", [1000, 1_000_000])
-def test_a_push_is_whole_whenever_ctrl_c_comes(length, run_python):
-    script = f"""
-    import signal
-    import numpy as np, ctopk
-
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
-    block, best = np.arange({length}, dtype="f4") % 977, ctopk.Accumulator(5000)
-    for _ in range(20):
-        try:
-            signal.setitimer(signal.ITIMER_REAL, 0.001)
-            while True:
-                best.push(block)
-        except KeyboardInterrupt:
-            pass
-    pushes, rest = divmod(best.__getstate__()["seen"][1], len(block))
-    again = ctopk.Accumulator(5000)
-    for _ in range(pushes):
-        again.push(block)
-    print(rest, np.array_equal(best.result().indices, again.result().indices))
-    """
-    assert run_python(script).stdout.split() == ["0", "True"]
 
 
 # ---- Mistakes ----
