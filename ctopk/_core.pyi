@@ -158,6 +158,7 @@ class Stream:
     _axis: int | None
     _largest: bool
     _nan: _Nan
+    _step: int
     _like: NDArray[Any] | None
     def __init__(
         self,

@@ -182,7 +182,7 @@ def _lanes(array: NDArray[Any], axis: int) -> NDArray[Any]:
 
 def _pack(array: NDArray[Any]) -> dict[str, Any]:
     dtype = array.dtype
-    bits = array.view(_unsigned(dtype)).astype(f"<u{dtype.itemsize}")
+    bits = array.view(_unsigned(dtype)).astype(f"<u{dtype.itemsize}", copy=False)
     return {
         # bfloat16 has no type string of its own.
         "dtype": "bfloat16" if dtype.type.__name__ == "bfloat16" else dtype.str[1:],

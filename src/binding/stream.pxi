@@ -7,7 +7,8 @@
 # No Python code runs while the lock is held, so Ctrl-C waits for a change, and a signal handler may
 # use the accumulator. That rules out formatting, NumPy's methods, and making a tuple, a list or an
 # exception, which can start a collection before Python 3.12. So arguments are prepared before the
-# lock is taken, and refusals and results are made after it is released.
+# lock is taken, and refusals and results are made after it is released. A result that takes long
+# is worked out from rows that are on loan, so that signals are heard meanwhile.
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
@@ -51,6 +52,8 @@ cdef extern from "stream.h" nogil:
                                     const capi.ctopk_options *options)
     capi.ctopk_status stream_update(stream *s, const capi.ctopk_array *block, int axis,
                                     int64_t start, const capi.ctopk_options *options)
+    capi.ctopk_status stream_settle_into(const stream *s, size_t most, bint in_order, size_t step,
+                                         const stream_rows *to, const capi.ctopk_options *options)
     void stream_merge(stream *s, const stream_rows *other, int64_t padding,
                       const capi.ctopk_options *options)
 
@@ -66,6 +69,10 @@ cdef enum:
     FEW_LANES = 8
     # Likewise another result, if it has at least one entry for this many that are held.
     LONG_RESULT = 8
+    # Entries that are sorted, or copied, in a fraction of a second.
+    STEP = 1 << 22
+    # A timer's handler that asks for a long result would be interrupted by itself without end.
+    MOST_NESTED_LISTENERS = 2
     LOCK_WAIT_MICROSECONDS = 50_000  # from one look for signals to the next
 
 cdef size_t forks = 0  # that led to this process
@@ -242,11 +249,33 @@ cdef int check_end(object start, Py_ssize_t n) except -1:
     return 0
 
 
+cdef int copy_in_steps(cnp.ndarray to, cnp.ndarray source) except -1:
+    """Runs signal handlers between the steps."""
+    if cnp.PyArray_SIZE(to) <= STEP:
+        to[...] = source
+        return 0
+    cdef tuple shape = shape_of(to)
+    length = max(shape)
+    before = (slice(None),) * shape.index(length)
+    for half in slice(length // 2), slice(length // 2, None):
+        PyErr_CheckSignals()
+        copy_in_steps(to[(*before, half)], source[(*before, half)])
+    return 0
+
+
+cdef cnp.ndarray in_c_order(cnp.ndarray array):
+    if cnp.PyArray_IS_C_CONTIGUOUS(array):
+        return array
+    cdef cnp.ndarray copy = np.empty(shape_of(array), array.descr)
+    copy_in_steps(copy, array)
+    return copy
+
+
 cdef tuple as_rows(cnp.ndarray values, cnp.ndarray indices, int axis):
     if shape_of(indices) != shape_of(values):
         raise ValueError("the indices do not match the values")
-    return (np.ascontiguousarray(axis_last(in_native_order(values), axis)),
-            np.ascontiguousarray(axis_last(indices, axis), int64))
+    return (in_c_order(axis_last(in_native_order(values), axis)),
+            in_c_order(axis_last(np.asarray(indices, int64), axis)))
 
 
 cdef int fill_from_rows(cnp.ndarray array, int axis, Rows owner, void *data) except -1:
@@ -259,8 +288,8 @@ cdef int fill_from_rows(cnp.ndarray array, int axis, Rows owner, void *data) exc
         if i != axis:
             strides[i] = pitch
             pitch *= cnp.PyArray_DIM(array, i)
-    array[...] = borrow(owner, data, array.descr, ndim, cnp.PyArray_DIMS(array), strides)
-    return 0
+    rows = borrow(owner, data, array.descr, ndim, cnp.PyArray_DIMS(array), strides)
+    return copy_in_steps(array, rows)
 
 
 cdef object as_result(Rows best, Py_ssize_t count, cnp.ndarray like, int axis):
@@ -273,6 +302,18 @@ cdef object as_result(Rows best, Py_ssize_t count, cnp.ndarray like, int axis):
     return result_type(values, indices)
 
 
+@cython.final
+cdef class Snapshot:
+    """A Stream's state at one moment. It has spare rows only if entries were waiting."""
+
+    cdef stream state
+    cdef Spans seen
+    cdef Loan best, spare
+    cdef cnp.ndarray waiting
+    cdef size_t most_waiting
+    cdef bint in_order
+
+
 cdef class Stream:
     # The settings, fixed at construction. The axis is as given: an int of either sign, or None.
     cdef readonly Py_ssize_t _k
@@ -280,6 +321,8 @@ cdef class Stream:
     cdef readonly bint _largest
     cdef readonly str _nan
     cdef uint32_t flags
+    cdef public size_t _step  # STEP, unless a test lowers it
+    cdef list settlers  # the thread of each call of settle_apart that is under way
 
     # Guards all that follows, because the work releases the GIL.
     cdef Lock lock
@@ -303,6 +346,7 @@ cdef class Stream:
         self.flags = order_flags(largest, nan)
         self._largest = not self.flags & capi.CTOPK_SMALLEST
         self._nan = "last" if self.flags & capi.CTOPK_NAN_LAST else "greatest"
+        self._step, self.settlers = STEP, []
         self.lock = Lock()
 
     def push(self, block, start=None):
@@ -415,13 +459,55 @@ cdef class Stream:
         cdef cnp.ndarray like = self.known_like()
         if like is None:
             return None, None
+        cdef Snapshot taken = Snapshot.__new__(Snapshot)
         self.lock.acquire()
         try:
-            self.settle()
-            seen, held, best = self.seen, self.state.held, self.best.lend()
+            if self.state.lanes * self.most_waiting <= self._step:
+                self.settle()
+            taken.state, taken.seen, taken.best = self.state, self.seen, self.best.lend()
+            if self.most_waiting:
+                taken.spare = self.spare.lend()
+                taken.waiting = cnp.PyArray_NewCopy(self.waiting, cnp.NPY_CORDER)
+                taken.state.waiting = <size_t *>cnp.PyArray_DATA(taken.waiting)
+                taken.most_waiting, taken.in_order = self.most_waiting, self.in_order
         finally:
             self.lock.release()
-        return as_result(best.lender, held, like, self.axis_of(like)), seen
+        if taken.most_waiting:
+            self.settle_apart(taken)
+            self.adopt(taken)
+        return as_result(taken.best.lender, taken.state.held, like, self.axis_of(like)), taken.seen
+
+    cdef int settle_apart(self, Snapshot taken) except -1:
+        """Replaces a snapshot's rows by new ones that take in its waiting entries."""
+        cdef stream *s = &taken.state
+        cdef Rows best = new_rows(s, min(s.k, s.held + taken.most_waiting))
+        cdef capi.ctopk_options options
+        cdef capi.ctopk_status status
+        thread = this_thread()
+        set_options(&options, self.flags, None, s.lanes * taken.most_waiting,
+                    self.settlers.count(thread) < MOST_NESTED_LISTENERS)
+        self.settlers.append(thread)
+        try:
+            with nogil:
+                status = stream_settle_into(s, taken.most_waiting, taken.in_order, self._step,
+                                            &best.rows, &options)
+            check_status(status)
+        finally:
+            self.settlers.remove(thread)
+        taken.best, taken.spare, s.held = best.lend(), None, best.rows.room
+        return 0
+
+    cdef int adopt(self, Snapshot settled) except -1:
+        """Spares later calls the work of settle_apart, unless more has come in meanwhile."""
+        cdef Rows empty = new_rows(&settled.state, 0)  # the spare room may still be on loan
+        self.lock.acquire()
+        if self.seen is settled.seen and self.most_waiting:
+            self.best, self.spare = settled.best.lender, empty
+            self.state.best, self.state.spare = self.best.rows, self.spare.rows
+            self.state.held, self.most_waiting = settled.state.held, 0
+            memset(self.state.waiting, 0, self.state.lanes * sizeof(size_t))
+        self.lock.release()
+        return 0
 
     cdef cnp.ndarray known_like(self):
         """`_like`, for code that does not hold the lock. Once it is set, it stays as it is."""
@@ -511,7 +597,9 @@ cdef class Stream:
         cdef size_t *counts = <size_t *>cnp.PyArray_DATA(self.counts)
         with nogil:
             most = stream_offer(&self.state, x, axis, start, indices, counts, options)
-            if most > limit:
+        if most > limit:
+            self.own_spare()
+            with nogil:
                 self.most_waiting = stream_thin(&self.state, options)
                 if self.most_waiting <= limit - self._k:
                     most = stream_offer(&self.state, x, axis, start, indices, counts, options)
@@ -529,6 +617,7 @@ cdef class Stream:
         if not self.most_waiting:
             return 0
         self.make_room(self.most_waiting)
+        self.own_spare()
         cdef capi.ctopk_options options
         cdef capi.ctopk_status status
         set_options(&options, self.flags, None, self.state.lanes * self.most_waiting, False)
@@ -560,6 +649,10 @@ cdef class Stream:
             for lane in range(lanes):
                 self.state.bounds[lane] = INT64_MAX
         return 0
+
+    cdef int own_spare(self) except -1:
+        """Comes before any change to the waiting entries. More may be added without it."""
+        return self.move_spare(self.state.spare.room) if self.spare.is_lent() else 0
 
     cdef int move_spare(self, size_t room) except -1:
         self.spare = self.spare.copy(&self.state, self.most_waiting, room)

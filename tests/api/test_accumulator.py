@@ -104,12 +104,43 @@ def test_a_spare_room_that_is_thinned_by_a_sample(pattern, isa):
         assert_same(got, oracle.topk(a, 2000, 1, largest, nan))
 
 
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize(
+    ("shape", "k"),
+    [((1, 30_000), 6000), ((3, 9000), 1500), ((1, 7000), 10**9), ((47, 400), 60), ((9, 3000), 500)],
+)
+def test_waiting_entries_that_are_settled_in_steps(shape, k, pattern, isa):
+    rng = seeded(shape, pattern)
+    a, (largest, nan) = make(rng, shape, pick(rng, DTYPES), pattern), pick(rng, ORDERS)
+    blocks = cut(rng, a, 1, 24)
+    for order in (blocks, blocks[::-1]):
+        accumulator = Accumulator(k, 1, largest, nan=nan)
+        accumulator._step = 1000
+        at_once = copy.copy(accumulator)
+        for i, block in enumerate(order):
+            accumulator.push(*block)
+            at_once.push(*block)
+            if i in (3, 14):
+                assert_same(accumulator.result(), at_once.result())
+        assert_same(accumulator.result(), oracle.topk(a, min(k, shape[1]), 1, largest, nan))
+
+
+def test_a_result_that_is_copied_in_steps():
+    a = make(seeded(), (3, 1_500_001), "u1")
+    total = Accumulator(3, 0)
+    total.merge(fed(3, (a, 0), axis=0))
+    assert_same(total.result(), ctopk.topk(a, 3, 0))
+
+
 def test_a_sample_that_misleads(isa):
     """Every third entry of the full spare room is sampled, and those are the best."""
     a = np.random.default_rng(0).random(16_384)
     a[:12_288:3] += 1
     blocks = [(block, None) for block in np.split(a, 16)]
     assert_same(fed(4096, *blocks).result(), oracle.topk(a, 4096))
+    in_steps = fed(4096, *blocks[:12])
+    in_steps._step = 1000
+    assert_same(in_steps.result(), oracle.topk(a[:12_288], 4096))
 
 
 @pytest.mark.parametrize("length", [7, 200])
@@ -259,6 +290,22 @@ def test_memory_does_not_grow_with_the_number_of_blocks():
             accumulator.push(block, 10 * (i ^ 1))  # out of order, with gaps that close
 
     assert peak_memory(push, 10_000) < peak_memory(push, 100) + 10_000
+
+
+@pytest.mark.parametrize("k", [10, 3000])
+def test_a_result_is_of_one_moment_while_another_thread_pushes(k):
+    a = np.tile(np.arange(300_000, dtype="f4"), (3, 1))
+    accumulator = fed(k, (a[:, :k], 0))
+    accumulator._step = 1000
+    with ThreadPoolExecutor(1) as pool:
+        pushes = [
+            pool.submit(accumulator.push, block) for block in np.array_split(a[:, k:], 300, 1)
+        ]
+        while not pushes[-1].done():
+            values, indices = accumulator.result()
+            assert (indices == indices[0, 0] - np.arange(k)).all()
+            assert (values == indices).all()
+    assert_same(accumulator.result(), ctopk.topk(a, k))
 
 
 def test_threads_may_share_one():

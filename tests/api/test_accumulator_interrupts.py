@@ -82,6 +82,67 @@ def test_a_signal_handler_may_use_one_at_any_moment(run_python):
     run_python(SET_UP + EVERY_USE + script)
 
 
+# A signal that is pending as the call begins has its handler run at the first look for one.
+LONG_RESULT = """
+    import _thread, functools, operator
+    whole = np.random.default_rng(0).random((3_200_000 // {lanes}, {lanes}), "f4")
+    k, early = len(whole) // 8, len(whole) // 8 * 3
+    best = ctopk.Accumulator(k, 0)
+    best._step = 100_000
+    best.push(whole[:early])
+
+    def interrupt(call):
+        return list(map(operator.methodcaller("__call__"), [_thread.interrupt_main, call]))[1]
+"""
+
+
+@pytest.mark.parametrize("lanes", [1, 500])
+def test_ctrl_c_ends_a_long_result_and_loses_nothing(lanes, run_python):
+    script = """
+    import traceback
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        interrupt(best._result)
+        raise AssertionError("the signal was lost")
+    except KeyboardInterrupt:
+        assert "settle_apart" in traceback.format_exc()
+    check(best, whole)
+    """
+    run_python(SET_UP + LONG_RESULT.format(lanes=lanes) + script)
+
+
+@pytest.mark.parametrize("lanes", [1, 500])
+@pytest.mark.parametrize("first", ["pass", "best.result()"])
+def test_a_handler_may_change_one_during_a_long_result(first, lanes, run_python):
+    script = f"""
+    def handler(*_):
+        {first}
+        for block in np.array_split(whole[early:], 5):
+            best.push(block)
+    signal.signal(signal.SIGINT, handler)
+    assert all(map(np.array_equal, interrupt(best._result), ctopk.topk(whole[:early], k, 0)))
+    assert all(map(np.array_equal, best.result(), ctopk.topk(whole, k, 0)))
+    """
+    run_python(SET_UP + LONG_RESULT.format(lanes=lanes) + script)
+
+
+def test_a_handler_that_keeps_interrupting_its_own_result_gets_it_settled(run_python):
+    script = """
+    from memory import peak_memory
+    def ask(*_):
+        runs.append(1)
+        if len(runs) <= 3:
+            interrupt(best._result)
+        else:
+            assert peak_memory(best.result) < 1.1 * 12 * k, "it is more than a copy"
+    runs = []
+    signal.signal(signal.SIGINT, ask)
+    ask()
+    assert len(runs) == 4
+    """
+    run_python(SET_UP + LONG_RESULT.format(lanes=1) + script)
+
+
 def test_a_collection_never_starts_inside_a_change(run_python):
     script = """
     def collected(phase, _):
