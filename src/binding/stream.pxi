@@ -642,8 +642,8 @@ cdef class Stream:
         cdef cnp.npy_intp lanes = self.state.lanes, lane
         if self.waiting is None:
             self.bounds = cnp.PyArray_EMPTY(1, &lanes, cnp.NPY_INT64, False)
-            self.counts = cnp.PyArray_EMPTY(1, &lanes, cnp.NPY_UINTP, False)
-            self.waiting = cnp.PyArray_ZEROS(1, &lanes, cnp.NPY_UINTP, False)
+            self.counts = cnp.PyArray_EMPTY(1, &lanes, cnp.NPY_INTP, False)
+            self.waiting = cnp.PyArray_ZEROS(1, &lanes, cnp.NPY_INTP, False)
             self.state.bounds = <int64_t *>cnp.PyArray_DATA(self.bounds)
             self.state.waiting = <size_t *>cnp.PyArray_DATA(self.waiting)
             for lane in range(lanes):
