@@ -292,22 +292,6 @@ def test_memory_does_not_grow_with_the_number_of_blocks():
     assert peak_memory(push, 10_000) < peak_memory(push, 100) + 10_000
 
 
-@pytest.mark.parametrize("k", [10, 3000])
-def test_a_result_is_of_one_moment_while_another_thread_pushes(k):
-    a = np.tile(np.arange(300_000, dtype="f4"), (3, 1))
-    accumulator = fed(k, (a[:, :k], 0))
-    accumulator._step = 1000
-    with ThreadPoolExecutor(1) as pool:
-        pushes = [
-            pool.submit(accumulator.push, block) for block in np.array_split(a[:, k:], 300, 1)
-        ]
-        while not pushes[-1].done():
-            values, indices = accumulator.result()
-            assert (indices == indices[0, 0] - np.arange(k)).all()
-            assert (values == indices).all()
-    assert_same(accumulator.result(), ctopk.topk(a, k))
-
-
 def test_threads_may_share_one():
     a = make(seeded(), (3, 200_000), "f4", "noisy ramp")
     accumulator = Accumulator(300)

@@ -12,7 +12,8 @@ needs_timers = pytest.mark.skipif(
 )
 
 SET_UP = """
-    import contextlib, copy, faulthandler, gc, itertools, os, pickle, signal, threading, time
+    import _thread, contextlib, faulthandler, gc, itertools, operator, os, pickle, signal
+    import threading, time
     import numpy as np, ctopk
     faulthandler.dump_traceback_later(60, exit=True)
 
@@ -25,6 +26,10 @@ SET_UP = """
             values, places = ctopk.topk(whole[seen], min(state["settings"]["k"], len(seen)), 0)
             got = accumulator.result()
             assert np.array_equal(got.values, values) and np.array_equal(got.indices, seen[places])
+
+    def interrupt(call):
+        '''Makes the call with SIGINT pending, so its handler runs at the first look for signals.'''
+        return list(map(operator.methodcaller("__call__"), [_thread.interrupt_main, call]))[1]
 
     def keep_busy(accumulator):
         '''Leaves another thread in a push that does not end.'''
@@ -82,17 +87,12 @@ def test_a_signal_handler_may_use_one_at_any_moment(run_python):
     run_python(SET_UP + EVERY_USE + script)
 
 
-# A signal that is pending as the call begins has its handler run at the first look for one.
 LONG_RESULT = """
-    import _thread, functools, operator
     whole = np.random.default_rng(0).random((3_200_000 // {lanes}, {lanes}), "f4")
     k, early = len(whole) // 8, len(whole) // 8 * 3
     best = ctopk.Accumulator(k, 0)
     best._step = 100_000
     best.push(whole[:early])
-
-    def interrupt(call):
-        return list(map(operator.methodcaller("__call__"), [_thread.interrupt_main, call]))[1]
 """
 
 
@@ -124,6 +124,17 @@ def test_a_handler_may_change_one_during_a_long_result(first, lanes, run_python)
     assert all(map(np.array_equal, best.result(), ctopk.topk(whole, k, 0)))
     """
     run_python(SET_UP + LONG_RESULT.format(lanes=lanes) + script)
+
+
+def test_a_handler_may_change_one_while_a_result_is_copied(run_python):
+    script = """
+    ones, best = np.ones((2, 2_200_000), "u1"), ctopk.Accumulator(2, 0)
+    best.push(ones)
+    signal.signal(signal.SIGINT, lambda *_: best.push(2 * ones[:1]))
+    assert (interrupt(best._result).values == 1).all()
+    assert (best.result().values == [[2], [1]]).all()
+    """
+    run_python(SET_UP + script)
 
 
 def test_a_handler_that_keeps_interrupting_its_own_result_gets_it_settled(run_python):
