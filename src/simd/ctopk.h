@@ -305,7 +305,9 @@ CTOPK_API ctopk_status ctopk_group_topk(const ctopk_array *x, const ctopk_array 
  * hidden or -infinity never compete. The rest rank by the rule, largest first, and
  * weigh exp((logit - best) / temperature). A row keeps its first k; of those, the
  * fewest that reach p of their weight; and of those, the ones that weigh min_p or
- * more. It always keeps the best.
+ * more. It always keeps the best. Tokens that fall short of p by less than 1e-5 of
+ * the last one's weight have reached it, so weights of 0.5, 0.3, 0.1 and 0.1 keep
+ * two at p = 0.8.
  *
  * Weights are worked out in integers. So a row's result is the same on every
  * platform, under any compiler flags and in any batch, and running weights are

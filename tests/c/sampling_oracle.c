@@ -6,6 +6,8 @@
 #include "sampling.h"
 
 #define TOLERANCE 1e-5
+/* The share of its last weight by which a start may fall short of p. */
+#define GRACE 1e-5
 
 /* significand * 2^exponent */
 typedef struct parts {
@@ -87,9 +89,12 @@ static void check_row(const logits *l, size_t row, const entry *entries, size_t 
         if (i < kept) kept_weight = total;
     }
     const double last = weights[kept - 1];
-    CHECK(kept == 1 || kept_weight - last < (asked->p + TOLERANCE) * total);
+    double shorter = 0;
+    for (size_t i = 0; asked->p < 1 && i + 1 < kept; i++)
+        CHECK((shorter += weights[i]) + GRACE * weights[i] < (asked->p + TOLERANCE) * total);
     CHECK(kept == 1 || last >= asked->min_p * (1 - 1e-9));
-    CHECK(kept == count || (asked->p < 1 && kept_weight >= (asked->p - TOLERANCE) * total) ||
+    CHECK(kept == count ||
+          (asked->p < 1 && kept_weight + GRACE * last >= (asked->p - TOLERANCE) * total) ||
           weights[kept] < asked->min_p * (1 + 1e-9));
 
     const lane values = {got->values.bytes, (ptrdiff_t)f->width, f->width};

@@ -24,6 +24,7 @@
     X("group-threads", test_group_threads)                                                         \
     X("group-rewrite", test_group_rewrite)                                                         \
     X("sampling-golden", test_sampling_golden)                                                     \
+    X("sampling-edge", test_sampling_edge)                                                         \
     X("sampling-errors", test_sampling_errors)                                                     \
     X("sampling-faults", test_sampling_faults)                                                     \
     X("sampling-threads", test_sampling_threads)                                                   \

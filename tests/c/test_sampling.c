@@ -79,6 +79,44 @@ void test_sampling_golden(size_t effort) {
     }
 }
 
+/* Each build must settle these alike. The logits are the logarithms of the shares. */
+void test_sampling_edge(size_t effort) {
+    static const double tenths[] = {-2.3025850929940455, -0.6931471805599453, -2.3025850929940455,
+                                    -1.2039728043259361};
+    /* 0.34, 0.33, and 0.03 eleven times: the ordinary weights are too coarse for its graces. */
+    static double percents[13] = {-1.0788096613719298, -1.1086626245216111};
+    /* 1, and e^-16 twelve times. */
+    static double cliff[13];
+    static const struct {
+        const double *x;
+        size_t n;
+        double p;
+        int64_t kept, last;
+    } cases[] = {
+        {tenths, 4, 0.8, 2, 3},           {tenths, 4, 0.8000029, 2, 3},
+        {tenths, 4, 0.8000031, 3, 0},     {tenths, 4, 0.5, 1, 1},
+        {tenths, 4, 0.9, 3, 0},           {percents, 13, 0.7, 3, 2},
+        {percents, 13, 0.70000029, 3, 2}, {percents, 13, 0.70000031, 4, 3},
+        {percents, 13, 0.76, 5, 4},       {cliff, 13, 0.9999999, 1, 0},
+    };
+    const double uniform = 0.99999999;
+    (void)effort;
+    for (size_t i = 2; i < COUNT(percents); i++) percents[i] = -3.506557897319982;
+    for (size_t i = 1; i < COUNT(cliff); i++) cliff[i] = -16;
+    for (size_t i = 0; i < 2 * COUNT(cases); i++) {
+        const ctopk_options options = {.size = sizeof options,
+                                       .isa = i % 2 ? CTOPK_ISA_AUTO : CTOPK_ISA_SCALAR};
+        const ctopk_array array = {cases[i / 2].x, CTOPK_F64, 1, &cases[i / 2].n, NULL};
+        const ctopk_sampling sampling = {.size = sizeof sampling, .p = &cases[i / 2].p};
+        int64_t offsets[2], token;
+        CHECK_STATUS(ctopk_top_p(&array, &sampling, NULL, 0, offsets, NULL, &options), CTOPK_OK);
+        CHECK_STATUS(ctopk_sample(&array, &sampling, &uniform, 0, &token, NULL, &options),
+                     CTOPK_OK);
+        if (offsets[1] != cases[i / 2].kept || token != cases[i / 2].last)
+            FAIL("case %zu kept %" PRId64 " and drew %" PRId64, i / 2, offsets[1], token);
+    }
+}
+
 static void check_refused(const logits *l, const ctopk_options *options, ctopk_status status,
                           size_t detail) {
     results got = results_new(l, l->rows * l->n, ON_HEAP);

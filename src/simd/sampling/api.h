@@ -120,9 +120,8 @@ static size_t batch_size(struct row_batch *b) {
 }
 
 /* Sorts what a row keeps and leaves it to wait, unless it is clear that not all will fit. */
-static void store_kept(const struct row_batch *b, struct row *row, struct outcome *outcome) {
-    const struct cut cut = keep_tokens(row, false);
-    const size_t count = cut.before + cut.ties;
+static void store_kept(const struct row_batch *b, struct row *row, size_t count,
+                       struct outcome *outcome) {
     outcome->number = (uint32_t)count;
     outcome->first = take_tickets(b->kept_count, count);
     if (outcome->first + count > b->capacity || (count > SORT_LEAF && must_stop(row->worker)))
@@ -147,10 +146,12 @@ static ctopk_status run_row(const struct row_batch *b, struct worker *worker, si
     row.field.other = b->others[worker - b->workers];
     CHECK(open_row(&row));
     if (row.lane.n > POLL_LENGTH && must_stop(worker)) return CTOPK_ERROR_CANCELLED;
+    struct cut kept;
+    CHECK(keep_tokens(&row, b->tokens != NULL, &kept));
     if (b->tokens)
-        b->outcomes[number].number = draw_token(&row);
+        b->outcomes[number].number = draw_token(&row, kept.weight);
     else
-        store_kept(b, &row, &b->outcomes[number]);
+        store_kept(b, &row, kept.before + kept.ties, &b->outcomes[number]);
     return CTOPK_OK;
 }
 

@@ -34,7 +34,7 @@ struct field {
 struct cut {
     int64_t key;
     size_t before, ties;
-    uint64_t weight;
+    uint64_t weight, each; /* of them all, and of one with the key */
 };
 
 static uint64_t weigh_keys(const struct field *f, char *keys, size_t count) {
@@ -57,15 +57,26 @@ static int64_t key_of_rank(const struct field *f, const char *keys, size_t count
     return f->kernels->find_kth(f->key_width, keys, count, &rank, rank, spare);
 }
 
-/* The shortest start of the keys' ranking that weighs `target`, from 1 to the weight of all.
- * Overwrites f->spare and f->other, each for `count` keys and the slack. */
-static struct cut find_cut(const struct field *f, const char *keys, size_t count, uint64_t target) {
+/* The most by which a start may fall short of p, given the weight of its last token. */
+FORCE_INLINE uint64_t grace_of(uint64_t weight) { return weight ? (weight - 1) / 100000 : 0; }
+
+/* The shortest start of the keys' ranking that weighs `target` less its grace, or else all of them.
+ * Overwrites f->spare and f->other, each for `total` keys and the slack.
+ *
+ * No start gets more than `grace`, which is below the target. One may qualify where a longer one
+ * does not, so the search allows the most that any start not yet ruled out can have. If the side
+ * that it chose then holds none, it begins again with less; weights fall by 1e5 for every two
+ * such times. */
+static struct cut find_cut(const struct field *f, const char *all, size_t total, uint64_t target,
+                           uint64_t grace) {
     const size_t w = f->key_width;
+    const char *keys = all;
+    size_t count = total;
     char *side = f->spare, *next = f->other;
-    struct cut cut = {0, 0, 0, 0};
+    struct cut cut = {0, 0, 0, 0, 0};
     /* Picked pivots may read the keys some times over. After that, each is the true median. */
     for (uint64_t budget = 6 * (uint64_t)count;;) {
-        ASSERT(count && target > cut.weight);
+        ASSERT(count && target - grace > cut.weight);
         if (budget >= count && count > PIVOT_PICKS) {
             budget -= count;
             BY_KEY_WIDTH(w, pick_evenly_as, keys, count, PIVOT_PICKS, side);
@@ -75,19 +86,22 @@ static struct cut find_cut(const struct field *f, const char *keys, size_t count
         }
         const size_t better = f->kernels->copy_side(w, keys, count, cut.key, false, side);
         const uint64_t before = cut.weight + weigh_keys(f, side, better);
-        if (before >= target) {
+        if (before >= target - grace) {
             count = better;
         } else {
             const size_t worse = f->kernels->copy_side(w, keys, count, cut.key, true, side);
-            const uint64_t each = weigh_key(f, cut.key);
+            const uint64_t each = cut.each = weigh_key(f, cut.key);
+            if (grace > grace_of(each)) grace = grace_of(each);
             cut.before += better;
             cut.ties = count - better - worse;
             cut.weight = before + cut.ties * each;
-            if (cut.weight >= target) {
-                cut.ties = (size_t)((target - before - 1) / each + 1);
+            if (cut.weight >= target - grace) {
+                cut.ties = (size_t)((target - grace - before - 1) / each + 1);
                 cut.weight = before + cut.ties * each;
                 return cut;
             }
+            if (cut.before + cut.ties == total) return cut;
+            if (!worse) return find_cut(f, all, total, target, grace);
             cut.before += cut.ties;
             count = worse;
         }
@@ -150,7 +164,7 @@ static bool guess_cut(const struct field *f, uint64_t surplus, int64_t *bound) {
     const uint64_t all = weigh_keys(f, picks, GUESS_PICKS);
     const uint64_t tail = surplus / r->count * GUESS_PICKS;
     if (all > tail) {
-        const struct cut cut = find_cut(f, picks, GUESS_PICKS, all - tail);
+        const struct cut cut = find_cut(f, picks, GUESS_PICKS, all - tail, 0);
         *bound = cut.key;
         if (cut.before >= GUESS_LEAST_RANK) return cut.before + cut.ties <= GUESS_MOST_RANK;
     }
@@ -159,16 +173,17 @@ static bool guess_cut(const struct field *f, uint64_t surplus, int64_t *bound) {
     return true;
 }
 
-/* The shortest start of the field that weighs `target`, from 1 to f->weight. A long field is first
- * narrowed by a guess with a small margin, or else by one with a wide margin. */
-static struct cut cut_field(struct field *f, uint64_t target) {
+/* find_cut() for the field. A long one is first narrowed by a guess with a small margin, or else by
+ * one with a wide margin. */
+static struct cut cut_field(struct field *f, uint64_t target, uint64_t grace) {
     const struct records *r = &f->pool->records;
     const uint64_t surplus = f->weight - target;
     int64_t bound;
-    if (r->count >= GUESS_LEAST_COUNT && guess_cut(f, surplus / 4 * 3, &bound) &&
-        !narrow_field(f, bound, target) && guess_cut(f, surplus / 4, &bound))
+    if (r->count >= GUESS_LEAST_COUNT && target <= f->weight &&
+        guess_cut(f, surplus / 4 * 3, &bound) && !narrow_field(f, bound, target) &&
+        guess_cut(f, surplus / 4, &bound))
         narrow_field(f, bound, target);
-    return find_cut(f, r->keys, r->count, target);
+    return find_cut(f, r->keys, r->count, target, grace);
 }
 
 /* The last token of a cut. */

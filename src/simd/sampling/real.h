@@ -93,6 +93,21 @@ static struct real negated_log(struct real x) {
     return multiply_reals(make_real(octaves + 1, -BITS, false), ln2);
 }
 
+/* To 31 bits, for x above zero. */
+static struct real invert_real(struct real x) {
+    return make_real(UINT64_MAX / (x.mantissa >> 32), -96 - x.exponent, false);
+}
+
+/* 2^64 exp(-x) for x from 0 to 8, within 1e-9 of itself: a series for x / 1024, squared ten times.
+ */
+static uint64_t negated_exp(struct real x) {
+    const uint64_t small = shifted_down(x.mantissa, -54 - x.exponent);
+    uint64_t power = UINT64_MAX;
+    for (unsigned term = 4; term > 0; term--) power = ~(multiply_high(small, power) / term);
+    for (int i = 0; i < 10; i++) power = multiply_high(power, power);
+    return power;
+}
+
 /* The integer nearest to share * whole, for a double in [0, 1] and a whole below 2^63. */
 static uint64_t nearest_share(uint64_t share, uint64_t whole) {
     const struct real x =

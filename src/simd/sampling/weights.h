@@ -26,6 +26,10 @@ FORCE_INLINE uint64_t magnitude_of_key(const struct order *o, int64_t key) {
     return (uint64_t)(key < o->offset ? ~(key - o->offset) : key - o->offset);
 }
 
+static struct real negated_logit(const struct order *o, int64_t key) {
+    return decode_real(format_of_order(o), magnitude_of_key(o, key), key < o->offset);
+}
+
 /* The keys of the greatest finite logit, and of the least. */
 static struct key_range finite_keys(const struct order *o) {
     const int64_t greatest = (int64_t)infinity_of(format_of_order(o)) - 1;
@@ -36,8 +40,7 @@ static struct key_range finite_keys(const struct order *o) {
 /* The bound that admits the finite logits that are at most `distance` below the best. */
 static int64_t bound_within(const struct order *o, int64_t best, struct real distance) {
     const struct float_format f = format_of_order(o);
-    const struct real negated =
-        add_reals(decode_real(f, magnitude_of_key(o, best), best < o->offset), distance);
+    const struct real negated = add_reals(negated_logit(o, best), distance);
     const int64_t bits = (int64_t)encode_floor(f, negated);
     return (negated.negative ? ~bits : bits) + o->offset;
 }
