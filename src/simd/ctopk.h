@@ -212,7 +212,7 @@ typedef struct ctopk_options {
     void *parallel_context;
     /* Called between steps of the work, from any of the call's threads and often, so it must be
      * cheap. If it once returns non-zero, the call ends soon with CTOPK_ERROR_CANCELLED, though
-     * the sort of one lane is finished first. A short call may never ask. */
+     * a few passes over one lane may come first. A short call may never ask. */
     int (*cancel)(void *context);
     void *cancel_context;
 } ctopk_options;

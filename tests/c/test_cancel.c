@@ -34,6 +34,78 @@ static void long_calls_keep_asking(void) {
     free(indices);
 }
 
+/* Says yes to one question, if its number is not 0. */
+typedef struct inquiry {
+    size_t asked, yes_at;
+} inquiry;
+
+static int answer(void *context) {
+    inquiry *q = context;
+    return ++q->asked == q->yes_at;
+}
+
+static void loop(void *context, size_t count, void (*task)(void *, size_t), void *argument) {
+    (void)context;
+    while (count--) task(argument, count);
+}
+
+/* Work that is too little for a scan to ask about, but for its heap or its sort. */
+static void heaps_and_sorts_keep_asking(void) {
+    enum { N = 1 << 20, LEAST_QUESTIONS = 30 };
+    static const struct {
+        enum { LANES, ONE_SEGMENT, ONE_GROUP } call;
+        ctopk_kind kind;
+        uint32_t flags, threads;
+        size_t lanes, k;
+    } calls[] = {
+        {LANES, CTOPK_KIND_HEAP, 0, 1, 1, N / 8},
+        {LANES, CTOPK_KIND_HEAP, CTOPK_UNSORTED, 1, 1, N / 8},
+        {LANES, CTOPK_KIND_HEAP, CTOPK_UNSORTED, 1, 1, N / 2},
+        {LANES, CTOPK_KIND_HEAP, 0, 1, 4, N / 8},
+        {ONE_SEGMENT, CTOPK_KIND_HEAP, 0, 1, 1, N / 8},
+        {ONE_GROUP, CTOPK_KIND_HEAP, 0, 1, 1, N / 4},
+        {ONE_GROUP, CTOPK_KIND_HEAP, 0, 2, 1, N / 8},
+        {LANES, CTOPK_KIND_AUTO, 0, 1, 1, N},
+        {LANES, CTOPK_KIND_AUTO, 0, 2, 1, N},
+    };
+    uint32_t *x = allocate(N, sizeof *x), *values = allocate(N, sizeof *values);
+    int64_t *indices = allocate(N, sizeof *indices), offsets[2];
+    const int64_t whole[] = {0, N};
+    const ctopk_array codes = {whole, CTOPK_I64, 1, (size_t[]){N}, (ptrdiff_t[]){0}};
+    const ctopk_output out = {values, indices, NULL, NULL};
+    rng r = {52};
+    for (size_t i = 0; i < N; i++) x[i] = (uint32_t)rng_next(&r);
+    for (size_t i = 0; i < COUNT(calls); i++) {
+        const size_t lanes = calls[i].lanes, k = calls[i].k;
+        const ctopk_array array = {x, CTOPK_U32, 1 + (lanes > 1), (size_t[]){N / lanes, lanes},
+                                   NULL};
+        inquiry q = {0, 0};
+        const ctopk_options options = {.size = sizeof options,
+                                       .flags = calls[i].flags,
+                                       .kind = calls[i].kind,
+                                       .threads = calls[i].threads,
+                                       .parallel_for = loop,
+                                       .cancel = answer,
+                                       .cancel_context = &q};
+        /* First to the end, and then stopping ever earlier. */
+        do {
+            q.asked = 0;
+            const ctopk_status status =
+                calls[i].call == LANES ? ctopk_topk(&array, 0, k, &out, &options)
+                : calls[i].call == ONE_SEGMENT
+                    ? ctopk_segment_topk(&array, whole, 1, k, &out, N, offsets, &options)
+                    : ctopk_group_topk(&array, &codes, 1, k, NULL, &out, N, offsets, &options);
+            CHECK_STATUS(status, q.yes_at ? CTOPK_ERROR_CANCELLED : CTOPK_OK);
+            if (!q.yes_at && q.asked < LEAST_QUESTIONS)
+                FAIL("call %zu asked %zu times", i, q.asked);
+            q.yes_at = q.yes_at ? q.yes_at / 3 : q.asked * 3 / 4;
+        } while (q.yes_at);
+    }
+    free(x);
+    free(values);
+    free(indices);
+}
+
 void test_cancel(size_t effort) {
     rng r = {51};
     size_t cancellations[FUNCTIONS] = {0};
@@ -54,5 +126,7 @@ void test_cancel(size_t effort) {
         cancellations[j.function] += job_run(&j).cancellations;
     }
     for (function f = 0; f < FUNCTIONS; f++) CHECK(cancellations[f] > 0 || f == ONE_LINE);
-    if (effort > 10) long_calls_keep_asking(); /* they take too long where each job is slow */
+    if (effort <= 10) return; /* the rest take too long where each job is slow */
+    long_calls_keep_asking();
+    heaps_and_sorts_keep_asking();
 }

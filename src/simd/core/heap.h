@@ -1,9 +1,18 @@
-/* Heap select: a binary heap of the best k records, with the worst at its root. */
+/* Heap select: a binary heap of the best k records, with the worst at its root.
+ * If the call is cancelled, the records are left whole but in no order. */
 #ifndef CTOPK_CORE_HEAP_H
 #define CTOPK_CORE_HEAP_H
 
 #include "records.h"
+#include "tickets.h"
 #include "widths.h"
+
+/* A heap of more records than this asks whether to stop, once in so many sifts. */
+enum { HEAP_POLL = 4096 };
+
+FORCE_INLINE bool heap_stops(const struct watch *watch, size_t size, size_t step) {
+    return size > HEAP_POLL && step % HEAP_POLL == 0 && is_called_off(watch);
+}
 
 FORCE_INLINE bool is_worse(size_t w, const struct records *r, size_t i, int64_t key,
                            uint32_t index) {
@@ -23,10 +32,11 @@ FORCE_INLINE void sift_down(size_t w, const struct records *r, size_t size, size
     put_record(w, r, hole, key, index);
 }
 
-FORCE_INLINE int64_t heap_select_as(size_t w, struct records r, size_t k, bool is_heap) {
-    for (size_t i = is_heap ? 0 : k / 2; i-- > 0;)
+FORCE_INLINE int64_t heap_select_as(size_t w, struct records r, size_t k, bool is_heap,
+                                    const struct watch *watch) {
+    for (size_t i = is_heap ? 0 : k / 2; i-- > 0 && !heap_stops(watch, k, i);)
         sift_down(w, &r, k, i, load_int(w, r.keys + i * w), r.indices[i]);
-    for (size_t i = k; i < r.count; i++) {
+    for (size_t i = k; i < r.count && !heap_stops(watch, k, i - k); i++) {
         int64_t key = load_int(w, r.keys + i * w);
         if (is_worse(w, &r, 0, key, r.indices[i])) sift_down(w, &r, k, 0, key, r.indices[i]);
     }
@@ -35,15 +45,16 @@ FORCE_INLINE int64_t heap_select_as(size_t w, struct records r, size_t k, bool i
 
 /* Keeps the best k records as a heap; the first k may already
  * be one. Returns the worst key kept. */
-static int64_t heap_select(size_t w, struct records *r, size_t k, bool is_heap) {
+static int64_t heap_select(size_t w, struct records *r, size_t k, bool is_heap,
+                           const struct watch *watch) {
     ASSERT(0 < k && k <= r->count);
-    int64_t worst = BY_KEY_WIDTH(w, heap_select_as, *r, k, is_heap);
+    int64_t worst = BY_KEY_WIDTH(w, heap_select_as, *r, k, is_heap, watch);
     r->count = k;
     return worst;
 }
 
-FORCE_INLINE void heap_sort_as(size_t w, struct records r) {
-    for (size_t size = r.count; size-- > 1;) {
+FORCE_INLINE void heap_sort_as(size_t w, struct records r, const struct watch *watch) {
+    for (size_t size = r.count; size-- > 1 && !heap_stops(watch, size, size);) {
         uint32_t worst = r.indices[0];
         sift_down(w, &r, size, 0, load_int(w, r.keys + size * w), r.indices[size]);
         r.indices[size] = worst;
@@ -51,6 +62,8 @@ FORCE_INLINE void heap_sort_as(size_t w, struct records r) {
 }
 
 /* Puts the indices of a heap in order, best first. */
-static void heap_sort(size_t w, const struct records *r) { BY_KEY_WIDTH(w, heap_sort_as, *r); }
+static void heap_sort(size_t w, const struct records *r, const struct watch *watch) {
+    BY_KEY_WIDTH(w, heap_sort_as, *r, watch);
+}
 
 #endif

@@ -34,9 +34,9 @@ static void seed_pool(const struct order *o, struct pool *pool, int64_t key) {
 /* Keeps the best k, by heap select or else by introselect, which needs `spare` for a copy of the
  * keys. Later elements lose a tie with those held, so from now on they must be better. */
 static void cut_pool(const struct kernels *kernels, const struct order *o, struct pool *pool,
-                     size_t k, bool heap, char *spare) {
+                     size_t k, bool heap, char *spare, const struct watch *watch) {
     const int64_t worst =
-        heap ? heap_select(o->key_width, &pool->records, k, pool->is_heap)
+        heap ? heap_select(o->key_width, &pool->records, k, pool->is_heap, watch)
              : kernels->introselect(o->key_width, &pool->records, false, k, k, spare);
     pool->is_heap = heap;
     pool->closed = worst == o->floor;

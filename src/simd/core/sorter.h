@@ -4,6 +4,7 @@
 
 #include "arena.h"
 #include "radix.h"
+#include "tickets.h"
 #include "widths.h"
 
 enum {
@@ -58,6 +59,7 @@ struct sorter {
     size_t room_count;
     uint32_t *counts;      /* of the bins */
     struct outlet *outlet; /* NULL leaves the sorted indices where the records' were */
+    struct watch watch;    /* a long sort that is cancelled ends between two buckets */
 };
 
 /* The least size of the network that holds `count` words: 4, 5 or 6 times a power of two. */

@@ -43,4 +43,14 @@ FORCE_INLINE bool is_cancelled(const ctopk_options *options, ticket_counter *sto
     return any_ticket_taken(stops);
 }
 
+/* The same question, for an algorithm that knows nothing of its call. */
+struct watch {
+    const ctopk_options *options;
+    ticket_counter *stops;
+};
+
+NO_INLINE bool is_called_off(const struct watch *watch) {
+    return is_cancelled(watch->options, watch->stops);
+}
+
 #endif

@@ -28,7 +28,7 @@ FORCE_INLINE void open_pools(struct worker *worker, struct pool *pools, size_t c
 
 FORCE_INLINE void cut_full_pool(struct worker *worker, const struct fill *fill, struct pool *pool) {
     cut_pool(worker->job->kernels, &worker->job->order, pool, fill->tile->k, fill->method->heap,
-             worker->spare);
+             worker->spare, &worker->sorter.watch);
 }
 
 /* Maps at least a whole vector, for which both arrays have the slack. */

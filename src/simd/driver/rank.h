@@ -21,14 +21,15 @@ static void rank_pool(struct worker *worker, const struct method *method, struct
     if (pool->positions && (method->heap || !(selects || sorts)))
         fill_with_positions(r->indices, r->count);
     if (method->heap) {
-        heap_select(kw, r, k, pool->is_heap);
-        if (sorted) heap_sort(kw, r);
+        heap_select(kw, r, k, pool->is_heap, &worker->sorter.watch);
+        if (sorted) heap_sort(kw, r, &worker->sorter.watch);
         return;
     }
     if (selects) {
         const size_t most = sorts && !borrows ? plan_selected_count(k) : k;
         job->kernels->introselect(kw, r, pool->positions, k, most, worker->spare);
         pool->positions = false;
+        if (k > WORDS_MOST && must_stop(worker)) return;
     }
     const size_t team = plan_sorting_team(job, r->count);
     if (outlet && !borrows) outlet->loan = NULL;
@@ -51,6 +52,7 @@ static void finish_long_pool(struct worker *worker, const struct tile *lane,
     worker->sorter.outlet = delivers ? &writer.outlet : NULL;
     rank_pool(worker, method, pool, lane->k, job->sorted);
     worker->sorter.outlet = NULL;
+    if (has_stopped(worker)) return;
     const size_t count = pool->records.count, team = plan_sorting_team(job, count);
     writer.outlet.first = pool->records.indices;
     if (!delivers && count) team_deliver(worker, team, pool->records, count, &writer.outlet);
@@ -79,6 +81,7 @@ static void finish_interleaved(struct worker *worker, const struct tile *tile,
         rank_pool(worker, method, &pools[i + 1], tile->k, true);
         worker->sorter.outlet = NULL;
     }
+    if (has_stopped(worker)) return;
     BY_WIDTH(w, interleave_values, &rest, pools->records.keys, pitch * job->order.key_width);
     const struct ranking ranking = {pools->records.indices, pitch, 1};
     rest.view[VALUES].at = NULL;
@@ -90,13 +93,14 @@ static void finish_interleaved(struct worker *worker, const struct tile *tile,
 static void finish_pools(struct worker *worker, const struct tile *tile,
                          const struct method *method) {
     const bool singly = plan_writes_singly(tile);
+    if (worker->pools->records.count > WORDS_MOST ? must_stop(worker) : has_stopped(worker)) return;
     if (!singly && plan_keeps_values(worker->job, tile, method) && are_full(worker->pools, tile)) {
         finish_interleaved(worker, tile, method);
         return;
     }
     for (size_t i = 0; i < tile->lanes; i++) {
         struct pool *pool = &worker->pools[i];
-        if (i && pool->records.count > SORT_LEAF ? must_stop(worker) : has_stopped(worker)) return;
+        if (i && pool->records.count > SORT_LEAF && must_stop(worker)) return;
         if (singly) {
             const struct tile lane = part_of(tile, i, 1);
             finish_long_pool(worker, &lane, method, pool);
@@ -104,7 +108,7 @@ static void finish_pools(struct worker *worker, const struct tile *tile,
             rank_pool(worker, method, pool, tile->k, worker->job->sorted);
         }
     }
-    if (!singly) emit_pools(worker->job, tile, worker->pools);
+    if (!singly && !has_stopped(worker)) emit_pools(worker->job, tile, worker->pools);
 }
 
 #endif

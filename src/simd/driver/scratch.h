@@ -127,6 +127,7 @@ static struct worker *lay_out(struct arena *arena, const struct job *job) {
         worker->job = job;
         worker->threads = threads;
         worker->stops = stops;
+        worker->sorter.watch = (struct watch){&job->options, stops};
         if (!plan->split) continue;
         worker->keys = workers->keys + i * region * kw;
         worker->indices = workers->indices + i * region;

@@ -73,7 +73,7 @@ static void sort_buckets(void *argument, size_t i) {
     sorter.outlet = team->outlet;
     for (size_t b; (b = take_ticket(&team->next_bucket)) < team->radix.bins;) {
         const size_t start = b ? team->workers->bucket_ends[b - 1] : 0;
-        if (start >= team->k) break;
+        if (start >= team->k || (team->k > WORDS_MOST && must_stop(team->workers))) break;
         const struct records bucket = {team->to.keys + start * kw, team->to.indices + start,
                                        team->workers->bucket_ends[b] - start};
         if (bucket.count)

@@ -203,17 +203,18 @@ static void fill_heaps(void *argument, size_t worker) {
 }
 
 /* Merges a group's heaps into the first worker's, and puts its indices in order, best first. */
-FORCE_INLINE void settle_heap_as(size_t kw, const struct heap_pass *pass, size_t group) {
+FORCE_INLINE void settle_heap_as(size_t kw, const struct heap_pass *pass, size_t group,
+                                 const struct watch *watch) {
     const size_t length = pass->length;
     for (size_t worker = 1; worker < pass->groups->workers; worker++) {
         const struct records other = heap_of(kw, pass->workers[worker].heaps, length, group);
-        for (size_t i = length; i-- > 0;)
+        for (size_t i = length; i-- > 0 && !heap_stops(watch, length, i);)
             offer(kw, pass->workers, length, group, load_int(kw, other.keys + i * kw),
                   other.indices[i]);
     }
     const struct records heap = heap_of(kw, pass->workers->heaps, length, group);
     if (length > SLIDE_MOST)
-        heap_sort(kw, &heap);
+        heap_sort(kw, &heap, watch);
     else
         reverse_indices(heap.indices, length);
 }
@@ -284,6 +285,7 @@ FORCE_INLINE void write_heaps_as(size_t w, struct heap_pass *pass) {
 static ctopk_status run_heaps(struct heap_pass *pass) {
     struct groups *g = pass->groups;
     struct results *results = &g->results;
+    const struct watch watch = {&g->job.options, &results->stops};
     bool more_ties = false;
     CHECK(run_group_workers(g, fill_heaps, pass));
     for (size_t group = 0, steps = 0; group < g->count; group++) {
@@ -291,7 +293,7 @@ static ctopk_status run_heaps(struct heap_pass *pass) {
             steps = 0;
             if (asks_to_stop(results)) return CTOPK_ERROR_CANCELLED;
         }
-        BY_KEY_WIDTH(g->job.order.key_width, settle_heap_as, pass, group);
+        BY_KEY_WIDTH(g->job.order.key_width, settle_heap_as, pass, group, &watch);
         const struct shortlist list = list_of_heap(pass, group);
         pass->offsets[group] = count_listed(results, &list);
         more_ties |= pass->offsets[group] > results->k;

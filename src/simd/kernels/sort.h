@@ -101,6 +101,7 @@ V_INLINE void sort_on_loan(size_t w, const struct sorter *s, const struct radix 
         const struct records bucket = {r.keys, pairs ? r.indices : to.indices + start,
                                        ends[i] - start};
         if (!bucket.count) continue;
+        if (r.count > WORDS_MOST && is_called_off(&s->watch)) return;
         if (pairs)
             part_pairs(loan + start * 8, last, bucket);
         else
@@ -170,7 +171,7 @@ V_KERNEL void stable_sort(size_t w, const struct sorter *s, struct records r, bo
         const struct records part = {sides[depth % 2] + start * w, r.indices + start, count};
         if (sort_or_split(w, s, part, positions, k - start, sides[1 - depth % 2] + start * w)) {
             for (start += count; depth && start == ends[depth - 1];) depth--;
-            if (!depth || start >= k) return;
+            if (!depth || start >= k || (r.count > WORDS_MOST && is_called_off(&s->watch))) return;
         } else {
             ASSERT(depth < sizeof ends / sizeof *ends);
             ends[depth++] = (uint32_t)(start + count);

@@ -148,6 +148,7 @@ static ctopk_status run_row(const struct row_batch *b, struct worker *worker, si
     if (row.lane.n > POLL_LENGTH && must_stop(worker)) return CTOPK_ERROR_CANCELLED;
     struct cut kept;
     CHECK(keep_tokens(&row, b->tokens != NULL, &kept));
+    if (row.lane.n > POLL_LENGTH && must_stop(worker)) return CTOPK_ERROR_CANCELLED;
     if (b->tokens)
         b->outcomes[number].number = draw_token(&row, kept.weight);
     else

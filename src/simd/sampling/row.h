@@ -44,7 +44,7 @@ static int64_t fill_field(struct row *row) {
     if (r->count > lane->k) {
         if (pool->positions) fill_with_positions(r->indices, r->count);
         pool->positions = false;
-        cut_pool(job->kernels, o, pool, lane->k, false, worker->spare);
+        cut_pool(job->kernels, o, pool, lane->k, false, worker->spare, &worker->sorter.watch);
     }
     return r->count ? job->kernels->least_of_keys(o->key_width, r->keys, r->count) : INT64_MAX;
 }
