@@ -4,12 +4,22 @@
 from cpython.exc cimport PyErr_Occurred
 from cpython.time cimport monotonic_ns
 
+cdef extern from "thread_pool.h" nogil:
+    bint watch_batch(int (*cancel)(void *unused) noexcept nogil)
+
 cdef extern from * nogil:
     """
     /* In C, because Cython would not let the exception stay pending. */
     static int run_signal_handlers(void) {
         const PyGILState_STATE state = PyGILState_Ensure();
-        const int raised = PyErr_Occurred() || PyErr_CheckSignals() < 0;
+        struct batch *batch = leave_batch();
+        int raised = PyErr_Occurred() || PyErr_CheckSignals() < 0;
+        if (!rejoin_batch(batch) && !raised) {
+            PyErr_SetString(PyExc_RuntimeError,
+                            "a signal handler forked during this call, and the child lacks the "
+                            "threads that shared its work; call again, or pass threads=1");
+            raised = 1;
+        }
         PyGILState_Release(state);
         return raised;
     }
@@ -39,10 +49,13 @@ cdef int is_interrupted(void *unused) noexcept nogil:
     """For options.cancel. It leaves a handler's exception pending, for check_interrupt."""
     global next_signal_check
     cdef bint raised
+    if watch_batch(is_interrupted):
+        return True
     if PyThread_get_thread_ident() != main_thread or monotonic_ns() < next_signal_check:
         return False
     raised = run_signal_handlers()
-    next_signal_check = monotonic_ns() + NS_BETWEEN_SIGNAL_CHECKS
+    # While an exception is pending, every question must get a yes.
+    next_signal_check = 0 if raised else monotonic_ns() + NS_BETWEEN_SIGNAL_CHECKS
     return raised
 
 

@@ -7,16 +7,20 @@
 
 #ifdef _WIN32
 ctopk_parallel_for *const pooled_parallel_for = NULL; /* the library's own threads serve */
+bool watch_batch(int (*cancel)(void *unused)) { return (void)cancel, false; }
+struct batch *leave_batch(void) { return NULL; }
+bool rejoin_batch(struct batch *batch) { return (void)batch, true; }
 #else
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <time.h>
 
 /* A caller that runs out of tasks looks this many times, some tens of
  * microseconds, before it sleeps: the others are usually about to finish. */
-enum { IDLE_SECONDS = 1, LOOKS_BEFORE_SLEEP = 100000 };
+enum { IDLE_SECONDS = 1, LOOKS_BEFORE_SLEEP = 100000, NS_BETWEEN_QUESTIONS = 50000000 };
+
+typedef int cancel_function(void *unused);
 
 struct batch {
     void (*task)(void *argument, size_t i);
@@ -24,7 +28,35 @@ struct batch {
     size_t count, taken;
     atomic_size_t unfinished;
     struct batch *next;
+    size_t generation;
+    _Atomic(cancel_function *) cancel;
+    atomic_bool cancelled;
 };
+
+/* The batch that this thread is working on or waiting for. */
+static _Thread_local struct batch *current;
+/* How many forks lie behind this process. */
+static size_t generation;
+
+static bool is_orphaned(const struct batch *batch) { return batch->generation != generation; }
+
+bool watch_batch(cancel_function *cancel) {
+    struct batch *batch = current;
+    if (!batch) return false;
+    if (!atomic_load(&batch->cancel)) atomic_store(&batch->cancel, cancel);
+    return atomic_load(&batch->cancelled);
+}
+
+struct batch *leave_batch(void) {
+    struct batch *batch = current;
+    current = NULL;
+    return batch;
+}
+
+bool rejoin_batch(struct batch *batch) {
+    current = batch;
+    return !batch || !is_orphaned(batch);
+}
 
 static struct pool {
     pthread_mutex_t lock;
@@ -43,6 +75,7 @@ static void reset_pool(void) {
                                       .has_work = PTHREAD_COND_INITIALIZER,
                                       .has_finished = PTHREAD_COND_INITIALIZER};
     pool = empty;
+    generation++;
 }
 
 /* Needs the lock, which the leaver has given up for good. */
@@ -90,7 +123,7 @@ static void *serve(void *unused) {
     for (int timed_out = 0; !pool.dismissing && (pool.waiting || !timed_out);) {
         if (pool.waiting) {
             pool.busy++;
-            run_task(pool.waiting);
+            run_task(current = pool.waiting);
             pool.busy--;
             timed_out = 0;
             continue;
@@ -122,23 +155,45 @@ static bool start_server(void) {
     return started;
 }
 
+/* Only the caller's thread may be able to hear of a reason to stop, so it goes on asking. */
+static void await_batch(struct batch *batch) {
+    for (int look = 0; look < LOOKS_BEFORE_SLEEP; look++)
+        if (!atomic_load(&batch->unfinished)) return;
+    while (!is_orphaned(batch)) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_nsec += NS_BETWEEN_QUESTIONS;
+        deadline.tv_sec += deadline.tv_nsec / 1000000000;
+        deadline.tv_nsec %= 1000000000;
+        pthread_mutex_lock(&pool.lock);
+        if (atomic_load(&batch->unfinished))
+            pthread_cond_timedwait(&pool.has_finished, &pool.lock, &deadline);
+        pthread_mutex_unlock(&pool.lock);
+        if (!atomic_load(&batch->unfinished)) return;
+        cancel_function *cancel = atomic_load(&batch->cancel);
+        if (cancel && cancel(NULL)) atomic_store(&batch->cancelled, true);
+    }
+}
+
 static void run_batch(void *context, size_t count, void (*task)(void *, size_t), void *argument) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    struct batch batch = {task, argument, count, 0, count, NULL};
     (void)context;
     pthread_once(&once, set_up_pool);
+    struct batch batch = {.task = task,
+                          .argument = argument,
+                          .count = count,
+                          .unfinished = count,
+                          .generation = generation};
+    current = &batch;
     pthread_mutex_lock(&pool.lock);
     batch.next = pool.waiting;
     pool.waiting = &batch;
     while (usable && !pool.dismissing && pool.threads < count - 1 && start_server()) pool.threads++;
     for (size_t i = 1; i < count; i++) pthread_cond_signal(&pool.has_work);
-    while (batch.taken < count) run_task(&batch);
+    while (batch.taken < count && !is_orphaned(&batch)) run_task(&batch);
     pthread_mutex_unlock(&pool.lock);
-    for (int look = 0; look < LOOKS_BEFORE_SLEEP; look++)
-        if (!atomic_load(&batch.unfinished)) return;
-    pthread_mutex_lock(&pool.lock);
-    while (atomic_load(&batch.unfinished)) pthread_cond_wait(&pool.has_finished, &pool.lock);
-    pthread_mutex_unlock(&pool.lock);
+    await_batch(&batch);
+    current = NULL;
 }
 
 ctopk_parallel_for *const pooled_parallel_for = run_batch;

@@ -61,6 +61,52 @@ def test_ctrl_c_ends_a_long_call(name, threads, run_python):
     run_python(SET_UP + script)
 
 
+@pytest.mark.parametrize(("lanes", "threads"), [(1, 1), (1, 3), (4, 1)])
+def test_ctrl_c_ends_a_large_heap(lanes, threads, run_python):
+    script = f"""
+    a = np.random.default_rng(0).random((20_000_000 // {lanes}, {lanes}), np.float32)
+    interrupt(lambda: ctopk.topk(a, len(a) // 3, 0, kind="heap", threads={threads}))
+    """
+    run_python(SET_UP + script)
+
+
+def test_ctrl_c_while_the_main_thread_waits_for_another(run_python):
+    # Nothing can beat the first NaNs, so their row is soon done.
+    script = """
+    a = np.broadcast_to(np.float32([[np.nan], [1]]), (2, 10**12))
+    interrupt(lambda: ctopk.topk(a, 5, threads=2))
+    """
+    run_python(SET_UP + script)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_handler_that_forks(threads, run_python):
+    script = f"""
+    a, children = rows[:300], []
+    def check_new_calls():
+        for threads in 1, 3:
+            assert ctopk.topk(row, 1, threads=threads).indices == row.argmax()
+    def fork(*_):
+        children.append(os.fork())
+        signal.alarm(60)
+        check_new_calls()
+    signal.signal(signal.SIGINT, fork)
+    call = functools.partial(ctopk.topk, a, 1, threads={threads})
+    try:
+        found = in_a_row(_thread.interrupt_main, call)[1].indices[:, 0]
+    except RuntimeError as error:
+        assert children == [0] and {threads} > 1 and "forked during this call" in str(error)
+    else:
+        assert children != [0] or {threads} == 1
+        assert np.array_equal(found, [lane.argmax() for lane in a])
+    check_new_calls()
+    if children == [0]:
+        os._exit(7)
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == 7
+    """
+    run_python(SET_UP + script)
+
+
 def test_a_handler_that_returns_and_calls_ctopk_leaves_the_result_right(run_python):
     script = """
     a, found = rows[:20, :100_000], []

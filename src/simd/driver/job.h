@@ -168,9 +168,11 @@ FORCE_INLINE bool has_stopped(const struct worker *worker) {
     return any_ticket_taken(worker->stops);
 }
 
-FORCE_INLINE void run_workers(struct worker *workers, size_t count, task_function *task,
-                              void *argument) {
+/* A parallel-for may have waited long, or have left tasks undone because the call is to stop. */
+NO_INLINE void run_workers(struct worker *workers, size_t count, task_function *task,
+                           void *argument) {
     run_tasks(&workers->job->options, workers->threads, count, task, argument);
+    if (count > 1) must_stop(workers);
 }
 
 #endif

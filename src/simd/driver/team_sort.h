@@ -123,6 +123,7 @@ static void team_sort(struct worker *workers, size_t size, struct pool *pool, si
         r->indices = team.to.indices = workers->spare_indices;
     if (outlet) outlet->first = r->indices;
     run_workers(workers, size, count_share, &team);
+    if (has_stopped(workers)) return;
     add_up_shares(&team);
     run_workers(workers, size, deal_share, &team);
     if (team.to.keys)

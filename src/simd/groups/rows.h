@@ -43,6 +43,7 @@ static bool must_give_up(struct groups *g, size_t blocks) {
 
 static ctopk_status run_group_workers(struct groups *g, task_function *task, void *argument) {
     run_tasks(&g->job.options, g->threads, g->workers, task, argument);
+    if (g->workers > 1) asks_to_stop(&g->results); /* as run_workers() does */
     CHECK(stop_status(&g->results));
     return any_ticket_taken(&g->bad_codes) ? CTOPK_ERROR_CODE : CTOPK_OK;
 }
