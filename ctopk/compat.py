@@ -81,8 +81,8 @@ def top_k(
     if isinstance(source, Blocks) or not (isinstance(given, Input) and keys.holds_objects(given)):
         return best
     # As in NumPy, the values are the input's own, and a list of text is an array of text.
-    own = replace(given, valid=source.valid)
-    values = own.map(lambda part: np.take_along_axis(part, best.indices, axis)).values()
+    own, along = replace(given, valid=source.valid), None if axis is None else int(axis)
+    values = own.map(lambda part: np.take_along_axis(part, best.indices, along)).values()
     if isinstance(a, (list, tuple)) and set(map(type, values.flat)) in ({str}, {bytes}):
         text = np.array(values.tolist())
         values = text if text.tolist() == values.tolist() else values  # NumPy drops final NULs

@@ -19,7 +19,6 @@ from ctopk cimport capi
 
 import collections
 import os
-import threading
 
 import numpy as np
 

@@ -100,7 +100,7 @@ def _of_objects(column: Input) -> Labels:
             return _of_keys(objects.by_operators(ranked))
     except TypeError as error:
         raise TypeError(
-            f"labels must be single values that can be put in order, such as text or numbers: {error}"
+            f"labels must be single values that can be put in order, such as text: {error}"
         ) from None
     fields = (Input(np.fromiter(field, object)) for field in zip(*items, strict=True))
     labels = _combine(map(_read, fields), len(items), None)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import datetime
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -44,7 +44,8 @@ class Categories:
         return Input(codes, valid, None, self, None, ordered, zoned, self.table.refusal)
 
 
-class Decimals(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Decimals:
     """Integers count units of 10**-scale."""
 
     scale: int

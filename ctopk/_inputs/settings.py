@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -55,7 +56,8 @@ def _for_rows(array: NDArray[Any], name: str, batch: tuple[int, ...]) -> NDArray
 def _fill_defaults(setting: object, name: str) -> NDArray[Any]:
     form = recognize(setting)
     if name == "k" and isinstance(form, Input) and form.data.dtype == object:
-        form.data = np.asarray(np.frompyfunc(_clamp, 1, 1)(form.data), object)
+        limits = np.asarray(np.frompyfunc(_clamp, 1, 1)(form.data), object)
+        form = replace(form, data=limits, refusal=None)
     source = keys.rankable(form).decoded()
     if source.allowed is not None or (source.valid is not None and name not in _DEFAULTS):
         raise TypeError(f"{name} must not have nulls or masked entries; fill them")

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from ctopk._inputs.labels import Labels
 
 _SAMPLE = 1024
-# An empty group costs what several rows do. So integers serve as codes only if their range is short,
-# by itself or beside the rows, or else if at least one in so many of it occurs.
+# An empty group costs what several rows do. So integers serve as codes only if their range is
+# short, by itself or beside the rows, or else if at least one in so many of it occurs.
 _SHORT_RANGE = 256
 _ROWS_FOR_EACH_CODE = 256
 _CODES_FOR_EACH_LABEL = 8
@@ -129,7 +129,7 @@ def group_topk(
         numbers, rows = numbers[order], rows[moves]
     names = numbers if by.spell is None else by.spell(rows[offsets[:-1]])
     if count == 0:
-        chosen, rows, offsets = None, rows[:0].copy(), np.zeros_like(offsets)
+        moves, rows, offsets = [], rows[:0].copy(), np.zeros_like(offsets)
     best = values_of(source, None if chosen is None else chosen[moves], rows)
     return GroupTopK(best, rows, offsets, names)
 

@@ -75,8 +75,8 @@ static ctopk_status sort_texts(const text_sort *s, const ctopk_options *options)
             if (end - begin <= FEW_TEXTS)
                 insert_texts(s->texts, places + begin, end - begin);
             else if (goes_on(digit))
-                s->ranges[waiting++] = (text_range){range.begin + begin, range.begin + end,
-                                                    range.depth + DIGIT_BYTES};
+                s->ranges[waiting++] =
+                    (text_range){range.begin + begin, range.begin + end, range.depth + DIGIT_BYTES};
         }
         memcpy(order, places, count * sizeof *order);
     }

@@ -38,9 +38,11 @@ FORCE_INLINE text_tail tail_of(text t) {
     if (t.size >= 8)
         return (text_tail){(uint64_t)load_int(8, end - min_size(t.size, 16)),
                            (uint64_t)load_int(8, end - 8)};
-    if (t.size >= 4) return (text_tail){(uint64_t)load_int(4, t.at), (uint64_t)load_int(4, end - 4)};
+    if (t.size >= 4)
+        return (text_tail){(uint64_t)load_int(4, t.at), (uint64_t)load_int(4, end - 4)};
     if (!t.size) return (text_tail){0, 0};
-    return (text_tail){(uint64_t)(uint8_t)t.at[0] << 8 | (uint8_t)t.at[t.size / 2], (uint8_t)end[-1]};
+    return (text_tail){(uint64_t)(uint8_t)t.at[0] << 8 | (uint8_t)t.at[t.size / 2],
+                       (uint8_t)end[-1]};
 }
 
 FORCE_INLINE uint64_t hash_text(const uint64_t seeds[3], text t) {

@@ -1,6 +1,7 @@
 """group_topk."""
 
 import datetime
+import enum
 import pickle
 
 import numpy as np
@@ -240,6 +241,45 @@ def test_a_huge_k_or_label_allocates_nothing_huge(top):
     assert peak_memory(ctopk.group_topk, values, labels, 10**18) < 32 * values.nbytes
 
 
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_room_is_made_only_for_the_ties_that_there_are(share):
+    rng, n = seeded(share), 1_000_000
+    values, labels = np.maximum(rng.random(n), rng.random(n) < share), np.arange(n) * 10 // n
+    kept = 30 if share == 0 else np.count_nonzero(values == 1)
+    for select, parts in [
+        (ctopk.group_topk, labels),
+        (ctopk.segment_topk, np.arange(11) * n // 10),
+    ]:
+        assert len(select(values, parts, 3, keep_ties=True).indices) == kept
+        assert peak_memory(select, values, parts, 3, keep_ties=True, threads=1) < 16 * kept + n
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "i8", "u8", "M8[D]"])
+def test_labels_in_a_short_range_anywhere(dtype):
+    rng, limits = seeded(dtype), np.iinfo("i8" if dtype == "M8[D]" else dtype)
+    for least in (limits.min + 1, limits.max // 2, limits.max - 60):
+        labels = np.array([least + 3 * step for step in range(21)], limits.dtype)
+        labels = labels[np.append(rng.integers(1, 20, 9999), [0, 20, 5])]  # the sample misses two
+        check(rng.random(len(labels)), labels.view(dtype), 2)
+
+
+def test_few_ids_in_a_long_range_make_few_groups(monkeypatch):
+    counts, select = [], _core.topk_of_groups
+    monkeypatch.setattr(_core, "topk_of_groups", lambda *a: counts.append(a[2]) or select(*a))
+    monkeypatch.delattr(_core, "number_labels")  # and need no hashing
+    rng, n = seeded(), 200_000
+    few = rng.integers(500, size=n)
+    for labels in (few + n // 2, few + 10**12, few * 399, np.sort(few) * 399):
+        check(rng.random(n), labels, 2)
+    assert counts == [500] * 4
+
+
+def test_tensors_of_bfloat16_as_labels():
+    torch = pytest.importorskip("torch")
+    labels = torch.tensor([1.0, -2, 1, float("nan"), -0.0]).bfloat16()
+    assert as_dict(ctopk.group_topk(range(5), labels, 1)) == [(-2, [1]), (0, [4]), (1, [2])]
+
+
 def test_k_of_zero_still_lists_the_groups():
     result = ctopk.group_topk([1.0, np.nan, 2.0], [5, 6, -7], 0, nan="omit", keep_ties=True)
     assert as_dict(result) == [(-7, []), (5, [])]
@@ -267,6 +307,7 @@ def test_the_result_is_a_named_tuple_that_pickles():
         ({"labels": "abc"}, ValueError, r"labels must be 1-D, not of shape \(\)"),
         ({"labels": [1j, 2j, 3j]}, TypeError, "text or categories, not complex128"),
         ({"labels": ["1", 1, 1]}, TypeError, "put in order.*'int' and 'str'"),
+        ({"labels": list(enum.Enum("Shade", "a b c"))}, TypeError, "labels .* in order.*Shade"),
         ({"labels": [{}, {}, {}]}, TypeError, "single values.*dict"),
         ({"values": np.eye(3)}, ValueError, r"values must be 1-D, not of shape \(3, 3\)"),
         ({"values": [1j, 2j, 3j]}, TypeError, "not supported"),

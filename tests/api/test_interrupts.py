@@ -22,7 +22,9 @@ SET_UP = """
         '''Sends Ctrl-C on a handler's third run in the call; returns the time since the second.'''
         runs = []
         def handler(number, frame):
-            if frame.f_code is call.__code__:
+            while frame and frame.f_code is not call.__code__:
+                frame = frame.f_back
+            if frame:
                 runs.append(time.monotonic())
             if len(runs) == 3:
                 signal.setitimer(signal.ITIMER_REAL, 0)

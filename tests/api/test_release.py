@@ -1,5 +1,6 @@
 """What was made with release 0.1.0 keeps working. The files in tests/data never change."""
 
+import operator
 import pickle
 import re
 from pathlib import Path
@@ -59,6 +60,22 @@ def test_its_accumulators_load_and_carry_on(name, stored):
 def test_its_results_and_functions_load(stored):
     assert stored["result"].indices == [4] and type(stored["result"]) is ctopk.TopK
     assert stored["functions"] == [ctopk.topk, ctopk.argsort, ctopk.segment_topk]
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        *(("_core", name) for name in ("group_topk", "info", "sample", "top_p")),
+        ("_sources", "get_include"),
+        ("_accumulator", "Accumulator.merge"),
+        ("_accumulator", "Accumulator.result"),
+        ("_core", "Stream.push"),
+    ],
+)
+def test_functions_load_from_where_it_had_them(module, name):
+    loaded = pickle.loads(b"\x80\x04" + f"cctopk.{module}\n{name}\n.".encode())
+    assert loaded is operator.attrgetter(name.replace("Stream", "Accumulator"))(ctopk)
+    assert pickle.loads(pickle.dumps(loaded)) is loaded
 
 
 class TestItsHeader:

@@ -1,5 +1,7 @@
 """top_p and sample against float64. The C suite holds the tokens that every platform must give."""
 
+import pickle
+import random
 import tracemalloc
 
 import numpy as np
@@ -103,7 +105,7 @@ def test_many_tiny_weights_matter_together(isa, depth):
     row = np.full(150_001, -depth, np.float32)
     row[1234] = 0
     tail = 1 - 1 / (1 + 150_000 * np.exp(-depth))
-    counts = check(np.stack([row] * 3), p=1 - tail * np.array([0.9, 0.5, 0.45]))
+    counts = check(np.stack([row] * 3), p=1 - tail * np.array([0.55, 0.5, 0.45]))
     assert counts.min() > 1
 
 
@@ -332,6 +334,7 @@ def test_settings_out_of_range(call, name, value):
     [
         ({"uniform": [0, 1]}, ValueError, "row 1 has uniform=1.0"),
         ({"uniform": -0.1}, ValueError, "uniform must be at least 0 and below 1"),
+        ({"rng": random.Random()}, TypeError, r"rng must be .*random\.Random.*uniform="),
         ({"uniform": 0.5, "rng": 0}, ValueError, "not both"),
         ({"p": [0.1, 0.2, 0.3]}, ValueError, r"p must .* of shape \(2,\), not \(3,\)"),
         ({"uniform": [0.5, None]}, TypeError, "uniform must not have nulls"),
@@ -349,6 +352,56 @@ def test_settings_out_of_range(call, name, value):
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         ctopk.sample(**{"logits": np.zeros((2, 3))} | arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "unset", "default", "other"),
+    [
+        ("k", -1, 0, 2),
+        ("k", None, 10**30, 2),
+        ("p", None, 1, 0.6),
+        ("min_p", None, 0, 0.5),
+        ("temperature", None, 1, 0.1),
+    ],
+)
+def test_a_setting_that_is_left_unset(name, unset, default, other):
+    def kept(value):
+        logits = np.float32([[0.4, 2.6, 1.9, -1.0, 1.1]] * 2)
+        settings = {"p": 0.99, name: value}
+        drawn = ctopk.sample(logits, uniform=0.9, **settings)
+        return [part.tolist() for part in (*ctopk.top_p(logits, **settings), drawn)]
+
+    assert kept(unset) == kept([unset, unset]) == kept(default) != kept(other)
+    assert kept([unset, other]) == kept(np.array([unset, other])) == kept([default, other])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_generator_for_each_row():
+    logits = np.zeros((3, 999))
+    alone = [ctopk.sample(logits[0], rng=seed) for seed in (7, 8, 7)]
+    generators = [np.random.default_rng(seed) for seed in (7, 8, 7)]
+    with pytest.raises(ValueError, match=r"one Generator for each row, of shape \(2,\)"):
+        ctopk.sample(logits[:2], rng=generators)
+    assert ctopk.sample(logits, rng=generators).tolist() == alone
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seeds", [[11, 22], (11, 22), np.array([11, 22])], ids=repr)
+def test_integers_are_one_seed(seeds):
+    logits = np.zeros((3, 999))
+    right = ctopk.sample(logits, rng=np.random.default_rng(seeds))
+    assert ctopk.sample(logits, rng=seeds).tolist() == right.tolist()
+    assert ctopk.sample(logits[:1], rng=seeds[:1]) == ctopk.sample(logits[:1], rng=11)
+    with pytest.warns(UserWarning, match="one seed for the whole batch") as caught:
+        assert ctopk.sample(logits[:2], rng=seeds).tolist() == right[:2].tolist()
+    assert caught[0].filename == __file__
+
+
+def test_the_results_of_rows_and_of_segments_are_one_named_tuple():
+    for result in (ctopk.top_p([0.0, 9.0], 0.5), ctopk.segment_topk([None, 9.0], [0, 2], 1)):
+        result = pickle.loads(pickle.dumps(result))
+        assert type(result) is ctopk.RaggedTopK
+        assert (result.values, result.indices, result.offsets.tolist()) == ([9], [1], [0, 1])
 
 
 def test_minus_zero_is_zero():

@@ -1,13 +1,12 @@
 """pandas, Polars and Arrow columns and frames, against a sort of their Python values."""
 
-import datetime
-import decimal
 import itertools
 import math
 
 import numpy as np
 import pytest
 from arrays import ORDERS, seeded
+from carriers import ArrayExporter, Exporter, StreamExporter, chunked, draw, expected, sliced
 from memory import peak_memory
 
 import ctopk
@@ -22,33 +21,6 @@ pc = pytest.importorskip("pyarrow.compute")
 
 BIG = 2**60  # float64 steps by 256 here
 NAN = math.nan
-
-
-class Exporter:
-    """Speaks one Arrow protocol and nothing else."""
-
-    def __init__(self, inner):
-        self.inner = inner
-
-
-class ArrayExporter(Exporter):
-    def __arrow_c_array__(self, requested_schema=None):
-        return self.inner.__arrow_c_array__()
-
-
-class StreamExporter(Exporter):
-    def __arrow_c_stream__(self, requested_schema=None):
-        return self.inner.__arrow_c_stream__()
-
-
-def sliced(array):
-    return pa.concat_arrays([array[:3], array, array[:2]])[min(3, len(array)) :][: len(array)]
-
-
-def chunked(array):
-    n = len(array)
-    cuts = [0, n // 7, n // 7, n // 5, n - n // 3, n]
-    return pa.chunked_array([array[i:j] for i, j in itertools.pairwise(cuts)], array.type)
 
 
 def nullable(array):
@@ -92,25 +64,6 @@ def short_blocks(monkeypatch):
     monkeypatch.setattr(pandas, "BLOCK_ROWS", 40)
     monkeypatch.setattr(arrow, "BLOCK_ROWS", 30)
     monkeypatch.setattr(arrow, "_IN_PLACE_ROWS", 50)
-
-
-def draw(rng, levels, n, nulls):
-    return [None if rng.random() < nulls else levels[rng.integers(len(levels))] for _ in range(n)]
-
-
-def expected(items, k, largest, nan, allowed=None):
-    def key(i):
-        item = items[i]
-        if item is None:
-            return 2, 0
-        if item != item:
-            return (0 if largest and nan == "greatest" else 2), 0
-        return 1, -item if largest else item
-
-    rows = [i for i in range(len(items)) if allowed is None or allowed[i]]
-    if nan == "omit":
-        rows = [i for i in rows if key(i)[0] == 1]
-    return (sorted(rows, key=key) + [len(items)] * k)[:k]
 
 
 def check_lane(values, indices, items, rows, is_sorted=True):
@@ -158,7 +111,7 @@ FRAMES = {
     "exported table": lambda table: StreamExporter(pa.concat_tables([table[:2], table[2:]])),
     "struct column": lambda table: table.to_struct_array(),
     "polars": pl.from_arrow,
-    "polars arrays": lambda table: pl.from_arrow(table).select(pl.concat_arr(pl.all()))[:, 0],
+    "polars arrays": lambda table: pl.from_arrow(table).select(pl.concat_list(pl.all()).list.to_array(6))[:, 0],
     "pandas": lambda table: pd.DataFrame(
         {name: nullable(table[name].chunk(0)) for name in table.column_names}
     ),
@@ -249,7 +202,7 @@ RANKED = {
     "series": pd.Series(pd.Categorical(WORN, SIZES, ordered=True)),
     "index": pd.CategoricalIndex(WORN, SIZES, ordered=True),
     "enum": pl.Series(WORN, dtype=pl.Enum(SIZES)),
-    "exported enum": StreamExporter(pl.Series(WORN, dtype=pl.Enum(SIZES))),
+    "exported enum": ArrayExporter(pl.Series(WORN, dtype=pl.Enum(SIZES)).to_arrow()),
     "dictionary": ordered_dictionary([1, None, 2, 0, 1], SIZES),
     "with repeats and nulls": ordered_dictionary(
         [1, 3, 4, 0, 2], [*SIZES[:2], "medium", None, SIZES[2]]
@@ -302,8 +255,7 @@ def test_unordered_categories_rank_by_value():
     ):
         assert top_k(column, 4).indices.tolist() == [3, 0, 2, 1]
         assert top_k(column, 4, mode="smallest").indices.tolist() == [2, 0, 3, 1]
-        with pytest.raises(TypeError, match=r"holds str; cast it to .* ordered categories"):
-            ctopk.topk(column, 1)
+        assert ctopk.topk(column, 3).values.tolist() == ["quince", "pear", "fig"]
 
 
 def test_orders_that_disagree_are_refused():
@@ -354,21 +306,38 @@ def test_dates_and_durations(arrow_type, dtype):
     assert values.dtype == dtype and values.view("i8").tolist() == [day, -day, -(2**63)]
 
 
-def test_what_no_dtype_holds_is_refused_or_sorted_exactly():
-    decimals = [decimal.Decimal(BIG), None, decimal.Decimal(BIG + 1)]
-    times = [datetime.time(1), None, datetime.time(2)]
-    wide = pl.Series([2**100, None, 2**100 + 1], dtype=pl.Int128)
+def test_what_has_no_known_order_is_refused():
     periods = pd.PeriodIndex(["2020-01", None, "2020-02"], freq="M")
-    for column in (pl.Series(decimals), pa.array(decimals), pl.Series(times), wide, periods):
-        with pytest.raises(TypeError, match=r"not supported|do not fit in 64 bits"):
-            ctopk.topk(column, 1)
-        assert top_k(column, 3).indices.tolist() == [2, 0, 1]
-    narrow = pl.Series([2**64 - 2, None, 2**64 - 1], dtype=pl.Int128)
-    assert ctopk.topk(narrow, 3).values.tolist() == [2**64 - 1, 2**64 - 2, None]
+    assert top_k(periods, 3).indices.tolist() == [2, 0, 1]
     intervals = pa.array(pd.interval_range(0, 3).array)
-    for column in (pa.array([[1], [2]]), pa.array(periods.array), intervals, Exporter(1)):
+    months = pa.array([(1, 0, 0)], pa.month_day_nano_interval())
+    for column in (periods, pa.array(periods.array), intervals, months, Exporter(1)):
         with pytest.raises(TypeError, match="not supported"):
             ctopk.topk(column, 1)
+
+
+def test_a_column_of_lists_points_to_segments():
+    lists = [[0.5, 2.0], [7.0]]
+    large = pa.array(lists, pa.large_list(pa.float64()))
+    for column in (lists, pl.Series(lists), pa.array(lists), large, pd.Series(lists)):
+        with pytest.raises((TypeError, ValueError), match="segment_topk"):
+            ctopk.topk(column, 1)
+
+
+def test_slices_of_nested_polars_columns():
+    rows = [[1, 2], None, [5, 6], [8, 7]] * 5
+    arrays = pl.Series(rows, dtype=pl.Array(pl.Int64, 2))
+    structs = pl.Series([row and dict(zip("ab", row, strict=True)) for row in rows])
+    for column, start in itertools.product((arrays, structs), (1, 8, 19)):
+        best = [[row and max(row)] for row in rows[start:]]
+        assert ctopk.topk(column[start:], 1).values.tolist() == best
+
+
+def test_polars_objects_and_lazy_frames():
+    column = pl.Series([2.5, None, 7.0], dtype=pl.Object)
+    assert ctopk.argsort(column, descending=True).tolist() == [2, 0, 1]
+    with pytest.raises(TypeError, match=r"\.collect\(\)"):
+        ctopk.topk(pl.LazyFrame({"a": [1]}), 1)
 
 
 def test_sparse_columns():

@@ -24,7 +24,9 @@ def test_a_plain_array_runs_no_python_code():
     try:
         ctopk.topk(a, 2)
         ctopk.topk(a, 2, where=where)
+        ctopk.topk(a, 2, nan="omit")
         ctopk.argsort(a)
+        ctopk.sample(a, k=-1, p=0.5, uniform=0.5)
     finally:
         sys.setprofile(None)
     assert calls == []
