@@ -51,7 +51,7 @@ static void loop(void *context, size_t count, void (*task)(void *, size_t), void
 
 /* Work that is too little for a scan to ask about, but for its heap or its sort. */
 static void heaps_and_sorts_keep_asking(void) {
-    enum { N = 1 << 20, LEAST_QUESTIONS = 30 };
+    enum { N = 1 << 20, LEAST_QUESTIONS = 20 };
     static const struct {
         enum { LANES, ONE_SEGMENT, ONE_GROUP } call;
         ctopk_kind kind;

@@ -10,8 +10,8 @@
 /* A heap of more records than this asks whether to stop, once in so many sifts. */
 enum { HEAP_POLL = 4096 };
 
-FORCE_INLINE bool heap_stops(const struct watch *watch, size_t size, size_t step) {
-    return size > HEAP_POLL && step % HEAP_POLL == 0 && is_called_off(watch);
+FORCE_INLINE bool heap_stops(const struct watch *watch, size_t size) {
+    return size > HEAP_POLL && is_called_off(watch);
 }
 
 FORCE_INLINE bool is_worse(size_t w, const struct records *r, size_t i, int64_t key,
@@ -32,14 +32,27 @@ FORCE_INLINE void sift_down(size_t w, const struct records *r, size_t size, size
     put_record(w, r, hole, key, index);
 }
 
-FORCE_INLINE int64_t heap_select_as(size_t w, struct records r, size_t k, bool is_heap,
-                                    const struct watch *watch) {
-    for (size_t i = is_heap ? 0 : k / 2; i-- > 0 && !heap_stops(watch, k, i);)
+/* Sinks records [begin, end) of k, last first. Those from `end` on have been sunk. */
+FORCE_INLINE void heapify(size_t w, struct records r, size_t k, size_t begin, size_t end) {
+    for (size_t i = end; i-- > begin;)
         sift_down(w, &r, k, i, load_int(w, r.keys + i * w), r.indices[i]);
-    for (size_t i = k; i < r.count && !heap_stops(watch, k, i - k); i++) {
+}
+
+FORCE_INLINE void challenge_heap(size_t w, struct records r, size_t k, size_t begin, size_t end) {
+    for (size_t i = begin; i < end; i++) {
         int64_t key = load_int(w, r.keys + i * w);
         if (is_worse(w, &r, 0, key, r.indices[i])) sift_down(w, &r, k, 0, key, r.indices[i]);
     }
+}
+
+FORCE_INLINE int64_t heap_select_as(size_t w, struct records r, size_t k, bool is_heap,
+                                    const struct watch *watch) {
+    for (size_t end = is_heap ? 0 : k / 2, begin; end && !heap_stops(watch, k); end = begin) {
+        begin = end - min_size(end, HEAP_POLL);
+        heapify(w, r, k, begin, end);
+    }
+    for (size_t i = k; i < r.count && !heap_stops(watch, k); i += HEAP_POLL)
+        challenge_heap(w, r, k, i, min_size(i + HEAP_POLL, r.count));
     return load_int(w, r.keys);
 }
 
@@ -54,11 +67,13 @@ static int64_t heap_select(size_t w, struct records *r, size_t k, bool is_heap,
 }
 
 FORCE_INLINE void heap_sort_as(size_t w, struct records r, const struct watch *watch) {
-    for (size_t size = r.count; size-- > 1 && !heap_stops(watch, size, size);) {
-        uint32_t worst = r.indices[0];
-        sift_down(w, &r, size, 0, load_int(w, r.keys + size * w), r.indices[size]);
-        r.indices[size] = worst;
-    }
+    for (size_t size = r.count; size > 1 && !heap_stops(watch, size);)
+        for (const size_t least = size - min_size(size - 1, HEAP_POLL); size > least;) {
+            uint32_t worst = r.indices[0];
+            size--;
+            sift_down(w, &r, size, 0, load_int(w, r.keys + size * w), r.indices[size]);
+            r.indices[size] = worst;
+        }
 }
 
 /* Puts the indices of a heap in order, best first. */

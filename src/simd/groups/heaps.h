@@ -208,7 +208,7 @@ FORCE_INLINE void settle_heap_as(size_t kw, const struct heap_pass *pass, size_t
     const size_t length = pass->length;
     for (size_t worker = 1; worker < pass->groups->workers; worker++) {
         const struct records other = heap_of(kw, pass->workers[worker].heaps, length, group);
-        for (size_t i = length; i-- > 0 && !heap_stops(watch, length, i);)
+        for (size_t i = length; i-- > 0 && (i % HEAP_POLL || !heap_stops(watch, length));)
             offer(kw, pass->workers, length, group, load_int(kw, other.keys + i * kw),
                   other.indices[i]);
     }
