@@ -119,8 +119,7 @@ FORCE_INLINE void drop_nans_as(size_t w, const struct order *o, const struct til
         }
 }
 
-/* Turns the NaNs among a tile's results, which were ranked last, into padding at each lane's end.
- */
+/* Turns the NaNs that were chosen, though ranked last, into padding at the end of each lane. */
 NO_INLINE void drop_nans(const struct order *o, const struct tile *tile, bool sorted) {
     BY_WIDTH(o->width, drop_nans_as, o, tile, sorted);
 }

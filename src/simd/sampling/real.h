@@ -98,12 +98,11 @@ static struct real invert_real(struct real x) {
     return make_real(UINT64_MAX / (x.mantissa >> 32), -96 - x.exponent, false);
 }
 
-/* 2^64 exp(-x) for x from 0 to 8, within 1e-9 of itself: a series for x / 1024, squared ten times.
- */
+/* 2^64 exp(-x) for x from 0 to 8, to 30 bits: a series for x / 1024, squared ten times. */
 static uint64_t negated_exp(struct real x) {
-    const uint64_t small = shifted_down(x.mantissa, -54 - x.exponent);
+    const uint64_t reduced = shifted_down(x.mantissa, -54 - x.exponent);
     uint64_t power = UINT64_MAX;
-    for (unsigned term = 4; term > 0; term--) power = ~(multiply_high(small, power) / term);
+    for (unsigned term = 4; term > 0; term--) power = ~(multiply_high(reduced, power) / term);
     for (int i = 0; i < 10; i++) power = multiply_high(power, power);
     return power;
 }

@@ -8,8 +8,7 @@
 #include "settings.h"
 
 /* A close call is settled if the cut's last token has 1 / CLOSE_CALL_SHARE of the weight. All up to
- * it are then heavy: within HEAVY_NATS of the best. These decide tokens, so they cannot be tuned.
- */
+ * it are then heavy: within HEAVY_NATS of the best. A change to either changes tokens. */
 enum { CLOSE_CALL_SHARE = 1024, HEAVY_NATS = 8 };
 
 struct row {
