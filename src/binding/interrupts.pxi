@@ -4,6 +4,8 @@
 from cpython.exc cimport PyErr_Occurred
 from cpython.time cimport monotonic_ns
 
+import threading
+
 cdef extern from "thread_pool.h" nogil:
     bint watch_batch(int (*cancel)(void *unused) noexcept nogil)
 

@@ -80,7 +80,7 @@ cdef bint overlap(object a, object b) except -1:
 cdef bint overlaps_itself(object array) except -1:
     if array.size == 0:
         return False
-    axes = sorted(zip(map(abs, array.strides), array.shape))
+    axes = sorted([(abs(step), n) for step, n in zip(array.strides, array.shape)])
     extent, nested = array.itemsize, True
     for step, n in axes:
         nested = nested and (n == 1 or step >= extent)

@@ -92,8 +92,8 @@ typedef struct range_table {
     size_t size, count, most; /* `most` is also the code of the labels outside the range */
 } range_table;
 
-FORCE_INLINE size_t code_range_as(size_t w, range_table *given, label_rows rows, size_t row,
-                                  size_t end) {
+FORCE_INLINE size_t code_range_as(size_t code_width, size_t w, range_table *given, label_rows rows,
+                                  size_t row, size_t end) {
     range_table table = *given;
     for (const char *at = rows.labels + (ptrdiff_t)row * rows.stride; row < end;
          row++, at += rows.stride) {
@@ -107,15 +107,20 @@ FORCE_INLINE size_t code_range_as(size_t w, range_table *given, label_rows rows,
             }
             code = table.numbers[place] - 1;
         }
-        BY_WIDTH_IN(1 | 2 | 4, rows.code_width, store_code, rows.codes, row, code);
+        store_code(code_width, rows.codes, row, code);
     }
     given->count = table.count;
     return row;
 }
 
+FORCE_INLINE size_t code_range_of(size_t w, range_table *table, label_rows rows, size_t row,
+                                  size_t end) {
+    return BY_WIDTH_IN(1 | 2 | 4, rows.code_width, code_range_as, w, table, rows, row, end);
+}
+
 /* As code_labels(). */
 static size_t code_range(range_table *table, const label_rows *rows, size_t row, size_t end) {
-    return BY_WIDTH_IN(1 | 2 | 4 | 8, rows->width, code_range_as, table, *rows, row, end);
+    return BY_WIDTH_IN(1 | 2 | 4 | 8, rows->width, code_range_of, table, *rows, row, end);
 }
 
 #endif

@@ -20,11 +20,7 @@ enum {
     /* The sample that a bound is guessed from, and three standard deviations of a rank in it. */
     THIN_SAMPLE = 4096,
     THIN_MARGIN = 100,
-    THIN_BUFFER = (THIN_SAMPLE + RECORD_SLACK) * 8,
-    /* Each piece of a lane is merged with all before it, so a long result is cut no finer. */
-    MOST_PIECES = 8,
-    /* A piece is filled by this many scans or more. */
-    PIECE_SCANS = 16
+    THIN_BUFFER = (THIN_SAMPLE + RECORD_SLACK) * 8
 };
 
 static struct order stream_order(const struct stream *s, const ctopk_options *options) {
@@ -266,21 +262,6 @@ static int64_t guess_bound(const struct kernels *kernels, const struct order *o,
     return bound_through(o, kernels->find_kth(o->key_width, keys, count, &k, k + k / 16, spare));
 }
 
-static struct source waiting_source(const struct stream *s, size_t lane) {
-    const size_t first = lane * s->spare.room;
-    return (struct source){s->spare.values + first * dtype_traits[s->dtype].width, s->waiting[lane],
-                           s->spare.indices + first, 0, 0};
-}
-
-/* Sets a bound that k of the elements surely pass, unless the guess is bad. */
-static bool find_bound(const struct kernels *kernels, const struct order *o, struct source from,
-                       size_t k, char *scratch, int64_t *bound) {
-    const int64_t guess = guess_bound(kernels, o, from, k, scratch);
-    if (from.n > THIN_SAMPLE && sift(kernels, o, from, guess, NULL, 0, 0, k) < k) return false;
-    *bound = guess;
-    return true;
-}
-
 size_t stream_thin(struct stream *s, const ctopk_options *options) {
     const struct kernels *kernels = find_kernels(options->isa);
     const struct order o = stream_order(s, options);
@@ -288,10 +269,16 @@ size_t stream_thin(struct stream *s, const ctopk_options *options) {
     size_t most = 0;
     ASSERT(s->spare.room >= STRIP);
     for (size_t lane = 0; lane < s->lanes; lane++) {
-        const struct source from = waiting_source(s, lane);
-        if (scratch && from.n > s->k + s->k / 2 &&
-            find_bound(kernels, &o, from, s->k, scratch, &s->bounds[lane]))
-            s->waiting[lane] = sift(kernels, &o, from, s->bounds[lane], &s->spare, lane, 0, from.n);
+        const size_t n = s->waiting[lane], first = lane * s->spare.room;
+        const struct source from = {s->spare.values + first * o.width, n, s->spare.indices + first,
+                                    0, 0};
+        if (scratch && n > s->k + s->k / 2) {
+            const int64_t bound = guess_bound(kernels, &o, from, s->k, scratch);
+            if (n <= THIN_SAMPLE || sift(kernels, &o, from, bound, NULL, 0, 0, s->k) >= s->k) {
+                s->waiting[lane] = sift(kernels, &o, from, bound, &s->spare, lane, 0, n);
+                s->bounds[lane] = bound;
+            }
+        }
         most = max_size(most, s->waiting[lane]);
     }
     if (scratch) CTOPK_FREE(scratch);
@@ -375,6 +362,10 @@ static void describe_spare(struct spare_array *a, const struct stream *s, const 
                               {data, dtype, 2, a->shape, a->strides}};
 }
 
+static bool is_told_to_stop(const ctopk_options *options) {
+    return options->cancel && options->cancel(options->cancel_context);
+}
+
 /* Sorts the spare rows by index, so that a tie goes to the earlier place. */
 static ctopk_status order_spare(struct stream *s, size_t most, const ctopk_options *given) {
     const size_t w = dtype_traits[s->dtype].width;
@@ -385,12 +376,16 @@ static ctopk_status order_spare(struct stream *s, size_t most, const ctopk_optio
     struct spare_array a;
     options.flags = 0;
     describe_spare(&a, s, s->spare.indices, CTOPK_I64, most);
-    const ctopk_status status = ctopk_argsort(&a.x, 1, order, NULL, &options);
+    ctopk_status status = ctopk_argsort(&a.x, 1, order, NULL, &options);
     for (size_t lane = 0; status == CTOPK_OK && lane < s->lanes; lane++) {
         char *values = s->spare.values + lane * s->spare.room * w;
         int64_t *indices = s->spare.indices + lane * s->spare.room, *places = order + lane * most;
         BY_WIDTH(w, gather_row, values, places, most, row);
         memcpy(values, row, most * w);
+        if (is_told_to_stop(given)) {
+            status = CTOPK_ERROR_CANCELLED;
+            break;
+        }
         look_up(places, most, indices);
         memcpy(indices, places, most * 8);
     }
@@ -412,10 +407,6 @@ static ctopk_status select_spare(const struct stream *s, size_t most, size_t cou
     return status;
 }
 
-static bool is_told_to_stop(const ctopk_options *options) {
-    return options->cancel && options->cancel(options->cancel_context);
-}
-
 ctopk_status stream_settle(struct stream *s, size_t most, int in_order,
                            const ctopk_options *options) {
     const struct order o = stream_order(s, options);
@@ -433,6 +424,7 @@ ctopk_status stream_settle(struct stream *s, size_t most, int in_order,
         const struct stream_rows chosen = stream_new_rows(s, count);
         if (!chosen.indices) return CTOPK_ERROR_MEMORY;
         status = select_spare(s, most, count, &chosen, options);
+        if (status == CTOPK_OK && is_told_to_stop(options)) status = CTOPK_ERROR_CANCELLED;
         if (status == CTOPK_OK) stream_merge(s, &chosen, INT64_MAX, options);
         stream_free_rows(&chosen);
     }
@@ -449,62 +441,28 @@ static struct stream_rows rows_from(const struct stream *s, const struct stream_
                                 rows->indices + first, rows->room};
 }
 
-/* Brings one lane's waiting entries into `part`, a spare room's worth at a time. */
-static ctopk_status settle_pieces(struct stream *part, struct source from, int in_order,
-                                  const ctopk_options *options) {
-    const struct kernels *kernels = find_kernels(options->isa);
-    const struct order o = stream_order(part, options);
-    const size_t room = part->spare.room, stretch = room / PIECE_SCANS;
-    int64_t bound = int_max(o.width);
-    if (from.n > room && from.n - from.n / MOST_PIECES > part->k) {
-        char *scratch = (char *)CTOPK_MALLOC(2 * THIN_BUFFER);
-        if (!scratch) return CTOPK_ERROR_MEMORY;
-        find_bound(kernels, &o, from, part->k, scratch, &bound);
-        CTOPK_FREE(scratch);
-    }
-    ctopk_status status = CTOPK_OK;
-    for (size_t left = from.n, count = 0; status == CTOPK_OK && left;) {
-        if (is_told_to_stop(options)) return CTOPK_ERROR_CANCELLED;
-        from.n = left < 2 * stretch ? left : stretch; /* the last keeps a strip to read */
-        count = sift(kernels, &o, from, bound, &part->spare, 0, count, room);
-        from.x += from.n * o.width;
-        from.indices += from.n;
-        left -= from.n;
-        if (count && (!left || count + 2 * stretch > room)) {
-            *part->waiting = count;
-            status = stream_settle(part, count, in_order, options);
-            count = 0;
-        }
-    }
-    return status;
-}
-
 ctopk_status stream_settle_into(const struct stream *s, size_t most, int in_order, size_t step,
                                 const struct stream_rows *to, const ctopk_options *options) {
-    const size_t piece = max_size(max_size(step, to->room / MOST_PIECES), PIECE_SCANS * STRIP);
     struct stream part = *s;
-    part.lanes = most > piece ? 1 : min_size(s->lanes, max_size(step / (s->held + most), 1));
-    part.spare = stream_new_rows(&part, min_size(most, piece));
+    part.lanes = min_size(s->lanes, max_size(step / (s->held + most), 1));
+    /* Settling pads and sorts the spare rows, but only reads a single one that is in order. */
+    const bool copies = part.lanes > 1 || !in_order;
+    const struct stream_rows copy = stream_new_rows(&part, copies ? most : 0);
     part.waiting = (size_t *)CTOPK_MALLOC(part.lanes * sizeof *part.waiting);
-    ctopk_status status = part.spare.indices && part.waiting ? CTOPK_OK : CTOPK_ERROR_MEMORY;
+    ctopk_status status = copy.indices && part.waiting ? CTOPK_OK : CTOPK_ERROR_MEMORY;
     for (size_t lane = 0; status == CTOPK_OK && lane < s->lanes; lane += part.lanes) {
         const struct stream_rows best = rows_from(s, &s->best, lane);
+        const struct stream_rows spare = rows_from(s, &s->spare, lane);
         part.lanes = min_size(part.lanes, s->lanes - lane);
         part.best = rows_from(s, to, lane);
+        part.spare = copies ? copy : spare;
         part.held = s->held;
+        memcpy(part.waiting, s->waiting + lane, part.lanes * sizeof *part.waiting);
         stream_copy_rows(&part, &part.best, &best, s->held);
-        if (is_told_to_stop(options)) {
-            status = CTOPK_ERROR_CANCELLED;
-        } else if (most > piece) {
-            status = settle_pieces(&part, waiting_source(s, lane), in_order, options);
-        } else {
-            const struct stream_rows spare = rows_from(s, &s->spare, lane);
-            stream_copy_rows(&part, &part.spare, &spare, most);
-            memcpy(part.waiting, s->waiting + lane, part.lanes * sizeof *part.waiting);
-            status = stream_settle(&part, most, in_order, options);
-        }
+        if (copies) stream_copy_rows(&part, &copy, &spare, most);
+        status = stream_settle(&part, copies ? most : *part.waiting, in_order, options);
     }
-    stream_free_rows(&part.spare);
+    stream_free_rows(&copy);
     if (part.waiting) CTOPK_FREE(part.waiting);
     return status;
 }

@@ -61,8 +61,8 @@ void stream_merge(struct stream *s, const struct stream_rows *other, int64_t pad
                   const ctopk_options *options);
 
 /* Writes to `to` what stream_settle would leave in `best`, and only reads the stream. The room of
- * `to` must be that result's length. It sorts about `step` entries at a time, or an eighth of that
- * length if that is more, and asks options->cancel in between. */
+ * `to` must be that result's length. It takes lanes with about `step` entries at a time, and may
+ * be cancelled, which stream_settle must not be. */
 ctopk_status stream_settle_into(const struct stream *s, size_t most, int in_order, size_t step,
                                 const struct stream_rows *to, const ctopk_options *options);
 

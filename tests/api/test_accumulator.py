@@ -138,9 +138,6 @@ def test_a_sample_that_misleads(isa):
     a[:12_288:3] += 1
     blocks = [(block, None) for block in np.split(a, 16)]
     assert_same(fed(4096, *blocks).result(), oracle.topk(a, 4096))
-    in_steps = fed(4096, *blocks[:12])
-    in_steps._step = 1000
-    assert_same(in_steps.result(), oracle.topk(a[:12_288], 4096))
 
 
 @pytest.mark.parametrize("length", [7, 200])
