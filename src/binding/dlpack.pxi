@@ -40,8 +40,6 @@ cpdef cnp.ndarray view_tensor(object tensor):
                         "convert it to one")
     if not tensor.is_cpu:
         raise TypeError(f"a tensor must be on the CPU, not on {tensor.device}; call .cpu() on it")
-    if tensor.is_neg():
-        tensor = tensor.detach().resolve_neg()
     try:
         capsule = to_dlpack(tensor)
     except (BufferError, RuntimeError) as error:
@@ -50,8 +48,6 @@ cpdef cnp.ndarray view_tensor(object tensor):
     cdef cnp.dtype dtype = tensor_dtypes.get(256 * t.code + t.bits)
     if dtype is None or t.lanes != 1:
         raise unsupported_dtype(tensor.dtype)
-    if t.code == 5 and tensor.is_conj():
-        return view_tensor(tensor.detach().resolve_conj())
     if t.ndim > capi.CTOPK_MAX_DIMS:
         raise ValueError(f"a tensor may have {capi.CTOPK_MAX_DIMS} dimensions, not {t.ndim}")
     cdef cnp.npy_intp[capi.CTOPK_MAX_DIMS] shape, strides
@@ -63,13 +59,47 @@ cpdef cnp.ndarray view_tensor(object tensor):
         is_empty |= shape[i] == 0
     if is_empty:
         return <cnp.ndarray>new_array(t.ndim, shape, NULL, NULL, dtype)
-    if t.data == NULL:
+    if not has_memory(tensor, t):
+        if tensor._is_zerotensor():  # autograd's zeros, for which torch allocates nothing
+            return np.broadcast_to(np.zeros((), dtype), tuple(tensor.shape))
         raise unreadable(tensor)
+    if tensor.is_neg() or t.code == 5 and tensor.is_conj():
+        return view_tensor(tensor.detach().resolve_neg().resolve_conj())
     return borrow(capsule, t.data + t.byte_offset, dtype, t.ndim, shape,
                   strides if t.strides != NULL else NULL)
 
 
+cdef bint has_memory(object tensor, const DLTensor *t) except -1:
+    """Whether every element of a tensor that is not empty lies in its storage.
+
+    torch exports a storage without memory as NULL plus the offset, and a shrunk one as it is.
+    """
+    cdef uint64_t offset = tensor.storage_offset(), last = 0, width = t.bits // 8
+    cdef int i
+    for i in range(t.ndim):
+        if t.strides != NULL:
+            last += (t.shape[i] - 1) * t.strides[i]
+        else:
+            last = (last + 1) * t.shape[i] - 1
+    return (<uintptr_t>t.data + t.byte_offset > offset * width
+            and (offset + last + 1) * width <= <uint64_t>tensor.untyped_storage().nbytes())
+
+
 cdef object unreadable(object tensor):
+    if tensor.is_floating_point() and tensor.element_size() == 1:  # older DLPack has no float8
+        return unsupported_dtype(tensor.dtype)
+    try:
+        held = tensor.untyped_storage().nbytes()
+        last = sum([(n - 1) * step for n, step in zip(tensor.shape, tensor.stride())])
+    except RuntimeError:  # it has no storage, or no strides
+        pass
+    else:
+        needed = (tensor.storage_offset() + last + 1) * tensor.element_size()
+        if held < needed:
+            return ValueError(
+                f"this tensor needs {needed} bytes of its storage, which was freed or shrunk to "
+                f"{held}; restore its data first, as FSDP does when it gathers a parameter"
+            )
     return TypeError(
         f"this {tensor.dtype} tensor with layout {tensor.layout} has no dense memory to read; "
         "make it a plain dense tensor, or use ctopk.torch inside torch's transforms"
