@@ -9,8 +9,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-import numpy as np
-
 from ctopk import _core
 from ctopk._optional import needs
 
@@ -20,6 +18,8 @@ with needs("torch", "ctopk.torch"):
     from torch.compiler import is_dynamo_compiling
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ctopk._core import _Count, _Flag
 
 __all__ = ["argsort", "sort", "topk"]
@@ -208,12 +208,39 @@ def _copy_out(results: tuple[Tensor, ...], out: tuple[Tensor, ...]) -> Any:
                 f"out must have dtype {result.dtype} on {result.device}, "
                 f"not {target.dtype} on {target.device}"
             )
+        if target.layout != torch.strided or target.is_nested:
+            raise TypeError("out must be dense, not a sparse, nested or MKL-DNN tensor")
         if torch.is_grad_enabled() and (result.requires_grad or target.requires_grad):
             raise ValueError("out cannot carry gradients; leave it out, or use torch.no_grad()")
+        if not is_dynamo_compiling() and _core.is_unwatched(target):
+            _check_writable(target, result)
     for result, target in zip(results, out, strict=True):
         if target.shape != result.shape:
             target.resize_(result.shape)
     return tuple(target.copy_(result) for result, target in zip(results, out, strict=True))
+
+
+def _check_writable(target: Tensor, result: Tensor) -> None:
+    """Torch finds these faults too late: a `resize_` that fails has changed the shape already."""
+    if target._is_zerotensor():
+        raise ValueError("out is one of autograd's zeros, which have no memory; clone() it")
+    if target.is_inference() and not torch.is_inference_mode_enabled():
+        raise ValueError("out was made in inference mode, and is read-only outside it; clone() it")
+    if target.shape == result.shape:
+        if not target.numel():
+            return
+        _core.view_tensor(target)  # raises if its memory is gone
+        if any(n > 1 and not step for n, step in zip(target.shape, target.stride(), strict=True)):
+            raise ValueError("out is expanded, so its elements share memory; clone() it")
+        return
+    storage = target.untyped_storage()
+    needed = (target.storage_offset() + result.numel()) * target.element_size()
+    if target.requires_grad or (needed > storage.nbytes() and not storage.resizable()):
+        cause = "requires gradients" if target.requires_grad else "has memory that cannot grow"
+        raise ValueError(
+            f"out has shape {tuple(target.shape)} and {cause}; "
+            f"give a tensor of shape {tuple(result.shape)}, or a new empty one"
+        )
 
 
 # ---- The choice between the two ways ----
@@ -239,25 +266,8 @@ def _select(
 
 # ---- Straight to the kernels ----
 
-
-def _threads() -> int:
-    return min(torch.get_num_threads(), _core.default_threads())
-
-
-def _topk_kernel(
-    input: Tensor, k: _Count, dim: SupportsIndex, largest: _Flag, sorted: _Flag
-) -> tuple[Tensor, Tensor]:
-    array = _core.view_tensor(input)
-    along = _core.parse_axis_number(dim)  # None would flatten
-    values, indices = _core.topk(array, k, along, largest, sorted, threads=_threads())
-    if input.dtype is torch.bfloat16:
-        return torch.from_numpy(values.view(np.int16)).view(input.dtype), torch.from_numpy(indices)
-    return torch.from_numpy(values), torch.from_numpy(indices)
-
-
-def _argsort_kernel(input: Tensor, dim: SupportsIndex, descending: bool) -> Tensor:
-    array, along = _core.view_tensor(input), _core.parse_axis_number(dim)
-    return torch.from_numpy(_core.argsort(array, along, descending, threads=_threads()))
+_topk_kernel: Callable[..., tuple[Tensor, Tensor]] = _core.topk_tensor  # type: ignore[attr-defined, unused-ignore]
+_argsort_kernel: Callable[..., Tensor] = _core.argsort_tensor  # type: ignore[attr-defined, unused-ignore]
 
 
 class _Differentiable(torch.autograd.Function):  # type: ignore[misc, unused-ignore]

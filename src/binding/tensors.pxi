@@ -1,36 +1,46 @@
-# For ctopk.torch: the top-k of a small tensor, such as one token's experts. Making NumPy arrays
-# of its input and outputs would take longer than all of torch.topk.
+# For ctopk.torch: selections from a tensor into new tensors. torch allocates those, because it
+# cannot resize memory that it borrows.
 
 cimport cython
-from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
-from cpython.pycapsule cimport PyCapsule_New
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
-
-cdef struct DLManagedTensor:
-    DLTensor tensor
-    void *context
-    void (*release)(void *) noexcept nogil
+cdef extern from *:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #endif
+    static void advise_huge_pages(char *block, size_t size) {
+    #ifdef MADV_HUGEPAGE
+        const uintptr_t page = 4096, skip = (0 - (uintptr_t)block) % page;
+        if (size >= (size_t)4 << 20) madvise(block + skip, size - skip, MADV_HUGEPAGE);
+    #endif
+    }
+    """
+    # As NumPy does for an array. Small pages take much of a long sort's time to fault in.
+    void advise_huge_pages(char *block, size_t size)
 
 cdef enum:
     SMALL_TENSOR_DIMS = 8
-    TENSOR_ALIGNMENT = 64  # as torch's own
 
 
 @cython.final
 cdef class Torch:
     """What this file needs of torch, looked up once. Much of it has no public form."""
 
-    cdef object tensor, parameter, forward_ad, to_dlpack, from_dlpack
-    cdef object has_function, is_grad_enabled
+    cdef object tensor, parameter, forward_ad, to_dlpack, empty_strided, int64
+    cdef object has_function, is_grad_enabled, get_num_threads
     cdef tuple watchers
 
     def __cinit__(self):
         import torch
         self.tensor, self.parameter = torch.Tensor, torch.nn.Parameter
         self.forward_ad = torch.autograd.forward_ad
-        self.to_dlpack, self.from_dlpack = torch.utils.dlpack.to_dlpack, torch._C._from_dlpack
+        self.to_dlpack, self.int64 = torch.utils.dlpack.to_dlpack, torch.int64
+        # Inductor's allocator, which takes half the time of torch.empty.
+        self.empty_strided = torch._C._dynamo.guards._empty_strided_cpu
         self.has_function = torch.overrides.has_torch_function_unary
-        self.is_grad_enabled = torch.is_grad_enabled
+        self.is_grad_enabled, self.get_num_threads = torch.is_grad_enabled, torch.get_num_threads
         self.watchers = (torch._C._len_torch_dispatch_stack, torch._C._is_tracing,
                          torch._C._are_functorch_transforms_active)
 
@@ -38,11 +48,16 @@ cdef class Torch:
 cdef Torch torch_api = None
 
 
-cpdef bint is_unwatched(object tensor) except -1:
-    """Whether this is a plain CPU tensor, and nothing records or transforms what is done to it."""
+cdef inline int load_torch() except -1:
     global torch_api
     if torch_api is None:
         torch_api = Torch()
+    return 0
+
+
+cpdef bint is_unwatched(object tensor) except -1:
+    """Whether this is a plain CPU tensor, and nothing records or transforms what is done to it."""
+    load_torch()
     if type(tensor) is not torch_api.tensor and type(tensor) is not torch_api.parameter:
         return False
     for watcher in torch_api.watchers:
@@ -52,30 +67,90 @@ cpdef bint is_unwatched(object tensor) except -1:
             and tensor.is_cpu)
 
 
-cdef object new_tensor(DLTensor like, int axis, Py_ssize_t k, size_t count, void **data):
-    """An uninitialized tensor of `count` elements in C order, with k along the axis."""
-    cdef size_t header = sizeof(DLManagedTensor) + 2 * like.ndim * sizeof(int64_t)
-    cdef char *block = <char *>PyMem_RawMalloc(header + TENSOR_ALIGNMENT + count * (like.bits // 8))
-    if block == NULL:
-        raise MemoryError()
-    cdef DLManagedTensor *managed = <DLManagedTensor *>block
-    cdef DLTensor *t = &managed.tensor
-    managed[0] = DLManagedTensor(like, NULL, PyMem_RawFree)
-    t.shape = <int64_t *>(managed + 1)
-    t.strides = t.shape + t.ndim
-    t.data = block + header + (0 - <uintptr_t>(block + header)) % TENSOR_ALIGNMENT
-    t.byte_offset = 0
-    cdef int64_t step = 1
+cdef tuple c_order(const capi.ctopk_array *like, int axis, Py_ssize_t k):
+    """The shape of `like` with k along the axis, and its strides in elements."""
+    cdef tuple shape = PyTuple_New(like.ndim), strides = PyTuple_New(like.ndim)
+    cdef size_t length, step = 1
     cdef int i
-    for i in reversed(range(t.ndim)):
-        t.shape[i], t.strides[i] = k if i == axis else like.shape[i], step
-        step *= t.shape[i]
-    data[0] = t.data
-    return torch_api.from_dlpack(PyCapsule_New(managed, "dltensor", NULL))
+    for i in reversed(range(like.ndim)):
+        length = k if i == axis else like.shape[i]
+        set_item(shape, i, length)
+        set_item(strides, i, step)
+        step *= length or 1
+    return shape, strides
+
+
+cdef inline void set_item(tuple fresh, int i, object item) noexcept:
+    Py_INCREF(item)
+    PyTuple_SET_ITEM(fresh, i, item)
+
+
+cdef void *fresh_memory(object tensor, bint may_be_large) except? NULL:
+    cdef char *data = <char *><uintptr_t>tensor.data_ptr()
+    if may_be_large and scratch_source.huge_pages:
+        advise_huge_pages(data, tensor.nbytes)
+    return data
+
+
+cdef tuple run_into_tensors(const Request *request, object dtype, bint may_be_large):
+    shape, strides = c_order(&request.x, request.axis, request.k)
+    values = torch_api.empty_strided(shape, strides, dtype)
+    indices = torch_api.empty_strided(shape, strides, torch_api.int64)
+    cdef capi.ctopk_output output = capi.ctopk_output(NULL, NULL, NULL, NULL)
+    output.values = fresh_memory(values, may_be_large)
+    output.indices = <int64_t *>fresh_memory(indices, may_be_large)
+    run_request(request, &output)
+    return values, indices
+
+
+cdef uint32_t parse_topk(Request *request, k, dim, largest, sorted) except? 0:
+    """Sets the axis and k of a request that has its input, and returns its flags."""
+    cdef uint32_t flags = 0 if parse_flag(largest, "largest") else capi.CTOPK_SMALLEST
+    flags |= 0 if parse_flag(sorted, "sorted") else capi.CTOPK_UNSORTED
+    request.axis = parse_axis(dim, request.x.ndim)
+    request.k = parse_k(k, request.x.shape[request.axis])
+    return flags
+
+
+cdef object torch_threads():
+    return min(torch_api.get_num_threads(), default_threads())
+
+
+def topk_tensor(tensor, k, dim, largest, sorted):
+    """Returns (values, indices), without gradients."""
+    load_torch()
+    cdef cnp.ndarray array = view_tensor(tensor)
+    cdef Request request
+    request.x = describe(array, dtype_code(array))
+    cdef uint32_t flags = parse_topk(&request, k, dim, largest, sorted)
+    set_options(&request.options, flags, torch_threads(), cnp.PyArray_SIZE(array), True)
+    request.brief = False
+    return run_into_tensors(&request, tensor.dtype, True)
+
+
+def argsort_tensor(tensor, dim, bint descending):
+    load_torch()
+    cdef cnp.ndarray array = view_tensor(tensor)
+    cdef capi.ctopk_array x = describe(array, dtype_code(array))
+    cdef int axis = parse_axis(dim, x.ndim)
+    cdef capi.ctopk_options options
+    set_options(&options, capi.CTOPK_DESCENDING if descending else 0, torch_threads(),
+                cnp.PyArray_SIZE(array), True)
+    shape, strides = c_order(&x, axis, x.shape[axis])
+    indices = torch_api.empty_strided(shape, strides, torch_api.int64)
+    cdef int64_t *data = <int64_t *>fresh_memory(indices, True)
+    cdef capi.ctopk_status status
+    with nogil:
+        status = capi.ctopk_argsort(&x, axis, data, NULL, &options)
+    check_status(status)
+    return indices
 
 
 def topk_small_tensor(tensor, k, dim, largest, sorted):
-    """Returns (values, indices), or None if the call is anything but small and ordinary."""
+    """`topk_tensor`, or None if the call is anything but small and ordinary.
+
+    For one token's experts, say, making a NumPy array of the input is much of the time.
+    """
     if not is_unwatched(tensor) or tensor.requires_grad and torch_api.is_grad_enabled():
         return None
     try:
@@ -86,7 +161,7 @@ def topk_small_tensor(tensor, k, dim, largest, sorted):
     dtype = tensor_dtypes.get(256 * t.code + t.bits)
     cdef Request request
     request.x.dtype = 0 if dtype is None or t.lanes != 1 else find_dtype_code(dtype)
-    if not (request.x.dtype and t.data and t.strides and 0 < t.ndim <= SMALL_TENSOR_DIMS):
+    if not (request.x.dtype and t.strides and 0 < t.ndim <= SMALL_TENSOR_DIMS):
         return None
     cdef size_t[SMALL_TENSOR_DIMS] shape
     cdef ptrdiff_t[SMALL_TENSOR_DIMS] strides
@@ -95,23 +170,10 @@ def topk_small_tensor(tensor, k, dim, largest, sorted):
     for i in range(t.ndim):
         shape[i], strides[i] = t.shape[i], t.strides[i] * (t.bits // 8)
         size *= shape[i]
-    if not 0 < size < TINY_JOB or tensor.is_neg():
+    if not 0 < size < TINY_JOB or tensor.is_neg() or not has_memory(tensor, &t):
         return None
     request.x.data, request.x.ndim = t.data + t.byte_offset, t.ndim
     request.x.shape, request.x.strides = shape, strides
-
-    cdef uint32_t flags = 0 if parse_flag(largest, "largest") else capi.CTOPK_SMALLEST
-    flags |= 0 if parse_flag(sorted, "sorted") else capi.CTOPK_UNSORTED
-    request.axis = parse_axis(dim, t.ndim)
-    request.k = parse_k(k, shape[request.axis])
-    set_options(&request.options, flags, None, size, False)
-    cdef size_t count = size // shape[request.axis] * request.k
-    cdef void *value_data
-    cdef void *index_data
-    values = new_tensor(t, request.axis, request.k, count, &value_data)
-    t.code, t.bits = 0, 64
-    indices = new_tensor(t, request.axis, request.k, count, &index_data)
-    cdef capi.ctopk_output output = capi.ctopk_output(value_data, <int64_t *>index_data, NULL, NULL)
+    set_options(&request.options, parse_topk(&request, k, dim, largest, sorted), None, size, False)
     request.brief = size <= BRIEF_INPUT
-    run_request(&request, &output)
-    return values, indices
+    return run_into_tensors(&request, tensor.dtype, False)

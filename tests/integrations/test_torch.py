@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import weakref
 
 import numpy as np
 import oracle
@@ -93,6 +94,55 @@ def test_out_is_resized_and_may_be_the_input():
     assert (tensor.tolist(), indices.tolist()) == ([1, 2, 3], [0, 1, 2])
 
 
+@pytest.mark.parametrize("n", [6, 20_000])
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, BaseTorchFunctionMode])
+def test_results_are_resizable(n, mode):
+    x = torch.arange(n, dtype=torch.float32)
+    with mode():
+        best, ranked, order = ctopk.torch.topk(x, 2), ctopk.torch.sort(x), ctopk.torch.argsort(x)
+    for result in (*ranked, order):
+        assert torch.equal(result.resize_(3 * n)[:n], x)
+    ctopk.torch.topk(x, 5, out=tuple(best))
+    assert best.values.tolist() == best.indices.tolist() == list(range(n - 1, n - 6, -1))
+
+
+def shrunk(tensor, size=0):
+    tensor.untyped_storage().resize_(size)
+    return tensor
+
+
+BAD_OUTS = {
+    "cannot grow": lambda: torch.from_numpy(np.zeros(2, np.int64)),
+    "freed": lambda: shrunk(torch.zeros(3, dtype=torch.int64)),
+    "expanded": lambda: torch.tensor(0).expand(3),
+    "no memory": lambda: torch._efficientzerotensor(3, dtype=torch.int64),
+    "inference mode": torch.inference_mode()(lambda: torch.zeros(3, dtype=torch.int64)),
+    "dense": lambda: torch.zeros(3, dtype=torch.int64).to_sparse(),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_OUTS)
+def test_a_bad_out_fails_before_anything_changes(fault):
+    values, indices = torch.tensor([7.0]), BAD_OUTS[fault]()
+    shape = indices.shape
+    with pytest.raises((TypeError, ValueError), match=fault):
+        ctopk.torch.topk(torch.arange(6.0), 3, out=(values, indices))
+    assert (values.tolist(), indices.shape) == ([7], shape)
+
+
+def test_an_out_that_cannot_grow_may_shrink():
+    out = torch.from_numpy(np.zeros(5, np.int64))
+    assert ctopk.torch.argsort(torch.tensor([2, 0, 1]), out=out).tolist() == [1, 2, 0]
+
+
+def test_a_parameter_as_out_must_have_the_shape():
+    out = torch.nn.Parameter(torch.zeros(2)), torch.tensor([0])
+    with torch.no_grad():
+        with pytest.raises(ValueError, match=r"requires gradients; give a tensor of shape \(1,\)"):
+            ctopk.torch.topk(torch.arange(6.0), 1, out=out)
+        assert ctopk.torch.topk(torch.arange(6.0), 2, out=out).values.tolist() == [5, 4]
+
+
 def test_the_input_stays_resizable():
     tensor = torch.arange(6.0)
     ctopk.torch.topk(tensor, 2), ctopk.torch.sort(tensor), ctopk.torch.argsort(tensor)
@@ -130,9 +180,10 @@ def test_tensors_that_are_not_small(shape, dtype):
     torch.testing.assert_close(list(ctopk.torch.topk(tensor, 3)), expected, rtol=0, atol=0)
 
 
-def test_small_results_are_freed():
-    tensor = distinct(8, 64)
-    assert peak_memory(lambda: all(ctopk.torch.topk(tensor, 64) for _ in range(1000))) < 200_000
+def test_results_are_freed():
+    for shape in [(8, 64), (400, 64)]:
+        results = [weakref.ref(part) for part in ctopk.torch.topk(distinct(*shape), 2)]
+        assert [result() for result in results] == [None, None]
 
 
 def test_unsorted():
