@@ -7,7 +7,7 @@ indexing. The operator then has no derivative of any kind to get wrong.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, cast
 
 from ctopk import _core
 from ctopk._optional import needs
@@ -16,6 +16,9 @@ with needs("torch", "ctopk.torch"):
     import torch
     from torch import Tensor
     from torch.compiler import is_dynamo_compiling
+    from torch.fx import Proxy
+
+    import ctopk._torch_graphs as _graphs
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -32,7 +35,11 @@ class _Unset:
         return "-1"
 
 
+_Result = TypeVar("_Result")
 _LAST: Any = _Unset()
+_TopK, _Sort = torch.return_types.topk, torch.return_types.sort
+# Dynamo in torch 2.5 builds those with the whole pair as their first field.
+_DYNAMO_NEEDS_PAIR = torch.__version__ < "2.6"
 _DTYPES = frozenset(
     [torch.bool, torch.float16, torch.bfloat16, torch.float32, torch.float64]
     + [getattr(torch, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -92,14 +99,15 @@ def topk(
     tensor([1, 3])
     """
     dim = -1 if dim is _LAST and axis is None else _one_dim(dim, axis)
-    best = (
-        None if is_dynamo_compiling() else _core.topk_small_tensor(input, k, dim, largest, sorted)
-    )
-    if best is None:
-        if k is None:
-            raise TypeError("k must be an integer, not None")
-        best = _select(input, k, dim, largest, sorted)
-    return torch.return_types.topk(best if out is None else _copy_out(best, out))
+    if not is_dynamo_compiling():
+        best = _core.topk_small_tensor(input, k, dim, largest, sorted)
+        if best is not None:
+            return _TopK(best if out is None else _copy_out(best, out))
+    if isinstance(input, Proxy) or isinstance(k, Proxy):
+        return _record(topk, input, k, dim, largest, sorted, out=out)
+    if k is None:
+        raise TypeError("k must be an integer, not None")
+    return _finish(_TopK, _select(input, k, dim, largest, sorted), out)
 
 
 def sort(
@@ -133,8 +141,11 @@ def sort(
     >>> ctopk.torch.sort(torch.tensor([5, 2, 5, 1])).values
     tensor([1, 2, 5, 5])
     """
-    ranked = _select(input, None, _one_dim(dim, axis), _flag(descending, "descending"), True)
-    return torch.return_types.sort(ranked if out is None else _copy_out(ranked, out))
+    dim = _one_dim(dim, axis)
+    if isinstance(input, Proxy):
+        return _record(sort, input, dim, descending, out=out)
+    descending = _graphs.flag(descending, "descending")
+    return _finish(_Sort, _select(input, None, dim, descending, True), out)
 
 
 def argsort(
@@ -155,14 +166,17 @@ def argsort(
     tensor([0, 2, 1, 3])
     """
     indices: Tensor
-    dim, descending = _one_dim(dim, axis), _flag(descending, "descending")
+    dim = _one_dim(dim, axis)
+    if isinstance(input, Proxy):
+        return _record(argsort, input, dim, descending, out=out)
+    descending = _graphs.flag(descending, "descending")
     _check_tensor(input)
     if input.dim() == 0:
         indices = argsort(input.reshape(1), dim, descending)[0]
     elif not is_dynamo_compiling() and _core.is_unwatched(input):
-        indices = _argsort_kernel(input, dim, descending)
+        indices = _graphs.argsort_kernel(input, dim, descending)
     else:
-        indices = _call_operator(input, None, dim, descending, True)
+        indices = _graphs.call_operator(input, None, dim, descending, True)
     if out is not None:
         (indices,) = _copy_out((indices,), (out,))
     return indices
@@ -179,8 +193,10 @@ def _one_dim(dim: SupportsIndex, axis: SupportsIndex | None) -> SupportsIndex:
     return dim
 
 
-def _flag(value: _Flag, name: str) -> bool:
-    return bool(value) if is_dynamo_compiling() else _core.parse_flag(value, name)
+def _record(function: Callable[..., _Result], *arguments: Any, **options: Any) -> _Result:
+    """Makes the call one node of the graph that `torch.fx.symbolic_trace` is building."""
+    node = Proxy.__torch_function__(function, (), arguments, options)  # type: ignore[no-untyped-call, unused-ignore]
+    return cast("_Result", node)
 
 
 def _check_tensor(input: Tensor) -> None:
@@ -195,6 +211,14 @@ def _check_tensor(input: Tensor) -> None:
             f"dtype {input.dtype} is not supported; "
             "use bool, an integer type, float16, bfloat16, float32 or float64"
         )
+
+
+def _finish(cls: Callable[[Any], _Result], pair: Any, out: Any) -> _Result:
+    if out is not None:
+        pair = _copy_out(pair, out)
+    if _DYNAMO_NEEDS_PAIR and is_dynamo_compiling():
+        return _graphs.Pair(*pair)  # type: ignore[return-value]
+    return cls(pair)
 
 
 def _copy_out(results: tuple[Tensor, ...], out: tuple[Tensor, ...]) -> Any:
@@ -221,7 +245,7 @@ def _copy_out(results: tuple[Tensor, ...], out: tuple[Tensor, ...]) -> Any:
 
 
 def _check_writable(target: Tensor, result: Tensor) -> None:
-    """Torch finds these faults too late: a `resize_` that fails has changed the shape already."""
+    """torch finds these faults too late: a `resize_` that fails has changed the shape already."""
     if target._is_zerotensor():
         raise ValueError("out is one of autograd's zeros, which have no memory; clone() it")
     if target.is_inference() and not torch.is_inference_mode_enabled():
@@ -255,19 +279,13 @@ def _select(
         values, indices = _select(input.reshape(1), k or None, dim, largest, sorted)
         return values[0], indices[0]
     if is_dynamo_compiling() or not _core.is_unwatched(input):
-        indices = _call_operator(input, k, dim, largest, sorted)
-        return _take(input, int(dim), indices), indices
+        indices = _graphs.call_operator(input, k, dim, largest, sorted)
+        return _graphs.take(input, int(dim), indices), indices
     if k is None:
         k = input.shape[_core.parse_axis(dim, input.dim())]
     if input.requires_grad and torch.is_grad_enabled():
         return _Differentiable.apply(input, k, dim, largest, sorted)  # type: ignore[no-untyped-call, no-any-return, unused-ignore]
-    return _topk_kernel(input, k, dim, largest, sorted)
-
-
-# ---- Straight to the kernels ----
-
-_topk_kernel: Callable[..., tuple[Tensor, Tensor]] = _core.topk_tensor  # type: ignore[attr-defined, unused-ignore]
-_argsort_kernel: Callable[..., Tensor] = _core.argsort_tensor  # type: ignore[attr-defined, unused-ignore]
+    return _graphs.topk_kernel(input, k, dim, largest, sorted)
 
 
 class _Differentiable(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
@@ -277,7 +295,7 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc, unused-ign
     def forward(
         ctx: Any, input: Tensor, k: _Count, dim: SupportsIndex, largest: _Flag, sorted: _Flag
     ) -> tuple[Tensor, Tensor]:
-        values, indices = _topk_kernel(input, k, dim, largest, sorted)
+        values, indices = _graphs.topk_kernel(input, k, dim, largest, sorted)
         ctx.shape, ctx.dim = input.shape, int(dim)
         ctx.save_for_backward(indices)
         return values, indices
@@ -289,96 +307,7 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc, unused-ign
         return spread, None, None, None, None
 
 
-# ---- Through the operators ----
-
-
-def _call_operator(
-    input: Tensor, k: Any, dim: SupportsIndex, largest: _Flag, sorted: _Flag
-) -> Tensor:
-    """The indices of `_select`."""
-    largest, sorted = _flag(largest, "largest"), _flag(sorted, "sorted")
-    along = int(dim) if is_dynamo_compiling() else _core.parse_axis(dim, input.dim())
-    indices: Tensor
-    if torch.onnx.is_in_onnx_export():  # both become ONNX's TopK, which has our rule for ties
-        best = input.sort(along, largest) if k is None else input.topk(k, along, largest, sorted)
-        indices = best[1]
-    elif k is None or (isinstance(k, Tensor) and torch.jit.is_tracing()):  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
-        indices = torch.ops.ctopk.argsort(input.detach(), along, largest)
-        if k is not None:  # a trace would turn an operator's integer into a constant
-            indices = indices.narrow(along, 0, k)
-    else:
-        if isinstance(k, Tensor):
-            k = k.item()
-        elif not (is_dynamo_compiling() or isinstance(k, torch.SymInt)):
-            k = _core.parse_k(k)
-        indices = torch.ops.ctopk.argtopk(input.detach(), k, along, largest, sorted)
-    return indices
-
-
-def _take(input: Tensor, dim: int, indices: Tensor) -> Tensor:
-    """``input.gather(dim, indices)``, without saving all of `input` for the backward pass."""
-    if torch.onnx.is_in_onnx_export():
-        return input.gather(dim, indices)
-    ndim = input.dim()
-    grid = [
-        indices
-        if d == dim % ndim
-        else torch.arange(input.size(d), device=input.device)[(..., *[None] * (ndim - 1 - d))]
-        for d in range(ndim)
-    ]
-    return input[tuple(grid)]
-
-
-def _argtopk_kernel(input: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tensor:
-    return _topk_kernel(input, k, dim, largest, sorted)[1]
-
-
-def _argtopk_fake(input: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tensor:
-    shape = list(input.shape)
-    n, shape[dim] = shape[dim], k
-    for holds in (k >= 0, k <= n):  # apart, so that the compiler learns both of a symbolic k
-        torch._check_value(  # type: ignore[no-untyped-call, unused-ignore]
-            holds, lambda: f"k must be between 0 and {n}, the length of the axis, not {k}"
-        )
-    return input.new_empty(shape, dtype=torch.int64)
-
-
-def _argsort_fake(input: Tensor, dim: int, descending: bool) -> Tensor:
-    return _argtopk_fake(input, input.shape[dim], dim, descending, True)
-
-
-def _batch_first(input: Tensor, batch_dim: int, dim: int) -> tuple[Tensor, int]:
-    return input.movedim(batch_dim, 0), dim if dim < 0 else dim + 1
-
-
-def _argtopk_vmap(
-    _: Any, in_dims: tuple[int, ...], input: Tensor, k: int, dim: int, largest: bool, sorted: bool
-) -> tuple[Tensor, int]:
-    input, dim = _batch_first(input, in_dims[0], dim)
-    return torch.ops.ctopk.argtopk(input, k, dim, largest, sorted), 0
-
-
-def _argsort_vmap(
-    _: Any, in_dims: tuple[int, ...], input: Tensor, dim: int, descending: bool
-) -> tuple[Tensor, int]:
-    return torch.ops.ctopk.argsort(*_batch_first(input, in_dims[0], dim), descending), 0
-
-
-def _define(name: str, parameters: str, kernel: Any, fake: Any, vmap: Any) -> None:
-    operator = f"ctopk::{name}"
-    schema = f"(Tensor input, {parameters}) -> Tensor"
-    torch.library.define(operator, schema, lib=_library, tags=[torch.Tag.pt2_compliant_tag])
-    torch.library.impl(operator, "cpu", kernel, lib=_library)
-    torch.library.register_fake(operator, fake, lib=_library)
-    torch.library.register_vmap(operator, vmap, lib=_library)
-
-
-_library = torch.library.Library("ctopk", "FRAGMENT")  # type: ignore[no-untyped-call, unused-ignore]
-_define("argsort", "int dim, bool descending", _argsort_kernel, _argsort_fake, _argsort_vmap)
-_define(
-    "argtopk",
-    "SymInt k, int dim, bool largest, bool sorted",
-    _argtopk_kernel,
-    _argtopk_fake,
-    _argtopk_vmap,
-)
+# TorchScript cannot compile the public functions, and asks each for a substitute.
+vars(topk)["__prepare_scriptable__"] = lambda: _graphs.scripted_topk
+vars(sort)["__prepare_scriptable__"] = lambda: _graphs.scripted_sort
+vars(argsort)["__prepare_scriptable__"] = lambda: _graphs.scripted_argsort

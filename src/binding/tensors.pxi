@@ -28,13 +28,13 @@ cdef enum:
 cdef class Torch:
     """What this file needs of torch, looked up once. Much of it has no public form."""
 
-    cdef object tensor, parameter, forward_ad, to_dlpack, empty_strided, int64
+    cdef object tensor, parameter, proxy, forward_ad, to_dlpack, empty_strided, int64
     cdef object has_function, is_grad_enabled, get_num_threads
     cdef tuple watchers
 
     def __cinit__(self):
         import torch
-        self.tensor, self.parameter = torch.Tensor, torch.nn.Parameter
+        self.tensor, self.parameter, self.proxy = torch.Tensor, torch.nn.Parameter, torch.fx.Proxy
         self.forward_ad = torch.autograd.forward_ad
         self.to_dlpack, self.int64 = torch.utils.dlpack.to_dlpack, torch.int64
         # Inductor's allocator, which takes half the time of torch.empty.
@@ -152,6 +152,8 @@ def topk_small_tensor(tensor, k, dim, largest, sorted):
     For one token's experts, say, making a NumPy array of the input is much of the time.
     """
     if not is_unwatched(tensor) or tensor.requires_grad and torch_api.is_grad_enabled():
+        return None
+    if type(k) is not int and isinstance(k, torch_api.proxy):
         return None
     try:
         capsule = torch_api.to_dlpack(tensor)

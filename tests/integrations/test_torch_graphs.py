@@ -1,6 +1,7 @@
 """ctopk.torch where torch is watching: compilers, tracers, transforms and subclasses."""
 
 import io
+import pickle
 from functools import partial
 
 import numpy as np
@@ -58,9 +59,13 @@ def reloaded(save, load, thing):
     return load(file)
 
 
+def any_shape():
+    # Dim.AUTO fails on the model's `// 2` in torch 2.5.
+    return [{0: 2 * torch.export.Dim("half", min=2, max=99), 1: torch.export.Dim("n", min=3)}]
+
+
 def exported(x, strict):
-    shapes = [dict.fromkeys(range(x.dim()), torch.export.Dim.AUTO)]
-    program = torch.export.export(Model(), (x,), dynamic_shapes=shapes, strict=strict)
+    program = torch.export.export(Model(), (x,), dynamic_shapes=any_shape(), strict=strict)
     return reloaded(torch.export.save, torch.export.load, program).module()
 
 
@@ -114,6 +119,8 @@ TRANSFORMS = {
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_transforms(transform):
+    if torch.__version__ < "2.6" and transform in ("nested vmap", "compiled vmap of grad"):
+        pytest.skip("not applicable: torch 2.5 fails here on every operator with a rule for vmap")
     x = sample(4, 2, 3)
     assert_equal(TRANSFORMS[transform](ours)(x), TRANSFORMS[transform](theirs)(x))
 
@@ -135,6 +142,54 @@ def test_a_k_that_is_data():
                 assert_equal(graph(x, torch.tensor(k)), x.topk(k).values)
 
 
+def by_name(x):
+    best, ranked = ctopk.torch.topk(x, 1, largest=False), ctopk.torch.sort(x, descending=True)
+    values, indices = ctopk.torch.topk(x, 1, dim=0)
+    order = ctopk.torch.argsort(x, 0, stable=True)
+    return best.values, best.indices, ranked.values, ranked.indices, values, indices, order
+
+
+BY_NAME = {
+    "compile": partial(torch.compile, fullgraph=True, backend="aot_eager"),
+    "symbolic_trace": lambda f: pickle.loads(pickle.dumps(torch.fx.symbolic_trace(f))),
+    "jit.script": lambda f: reloaded(torch.jit.save, torch.jit.load, torch.jit.script(f)),
+}
+
+
+@pytest.mark.parametrize("capture", BY_NAME)
+def test_results_have_their_names_in_a_graph(capture):
+    graph = BY_NAME[capture](by_name)
+    for x in (sample(4, 40).floor() % 3, torch.tensor(2.0)):
+        x.requires_grad_()
+        assert_equal(graph(x), by_name(x))
+        assert_equal(*(torch.autograd.grad(loss(f, x), x) for f in (graph, by_name)))
+
+
+def test_a_compiled_function_returns_named_results():
+    best = torch.compile(lambda x: ctopk.torch.topk(x, 2), backend="eager")(torch.arange(4.0))
+    assert best.values.tolist() == best.indices.tolist() == [3, 2]
+
+
+@pytest.mark.parametrize("dtype", ["u2", "u4", "u8"])
+def test_unsigned_values_keep_every_bit_in_a_graph(dtype):
+    top = np.iinfo(dtype).max
+    x = torch.from_numpy(np.array([1, top, top // 2 + 2], dtype))
+    graph = torch.compile(lambda x: ctopk.torch.topk(x, 3)[0], fullgraph=True, backend="aot_eager")
+    assert graph(x).tolist() == [top, top // 2 + 2, 1]
+
+
+def test_symbolic_trace_of_a_constant_with_a_k_that_is_not():
+    scores = torch.tensor([1.0, 3, 2])
+    graph = torch.fx.symbolic_trace(lambda k: ctopk.torch.topk(scores, k).indices)
+    assert graph(2).tolist() == [1, 2]
+
+
+def test_only_the_onnx_exporter_replaces_the_operators():
+    program = torch.export.export(Model(), (sample(6, 5),), dynamic_shapes=any_shape())
+    code = program.run_decompositions().graph_module.code
+    assert "ctopk.argtopk" in code and "ctopk.argsort" in code
+
+
 def test_the_operators_keep_their_promises():
     x = sample(4, 5).T
     torch.library.opcheck(torch.ops.ctopk.argtopk.default, (x, 2, 0, True, True))
@@ -146,6 +201,23 @@ def test_an_onnx_model_follows_its_input():
     file, later = io.BytesIO(), sample(6, 5, seed=1)
     torch.onnx.export(Model(), (sample(6, 5),), file, input_names=["x"], dynamo=False)
     got = reference.ReferenceEvaluator(file.getvalue()).run(None, {"x": later.numpy()})
+    assert [part.tolist() for part in got] == [part.tolist() for part in theirs(later)]
+
+
+@pytest.mark.parametrize("source", ["module", "program", "strict program"])
+def test_the_dynamo_exporter_gives_onnx_topk(source):
+    reference = pytest.importorskip("onnx.reference")
+    if pytest.importorskip("onnx").IR_VERSION < 10:
+        pytest.skip("not applicable: onnxscript needs onnx 1.16")
+    pytest.importorskip("onnxscript")
+    model, x, later = Model().eval(), sample(6, 5), sample(8, 7, seed=1)
+    if source != "module":
+        strict = source == "strict program"
+        model = torch.export.export(model, (x,), dynamic_shapes=any_shape(), strict=strict)
+    options = {"dynamic_shapes": any_shape(), "input_names": ["x"], "verbose": False}
+    proto = torch.onnx.export(model, (x,), dynamo=True, **options).model_proto
+    assert "TopK" in {node.op_type for node in proto.graph.node}
+    got = reference.ReferenceEvaluator(proto).run(None, {"x": later.numpy()})
     assert [part.tolist() for part in got] == [part.tolist() for part in theirs(later)]
 
 
