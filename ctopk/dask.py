@@ -129,8 +129,8 @@ def _as_dask_array(a: Any, nan_last: bool) -> Any:
     if not is_dask_collection(a):
         if not isinstance(a, np.ndarray):
             a = read_plain(a, "ctopk.dask.topk", nan_last)
-    elif hasattr(a, "dtypes"):
-        dtypes = set(a.dtypes) if a.ndim == 2 else {a.dtypes}
+    elif hasattr(type(a), "divisions"):  # a frame or a series
+        dtypes = set(a.dtypes) if a.ndim == 2 else {a.dtype}
         if len(dtypes) > 1 or not all(isinstance(dtype, np.dtype) for dtype in dtypes):
             raise TypeError(
                 "a Dask frame or series must have one NumPy dtype, "

@@ -109,7 +109,7 @@ def test_columns_are_read_exactly_or_refused():
 
 def test_lazy_columns_that_dask_would_convert_are_refused():
     pd, dd = pytest.importorskip("pandas"), pytest.importorskip("dask.dataframe")
-    frame = dd.from_pandas(pd.DataFrame({"id": [2**62 + 1, 2**62 + 2], "x": [0.5, 1.5]}))
+    frame = dd.from_pandas(pd.DataFrame({"id": [2**62 + 1, 2**62 + 2], "x": [0.5, 1.5]}), 1)
     for lazy in (frame, frame["id"].astype("Int64")):
         with pytest.raises(TypeError, match="one NumPy dtype"):
             ctopk.dask.topk(lazy, 1)
