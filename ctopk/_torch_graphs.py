@@ -15,12 +15,7 @@ from torch.compiler import is_dynamo_compiling
 from ctopk import _core
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from ctopk._core import _Flag
-
-topk_kernel: Callable[..., tuple[Tensor, Tensor]] = _core.topk_tensor  # type: ignore[attr-defined, unused-ignore]
-argsort_kernel: Callable[..., Tensor] = _core.argsort_tensor  # type: ignore[attr-defined, unused-ignore]
 
 _SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
 _INDEXES_UNSIGNED = torch.__version__ >= "2.13"
@@ -121,7 +116,8 @@ def scripted_argsort(
 
 
 def _argtopk_kernel(input: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tensor:
-    return topk_kernel(input, k, dim, largest, sorted)[1]
+    indices: Tensor = _core.topk_tensor(input, k, dim, largest, sorted)[1]
+    return indices
 
 
 def _argtopk_fake(input: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tensor:
@@ -177,7 +173,7 @@ _library = torch.library.Library("ctopk", "FRAGMENT")  # type: ignore[no-untyped
 _define(
     "argsort",
     "int dim, bool descending",
-    argsort_kernel,
+    _core.argsort_tensor,
     _argsort_fake,
     _argsort_vmap,
     _argsort_onnx,

@@ -174,7 +174,7 @@ def argsort(
     if input.dim() == 0:
         indices = argsort(input.reshape(1), dim, descending)[0]
     elif not is_dynamo_compiling() and _core.is_unwatched(input):
-        indices = _graphs.argsort_kernel(input, dim, descending)
+        indices = _core.argsort_tensor(input, dim, descending)
     else:
         indices = _graphs.call_operator(input, None, dim, descending, True)
     if out is not None:
@@ -285,7 +285,7 @@ def _select(
         k = input.shape[_core.parse_axis(dim, input.dim())]
     if input.requires_grad and torch.is_grad_enabled():
         return _Differentiable.apply(input, k, dim, largest, sorted)  # type: ignore[no-untyped-call, no-any-return, unused-ignore]
-    return _graphs.topk_kernel(input, k, dim, largest, sorted)
+    return _core.topk_tensor(input, k, dim, largest, sorted)
 
 
 class _Differentiable(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
@@ -295,7 +295,7 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc, unused-ign
     def forward(
         ctx: Any, input: Tensor, k: _Count, dim: SupportsIndex, largest: _Flag, sorted: _Flag
     ) -> tuple[Tensor, Tensor]:
-        values, indices = _graphs.topk_kernel(input, k, dim, largest, sorted)
+        values, indices = _core.topk_tensor(input, k, dim, largest, sorted)
         ctx.shape, ctx.dim = input.shape, int(dim)
         ctx.save_for_backward(indices)
         return values, indices

@@ -336,7 +336,8 @@ def sample(logits, *, k=None, p=1.0, min_p=0.0, temperature=1.0, where=None, rng
     """
     if rng is not None and uniform is not None:
         raise ValueError("pass rng or uniform, not both")
-    if (is_plain_step(logits, k, p, min_p, temperature, where) and is_plain_setting(uniform)
+    if (is_plain_step(logits, k, p, min_p, temperature, where)
+            and is_plain_setting(uniform, logits)
             and (rng is None or type(rng) is int or type(rng) is np.random.Generator)):
         return sample_of_array(logits, k, p, min_p, temperature, where, rng, uniform, threads)
     return general.sample(logits, k, p, min_p, temperature, where, rng, uniform, threads)

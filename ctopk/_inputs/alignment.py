@@ -13,14 +13,11 @@ _CALLER = 3
 def warn_if_reordered(broadcast: bool = False, /, **arguments: Any) -> None:
     """Compare the pandas objects among a call's arguments, from their last axes if `broadcast`."""
     pandas = sys.modules.get("pandas")
-    if pandas is None:
-        return
-    step = -1 if broadcast else 1
-    indexed = [
-        (name, argument.axes[::step])
-        for name, argument in arguments.items()
-        if isinstance(argument, (pandas.Series, pandas.DataFrame))
-    ]
+    classes = (pandas.Series, pandas.DataFrame) if pandas else ()
+    indexed = []
+    for name, argument in arguments.items():
+        if isinstance(argument, classes):
+            indexed.append((name, arguments[name].axes[:: -1 if broadcast else 1]))
     for name, axes in indexed[1:]:
         first, first_axes = indexed[0]
         # Along a table of labels or of logits, only the rows are shared.

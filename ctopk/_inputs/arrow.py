@@ -207,20 +207,9 @@ def _read_decimals(spans: list[_Span], bits: int, meaning: Decimals) -> Blocks |
     if bits <= 64:
         return _read_numbers(spans, f"i{bits // 8}", f"i{bits // 8}", meaning)
     count = bits // 64
-    if all(_fit_one_word(span.words(count)) for span in spans):
+    if all(_core.fit_one_word(span.words(count)) for span in spans):  # whatever the precision says
         return _in_blocks(spans, lambda s: s.words(count)[:, 0], "i8", meaning, in_place=True)
     return _read_wide_integers(spans, count, True, meaning)
-
-
-def _fit_one_word(words: NDArray[np.int64]) -> bool:
-    """Whether all but the lowest word only repeat its sign. A precision promises nothing."""
-    step = BLOCK_ROWS // 8
-    for start in range(0, len(words), step):
-        lowest, *others = words[start : start + step].T
-        signs = lowest >> 63
-        if not all(np.array_equal(word, signs) for word in others):
-            return False
-    return True
 
 
 def _read_wide_integers(spans: list[_Span], count: int, signed: bool, meaning: Meaning) -> Wide:

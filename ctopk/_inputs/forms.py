@@ -65,8 +65,9 @@ class Input:
             None if part is None else move(part)
             for part in (self.valid, self.allowed, self.originals)
         )
-        return replace(
-            self, data=move(self.data), valid=valid, allowed=allowed, originals=originals
+        data = move(self.data)
+        return Input(
+            data, valid, allowed, self.meaning, originals, self.ordered, self.zoned, self.refusal
         )
 
     def take(self, rows: NDArray[Any]) -> Input:

@@ -25,12 +25,22 @@ def rankable(form: Form) -> Input:
 def rankable_lazily(form: Form) -> Input | Blocks | Wide:
     """As `rankable`, but a column that is costly to read whole is left for the caller to."""
     if isinstance(form, Table):
-        form = _side_by_side(form)
+        return _by_kind(_side_by_side(form))
     if not isinstance(form, Input):
         return form
     if isinstance(form.meaning, Categories) and not form.ordered:
         return look_up(rankable(form.meaning.table), form.data, form.valid)
-    return objects.read(form) if holds_objects(form) and form.refusal is None else form
+    column = _by_kind(form)
+    if form.data.ndim != 1 and holds_objects(form) and column.refusal is None:
+        column.refusal = (
+            f"dtype {form.data.dtype} is not supported in the shape {form.data.shape}; pass text "
+            "and objects as 1-D columns, cast them to numbers, or use ctopk.compat.top_k"
+        )
+    return column
+
+
+def _by_kind(array: Input) -> Input | Wide:
+    return objects.read(array) if holds_objects(array) and array.refusal is None else array
 
 
 def holds_objects(column: Input) -> bool:

@@ -55,7 +55,11 @@ def _read(form: Form) -> Labels:
     if isinstance(form, Table):
         return _combine(map(_read, form.columns), form.rows, form.valid)
     column = whole(form)
-    _core.check_vector(column.data, "labels")
+    if column.data.ndim != 1:
+        raise ValueError(
+            f"labels must be 1-D, not of shape {column.data.shape}; "
+            "several label columns go in a frame, or in a list with a tuple for each row"
+        )
     if _core.find_dtype_code(column.data.dtype):
         return _of_keys(column)
     if column.data.dtype.kind not in "OSUTf":

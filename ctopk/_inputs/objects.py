@@ -123,14 +123,10 @@ class _Compared:
 
 
 def read(given: Input) -> Input | Wide:
-    """Read an array of text or objects. Unless it is a column of one kind, it gets a refusal."""
+    """Read an array of text or objects. Objects of no one kind come back with a refusal."""
     if given.data.ndim == 1:
         return _read_column(given)
     flat = whole(_read_column(given.map(np.ravel)))
-    flat.refusal = flat.refusal or (
-        f"dtype {given.data.dtype} is not supported in the shape {given.data.shape}; pass text and "
-        "objects one 1-D column at a time, cast them to numbers, or use ctopk.compat.top_k"
-    )
     return flat.map(lambda part: part.reshape(given.data.shape))
 
 

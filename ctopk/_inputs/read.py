@@ -62,8 +62,8 @@ def read_plain(a: object, caller: str, nan_last: bool = False) -> NDArray[Any]:
 
 def read_where(where: object, shape: tuple[int, ...]) -> Mask:
     """Read `where` for an input of this shape. A null or a masked entry is False."""
-    if where is None:
-        return None
+    if where is None or (type(where) is np.ndarray and where.dtype == np.bool_):
+        return _core.broadcast_mask(where, shape)
     source = read(where).decoded()
     # Ordered categories may stand for bools that are objects.
     flags, present = keys.rankable(source).data, both(source.valid, source.allowed)
@@ -125,7 +125,8 @@ def _with_mask(array: NDArray[Any]) -> Input:
     if mask.dtype.names is not None:  # a record has a bool for each field
         fields = np.frombuffer(mask.tobytes(), np.bool_).reshape(*mask.shape, mask.itemsize)
         mask = np.asarray(fields.any(-1))
-    allowed = np.broadcast_to(np.logical_not(mask), array.shape) if mask.any() else None
+    shown = np.asarray(np.logical_not(mask))
+    allowed = None if shown.all() else _core.broadcast_mask(shown, array.shape)
     return Input(np.asarray(array), allowed=allowed)
 
 
@@ -190,5 +191,5 @@ def _read_sequence(sequence: Any) -> Input:
     else:
         flat = Input(np.fromiter(leaves, object, len(leaves)))
         if types <= _TIMES or (len(shape) > 1 and types - numbers == {type(None)}):
-            flat = keys.rankable(flat)  # to the caller these are no array of objects
+            flat = keys.rankable(flat)  # to the caller, these are no array of objects
     return flat.map(lambda part: part.reshape(shape))

@@ -34,10 +34,7 @@ def read_setting(setting: object, name: str, batch: tuple[int, ...]) -> Any:
         wanted = "an integer or None" if name == "k" else "a number"
         given = repr(setting) if numbers.ndim == 0 else f"values of dtype {numbers.dtype}"
         raise TypeError(f"{name} must be {wanted}, or one for each row, not {given}")
-    numbers = _for_rows(numbers, name, batch).astype(np.int64 if name == "k" else np.float64)
-    if name == "k":
-        numbers[numbers == -1] = 0
-    return numbers
+    return _for_rows(numbers, name, batch).astype(np.int64 if name == "k" else np.float64)
 
 
 def _for_rows(array: NDArray[Any], name: str, batch: tuple[int, ...]) -> NDArray[Any]:
@@ -72,7 +69,7 @@ def _clamp(k: Any) -> Any:
     """Any k beyond a row's length is no limit, so a huge one need not stay exact."""
     if isinstance(k, float) and not math.isnan(k):
         raise TypeError(f"k must be an integer or None, not {k!r}")
-    return max(min(k, _INT64.max), _INT64.min) if isinstance(k, int) else k
+    return max(min(int(k), _INT64.max), _INT64.min) if isinstance(k, int) else k
 
 
 def is_seed_for_each_row(rng: Any, batch: tuple[int, ...]) -> bool:
@@ -102,9 +99,8 @@ def draw_uniform(rng: Any, batch: tuple[int, ...]) -> NDArray[np.float64]:
     try:
         return np.random.default_rng(rng).random(rows)
     except TypeError:
-        cls = type(rng)
         raise TypeError(
-            "rng must be a seed, a NumPy Generator or a sequence of them with one for each row, "
-            f"not this {cls.__module__.partition('.')[0]}.{cls.__name__}; with another source "
-            "of randomness, draw a number for each row and pass them as uniform="
+            "rng must be a seed, a NumPy Generator or a sequence with a Generator for each row, "
+            f"not this {type(rng)}; with another source of randomness, draw a number for each "
+            "row and pass them as uniform="
         ) from None

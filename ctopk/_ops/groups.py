@@ -9,7 +9,7 @@ import numpy as np
 from ctopk import _core
 from ctopk._core import GroupTopK
 from ctopk._inputs.alignment import warn_if_reordered
-from ctopk._inputs.forms import both
+from ctopk._inputs.forms import BLOCK_ROWS, both
 from ctopk._inputs.labels import read_labels
 from ctopk._ops import nulls
 from ctopk._ops.ragged import Ragged, ranges, read_values, values_of
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from ctopk._core import _Count, _Flag, _NanOrOmit
+    from ctopk._inputs.forms import Meaning
     from ctopk._inputs.labels import Labels
 
 _SAMPLE = 1024
@@ -127,7 +128,7 @@ def group_topk(
         order = _core.argsort_of_array(numbers, 0, False, "greatest", None, 1)
         moves, offsets = ranges(offsets[order], np.diff(offsets)[order])
         numbers, rows = numbers[order], rows[moves]
-    names = numbers if by.spell is None else by.spell(rows[offsets[:-1]])
+    names = numbers if by.spell is None else _in_steps(by.spell, rows[offsets[:-1]])
     if count == 0:
         moves, rows, offsets = [], rows[:0].copy(), np.zeros_like(offsets)
     best = values_of(source, None if chosen is None else chosen[moves], rows)
@@ -135,6 +136,18 @@ def group_topk(
 
 
 group_topk.__module__ = "ctopk"  # the name that pickles refer to
+
+
+def _in_steps(spell: Meaning, rows: NDArray[Any]) -> NDArray[Any]:
+    """NumPy hears no Ctrl-C while it gathers objects, which for millions takes seconds."""
+    first = spell(rows[:BLOCK_ROWS])
+    if len(first) == len(rows):
+        return first
+    names = np.empty(len(rows), first.dtype)
+    names[:BLOCK_ROWS] = first
+    for start in range(BLOCK_ROWS, len(rows), BLOCK_ROWS):
+        names[start : start + BLOCK_ROWS] = spell(rows[start : start + BLOCK_ROWS])
+    return names
 
 
 def _codings(labels: Labels) -> Iterator[_Coding]:
@@ -150,7 +163,9 @@ def _codings(labels: Labels) -> Iterator[_Coding]:
         step = n // _SAMPLE | 1
         for rows in (slice(None, None, -step), slice(None)):
             some = integers[rows] if valid is None else integers[rows][valid[rows]]
-            least, most = (int(some.min()), int(some.max())) if len(some) else (0, 0)
+            least, most = (
+                (int(some[some.argmin()]), int(some[some.argmax()])) if len(some) else (0, 0)
+            )
             if most - least >= longest:
                 break
             margin = (most - least) // 32 if len(some) < n else 0

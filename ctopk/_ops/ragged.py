@@ -86,7 +86,7 @@ def segment_topk(
 ) -> RaggedTopK:  # fmt: skip
     warn_if_reordered(values=values, where=where)
     source, allowed = read_values(values, where)
-    parts = (read_plain(offsets, "the offsets of segment_topk").copy(),)
+    parts = (read_plain(offsets, "offsets=").copy(),)
     segments = Ragged(
         _core.topk_of_segments, parts, _core.parse_k(k), largest, nan, keep_ties, threads
     )

@@ -88,7 +88,7 @@ cpdef object topk_of_array(cnp.ndarray given, k, axis, largest, sorted, nan, kin
     else:
         run_among(&request, &output, where, excluded)
     restore_byte_order(values)
-    return new_pair(result_type, values, indices)
+    return new_named_tuple(result_type, 2, values, indices, None)
 
 
 cpdef object argsort_of_array(cnp.ndarray given, axis, descending, nan, out, threads):

@@ -138,7 +138,7 @@ cdef class Selection:
             self.best.resize(count, refcheck=False)
             self.indices.resize(count, refcheck=False)
         restore_byte_order(self.best)
-        return ragged_result(self.best, self.indices, self.bounds)
+        return new_named_tuple(ragged_type, 3, self.best, self.indices, self.bounds)
 
 
 cpdef Py_ssize_t check_vector(cnp.ndarray array, str name) except -1:

@@ -2,23 +2,23 @@
 
 cdef extern from *:
     """
-    static PyObject *new_pair(PyObject *cls, PyObject *first, PyObject *second) {
+    static PyObject *new_named_tuple(PyObject *cls, Py_ssize_t size, PyObject *first,
+                                     PyObject *second, PyObject *third) {
         PyTypeObject *type = (PyTypeObject *)cls;
     #if PY_VERSION_HEX < 0x030E0000 && !defined(PYPY_VERSION)
-        PyObject *pair = type->tp_alloc(type, 2);
-        if (!pair) return NULL;
-        PyTuple_SET_ITEM(pair, 0, Py_NewRef(first));
-        PyTuple_SET_ITEM(pair, 1, Py_NewRef(second));
+        PyObject *items[] = {first, second, third}, *made = type->tp_alloc(type, size);
+        for (Py_ssize_t i = 0; made && i < size; i++)
+            PyTuple_SET_ITEM(made, i, Py_NewRef(items[i]));
     #else /* a tuple has more to it than its items */
-        PyObject *arguments = Py_BuildValue("((OO))", first, second);
-        PyObject *pair = arguments ? PyTuple_Type.tp_new(type, arguments, NULL) : NULL;
+        PyObject *arguments = Py_BuildValue(size == 2 ? "((OO))" : "((OOO))", first, second, third);
+        PyObject *made = arguments ? PyTuple_Type.tp_new(type, arguments, NULL) : NULL;
         Py_XDECREF(arguments);
     #endif
-        return pair;
+        return made;
     }
     """
-    # Spares a named tuple its Python constructor.
-    object new_pair(object cls, object first, object second)
+    # Spares a named tuple of two or three items its Python constructor.
+    object new_named_tuple(object cls, Py_ssize_t size, object first, object second, object third)
 
 cdef object result_type = collections.namedtuple("TopK", ["values", "indices"], module="ctopk")
 result_type.__doc__ = "The selected values and their int64 indices, both with k along the axis."
@@ -34,7 +34,3 @@ GroupTopK = collections.namedtuple("GroupTopK", ["values", "indices", "offsets",
                                    module="ctopk")
 GroupTopK.__doc__ = ("The best rows of each group: group i has the label ``labels[i]``, and "
                      "``offsets[i]:offsets[i + 1]`` of the values and their int64 indices.")
-
-
-cdef inline object ragged_result(values, indices, offsets):
-    return tuple.__new__(ragged_type, (values, indices, offsets))

@@ -15,14 +15,38 @@ cdef dict setting_ranges = {
 }
 
 
-cdef inline bint is_plain_setting(object value) except -1:
-    return value is None or isinstance(value, float) or (type(value) is int and 0 <= value <= 1)
+cdef bint has_one_for_each_row(object value, cnp.ndarray logits, int type_number) noexcept:
+    """Whether it is an array of this type that `hold` can take as it is."""
+    if not cnp.PyArray_CheckExact(value):
+        return False
+    cdef cnp.ndarray array = <cnp.ndarray>value
+    cdef int ndim = cnp.PyArray_NDIM(array)
+    return (cnp.PyArray_TYPE(array) == type_number and cnp.PyArray_ISCARRAY_RO(array)
+            and ndim == cnp.PyArray_NDIM(logits) - 1
+            and cnp.PyArray_CompareLists(cnp.PyArray_DIMS(array), cnp.PyArray_DIMS(logits), ndim))
+
+
+cdef inline bint is_plain_setting(object value, cnp.ndarray logits) except -1:
+    return (value is None or isinstance(value, float) or (type(value) is int and 0 <= value <= 1)
+            or has_one_for_each_row(value, logits, cnp.NPY_DOUBLE))
 
 
 cdef bint is_plain_step(logits, k, p, min_p, temperature, where) except -1:
     return (cnp.PyArray_CheckExact(logits) and is_rankable(logits) and is_plain_mask(where)
-            and (k is None or (type(k) is int and k >= -1)) and is_plain_setting(p)
-            and is_plain_setting(min_p) and is_plain_setting(temperature))
+            and (k is None or (type(k) is int and k >= -1)
+                 or has_one_for_each_row(k, logits, cnp.NPY_INT64))
+            and is_plain_setting(p, logits) and is_plain_setting(min_p, logits)
+            and is_plain_setting(temperature, logits))
+
+
+cdef cnp.ndarray as_limits(cnp.ndarray k):
+    """The C library spells no limit as 0 alone."""
+    cdef cnp.ndarray limits = cnp.PyArray_Copy(k)
+    cdef int64_t *limit = <int64_t *>cnp.PyArray_DATA(limits)
+    cdef Py_ssize_t i
+    for i in range(cnp.PyArray_SIZE(limits)):
+        limit[i] += limit[i] == -1
+    return limits
 
 
 cdef str describe_bad_setting(dict settings):
@@ -91,7 +115,7 @@ cdef class _SamplingCall:
         s.size = sizeof(capi.ctopk_sampling)
         self.per_row = []
         if cnp.PyArray_Check(k):
-            s.k = <const int64_t *>self.hold(k, &s.k_stride)
+            s.k = <const int64_t *>self.hold(as_limits(k), &s.k_stride)
         else:
             self.k = 0 if k is None or k == -1 else min(k, self.n)
             s.k = &self.k
@@ -182,7 +206,7 @@ cpdef object top_p_of_array(cnp.ndarray logits, k, p, min_p, temperature, cnp.nd
         if count < capacity:
             values, indices = values[:count], indices[:count]
     restore_byte_order(values)
-    return ragged_result(values, indices, offsets)
+    return new_named_tuple(ragged_type, 3, values, indices, offsets)
 
 
 cpdef object sample_of_array(cnp.ndarray logits, k, p, min_p, temperature, cnp.ndarray where, rng,

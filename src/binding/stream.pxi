@@ -108,7 +108,7 @@ cdef class Stream:
         A call that fails changes nothing.
         """
         cdef cnp.ndarray array = as_plain(block)
-        if array is None:
+        if not is_rankable(array):
             array = self._read(block)  # the subclass knows all other input
         if self._axis is None:
             array = flatten(array)

@@ -1,24 +1,11 @@
 # For ctopk.torch: selections from a tensor into new tensors. torch allocates those, because it
 # cannot resize memory that it borrows.
 
-cimport cython
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
-cdef extern from *:
-    """
-    #ifdef __linux__
-    #include <sys/mman.h>
-    #endif
-    static void advise_huge_pages(char *block, size_t size) {
-    #ifdef MADV_HUGEPAGE
-        const uintptr_t page = 4096, skip = (0 - (uintptr_t)block) % page;
-        if (size >= (size_t)4 << 20) madvise(block + skip, size - skip, MADV_HUGEPAGE);
-    #endif
-    }
-    """
-    # As NumPy does for an array. Small pages take much of a long sort's time to fault in.
-    void advise_huge_pages(char *block, size_t size)
+cdef extern from "library.h":
+    void advise_huge_pages(void *block, size_t size)
 
 cdef enum:
     SMALL_TENSOR_DIMS = 8
@@ -87,7 +74,7 @@ cdef inline void set_item(tuple fresh, int i, object item) noexcept:
 
 cdef void *fresh_memory(object tensor, bint may_be_large) except? NULL:
     cdef char *data = <char *><uintptr_t>tensor.data_ptr()
-    if may_be_large and scratch_source.huge_pages:
+    if may_be_large:  # small pages take much of a long sort's time to fault in
         advise_huge_pages(data, tensor.nbytes)
     return data
 

@@ -32,12 +32,12 @@ static struct order stream_order(const struct stream *s, const ctopk_options *op
 struct stream_rows stream_new_rows(const struct stream *s, size_t room) {
     const size_t entry = 8 + dtype_traits[s->dtype].width, entries = s->lanes * room;
     if (room && s->lanes > PTRDIFF_MAX / entry / room) return (struct stream_rows){0};
-    int64_t *block = (int64_t *)CTOPK_MALLOC(max_size(entries, 1) * entry);
+    int64_t *block = (int64_t *)allocate_scratch(max_size(entries, 1) * entry); /* to be kept */
     return (struct stream_rows){block ? (char *)(block + entries) : NULL, block, room};
 }
 
 void stream_free_rows(const struct stream_rows *rows) {
-    if (rows->indices) CTOPK_FREE(rows->indices);
+    if (rows->indices) scratch_source.release(rows->indices);
 }
 
 void stream_copy_rows(const struct stream *s, const struct stream_rows *to,

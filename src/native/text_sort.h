@@ -30,8 +30,9 @@ typedef struct text_sort {
  * text precedes all that continue it, even with zeros. */
 FORCE_INLINE uint64_t digit_of(text t, size_t depth) {
     const size_t left = min_size(t.size - depth, DIGIT_BYTES + 1);
+    if (left > DIGIT_BYTES) return load_big_endian(t.at + depth) >> 8 << 8 | left;
     uint64_t digit = left;
-    for (size_t i = 0; i < min_size(left, DIGIT_BYTES); i++)
+    for (size_t i = 0; i < left; i++)
         digit |= (uint64_t)(uint8_t)t.at[depth + i] << 8 * (DIGIT_BYTES - i);
     return digit;
 }

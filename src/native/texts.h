@@ -61,12 +61,13 @@ FORCE_INLINE bool read_view(const text_chunk *c, const char *item, size_t bit, t
     return true;
 }
 
-static bool read_chunk(const text_chunk *given, size_t first, size_t count, text *to) {
+FORCE_INLINE bool read_chunk_as(text_layout layout, const text_chunk *given, size_t first,
+                                size_t count, text *to) {
     const text_chunk c = *given;
     const char *item = c.items + (ptrdiff_t)first * c.stride;
     bool sound = true;
     for (size_t i = 0; i < count; i++, item += c.stride) {
-        switch (c.layout) {
+        switch (layout) {
         case TEXTS_LISTED: memcpy(&to[i], item, sizeof *to); break;
         case TEXTS_FIXED: to[i] = (text){item, c.extent}; break;
         case TEXTS_OFFSETS_32: sound &= read_between_offsets(4, &c, item, &to[i]); break;
@@ -75,6 +76,12 @@ static bool read_chunk(const text_chunk *given, size_t first, size_t count, text
         }
     }
     return sound;
+}
+
+static bool read_chunk(const text_chunk *c, size_t first, size_t count, text *to) {
+    if (c->layout == TEXTS_VIEWS) return read_chunk_as(TEXTS_VIEWS, c, first, count, to);
+    if (c->layout == TEXTS_OFFSETS_32) return read_chunk_as(TEXTS_OFFSETS_32, c, first, count, to);
+    return read_chunk_as(c->layout, c, first, count, to);
 }
 
 /* Finds `count` texts from `row` on. False if one of them claims bytes outside its buffer. */
@@ -89,12 +96,27 @@ static bool read_texts(const text_column *column, size_t row, size_t count, text
     return true;
 }
 
-/* -1, 0 or 1. */
+/* Eight bytes as a number that ranks as they do. Compilers make one load of this. */
+FORCE_INLINE uint64_t load_big_endian(const char *at) {
+    const uint8_t *b = (const uint8_t *)at;
+    return (uint64_t)b[0] << 56 | (uint64_t)b[1] << 48 | (uint64_t)b[2] << 40 |
+           (uint64_t)b[3] << 32 | (uint64_t)b[4] << 24 | (uint64_t)b[5] << 16 |
+           (uint64_t)b[6] << 8 | b[7];
+}
+
+/* -1, 0 or 1. Most texts differ early, where a call of memcmp would be most of the cost. */
 FORCE_INLINE int compare_texts(text a, text b) {
     const size_t common = min_size(a.size, b.size);
-    int order = common ? (uint8_t)*a.at - (uint8_t)*b.at : 0;
-    if (common && !order) order = memcmp(a.at, b.at, common);
-    return order ? (order > 0) - (order < 0) : (a.size > b.size) - (a.size < b.size);
+    size_t i = 0;
+    for (; i + 8 <= common; i += 8) {
+        const uint64_t x = load_big_endian(a.at + i), y = load_big_endian(b.at + i);
+        if (x != y) return (x > y) - (x < y);
+    }
+    for (; i < common; i++) {
+        const uint8_t x = (uint8_t)a.at[i], y = (uint8_t)b.at[i];
+        if (x != y) return (x > y) - (x < y);
+    }
+    return (a.size > b.size) - (a.size < b.size);
 }
 
 /* Writes how each of rows [row, end) compares with `other`. Fails as read_texts() does. */

@@ -93,6 +93,11 @@ def test_labels_that_share_bits_are_numbered_by_first_appearance(shift):
     assert np.array_equal(codes, np.tile(np.arange(200_000), 2))
 
 
+def test_more_labels_than_are_made_at_once():
+    labels = seeded().permutation(300_000).astype(str)
+    assert np.array_equal(ctopk.group_topk(np.zeros(300_000), labels, 1).labels, np.sort(labels))
+
+
 def test_both_zeros_are_one_label():
     result = ctopk.group_topk([1, 3, 2, 9], [0.0, -0.0, 0.0, np.nan], 2)
     assert as_dict(result) == [(0.0, [1, 2])]

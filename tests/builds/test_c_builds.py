@@ -62,6 +62,14 @@ def test_the_extensions_thread_pool_under_the_thread_sanitizer(tmp_path):
     assert run(tmp_path / "pool").stdout == "0 wrong\n"
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("name", ["library.c", "text_table.h", "text_sort.h"])
+def test_the_extensions_own_c_has_no_warnings(name, compiler):
+    """The binding uses the headers' functions, so by themselves they are unused."""
+    flags = [*toolchain.STRICT_C, *(["-Wno-unused-function"] if name.endswith(".h") else [])]
+    run(tool(compiler), *flags, "-fsyntax-only", "-xc", ROOT / "src" / "native" / name)
+
+
 def test_fuzzer(tmp_path):
     toolchain.clang_with("fuzzer-no-link,address,undefined", tmp_path)
     settings = [f"BUILD={tmp_path}", "FUZZ_SECONDS=600", "ARGS=-seed=1 -runs=3000"]

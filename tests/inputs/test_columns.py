@@ -111,7 +111,9 @@ FRAMES = {
     "exported table": lambda table: StreamExporter(pa.concat_tables([table[:2], table[2:]])),
     "struct column": lambda table: table.to_struct_array(),
     "polars": pl.from_arrow,
-    "polars arrays": lambda table: pl.from_arrow(table).select(pl.concat_list(pl.all()).list.to_array(6))[:, 0],
+    "polars arrays": lambda table: pl.from_arrow(table).select(
+        pl.concat_list(pl.all()).list.to_array(6)
+    )[:, 0],
     "pandas": lambda table: pd.DataFrame(
         {name: nullable(table[name].chunk(0)) for name in table.column_names}
     ),

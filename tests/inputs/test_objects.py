@@ -109,7 +109,7 @@ def test_nested_lists_of_numbers_and_masked_objects():
         ([dt.time(1, tzinfo=EAST)], "values of time"),
         ([dt.timedelta.max], "values of timedelta"),
         ([Fraction(1, 3)], "values of Fraction"),
-        ([["a"], ["b"]], "one 1-D column at a time"),
+        ([["a"], ["b"]], "as 1-D columns"),
     ],
     ids=lambda x: repr(x)[:40],
 )

@@ -173,7 +173,9 @@ def test_times_of_day_rank_to_the_nanosecond():
         values, indices = ctopk.topk(column, 3)
         assert indices.tolist() == [1, 0, 2] and values[0] == datetime.time(9, 30)
         assert parts_of(ctopk.group_topk([5, 6, 7], column, 1)) == [[2], [1]]
-    units = pa.table({"s": pa.array([34_200] * 3, pa.time32("s")), "ns": pa.array(ticks, pa.time64("ns"))})
+    units = pa.table(
+        {"s": pa.array([34_200] * 3, pa.time32("s")), "ns": pa.array(ticks, pa.time64("ns"))}
+    )
     assert ctopk.topk(units, 1).indices.tolist() == [[1]] * 3
     midnight = ctopk.topk(pa.array([1, 86_400], pa.int32()).view(pa.time32("s")), 1)
     assert (midnight.indices[0], midnight.values[0]) == (1, datetime.time())
@@ -187,14 +189,16 @@ def test_decimals_keep_their_digits_in_any_context():
     assert ctopk.topk(column[:1].view(pa.decimal128(38, -1)), 1).values.tolist() == [4100]
 
 
-def test_frames_of_decimals_need_one_scale():
-    cents, mills = (pa.array([Decimal("1.5"), None], pa.decimal128(9, scale)) for scale in (2, 3))
-    same = pa.table({"a": cents, "b": cents[::-1]})
-    assert ctopk.topk(same, 1).values.tolist() == [[Decimal("1.5")]] * 2
-    for other in (mills, pa.array([2, 1])):
-        with pytest.raises(TypeError, match="cast them"):
-            ctopk.topk(pa.table({"a": cents, "b": other}), 1)
-    assert top_k(pa.table({"a": cents, "b": mills}), 1).indices.tolist() == [[0], [0]]
+def test_frames_of_decimals_and_of_text():
+    cents = pa.array([Decimal("1.5"), Decimal("2.5"), None], pa.decimal128(9, 2))
+    for scale in (2, 3):
+        other = cents.cast(pa.decimal128(30, scale))[::-1]
+        values, indices = ctopk.topk(pa.table({"a": cents, "b": other}), 1)
+        assert indices.tolist() == [[0], [0], [1]] and values.tolist() == [[1.5], [2.5], [1.5]]
+    words = pd.DataFrame({"a": ["b", "y"], "b": ["c", "x"]})
+    assert ctopk.topk(words, 1).values.tolist() == [["c"], ["y"]]
+    with pytest.raises(TypeError, match="no one dtype holds"):
+        ctopk.topk(pa.table({"a": cents, "b": list("abc")}), 1)
 
 
 @pytest.mark.skipif(not hasattr(pl, "Int128"), reason="not applicable: this Polars has no Int128")

@@ -31,7 +31,10 @@ CALLS = {
         for where in (None, a > 9)
         for result in ctopk.topk(a, min(k, n), axis, where=where, threads=2)
     ],
-    "argsort": lambda a: [ctopk.argsort(a, axis, threads=2) for axis in range(a.ndim)],
+    "argsort": lambda a: [
+        *(ctopk.argsort(a, axis, threads=2) for axis in range(a.ndim)),
+        ctopk.argsort([f"{'é' * (i % 9)}{i}" for i in a.ravel()[:900].astype(int).tolist()]),
+    ],
     "segment_topk": lambda a: ctopk.segment_topk(a.ravel(), [0, 3, 90, a.size], 20),
     "group_topk": lambda a: [
         result

@@ -44,7 +44,8 @@ def worst(dtype, largest):
         value = not largest
     else:
         value = np.iinfo(dtype).min if largest else np.iinfo(dtype).max
-    return np.array(value, dtype)
+    # Old versions of ml_dtypes do not swap the bytes of a value that is assigned.
+    return np.array(value, dtype.newbyteorder("=")).astype(dtype)
 
 
 def topk(a, k, axis=-1, largest=True, nan="greatest", where=None):
