@@ -42,6 +42,7 @@ include "binding/stream.pxi"
 include "binding/arrow.pxi"
 include "binding/numbering.pxi"
 include "binding/texts.pxi"
+include "binding/words.pxi"
 include "binding/dlpack.pxi"
 include "binding/tensors.pxi"
 

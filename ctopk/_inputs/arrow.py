@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs import dictionaries
+from ctopk._inputs import dictionaries, wide_integers
 from ctopk._inputs.forms import BLOCK_ROWS, Blocks, Input, Table, Wide
 from ctopk._inputs.keys import look_up, rankable, without_rows
 from ctopk._inputs.meanings import Decimals, times_of_day
@@ -213,19 +213,8 @@ def _read_decimals(spans: list[_Span], bits: int, meaning: Decimals) -> Blocks |
 
 
 def _read_wide_integers(spans: list[_Span], count: int, signed: bool, meaning: Meaning) -> Wide:
-    """Big-endian, and raised so that none is negative, integers rank as their bytes do."""
-    words = np.empty((sum(span.stop - span.start for span in spans), count), ">i8")
-    if spans:
-        np.concatenate([span.words(count)[:, ::-1] for span in spans], out=words)
-    words.view(np.uint8)[:, 0] ^= signed << 7
-    raised_by = signed << (64 * count - 1)
-
-    def spell(texts: _core.Texts) -> NDArray[Any]:
-        integers = (int.from_bytes(text, "big") - raised_by for text in texts.objects(False))
-        return meaning(np.fromiter(integers, object))
-
-    texts = _core.texts_of_array(words.view(f"V{8 * count}")[:, 0])
-    return Wide(texts, _validity(spans), spell=spell)
+    words = _join([span.words(count) for span in spans], np.int64).reshape(-1, count)
+    return wide_integers.column(words, signed, _validity(spans), meaning)
 
 
 # ---- Columns whose rows name the entries of another ----

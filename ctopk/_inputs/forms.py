@@ -116,12 +116,15 @@ class Blocks(NamedTuple):
 
 
 class Items(Protocol):
-    """Values with a total order: `_core.Texts`, or Python's objects."""
+    """Values with a total order: texts, wide integers or Python's objects."""
 
     def __len__(self) -> int: ...
     def take(self, rows: NDArray[Any], /) -> Items: ...
     def compare(self, row: int, /) -> NDArray[np.int8]: ...
-    def number(self) -> tuple[NDArray[Any], Items]: ...
+    def number(self) -> tuple[NDArray[Any], Distinct]: ...
+
+
+class Distinct(Items, Protocol):
     def argsort(self) -> NDArray[np.int64]: ...
 
 
@@ -132,7 +135,7 @@ class Wide:
     items: Items
     valid: Mask = None
     allowed: Mask = None
-    # One of these two gives the values: a function of some items, or the caller's own array.
+    # One of these two gives the values: a function of items that were taken, or the caller's own array.
     spell: Callable[[Any], NDArray[Any]] | None = None
     originals: NDArray[Any] | None = None
     refusal: str | None = None
@@ -149,7 +152,9 @@ class Wide:
 
     def values(self) -> NDArray[Any]:
         """The caller's values, for a column without nulls."""
-        return self.spell(self.items) if self.spell else np.asarray(self.originals, object)
+        if self.spell is None:
+            return np.asarray(self.originals, object)
+        return self.spell(self.items.take(np.arange(len(self))))
 
     def whole(self) -> Input:
         """The column as the ranks of its values among the distinct ones."""

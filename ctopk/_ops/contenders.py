@@ -61,23 +61,28 @@ def of_wide(
         return column.whole(), None
     allowed = both(allowed, column.allowed)
     present = both(allowed, column.valid)
-    keep = np.ones(n, np.bool_) if present is None else present.copy()
-    sample = np.arange(0, n, math.isqrt(n // max(k, 1)))
-    sample = sample[keep[sample]]
-    if k == 0:
-        keep[:] = False
-    elif k <= len(sample):
+    sample = np.arange(0, n, math.isqrt(n // k)) if k else np.arange(0)
+    if present is not None:
+        sample = sample[present[sample]]
+    found = [np.arange(k)]
+    if 0 < k <= len(sample):
         ranks = column.take(sample).whole().data
         kth = len(sample) - k if largest else k - 1
         signs = column.items.compare(sample[np.argpartition(ranks, kth)[kth]])
-        ties = _first(k, keep & (signs == 0))
-        keep &= signs > 0 if largest else signs < 0
-        keep[ties] = True
-    if column.valid is not None:
-        keep[_first(k, ~column.valid if allowed is None else allowed & ~column.valid)] = True
-    keep[:k] = True
-    rows = np.flatnonzero(keep)
+        found.append(np.flatnonzero(_among(present, signs == (1 if largest else -1))))
+        if len(found[-1]) < k:
+            found.append(_first(k, _among(present, signs == 0)))
+    elif k and present is not None:  # so few have a value that nulls may be needed too
+        found.append(np.flatnonzero(present))
+        if column.valid is not None:
+            found.append(_first(k, _among(allowed, ~column.valid)))
+    rows = np.sort(np.concatenate(found))
+    rows = rows[np.diff(rows, prepend=-1) > 0]
     return column.take(rows).whole(), rows
+
+
+def _among(mask: Mask, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return flags if mask is None else np.logical_and(flags, mask, out=flags)
 
 
 def _first(k: int, flags: NDArray[np.bool_]) -> NDArray[Any]:

@@ -195,21 +195,3 @@ def import_arrow(carrier):
         if chunk.array.release == NULL:
             return arrow_type, chunks
         chunks.append(wrap_arrow_array(chunk, &chunk.array, arrow_type))
-
-
-def fit_one_word(cnp.ndarray words not None):
-    """Whether, in each row of int64s, all after the first only repeat its sign."""
-    cdef const char *row = cnp.PyArray_BYTES(words)
-    cdef Py_ssize_t _row, j, rows = cnp.PyArray_DIM(words, 0), count = cnp.PyArray_DIM(words, 1)
-    cdef Py_ssize_t pitch = cnp.PyArray_STRIDE(words, 0), step = cnp.PyArray_STRIDE(words, 1)
-    cdef int64_t lowest, word, differences = 0
-    with nogil:
-        for _row in range(rows):
-            memcpy(&lowest, row, 8)
-            for j in range(1, count):
-                memcpy(&word, row + j * step, 8)
-                differences |= word ^ (lowest >> 63)
-            if differences:
-                break
-            row += pitch
-    return differences == 0

@@ -28,10 +28,8 @@ cdef extern from "texts.h" nogil:
     ctypedef struct text_column:
         const text_chunk *chunks
         size_t count
-    enum:
-        TEXT_BLOCK
-    bint read_texts(const text_column *column, size_t row, size_t count, text *to)
-    bint compare_column(const text_column *column, size_t row, size_t end, text other, text *block,
+    bint read_texts(const text_column *column, size_t row, size_t end, text *to)
+    bint compare_column(const text_column *column, size_t row, size_t end, text other,
                         int8_t *signs)
 
 cdef extern from "text_table.h" nogil:
@@ -92,7 +90,7 @@ cdef class Texts:
         cdef cnp.ndarray listed = allocate_structs(count, sizeof(text))
         cdef text *to = <text *>cnp.PyArray_DATA(listed)
         with nogil:
-            while i < count and read_texts(&self.column, row[i], 1, to + i):
+            while i < count and read_texts(&self.column, row[i], row[i] + 1, to + i):
                 i += 1
         check_inside(i == count)
         return listed_texts(listed, self.owner)
@@ -101,14 +99,12 @@ cdef class Texts:
         """Return -1, 0 or 1 for each row: how its text compares with that in row `bound`."""
         cdef text other = self.text_at(bound)
         cdef cnp.ndarray signs = np.empty(self.rows, np.int8)
-        cdef cnp.ndarray block = allocate_structs(TEXT_BLOCK, sizeof(text))
         cdef Py_ssize_t row
         cdef bint is_inside
         for row in range(0, self.rows, ROWS_AT_ONCE):
             with nogil:
                 is_inside = compare_column(&self.column, row, min(row + ROWS_AT_ONCE, self.rows),
-                                           other, <text *>cnp.PyArray_DATA(block),
-                                           <int8_t *>cnp.PyArray_DATA(signs))
+                                           other, <int8_t *>cnp.PyArray_DATA(signs) + row)
             check_inside(is_inside)
             PyErr_CheckSignals()
         return signs
@@ -185,7 +181,7 @@ cdef class Texts:
         cdef text t
         if not 0 <= row < self.rows:
             raise IndexError(f"row {row} is not among {self.rows}")
-        check_inside(read_texts(&self.column, row, 1, &t))
+        check_inside(read_texts(&self.column, row, row + 1, &t))
         return t
 
 

@@ -9,6 +9,9 @@
 #include "label_table.h"
 #include "texts.h"
 
+/* Rows that go through each step together. */
+enum { TEXT_BLOCK = 512 };
+
 typedef struct text_table {
     uint64_t seeds[3];
     text *distinct; /* by number, with room for all that the label table may hold */
@@ -93,7 +96,7 @@ static text_outcome code_texts(label_table *table, text_table *texts, const text
         const size_t count = min_size(end - *row, TEXT_BLOCK), known = table->count;
         const label_rows hashed = {(const char *)texts->hashes, 8, codes + *row * code_width, 8,
                                    code_width};
-        if (!read_texts(column, *row, count, texts->block)) return TEXTS_OUTSIDE;
+        if (!read_texts(column, *row, *row + count, texts->block)) return TEXTS_OUTSIDE;
         for (size_t i = 0; i < count; i++) prefetch_near(texts->block[i].at, 0);
         for (size_t i = 0; i < count; i++)
             texts->hashes[i] = hash_text(texts->seeds, texts->block[i]);

@@ -37,8 +37,7 @@ typedef struct text_column {
     size_t count;
 } text_column;
 
-/* Rows that are read at once. */
-enum { TEXT_BLOCK = 512 };
+enum { ITEMS_AHEAD = 2048 /* bytes */ };
 
 FORCE_INLINE bool read_between_offsets(size_t w, const text_chunk *c, const char *item, text *to) {
     const uint64_t begin = (uint64_t)load_int(w, item), end = (uint64_t)load_int(w, item + w);
@@ -61,39 +60,16 @@ FORCE_INLINE bool read_view(const text_chunk *c, const char *item, size_t bit, t
     return true;
 }
 
-FORCE_INLINE bool read_chunk_as(text_layout layout, const text_chunk *given, size_t first,
-                                size_t count, text *to) {
-    const text_chunk c = *given;
-    const char *item = c.items + (ptrdiff_t)first * c.stride;
-    bool sound = true;
-    for (size_t i = 0; i < count; i++, item += c.stride) {
-        switch (layout) {
-        case TEXTS_LISTED: memcpy(&to[i], item, sizeof *to); break;
-        case TEXTS_FIXED: to[i] = (text){item, c.extent}; break;
-        case TEXTS_OFFSETS_32: sound &= read_between_offsets(4, &c, item, &to[i]); break;
-        case TEXTS_OFFSETS_64: sound &= read_between_offsets(8, &c, item, &to[i]); break;
-        case TEXTS_VIEWS: sound &= read_view(&c, item, c.first_bit + first + i, &to[i]); break;
-        }
+FORCE_INLINE bool read_text(text_layout layout, const text_chunk *c, size_t row, text *to) {
+    const char *item = c->items + (ptrdiff_t)(row - c->begin) * c->stride;
+    prefetch(item, ITEMS_AHEAD);
+    switch (layout) {
+    case TEXTS_LISTED: return memcpy(to, item, sizeof *to), true;
+    case TEXTS_FIXED: return *to = (text){item, c->extent}, true;
+    case TEXTS_OFFSETS_32: return read_between_offsets(4, c, item, to);
+    case TEXTS_OFFSETS_64: return read_between_offsets(8, c, item, to);
+    default: return read_view(c, item, c->first_bit + row - c->begin, to);
     }
-    return sound;
-}
-
-static bool read_chunk(const text_chunk *c, size_t first, size_t count, text *to) {
-    if (c->layout == TEXTS_VIEWS) return read_chunk_as(TEXTS_VIEWS, c, first, count, to);
-    if (c->layout == TEXTS_OFFSETS_32) return read_chunk_as(TEXTS_OFFSETS_32, c, first, count, to);
-    return read_chunk_as(c->layout, c, first, count, to);
-}
-
-/* Finds `count` texts from `row` on. False if one of them claims bytes outside its buffer. */
-static bool read_texts(const text_column *column, size_t row, size_t count, text *to) {
-    const text_chunk *chunk = column->chunks;
-    for (size_t left = column->count; left > 1; left -= left / 2)
-        if (chunk[left / 2].begin <= row) chunk += left / 2;
-    for (size_t some; count; count -= some, row += some, to += some, chunk++) {
-        some = min_size(count, chunk->end - row);
-        if (!read_chunk(chunk, row - chunk->begin, some, to)) return false;
-    }
-    return true;
 }
 
 /* Eight bytes as a number that ranks as they do. Compilers make one load of this. */
@@ -119,15 +95,49 @@ FORCE_INLINE int compare_texts(text a, text b) {
     return (a.size > b.size) - (a.size < b.size);
 }
 
-/* Writes how each of rows [row, end) compares with `other`. Fails as read_texts() does. */
-static bool compare_column(const text_column *column, size_t row, size_t end, text other,
-                           text *block, int8_t *signs) {
-    for (size_t count; row < end; row += count) {
-        count = min_size(end - row, TEXT_BLOCK);
-        if (!read_texts(column, row, count, block)) return false;
-        for (size_t i = 0; i < count; i++) signs[row + i] = (int8_t)compare_texts(block[i], other);
+/* Lists rows [row, end) of a chunk, or else writes how each compares with `other`. */
+FORCE_INLINE bool visit_as(text_layout layout, text_chunk c, size_t row, size_t end, text *list,
+                           text other, int8_t *signs) {
+    for (size_t i = 0; i < end - row; i++) {
+        text t;
+        if (!read_text(layout, &c, row + i, &t)) return false;
+        if (list)
+            list[i] = t;
+        else
+            signs[i] = (int8_t)compare_texts(t, other);
     }
     return true;
+}
+
+FORCE_INLINE bool visit(const text_column *column, size_t row, size_t end, text *list, text other,
+                        int8_t *signs) {
+    const text_chunk *c = column->chunks;
+    for (size_t left = column->count; left > 1; left -= left / 2)
+        if (c[left / 2].begin <= row) c += left / 2;
+    for (size_t stop; row < end; row = stop, c++) {
+        stop = min_size(end, c->end);
+        const bool is_inside = c->layout == TEXTS_VIEWS
+                                   ? visit_as(TEXTS_VIEWS, *c, row, stop, list, other, signs)
+                               : c->layout == TEXTS_OFFSETS_32
+                                   ? visit_as(TEXTS_OFFSETS_32, *c, row, stop, list, other, signs)
+                                   : visit_as(c->layout, *c, row, stop, list, other, signs);
+        if (!is_inside) return false;
+        if (list)
+            list += stop - row;
+        else
+            signs += stop - row;
+    }
+    return true;
+}
+
+/* These two take rows [row, end). False means that a text claims bytes outside its buffer. */
+static bool read_texts(const text_column *column, size_t row, size_t end, text *list) {
+    return list && visit(column, row, end, list, (text){NULL, 0}, NULL);
+}
+
+static bool compare_column(const text_column *column, size_t row, size_t end, text other,
+                           int8_t *signs) {
+    return visit(column, row, end, NULL, other, signs);
 }
 
 #endif

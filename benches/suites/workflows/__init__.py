@@ -5,7 +5,7 @@ from functools import partial
 
 from ...report import Job, Report, Row
 from ...settings import Settings
-from . import columns, frameworks, groups, labels, masks, sampling, streams
+from . import columns, frameworks, groups, labels, masks, sampling, streams, wide
 from .targets import tabulate, unless_missing
 
 SECONDS_PER_JOB = 2.5
@@ -14,7 +14,9 @@ SECONDS_PER_JOB = 2.5
 def jobs(settings: Settings) -> list[Job]:
     """List the workflows."""
     every = (
-        job for part in (masks, columns, groups, labels, streams, frameworks) for job in part.jobs()
+        job
+        for part in (masks, columns, wide, groups, labels, streams, frameworks)
+        for job in part.jobs()
     )
     return [
         Job(job.name, partial(unless_missing, job.run))
