@@ -135,7 +135,7 @@ class Wide:
     items: Items
     valid: Mask = None
     allowed: Mask = None
-    # One of these two gives the values: a function of items that were taken, or the caller's own array.
+    # One of these two gives the values: a function of items once taken, or the caller's array.
     spell: Callable[[Any], NDArray[Any]] | None = None
     originals: NDArray[Any] | None = None
     refusal: str | None = None
