@@ -5,11 +5,13 @@ Only `ctopk.torch` imports this, once it has found torch.
 
 from __future__ import annotations
 
+import traceback
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 import torch
-import torch._decomp
 from torch import Tensor
+from torch._subclasses.functional_tensor import FunctionalTensorMode
 from torch.compiler import is_dynamo_compiling
 
 from ctopk import _core
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from ctopk._core import _Flag
 
 _SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
+_FLAGS_DYNAMO_EXPORT = torch.__version__ >= "2.8"
 _INDEXES_UNSIGNED = torch.__version__ >= "2.13"
 
 
@@ -155,6 +158,24 @@ def _argsort_vmap(
     return torch.ops.ctopk.argsort(*_batch_first(input, in_dims[0], dim), descending), 0
 
 
+def _is_in_onnx_exporter() -> bool:
+    if _FLAGS_DYNAMO_EXPORT:
+        return bool(torch.onnx.is_in_onnx_export())
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    return any(name.startswith("torch.onnx.") for name in modules)
+
+
+def _functionalize(onnx: Any, mode: Any, operator: Any, types: Any, args: Any, kwargs: Any) -> Any:
+    """The ONNX exporter traces a finished graph again, which is the chance to swap the operator.
+
+    An entry in torch's table of decompositions would also reach the compilers.
+    """
+    if not _is_in_onnx_exporter():
+        return mode.__torch_dispatch__(operator, types, args, kwargs)
+    with mode:
+        return onnx(*args, **kwargs)
+
+
 def _define(name: str, parameters: str, kernel: Any, fake: Any, vmap: Any, onnx: Any) -> None:
     operator = f"ctopk::{name}"
     schema = f"(Tensor input, {parameters}) -> Tensor"
@@ -162,11 +183,8 @@ def _define(name: str, parameters: str, kernel: Any, fake: Any, vmap: Any, onnx:
     torch.library.impl(operator, "cpu", kernel, lib=_library)
     torch.library.register_fake(operator, fake, lib=_library)
     torch.library.register_vmap(operator, vmap, lib=_library)
-    # The ONNX exporter applies all of this table to a finished graph; compilers pick from it by
-    # name. Fake tensors would use it too, for an operator that is not in the second.
-    overload = getattr(torch.ops.ctopk, name).default
-    torch._decomp.decomposition_table[overload] = onnx
-    torch._decomp.meta_table[overload] = fake
+    rule = partial(_functionalize, onnx)
+    torch.library.register_torch_dispatch(operator, FunctionalTensorMode, rule, lib=_library)
 
 
 _library = torch.library.Library("ctopk", "FRAGMENT")  # type: ignore[no-untyped-call, unused-ignore]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import operator
+from collections.abc import Sized
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -74,28 +74,26 @@ def _clamp(k: Any) -> Any:
 
 def is_seed_for_each_row(rng: Any, batch: tuple[int, ...]) -> bool:
     """Whether `rng` is integers that NumPy takes as one seed, but that look like one for each."""
-    if not isinstance(rng, (list, tuple, range, np.ndarray)) or math.prod(batch) < 2:
-        return False
-    seeds = np.asarray(rng, object)
-    return seeds.size == math.prod(batch) and not any(map(_is_generator, seeds.flat))
+    seeds = _items_of(rng, (int, np.integer))
+    return seeds is not None and seeds.size == math.prod(batch) > 1
 
 
-def _is_generator(rng: object) -> bool:
-    return isinstance(rng, np.random.Generator)
+def _items_of(rng: Any, classes: Any) -> NDArray[Any] | None:
+    """The items of `rng`, if it is a sequence of these alone."""
+    items = np.asarray(rng if isinstance(rng, Sized) else [], object)
+    return items if items.size and all(isinstance(item, classes) for item in items.flat) else None
 
 
 def draw_uniform(rng: Any, batch: tuple[int, ...]) -> NDArray[np.float64]:
     """One random number for each row."""
     rows = math.prod(batch)
-    if isinstance(rng, (list, tuple, np.ndarray)):
-        generators = np.asarray(rng, object)
-        if generators.size and all(map(_is_generator, generators.flat)):
-            if generators.shape not in (batch, (rows,)):
-                raise ValueError(
-                    f"rng must have one Generator for each row, of shape {batch}, "
-                    f"not {generators.shape}"
-                )
-            return np.fromiter(map(operator.methodcaller("random"), generators.flat), float, rows)
+    if (generators := _items_of(rng, np.random.Generator)) is not None:
+        if generators.shape not in (batch, (rows,)):
+            raise ValueError(
+                f"rng must have one Generator for each row, of shape {batch}, "
+                f"not {generators.shape}"
+            )
+        return np.array([generator.random() for generator in generators.flat])
     try:
         return np.random.default_rng(rng).random(rows)
     except TypeError:

@@ -163,9 +163,7 @@ def _codings(labels: Labels) -> Iterator[_Coding]:
         step = n // _SAMPLE | 1
         for rows in (slice(None, None, -step), slice(None)):
             some = integers[rows] if valid is None else integers[rows][valid[rows]]
-            least, most = (
-                (int(some[some.argmin()]), int(some[some.argmax()])) if len(some) else (0, 0)
-            )
+            least, most = some[[some.argmin(), some.argmax()]].tolist() if len(some) else (0, 0)
             if most - least >= longest:
                 break
             margin = (most - least) // 32 if len(some) < n else 0

@@ -44,13 +44,10 @@ class Ragged:
 
     def fill_up(self, result: RaggedTopK, tied: NDArray[np.bool_]) -> RaggedTopK:
         _, rows, offsets = result
-        _, last_rows, last_offsets = self.select(
-            np.broadcast_to(np.int32(0), len(tied)), tied, "last"
-        )
-        room, offered = (
-            (min(self.k, len(tied)) - np.diff(offsets)).clip(min=0),
-            np.diff(last_offsets),
-        )
+        equal = np.broadcast_to(np.int32(0), len(tied))
+        _, last_rows, last_offsets = self.select(equal, tied, "last")
+        room = (min(self.k, len(tied)) - np.diff(offsets)).clip(min=0)
+        offered = np.diff(last_offsets)
         taken = offered * (room > 0) if self.keep_ties else np.minimum(offered, room)
         chosen, before = ranges(last_offsets[:-1], taken)
         rows = np.insert(rows, np.repeat(offsets[1:], taken), last_rows[chosen])

@@ -1,4 +1,4 @@
-"""`top_p` and `sample` of anything but a plain array with scalar settings."""
+"""`top_p` and `sample` of anything but a plain array with plain settings."""
 
 from __future__ import annotations
 

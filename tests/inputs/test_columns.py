@@ -204,7 +204,6 @@ RANKED = {
     "series": pd.Series(pd.Categorical(WORN, SIZES, ordered=True)),
     "index": pd.CategoricalIndex(WORN, SIZES, ordered=True),
     "enum": pl.Series(WORN, dtype=pl.Enum(SIZES)),
-    "exported enum": ArrayExporter(pl.Series(WORN, dtype=pl.Enum(SIZES)).to_arrow()),
     "dictionary": ordered_dictionary([1, None, 2, 0, 1], SIZES),
     "with repeats and nulls": ordered_dictionary(
         [1, 3, 4, 0, 2], [*SIZES[:2], "medium", None, SIZES[2]]
@@ -213,6 +212,8 @@ RANKED = {
         [ordered_dictionary([0, None], SIZES[1:2]), ordered_dictionary([2, 0, 1], SIZES)]
     ),
 }
+if tuple(map(int, pl.__version__.split(".")[:2])) >= (1, 32):  # before, it cannot export one
+    RANKED["exported enum"] = StreamExporter(pl.Series(WORN, dtype=pl.Enum(SIZES)))
 
 
 @pytest.mark.parametrize("name", RANKED)

@@ -91,7 +91,8 @@ def test_a_graph_follows_new_values_and_shapes(capture):
 
 @pytest.mark.slow
 @pytest.mark.toolchain
-def test_inductor():
+def test_inductor(monkeypatch):
+    monkeypatch.setenv("CI", "true")  # which makes Inductor stricter about custom operators
     later = sample(8, 7).requires_grad_()
     check_follows(torch.compile(lambda x: ours(x.T.clone().T), fullgraph=True), later)
 
