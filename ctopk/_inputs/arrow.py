@@ -244,7 +244,7 @@ def _expand_runs(type_: ArrowType, spans: list[_Span]) -> Input:
     return look_up(values, _join(places, np.intp), None)
 
 
-def _read_dictionary(type_: ArrowType, entry_type: ArrowType, spans: list[_Span]) -> Input:
+def _read_dictionary(type_: ArrowType, entry_type: ArrowType, spans: list[_Span]) -> Form:
     """Each chunk has a dictionary, which may hold nulls and repeats. Often they share one."""
     if type_.format not in _INTEGERS:
         raise _unsupported(type_)
@@ -263,7 +263,7 @@ def _read_dictionary(type_: ArrowType, entry_type: ArrowType, spans: list[_Span]
     entries = _read_entries(entry_type, tables)
     if type_.ordered:
         entries = dictionaries.in_declared_order(entries, starts)
-    return look_up(entries, _join(codes, stored), _validity(spans))
+    return dictionaries.column(entries, Input(_join(codes, stored), _validity(spans)))
 
 
 def _identity(dictionary: ArrowArray) -> object:

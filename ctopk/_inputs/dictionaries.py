@@ -1,4 +1,4 @@
-"""Finds the one order that the dictionaries of an ordered Arrow column declare."""
+"""What the dictionaries of an Arrow column mean, and the one order that they may declare."""
 
 from __future__ import annotations
 
@@ -9,13 +9,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs.forms import find_nans
+from ctopk._inputs.forms import Coded, find_nans
+from ctopk._inputs.keys import look_up
 from ctopk._inputs.meanings import Categories
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ctopk._inputs.forms import Input
+
+
+def column(entries: Input, codes: Input) -> Input | Coded:
+    """The entries that the codes name. If no two are equal, the codes can serve as labels."""
+
+    def take(rows: NDArray[Any] | slice) -> Input:
+        some = codes.map(lambda part: part[rows])
+        return look_up(entries, some.data, some.valid)
+
+    is_plain = entries.valid is None and entries.data.dtype.kind in "iu"
+    if is_plain and _core.number_labels(entries.data)[1] == len(entries):
+        return Coded(codes, take, lambda: take(slice(None)))
+    return take(slice(None))
 
 
 def in_declared_order(entries: Input, starts: list[int]) -> Input:

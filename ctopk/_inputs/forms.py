@@ -164,8 +164,16 @@ class Wide:
         def meaning(stored: NDArray[Any]) -> NDArray[Any]:
             return spell(distinct.take(order[stored])) if spell else stored.astype(object)
 
-        ranks = places_in(order, codes.dtype).take(codes)
+        ranks = to_ranks(codes, order)
         return Input(ranks, self.valid, self.allowed, meaning, self.originals, refusal=self.refusal)
+
+
+class Coded(NamedTuple):
+    """A 1-D column whose codes tell its values apart, but do not rank as they do."""
+
+    codes: Input
+    take: Callable[[NDArray[Any]], Input]  # the values in some rows
+    whole: Callable[[], Input]
 
 
 class Table(NamedTuple):
@@ -177,10 +185,10 @@ class Table(NamedTuple):
     as_array: Callable[[], NDArray[Any]] | None = None  # if they have one dtype and no nulls
 
 
-Form: TypeAlias = Input | Blocks | Wide | Table
+Form: TypeAlias = Input | Blocks | Wide | Coded | Table
 
 
-def whole(column: Input | Blocks | Wide) -> Input:
+def whole(column: Input | Blocks | Wide | Coded) -> Input:
     return column if isinstance(column, Input) else column.whole()
 
 
@@ -196,11 +204,11 @@ def spread(values: NDArray[Any], places: NDArray[np.bool_]) -> NDArray[Any]:
     return whole
 
 
-def places_in(order: NDArray[np.int64], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """The inverse of a permutation."""
-    places = np.empty(len(order), dtype)
-    places[order] = np.arange(len(order), dtype=dtype)
-    return places
+def to_ranks(codes: NDArray[Any], order: NDArray[np.int64]) -> NDArray[Any]:
+    """Replace codes by first appearance with their places in `order`."""
+    places = np.empty(len(order), codes.dtype)
+    places[order] = np.arange(len(order), dtype=codes.dtype)
+    return _core.renumber(codes, places)
 
 
 def find_nans(data: NDArray[Any]) -> Mask:

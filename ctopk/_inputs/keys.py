@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctopk._inputs import objects
-from ctopk._inputs.forms import Input, Table, both, whole
+from ctopk._inputs.forms import Coded, Input, Table, both, whole
 from ctopk._inputs.joins import stack
 from ctopk._inputs.meanings import Categories
 
@@ -26,6 +26,8 @@ def rankable_lazily(form: Form) -> Input | Blocks | Wide:
     """As `rankable`, but a column that is costly to read whole is left for the caller to."""
     if isinstance(form, Table):
         return _by_kind(_side_by_side(form))
+    if isinstance(form, Coded):
+        return form.whole()
     if not isinstance(form, Input):
         return form
     if isinstance(form.meaning, Categories) and not form.ordered:

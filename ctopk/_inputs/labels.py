@@ -9,7 +9,7 @@ import numpy as np
 
 from ctopk import _core
 from ctopk._inputs import keys, objects, pandas
-from ctopk._inputs.forms import Input, Table, both, find_nans, places_in, whole
+from ctopk._inputs.forms import Coded, Input, Table, both, find_nans, to_ranks, whole
 from ctopk._inputs.read import is_of, recognize
 from ctopk._inputs.times import python_times
 
@@ -26,6 +26,9 @@ class Labels(NamedTuple):
     valid: Mask  # False where a row has no label
     # Makes the labels of some rows, unless the numbers are the labels themselves.
     spell: Callable[[NDArray[Any]], NDArray[Any]] | None
+    # Given if the numbers only tell labels apart. It reads the labels of some rows, since ranking
+    # one row of each group afterwards spares a pass over all.
+    take: Callable[[NDArray[Any]], Input] | None = None
 
 
 def read_labels(given: Any, n: int) -> Labels:
@@ -39,8 +42,10 @@ def read_labels(given: Any, n: int) -> Labels:
         labels = _read(Table((recognize(given[name]) for name in given.dtype.names), len(given)))
     elif isinstance(given, (list, tuple)) and _are_kept_as_objects(set(map(type, given))):
         labels = _read(Input(np.fromiter(given, object, len(given))))
+    elif isinstance(form := recognize(given), Coded):
+        labels = Labels(form.codes.data, form.codes.valid, None, form.take)
     else:
-        labels = _read(recognize(given))
+        labels = _read(form)
     if len(labels.numbers) != n:
         raise ValueError(f"labels must have {n} entries, as values has, not {len(labels.numbers)}")
     return labels
@@ -157,4 +162,4 @@ def _as_digits(numbers: NDArray[Any]) -> tuple[NDArray[np.uint64], int]:
     codes, count = _core.number_labels(numbers)
     distinct = numbers[_core.first_rows(codes, count)]
     order = _core.argsort_of_array(distinct, 0, False, "greatest", None, 1)
-    return places_in(order, np.dtype(np.uint64)).take(codes), count
+    return to_ranks(codes, order).astype(np.uint64), count

@@ -115,7 +115,7 @@ class _Compared:
     def number(self) -> tuple[NDArray[Any], _Compared]:
         seen: dict[Any, int] = {}
         codes = (seen.setdefault(item, len(seen)) for item in self.objects.tolist())
-        return np.fromiter(codes, np.intp, len(self)), _Compared(np.fromiter(seen, object))
+        return np.fromiter(codes, np.uint32, len(self)), _Compared(np.fromiter(seen, object))
 
     def argsort(self) -> NDArray[np.int64]:
         objects = self.objects.tolist()

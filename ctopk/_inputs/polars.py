@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ctopk import _core
 from ctopk._inputs import arrow
-from ctopk._inputs.forms import Input, Table, Wide
-from ctopk._inputs.keys import look_up, rankable
+from ctopk._inputs.forms import Coded, Input, Table, Wide
+from ctopk._inputs.keys import rankable
 from ctopk._inputs.meanings import Categories
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from ctopk._inputs.forms import Form
 
 
@@ -45,20 +48,23 @@ def _codes_of(series: Any) -> Input:
     return rankable(_export(series.to_physical()))
 
 
-def _read_categorical(series: Any, polars: Any) -> Input:
+def _read_categorical(series: Any, polars: Any) -> Coded:
     """Its export would hash the text of every row. One row for each code is enough."""
     codes = _codes_of(series)
-    stored = codes.data
-    if codes.valid is not None:  # a null must not be the row that is asked for a code's text
-        stored = np.where(codes.valid, stored, stored[codes.valid.argmax()])
-    size = int(stored.max(initial=0)) + 1  # the codes count all categories in the process
-    numbered = _core.number_in_range(stored, 0, size, size) if size <= len(stored) else None
-    numbers, count = numbered or _core.number_labels(stored)
-    rows = _core.first_rows(numbers, count)
-    if codes.valid is not None:
-        rows[0] = codes.valid.argmax()
-    table = rankable(_export(series.gather(rows).cast(polars.String)))
-    return look_up(table, numbers, codes.valid)
+
+    def take(rows: NDArray[Any]) -> Input:
+        return rankable(_export(series.gather(rows).cast(polars.String)))
+
+    def whole() -> Input:
+        # The nulls get a code of their own, whose row then gives a null.
+        stored, valid = codes.data, codes.valid
+        numbers, count = _core.number_labels(
+            stored if valid is None else np.where(valid, stored.astype(np.int64), -1)
+        )
+        table = take(_core.first_rows(numbers, count))
+        return replace(table, data=_core.renumber(numbers, table.data), valid=valid)
+
+    return Coded(codes, take, whole)
 
 
 def _export(series: Any) -> Form:

@@ -120,15 +120,11 @@ def group_topk(
     present = np.flatnonzero(offsets[1:] != offsets[:-1])
     if len(present) < coding.groups:
         offsets = np.append(offsets[present], offsets[-1])
+    names, order = _name_groups(by, rows[offsets[:-1]], present if coding.ascending else None)
     moves: Any = slice(None)
-    if coding.ascending:
-        numbers = present.astype(by.numbers.dtype, copy=False)
-    else:
-        numbers = by.numbers[rows[offsets[:-1]]]
-        order = _core.argsort_of_array(numbers, 0, False, "greatest", None, 1)
+    if order is not None:
         moves, offsets = ranges(offsets[order], np.diff(offsets)[order])
-        numbers, rows = numbers[order], rows[moves]
-    names = numbers if by.spell is None else _in_steps(by.spell, rows[offsets[:-1]])
+        rows = rows[moves]
     if count == 0:
         moves, rows, offsets = [], rows[:0].copy(), np.zeros_like(offsets)
     best = values_of(source, None if chosen is None else chosen[moves], rows)
@@ -136,6 +132,29 @@ def group_topk(
 
 
 group_topk.__module__ = "ctopk"  # the name that pickles refer to
+
+
+def _name_groups(
+    by: Labels, rows: NDArray[Any], codes: NDArray[Any] | None
+) -> tuple[NDArray[Any], NDArray[np.int64] | None]:
+    """From a row of each group, find their labels in ascending order, and that order.
+
+    `codes` are given if they are the labels' numbers. The order is None if it is as it was.
+    """
+    if by.take is not None:
+        labels = by.take(rows)
+        order = _ascending(labels.data)
+        return _in_steps(lambda some: labels.take(some).values(), order), order
+    if codes is not None:
+        numbers = codes.astype(by.numbers.dtype, copy=False)
+        return numbers if by.spell is None else _in_steps(by.spell, rows), None
+    numbers = by.numbers[rows]
+    order = _ascending(numbers)
+    return numbers[order] if by.spell is None else _in_steps(by.spell, rows[order]), order
+
+
+def _ascending(numbers: NDArray[Any]) -> NDArray[np.int64]:
+    return _core.argsort_of_array(numbers, 0, False, "greatest", None, 1)
 
 
 def _in_steps(spell: Meaning, rows: NDArray[Any]) -> NDArray[Any]:

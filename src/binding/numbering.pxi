@@ -144,6 +144,31 @@ def first_rows(cnp.ndarray codes not None, size_t count):
     return rows
 
 
+cdef void replace_codes(label_code *codes, size_t n, const label_code *table) noexcept nogil:
+    cdef size_t row
+    for row in range(n):
+        codes[row] = table[codes[row]]
+
+
+def renumber(cnp.ndarray codes not None, places):
+    """Replace each code of `number_labels` by its entry in `places`, and return the codes.
+
+    NumPy's `take` would first widen them all to 8 bytes.
+    """
+    cdef cnp.ndarray table = np.ascontiguousarray(places, codes.descr)
+    cdef void *data = cnp.PyArray_DATA(codes)
+    cdef void *entries = cnp.PyArray_DATA(table)
+    cdef size_t n = cnp.PyArray_SIZE(codes), width = cnp.PyArray_ITEMSIZE(codes)
+    with nogil:
+        if width == 1:
+            replace_codes(<uint8_t *>data, n, <uint8_t *>entries)
+        elif width == 2:
+            replace_codes(<uint16_t *>data, n, <uint16_t *>entries)
+        else:
+            replace_codes(<uint32_t *>data, n, <uint32_t *>entries)
+    return codes
+
+
 cdef inline object item_at(cnp.ndarray items, Py_ssize_t row):
     return cnp.PyArray_GETITEM(items, cnp.PyArray_GETPTR1(items, row))
 

@@ -12,6 +12,7 @@ from memory import peak_memory
 
 import ctopk
 from ctopk import _core
+from ctopk._inputs.labels import read_labels
 
 RULES = [(largest, nan) for largest in (True, False) for nan in ("greatest", "last", "omit")]
 
@@ -172,6 +173,17 @@ def test_text_and_categories(library):
         assert as_dict(ctopk.group_topk(np.arange(7), labels, 2)) == expected, labels
         assert as_dict(ctopk.group_topk(np.arange(1), labels[2:3], 2)) == [], labels
         assert as_dict(ctopk.group_topk(np.arange(0), labels[:0], 2)) == [], labels
+
+
+def test_the_codes_of_categories_serve_as_labels():
+    """Only a row of each group is read for its text, unless a dictionary repeats an entry."""
+    pl, pa = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
+    coded = pa.array(TEXT * 100).dictionary_encode()
+    for labels in (coded, pl.Series(TEXT * 100, dtype=pl.Categorical)):
+        assert read_labels(labels, 700).take is not None
+        assert ctopk.group_topk(np.arange(700), labels, 1).indices.tolist() == [698, 699, 697, 694]
+    repeats = pa.DictionaryArray.from_arrays([0, 1, 2], ["b", "a", "b"])
+    assert as_dict(ctopk.group_topk([1, 2, 3], repeats, 1)) == [("a", [1]), ("b", [2])]
 
 
 def test_nullable_and_zoned_labels():
