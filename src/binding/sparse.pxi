@@ -1,6 +1,7 @@
 # One pass over the indices of a CSR or CSC matrix, for ctopk.sparse.
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memset
 
 ctypedef fused sparse_index:
     int32_t
@@ -15,6 +16,31 @@ cdef enum:
     # A hash table this roomy seldom has to probe, but beyond the cache a tighter one is faster.
     SLOTS_PER_INDEX = 32
     CACHED_SLOTS = 1 << 16
+    # Marks are counted this many at a time, which pays for a lane with an index for every eighth.
+    MARKS_AT_ONCE = 128
+    MARKS_PER_INDEX = 8
+
+
+cdef bint are_distinct_by_marks(const sparse_index *indices, int64_t count, uint64_t length,
+                                uint8_t *marks) noexcept nogil:
+    """Marks a byte for each of four indices or more, and counts them: no read waits for a write."""
+    cdef uint64_t a, b, c, d, first = 0
+    cdef int64_t i, step, marked = 0
+    cdef uint8_t some
+    for step in range((count + 3) // 4):
+        i = min(4 * step, count - 4)  # the last four overlap those before
+        a, b, c, d = indices[i], indices[i + 1], indices[i + 2], indices[i + 3]
+        if a >= length or b >= length or c >= length or d >= length:
+            return False
+        marks[a] = marks[b] = marks[c] = marks[d] = 1
+    while first < length:
+        some = 0
+        for i in range(MARKS_AT_ONCE):
+            some += marks[first + i]
+        marked += some
+        first += MARKS_AT_ONCE
+    memset(marks, 0, length)
+    return marked == count
 
 
 # In both tables a slot holds one more than the last position that took it, so that no lane needs
@@ -51,7 +77,8 @@ cdef bint are_distinct_by_hash(const sparse_index *indices, int64_t begin, int64
 
 
 cdef Survey survey_lanes(const int64_t *offsets, Py_ssize_t lanes, const sparse_index *indices,
-                         uint64_t length, sparse_index *table, int bits) noexcept nogil:
+                         uint64_t length, sparse_index *table, int bits,
+                         uint8_t *marks) noexcept nogil:
     cdef Survey found = SURVEY_RISING
     cdef int64_t begin, end, i
     cdef bint sound
@@ -65,7 +92,9 @@ cdef Survey survey_lanes(const int64_t *offsets, Py_ssize_t lanes, const sparse_
             sound = begin == end or 0 <= indices[begin] and <uint64_t>indices[end - 1] < length
         else:
             found = SURVEY_DISTINCT
-            if length <= <uint64_t>1 << bits:
+            if end - begin >= 4 and length <= <uint64_t>(end - begin) * MARKS_PER_INDEX:
+                sound = are_distinct_by_marks(indices + begin, end - begin, length, marks)
+            elif length <= <uint64_t>1 << bits:
                 sound = are_distinct(indices, begin, end, length, table)
             else:
                 sound = are_distinct_by_hash(indices, begin, end, length, table, bits)
@@ -84,6 +113,9 @@ def survey_indices(indptr, indices, uint64_t length):
     slots = max(2 * longest, min(SLOTS_PER_INDEX * longest, <long>CACHED_SLOTS))
     cdef int bits = min(slots, <object>length).bit_length()
     cdef cnp.ndarray table = np.zeros(<object>1 << bits, stored.descr)
+    marked = length if length <= longest * MARKS_PER_INDEX else 0
+    cdef cnp.ndarray cleared = np.zeros(marked + MARKS_AT_ONCE, np.uint8)
+    cdef uint8_t *marks = <uint8_t *>cnp.PyArray_DATA(cleared)
     cdef const int64_t *starts = <const int64_t *>cnp.PyArray_DATA(offsets)
     cdef Py_ssize_t lanes = len(offsets) - 1
     cdef void *data = cnp.PyArray_DATA(stored)
@@ -91,7 +123,9 @@ def survey_indices(indptr, indices, uint64_t length):
     cdef Survey found
     with nogil:
         if narrow:
-            found = survey_lanes(starts, lanes, <int32_t *>data, length, <int32_t *>room, bits)
+            found = survey_lanes(starts, lanes, <int32_t *>data, length, <int32_t *>room, bits,
+                                 marks)
         else:
-            found = survey_lanes(starts, lanes, <int64_t *>data, length, <int64_t *>room, bits)
+            found = survey_lanes(starts, lanes, <int64_t *>data, length, <int64_t *>room, bits,
+                                 marks)
     return found == SURVEY_RISING, found <= SURVEY_DISTINCT

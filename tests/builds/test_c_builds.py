@@ -38,6 +38,7 @@ def test_gcc_takes_the_loop_pragmas_with_the_undefined_behaviour_sanitizer_alone
 def test_address_and_undefined_behaviour_sanitizers(tmp_path):
     cc = toolchain.clang_with("address,undefined", tmp_path)
     flags = [*QUICK, *SANITIZED, "-gline-tables-only", "-fsanitize=address,undefined"]
+    flags.append("-DWITH_STREAMS")
     run_c_tests(build_c_tests(tmp_path, cc, *flags), effort=6, omit="^stack$")
 
 

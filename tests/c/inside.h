@@ -3,27 +3,50 @@
 
 struct plan;
 static void trace_plan(const struct plan *plan);
+static void trace_sort(int method);
+static void trace_shortcut(int shortcut);
 #define CTOPK_TRACE(what, value) trace_##what(value)
 
 #include "ctopk.c"
 
-_Thread_local uint64_t ways_taken;
+_Thread_local uint64_t ways_taken, turns_taken;
 
 #define TAKE(name)                                                                                 \
     case name: ways_taken |= WAY(name); break;
+#define TURN(name)                                                                                 \
+    case name: turns_taken |= WAY(name); break;
+
+static void trace_sort(int method) {
+    switch ((enum sort_method)method) { SORTS(TURN) }
+}
+
+static void trace_shortcut(int shortcut) {
+    switch ((enum shortcut)shortcut) { SHORTCUTS(TURN) }
+}
+
+static void trace_slots(const struct plan *plan) {
+    if (plan->route == ROUTE_INSERTION) {
+        switch (plan->packing) { PACKINGS(TAKE) }
+        return;
+    }
+    switch (plan->reading) { READINGS(TAKE) }
+    switch (plan->outflow) { OUTFLOWS(TAKE) }
+    if (plan->tile_layers > 1) ways_taken |= WAY(LAYERS);
+}
 
 static void trace_plan(const struct plan *plan) {
     switch (plan->route) { ROUTES(TAKE) }
     if (plan->workers > 1) ways_taken |= plan->split ? WAY(SPLIT) : WAY(SHARED);
     if (plan->blanks) ways_taken |= WAY(BLANKS);
-    if (plan->route == ROUTE_INSERTION) {
-        switch (plan->packing) { PACKINGS(TAKE) }
+    if (has_slots(plan)) {
+        trace_slots(plan);
         return;
     }
-    if (plan->route != ROUTE_PANEL) switch (plan->reading) {
-            READINGS(TAKE)
-        }
     switch (plan->method.gather) { GATHERS(TAKE) }
     if (plan->method.guess.rounds) ways_taken |= WAY(SAMPLED);
     if (plan->method.heap) ways_taken |= WAY(HEAP);
+    if (plan->route == ROUTE_PANEL) return;
+    switch (plan->reading) { READINGS(TAKE) }
+    if (plan->method.gather != GATHER_SCAN) return;
+    switch (plan->method.filter) { FILTERS(TAKE) }
 }

@@ -61,7 +61,7 @@ typedef struct job {
 /* What happened during a job, so that a test can show that it met the case that it is about. */
 typedef struct tally {
     size_t failed_allocations, short_workspaces, most_threads, most_tasks, cancellations;
-    uint64_t ways[CTOPK_ISA_NEON + 1]; /* on each back end: see ways.h */
+    uint64_t ways[CTOPK_ISA_NEON + 1], turns[CTOPK_ISA_NEON + 1]; /* on each back end: see ways.h */
 } tally;
 
 tally job_run(const job *j);

@@ -278,12 +278,13 @@ tally job_run(const job *j) {
         if (has_options ? !isa_available(c.options.isa) : c.options.isa != ctopk_best_isa())
             continue;
         for (c.options.kind = CTOPK_KIND_AUTO; c.options.kind <= last_kind; c.options.kind++) {
-            ways_taken = 0;
+            ways_taken = turns_taken = 0;
             if (j->function == UPDATE)
                 push_blocks(&c);
             else
                 perform(&c);
             c.tally.ways[c.options.isa] |= ways_taken;
+            c.tally.turns[c.options.isa] |= turns_taken;
             scene_check(&s);
         }
     }

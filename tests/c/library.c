@@ -18,3 +18,16 @@ uintptr_t hooked_beginthreadex(void *security, unsigned stack_size, unsigned (*s
 #endif
 
 #include "inside.h"
+
+#ifdef WITH_STREAMS
+/* It holds several blocks at once, which the hooks do not allow. */
+#undef CTOPK_MALLOC
+#undef CTOPK_FREE
+#define CTOPK_MALLOC malloc
+#define CTOPK_FREE free
+#define allocate_scratch malloc
+static const struct {
+    void (*release)(void *block);
+} scratch_source = {free};
+#include "../../src/native/stream.c"
+#endif

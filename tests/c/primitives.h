@@ -7,6 +7,7 @@
 #define check_weighing ISA_NAME(check_weighing)
 #define check_arithmetic ISA_NAME(check_arithmetic)
 #define check_masks ISA_NAME(check_masks)
+#define check_pairing ISA_NAME(check_pairing)
 #define check_moves ISA_NAME(check_moves)
 
 /* Each slot `i` of the call's result, up to `count`, is the low w bytes of `wanted`. */
@@ -50,7 +51,12 @@ V_KERNEL void check_memory(rng *r, size_t w, unsigned char *guard) {
 
     const int64_t any = (int64_t)rng_next(r);
     EXPECT_SLOTS(v_set(w, any), any);
-    if (w >= 4) EXPECT_SLOTS(v_iota(w), i);
+    if (w < 4) return;
+    EXPECT_SLOTS(v_iota(w), i);
+    at = end - count * 8;
+    v_store_indices(w, at, to_vector(w, a));
+    for (size_t i = 0; i < count; i++)
+        expect("v_store_indices", w, i, lane_get(lane_at(at, 8), i), unsigned_of(w, a.at[i]));
 }
 
 /* Slots at any distance, in either direction or all in one place, up to the guard page. */
@@ -60,6 +66,17 @@ V_KERNEL void check_gather(rng *r, size_t w, unsigned char *guard) {
     const lane up = {guard - w - span, (ptrdiff_t)distance, w}, down = {guard - w, -up.step, w};
     const lane from = rng_below(r, 2) ? up : down;
     EXPECT_SLOTS(v_gather(w, (const char *)from.first, from.step), lane_get(from, i));
+
+    const size_t offset = rng_below(r, 9);
+    const char *lanes[MOST_SLOTS];
+    vec_t after_v_load_columns[4];
+    for (size_t i = 1; i <= 64; i++) *(guard - i) = (unsigned char)rng_next(r);
+    for (size_t i = 0; i < ISA_SLOTS(w); i++)
+        lanes[i] = (const char *)guard - 16 - offset - rng_below(r, 40);
+    v_load_columns(w, lanes, offset, after_v_load_columns);
+    for (size_t j = 0; j < 16 / w; j++)
+        EXPECT_SLOTS(after_v_load_columns[j],
+                     lane_get(lane_at((unsigned char *)(uintptr_t)lanes[i] + offset, w), j));
 }
 
 V_KERNEL void check_weighing(rng *r, size_t w) {
@@ -146,9 +163,30 @@ V_KERNEL void check_masks(rng *r, size_t w) {
         EXPECT_SLOTS(v_by_sign(w, to_vector(w, signs), u, v), signs.at[i] < 0 ? a.at[i] : b.at[i]);
     if (w < 4) return;
     EXPECT_SLOTS(v_select(mask, u, v), bits >> i & 1 ? a.at[i] : b.at[i]);
+    EXPECT_SLOTS(v_with_sign(w, u, v_or(to_vector(w, signs), v_set(w, 1))),
+                 signs.at[i] < 0 ? 0 - (uint64_t)a.at[i] : (uint64_t)a.at[i]);
+    EXPECT_SLOTS(v_with_sign(w, v_set(w, 0), to_vector(w, signs)), 0);
     EXPECT_VALUE(v_bits(w, mask), bits);
     EXPECT_VALUE(v_count(bits), chosen);
     EXPECT_FIRST(chosen, w, v_compress(w, u, bits), a.at[from[i]]);
+    if (w == 4) EXPECT_FIRST(chosen, w, v_chosen(bits), from[i]);
+}
+
+/* The pieces of each vector may come in any order, so only their sum is known. */
+V_KERNEL void check_pairing(rng *r, size_t bytes) {
+    const size_t count = ISA_SLOTS(4), per_piece = bytes / 4;
+    const slots two[2] = {draw_slots(r, 4), draw_slots(r, 4)};
+    uint32_t got[2][MOST_SLOTS], sums[2][4] = {{0}};
+    vec_t pair[2];
+    v_pair_up(bytes, to_vector(4, two[0]), to_vector(4, two[1]), pair);
+    for (size_t j = 0; j < 2; j++) {
+        v_store(4, got[j], pair[j]);
+        for (size_t i = 0; i < count; i++) {
+            sums[j][i % per_piece] += (uint32_t)two[j].at[i];
+            sums[i / per_piece % 2][i % per_piece] -= got[j][i];
+        }
+    }
+    for (size_t i = 0; i < 8; i++) expect("v_pair_up", bytes, i, sums[i / 4][i % 4], 0);
 }
 
 V_KERNEL void check_moves(rng *r, size_t w) {
@@ -165,6 +203,19 @@ V_KERNEL void check_moves(rng *r, size_t w) {
     EXPECT_SLOTS(v_evens(w, vs[0], vs[1]), rows[2 * i / count].at[2 * i % count]);
     if (w == 8) EXPECT_FIRST(ISA_SLOTS(4), 4, v_narrow(vs), rows[i / count].at[i % count]);
     if (w < 4) return;
+    if (w == 4)
+        EXPECT_SLOTS(v_odds(vs[0], vs[1]), rows[(2 * i + 1) / count].at[(2 * i + 1) % count]);
+    if (w == 8)
+        EXPECT_FIRST(ISA_SLOTS(4), 4, v_halve(vs),
+                     (uint64_t)rows[i / count].at[i % count] >> 32 |
+                         ((uint32_t)rows[i / count].at[i % count] != 0));
+    vec_t after_v_zip[2], after_v_zip_three[3] = {vs[0], vs[1], vs[2]};
+    v_zip(w, vs[0], vs[1], after_v_zip);
+    v_zip_three(w, after_v_zip_three);
+    for (size_t j = 0; j < 2; j++)
+        EXPECT_SLOTS(after_v_zip[j], rows[(j * count + i) % 2].at[(j * count + i) / 2]);
+    for (size_t j = 0; j < 3; j++)
+        EXPECT_SLOTS(after_v_zip_three[j], rows[(j * count + i) % 3].at[(j * count + i) / 3]);
     vec_t *after_v_transpose = vs;
     v_transpose(w, vs);
     for (size_t row = 0; row < count; row++) EXPECT_SLOTS(after_v_transpose[row], rows[i].at[row]);
@@ -181,6 +232,7 @@ V_KERNEL void ISA_NAME(check_primitives)(size_t rounds) {
             check_masks(&r, w);
             check_moves(&r, w);
         }
+        for (size_t bytes = 4; 2 * bytes <= ISA_SLOTS(4) * 4; bytes *= 2) check_pairing(&r, bytes);
     }
     buffer_free(&memory);
 }

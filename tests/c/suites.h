@@ -14,6 +14,7 @@
     X("large", test_large)                                                                         \
     X("regimes", test_regimes)                                                                     \
     X("plans", test_plans)                                                                         \
+    X("slots", test_slots)                                                                         \
     X("masks", test_masks)                                                                         \
     X("omitted-nan", test_omitted_nan)                                                             \
     X("views", test_views)                                                                         \
@@ -39,6 +40,9 @@
 
 #define DECLARE_SUITE(name, function) void function(size_t effort);
 SUITES(DECLARE_SUITE)
+
+/* The second half of the suite `plans`. */
+void check_shortcuts(size_t effort);
 
 /* Jobs to share among threads: each function, and each way to split. With CTOPK_THREAD_WORK
  * the library must share every one. Otherwise it is free to decide, but must share some. */

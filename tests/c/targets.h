@@ -6,9 +6,17 @@
 
 #include "reader.h"
 
+/* The extension's src/native/stream.c is no part of the library, so only some builds have it. */
+#ifdef WITH_STREAMS
+#define STREAM_TARGET(X) X("streams", check_stream, 2)
+#else
+#define STREAM_TARGET(X)
+#endif
+
 /* The suite's name, the function, and its share of the fuzzer's inputs. */
 #define TARGETS(X)                                                                                 \
-    X("random", check_job, 6) X("sampling", check_sampling, 2) X("groups", check_ragged, 3)
+    X("random", check_job, 6)                                                                      \
+    X("sampling", check_sampling, 2) X("groups", check_ragged, 3) STREAM_TARGET(X)
 
 typedef void target(const uint8_t *bytes, size_t size, size_t elements);
 

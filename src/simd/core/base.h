@@ -4,6 +4,7 @@
 #define CTOPK_CORE_BASE_H
 
 #include "../ctopk.h"
+#include "shortcuts.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -111,6 +112,15 @@ FORCE_INLINE int64_t int_max(size_t w) { return INT64_MAX >> (64 - 8 * w); }
 FORCE_INLINE int64_t int_min(size_t w) { return -int_max(w) - 1; }
 FORCE_INLINE int64_t int_wrap(size_t w, uint64_t x) {
     return (int64_t)(x << (64 - 8 * w)) >> (64 - 8 * w);
+}
+
+/* Which of some integers to keep. */
+enum extreme { LEAST, GREATEST, LEAST_UNSIGNED, GREATEST_UNSIGNED };
+
+/* The bits to flip for that one to be the least. */
+FORCE_INLINE int64_t flip_for(size_t w, enum extreme extreme) {
+    return (extreme == GREATEST || extreme == GREATEST_UNSIGNED ? -1 : 0) ^
+           (extreme == LEAST_UNSIGNED || extreme == GREATEST_UNSIGNED ? int_min(w) : 0);
 }
 
 FORCE_INLINE int64_t load_int(size_t w, const void *from) {

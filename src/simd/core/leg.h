@@ -6,6 +6,9 @@
 
 enum {
     LEG_BLOCKS = 127, /* as many as a 1-byte slot can number */
+    /* A bet on the upper halves of doubles has a higher fixed cost, so its legs are longer. */
+    HALVES_LEG_BLOCKS = 512,
+    HALVES_LEAST_N = 640,
     LONGEST_PAUSE = 63,
 };
 
@@ -23,19 +26,24 @@ FORCE_INLINE const char *lowest_of(const struct leg *leg, size_t index, size_t c
     return leg->x + (ptrdiff_t)(index + (leg->step < 0 ? count - 1 : 0)) * leg->step;
 }
 
-/* Which of some elements' bits give the least key. */
-enum extreme { LEAST, GREATEST, LEAST_UNSIGNED, GREATEST_UNSIGNED };
-
 /* The best key of a leg, and the start of the first block that has it. */
 struct lead {
     int64_t key;
     size_t block;
 };
 
-/* The sign to bet on. Each lost bet in a row doubles the legs that go without one. */
+/* A bet, mostly on a sign. Each one lost in a row doubles the turns that go without one. */
 struct bet {
     bool negative;
     size_t pause, next_pause;
 };
+
+FORCE_INLINE bool places_bet(struct bet *bet) { return !bet->pause || (bet->pause--, false); }
+
+FORCE_INLINE bool settle_bet(struct bet *bet, bool won) {
+    bet->pause = won ? 0 : bet->next_pause;
+    bet->next_pause = won ? 0 : min_size(2 * bet->next_pause + 1, LONGEST_PAUSE);
+    return won;
+}
 
 #endif

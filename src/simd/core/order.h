@@ -28,6 +28,11 @@ struct order {
     (FLOAT_WIDTHS != 0 && (o)->is_float ? BY_FLOAT_WIDTH((o)->width, f, true, o, __VA_ARGS__)      \
                                         : BY_WIDTH((o)->width, f, false, o, __VA_ARGS__))
 
+/* The same for an order whose elements are as wide as its keys. */
+#define BY_WIDE_FORMAT(o, f, ...)                                                                  \
+    ((o)->is_float ? BY_KEY_WIDTH((o)->width, f, true, o, __VA_ARGS__)                             \
+                   : BY_KEY_WIDTH((o)->width, f, false, o, __VA_ARGS__))
+
 static const struct {
     uint8_t width;
     uint8_t fraction_bits; /* zero unless it is a float */

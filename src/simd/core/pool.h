@@ -12,6 +12,7 @@ struct pool {
     bool seeded;    /* the first bound was a guess, so fewer than k may pass it */
     bool closed;    /* nothing can beat the k that are held */
     bool is_heap;   /* the first k records form a heap */
+    bool measured;  /* its worker has the range of the keys */
     bool positions; /* the indices are 0, 1, 2, ... and have not been written */
 };
 
@@ -22,7 +23,7 @@ FORCE_INLINE void open_pool(const struct order *o, struct pool *pool, char *keys
     pool->records.indices = indices;
     pool->records.count = 0;
     pool->bound = int_max(o->width);
-    pool->seeded = pool->closed = pool->is_heap = pool->positions = false;
+    pool->seeded = pool->closed = pool->is_heap = pool->measured = pool->positions = false;
 }
 
 /* Admits only what is no worse than `key`. */
@@ -40,6 +41,7 @@ static void cut_pool(const struct kernels *kernels, const struct order *o, struc
              : kernels->introselect(o->key_width, &pool->records, false, k, k, spare);
     pool->is_heap = heap;
     pool->closed = worst == o->floor;
+    if (pool->closed) TRACE(shortcut, SHORTCUT_CLOSED_POOL);
     pool->bound = pool->closed ? int_min(o->width) : worst - 1;
 }
 

@@ -58,6 +58,7 @@ FORCE_INLINE void squeeze_gaps(struct radix *radix, struct gap a, struct gap b) 
     const uint32_t rest = radix->top - gap_length(a) - gap_length(b);
     for (size_t i = 0; i < 2 && gap_length(gaps[i]) > rest; i++) {
         const uint32_t length = gap_length(gaps[i]);
+        TRACE(shortcut, SHORTCUT_SQUEEZED_GAP);
         radix->gaps[i] = gaps[i];
         radix->gaps[i].squeeze = shift_below(length, max_size(rest / 2, 256));
         radix->top -= length - (length >> radix->gaps[i].squeeze);
@@ -109,16 +110,23 @@ static bool are_lumpy(const uint32_t *counts, size_t bins, size_t total) {
     return rises > total / 4;
 }
 
-/* Turns counts into the place where each bin begins, and returns the greatest. */
-static size_t add_up(uint32_t *counts, size_t bins) {
-    uint32_t place = 0, greatest = 0;
+struct crowding {
+    size_t fullest; /* the greatest count */
+    size_t records; /* in all the bins that have more than `most` */
+};
+
+/* Turns counts into the place where each bin begins. */
+static struct crowding add_up(uint32_t *counts, size_t bins, uint32_t most) {
+    uint32_t place = 0, greatest = 0, crowded = 0;
     for (size_t i = 0; i < bins; i++) {
         const uint32_t count = counts[i];
         counts[i] = place;
         place += count;
         greatest = count > greatest ? count : greatest;
+        crowded += count > most ? count : 0;
     }
-    return greatest;
+    const struct crowding crowding = {greatest, crowded};
+    return crowding;
 }
 
 #endif

@@ -39,6 +39,12 @@ struct key_range {
     int64_t low, high;
 };
 
+FORCE_INLINE struct key_range join_ranges(struct key_range a, struct key_range b) {
+    const struct key_range both = {a.low < b.low ? a.low : b.low,
+                                   a.high > b.high ? a.high : b.high};
+    return both;
+}
+
 FORCE_INLINE uint64_t key_span(struct key_range range) {
     return (uint64_t)range.high - (uint64_t)range.low;
 }

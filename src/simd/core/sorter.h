@@ -23,6 +23,9 @@ enum {
     BUCKET_SIZE = 2048,
     LEAST_BUCKETS = 64,
     MOST_BUCKETS = 1024,
+    /* A bucket of pairs is one, so there can be more, for this many bytes of keys. */
+    PAIR_BUCKET_BYTES = 4096,
+    WIDE_PAIRS_MOST = 1 << 23,
     /* Keys sampled to fit a scale. */
     SAMPLED_KEYS = 256,
     /* A run or a bin of up to this many words is sorted by insertion. */
@@ -31,9 +34,22 @@ enum {
     SORT_BATCH = 256,
     DELIVERY = 1024,
     SORT_AHEAD = 4096, /* bytes to prefetch */
-    /* A selection's largest sample for a pivot, and the count from which it brackets its rank. */
-    MOST_PICKS = 512,
-    BRACKET_LEAST = 1 << 14,
+    MOST_PICKS = 512,  /* a selection's largest sample for a pivot */
+};
+
+/* The ways to put records in order. The keys decide among most, so they are chosen as the sort
+ * goes, and again for each bucket. */
+enum sort_method {
+    SORT_FEW,          /* each is placed by counting the better ones */
+    SORT_MONOTONIC,    /* they are in order, or in reverse */
+    SORT_WORDS,        /* one network */
+    SORT_BINNED_WORDS, /* words are dealt into bins, with a network for each */
+    SORT_COUNTING,     /* a bin for each key */
+    SORT_PAIRS,        /* pairs are dealt into the output, with a network for each bucket */
+    SORT_LUMPY_PAIRS,  /* the same, but each bucket chooses its method */
+    SORT_SPLIT,        /* records are dealt into buckets, each of which chooses */
+    SORT_RUNS,         /* driver/presorted.h merges the runs of the input */
+    SORT_TEAM          /* driver/team_sort.h shares the first split among threads */
 };
 
 /* The sort selects among its words as among keys, so those kernels take 4 bytes in any build. */
@@ -49,6 +65,7 @@ struct outlet {
     /* NULL, or 8 bytes for each record, which the sort may use until it delivers that rank. They
      * are the caller's memory, so what is read back from there is not to be trusted. */
     char *loan;
+    bool loan_is_all; /* delivering is no more than putting each index there */
     bool wants_keys;
     bool has_elements; /* near at hand, so that records which are positions need no keys */
 };
@@ -57,10 +74,25 @@ struct sorter {
     uint32_t *work; /* for the network, and for a delivery */
     uint32_t *room; /* for sorted words, or for indices that are being split */
     size_t room_count;
-    uint32_t *counts;      /* of the bins */
-    struct outlet *outlet; /* NULL leaves the sorted indices where the records' were */
-    struct watch watch;    /* a long sort that is cancelled ends between two buckets */
+    uint32_t *counts; /* of the bins */
+    uint32_t
+        *ends; /* of the buckets of the first split, if the records are more than FETCHED_MOST */
+    struct outlet *outlet;         /* NULL leaves the sorted indices where the records' were */
+    const struct key_range *range; /* NULL, or one that holds the records that are positions */
+    struct watch watch;            /* a long sort that is cancelled ends between two buckets */
 };
+
+/* Memory for a network to prefetch while it runs. */
+struct ahead {
+    uintptr_t at;
+    size_t bytes;
+};
+static const struct ahead nothing_ahead = {0, 0};
+
+FORCE_INLINE void prefetch_share(struct ahead *ahead, size_t bytes) {
+    for (size_t i = 0; i < bytes; i += CACHE_LINE) prefetch((const void *)ahead->at, (ptrdiff_t)i);
+    ahead->at += bytes;
+}
 
 /* The least size of the network that holds `count` words: 4, 5 or 6 times a power of two. */
 FORCE_INLINE size_t network_size(size_t count) {
@@ -76,6 +108,25 @@ FORCE_INLINE size_t bucket_count(size_t count) {
     return min_size(max_size(count / BUCKET_SIZE, LEAST_BUCKETS), MOST_BUCKETS);
 }
 
+FORCE_INLINE size_t pair_buckets(size_t w, size_t count) {
+    return min_size(count / (PAIR_BUCKET_BYTES / w), RADIX_BINS);
+}
+
+/* A pair has no room for all of an 8-byte key, so it cannot give the value, and it needs buckets
+ * that the network takes whole. */
+FORCE_INLINE bool may_borrow(size_t w, const struct sorter *s, bool positions, size_t count) {
+    return s->outlet && s->outlet->loan &&
+           (w == 4 || (positions && !s->outlet->wants_keys && count <= WIDE_PAIRS_MOST));
+}
+
+/* Can the words of a bin's `count` records be made on the scale that chose it, and be exact? If it
+ * has few keys for so many records, a counting sort is faster. */
+FORCE_INLINE bool makes_exact_words(const struct radix *radix, size_t bin, size_t count) {
+    return count > INSERTED_WORDS && count <= NETWORK_MOST && radix->shift > 0 &&
+           (count <= SORT_LEAF || (uint64_t)1 << radix->shift > RADIX_BINS) &&
+           is_exact_bin(radix, bin, 32 - bit_length(count - 1));
+}
+
 /* Scratch to sort up to `most` records, with about `room` entries of 4 bytes beyond a fixed few.
  * Any number will do, but a long sort of indices that are not positions is faster with `most`. */
 FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, size_t most,
@@ -87,7 +138,9 @@ FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, 
     s->room_count = words <= 2 * SORT_LEAF ? max_size(room, words) : max_size(room, work) - work;
     s->room = (uint32_t *)carve(arena, s->room_count, 4);
     s->counts = (uint32_t *)carve(arena, min_size(most, RADIX_BINS), 4);
+    s->ends = (uint32_t *)carve(arena, most > FETCHED_MOST ? pair_buckets(w, most) : 0, 4);
     s->outlet = NULL;
+    s->range = NULL;
 }
 
 FORCE_INLINE size_t rank_at(const struct outlet *outlet, const uint32_t *indices) {

@@ -6,7 +6,7 @@
 #include "order.h"
 #include "records.h"
 #include "scale.h"
-#include "sorter.h"
+#include "slots.h"
 
 /* What the kernels are built for. These size buffers; the planner has its own numbers. */
 enum {
@@ -17,7 +17,6 @@ enum {
     PANEL_STRIPS = 64,  /* and that of a panel */
     RANK_MAX = 32,      /* records that can be ranked by counting */
     INSERT_MAX_K = 32,
-    EXACT_FAST_K = 4,  /* up to this k, insertion of whole 4-byte keys stays in registers */
     BEST_LEAST_N = 32, /* the search for k = 1 reads blocks of this many elements or more */
 };
 _Static_assert(
@@ -46,6 +45,7 @@ struct lane_scan {
     size_t n, done;
     size_t stretch; /* strips to mark at once; the filter raises it */
     char *minima;   /* NULL, or a survey's: room for a vector for each block, and four more */
+    bool fused;     /* each strip is listed as it is marked */
     int64_t bound;
     ptrdiff_t ahead;
 };
@@ -62,7 +62,7 @@ struct sieve {
     char *minima; /* and for the keys of the groups, with RECORD_SLACK */
 };
 
-/* The k best so far of adjacent lanes, as k rows of keys and k rows of indices, both w wide. */
+/* The k best so far of adjacent lanes, as rows of words and rows of indices. */
 struct standings {
     char *keys, *indices;
     size_t k, lanes; /* rows are `lanes` long, a multiple of the vector */
@@ -80,7 +80,7 @@ struct kernels {
     void (*fold_minima)(const struct order *o, const struct runs *in, size_t slots, bool fresh,
                         char *minima);
     void (*find_best)(const struct order *o, const struct runs *in, ptrdiff_t step,
-                      const struct runs *mask, uint32_t *best);
+                      const struct runs *mask, struct bet *bet, uint32_t *best);
     size_t (*filter_lane)(const struct order *o, struct lane_scan *scan, uint32_t *found,
                           size_t room);
     void (*admit_crowd)(const struct order *o, struct lane_scan *scan, uint32_t start,
@@ -96,7 +96,7 @@ struct kernels {
                         char *spare);
     int64_t (*introselect)(size_t w, struct records *r, bool positions, size_t k, size_t most,
                            char *spare);
-    struct key_range (*cover_keys)(size_t w, const char *keys, size_t count);
+    struct key_range (*find_range)(size_t w, const char *keys, size_t count);
     size_t (*list_breaks)(size_t w, const char *keys, size_t count, bool falling, uint32_t start,
                           uint32_t *breaks);
     struct radix (*fit_radix)(size_t w, const char *keys, size_t count, struct key_range range,
@@ -111,13 +111,20 @@ struct kernels {
                         size_t k, char *spare);
     void (*transpose_keys)(size_t w, const char *from, size_t from_pitch, size_t rows,
                            size_t columns, char *to, size_t to_pitch);
-    void (*insert_rows)(const struct order *o, const struct standings *s, const struct runs *in,
-                        size_t first);
+    void (*select_directly)(const struct order *o, const struct lanes *in, size_t k,
+                            const struct layers *layers, const struct outputs *out);
+    void (*rank_lanes)(const struct order *o, const struct lanes *in, size_t k,
+                       const struct columns *c, const struct outputs *out);
+    void (*hold_tournament)(const struct order *o, const struct lanes *in,
+                            const struct tournament *t, const struct outputs *out);
+    void (*fold_leaders)(const struct order *o, const struct lanes *in, size_t k, size_t first,
+                         bool fresh, char *leaders);
+    void (*rank_leaders)(const struct order *o, const char *leaders, size_t pitch, size_t blocks,
+                         size_t k, const struct columns *c);
     void (*pack_rows)(const struct order *o, const struct standings *s, const struct runs *in,
                       size_t first);
     size_t (*unpack_standings)(const struct order *o, const struct standings *s, size_t length,
                                size_t real, uint32_t *doubts);
-    void (*read_standings)(size_t w, const struct standings *s, size_t length);
     size_t (*confirm_rows)(const struct order *o, const struct standings *s, const struct runs *in,
                            size_t first, size_t n, uint32_t *doubts);
     /* NULL under CTOPK_NO_SAMPLING. */

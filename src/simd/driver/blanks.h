@@ -51,14 +51,31 @@ static size_t next_short_lane(const struct tile *tile, size_t lane) {
     return lane;
 }
 
+/* The same, if the values are those that were staged. */
+FORCE_INLINE size_t next_blank_lane(size_t w, const struct order *o, const struct tile *tile,
+                                    size_t lane) {
+    const struct view values = tile->view[VALUES];
+    const char *last = element_at(&values, 0, tile->k - 1);
+    const int64_t blank = o->last;
+    for (; values.across == (ptrdiff_t)w && lane + 8 <= tile->lanes; lane += 8) {
+        bool any = false;
+        UNROLL for (size_t i = 0; i < 8; i++) any |= load_int(w, last + (lane + i) * w) == blank;
+        if (any) break;
+    }
+    while (lane < tile->lanes && load_int(w, last + (ptrdiff_t)lane * values.across) != blank)
+        lane++;
+    return lane;
+}
+
 FORCE_INLINE void replace_blanks_as(size_t w, const struct order *o, const struct tile *given,
-                                    bool shows_worst) {
+                                    bool shows_worst, bool staged_values) {
     const struct tile tile = *given;
     const struct view *x = &tile.view[SOURCE];
     for (size_t lane = 0; lane < tile.lanes; lane++) {
-        if (!shows_worst && tile.view[INDICES].at &&
-            (lane = next_short_lane(given, lane)) == tile.lanes)
-            return;
+        if (!shows_worst && tile.view[INDICES].at)
+            lane =
+                staged_values ? next_blank_lane(w, o, &tile, lane) : next_short_lane(given, lane);
+        if (lane == tile.lanes) return;
         size_t place = count_better(w, o, &tile, lane, shows_worst);
         for (size_t i = 0; shows_worst && place < tile.k && i < tile.n; i++)
             if (*element_at(&tile.view[MASK], lane, i) && is_worst(w, o, x, lane, i))
@@ -68,8 +85,9 @@ FORCE_INLINE void replace_blanks_as(size_t w, const struct order *o, const struc
 }
 
 /* Mends the sorted results of a tile that was staged with blanks. */
-static void replace_blanks(const struct order *o, const struct tile *tile, bool shows_worst) {
-    BY_WIDTH(o->width, replace_blanks_as, o, tile, shows_worst);
+static void replace_blanks(const struct order *o, const struct tile *tile, bool shows_worst,
+                           bool staged_values) {
+    BY_WIDTH(o->width, replace_blanks_as, o, tile, shows_worst, staged_values);
 }
 
 FORCE_INLINE void pad_hidden_lanes_as(size_t w, const struct order *o, struct tile tile) {
@@ -82,6 +100,7 @@ FORCE_INLINE void pad_hidden_lanes_as(size_t w, const struct order *o, struct ti
 
 /* For a mask with one byte for each lane, which the route was not given. */
 static void pad_hidden_lanes(const struct order *o, const struct tile *tile) {
+    TRACE(shortcut, SHORTCUT_HIDDEN_LANES);
     BY_WIDTH(o->width, pad_hidden_lanes_as, o, *tile);
 }
 

@@ -25,6 +25,7 @@ NO_INLINE void run_brief(const struct job *job) {
     int64_t keys[BRIEF_N + RECORD_SLACK], spare[BRIEF_N + RECORD_SLACK], sieved[BRIEF_N + STRIP];
     uint32_t indices[BRIEF_N + RECORD_SLACK];
     struct records r = {(char *)keys, indices, lane->n};
+    TRACE(shortcut, SHORTCUT_BRIEF);
     if (groups) {
         const struct sieve sieve = {k, plan_rough_rank(k), groups,         2 * k,        r,
                                     0, &r.count,           (char *)sieved, (char *)spare};

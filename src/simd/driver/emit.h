@@ -11,7 +11,6 @@ enum {
     /* The values of this many results lie beyond the cache, so they are prefetched. */
     LONG_LINE = 4096,
     GATHER_AHEAD = 96,
-    WRITE_AHEAD = 4096,
 };
 
 /* Results as lines, which run either down each lane or across the lanes. Steps
@@ -205,6 +204,7 @@ static void write_values(const struct order *o, const struct tile *lane, struct 
     const size_t kw = o->key_width;
     const int64_t zero = o->is_float ? o->offset - 1 : o->ceiling;
     const struct ranking ranking = {sorted.indices, 0, 1};
+    TRACE(shortcut, SHORTCUT_DECODED_VALUES);
     for (size_t begin = 0, end; begin < sorted.count; begin = end) {
         const int64_t key = BY_KEY_WIDTH(kw, load_int, sorted.keys + begin * kw);
         const bool merged = key == o->floor || key == zero || key == o->ceiling;

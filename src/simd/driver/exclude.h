@@ -22,7 +22,8 @@ FORCE_INLINE void mark_excluded_as(size_t w, const ctopk_mask *mask, const struc
 static void spell_out_exclusions(struct worker *worker, struct tile *tile) {
     const struct job *job = worker->job;
     char *allowed = (char *)worker->allowed;
-    const enum order_of_runs by = goes_by_rows(&job->plan) ? natural_order(tile) : BY_LANE;
+    const enum order_of_runs by =
+        goes_by_rows(&job->plan) || has_slots(&job->plan) ? natural_order(tile) : BY_LANE;
     const struct view by_lane = {allowed, 1, (ptrdiff_t)tile->n},
                       by_row = {allowed, (ptrdiff_t)tile->lanes, 1};
     if (job->mask.where)

@@ -94,6 +94,7 @@ static bool team_scan(struct worker *workers, const struct fill *fill, fill_func
 
 /* When the outputs are full, only what can match their last entry matters. */
 static void seed_from_held(const struct order *o, const struct tile *tile, struct pool *pools) {
+    TRACE(shortcut, SHORTCUT_HELD_BOUND);
     for (size_t lane = 0; lane < tile->lanes; lane++) {
         const char *last = element_at(&tile->view[VALUES], lane, tile->held - 1);
         seed_pool(o, &pools[lane], exact_key(o->width, o, BY_WIDTH(o->width, load_int, last)));
@@ -136,6 +137,7 @@ FORCE_INLINE void scan_by_bounds(struct worker *worker, struct fill fill,
         if (seed == SEED_HELD) seed_from_held(&job->order, fill.tile, fill.pools);
         if (seed == SEED_GUESS) seed_from_sample(worker, &fill, &fill.method->guess);
         if (seed == SEED_COVER) seed_from_sample(worker, &fill, &fill.method->cover);
+        if (seed == SEED_COVER) TRACE(shortcut, SHORTCUT_SAFE_BOUND);
         const bool finished =
             job->plan.split ? team_scan(worker, &fill, scan) : scan(worker, &fill);
         if (has_stopped(worker) || (finished && (fill.tentative || enough_passed(&fill)))) return;

@@ -1,15 +1,13 @@
-/* The route of a lane to each slot of a vector. It tries the packed kernel, tries to confirm what
- * that leaves in doubt, and falls back on the exact kernel for the rest. */
+/* The route that inserts packed words. It tries to confirm what that leaves in doubt, and hands the
+ * rest to a kernel that is exact. */
 #ifndef CTOPK_DRIVER_INSERTION_H
 #define CTOPK_DRIVER_INSERTION_H
 
-#include "emit.h"
-#include "plan_insertion.h"
-#include "stage.h"
+#include "slots.h"
 #include "walk.h"
 
-/* Hands a tile's rows to the kernels, some at a time: as elements if those are as wide as keys and
- * fill a vector, and otherwise as staged keys, which are their own keys as ascending integers. */
+/* Hands a tile's rows to the kernels, some at a time: as elements if those are as wide as keys,
+ * and otherwise as staged keys, which are their own keys as ascending integers. */
 struct feed {
     const struct tile *tile;
     const struct order *keys_by; /* NULL for elements */
@@ -18,15 +16,11 @@ struct feed {
     struct runs rows;
 };
 
-static bool feeds_elements(const struct job *job, const struct tile *tile) {
-    return job->order.width >= 4 && tile->lanes * job->order.width >= job->kernels->vector_bytes;
-}
-
 static void begin_feed(const struct job *job, const struct tile *tile, const struct order *window,
                        struct feed *feed) {
     const struct order ascending = {.width = job->order.key_width};
     feed->tile = tile;
-    feed->keys_by = window ? window : feeds_elements(job, tile) ? NULL : &job->order;
+    feed->keys_by = window ? window : job->order.width == 4 ? NULL : &job->order;
     feed->order = feed->keys_by ? ascending : job->order;
     const bool in_place = !feed->keys_by && !tile->view[MASK].at &&
                           is_adjacent(&tile->view[SOURCE], job->order.width);
@@ -63,17 +57,6 @@ static const struct runs *feed_rows(struct worker *worker, struct feed *feed, si
     return &feed->rows;
 }
 
-/* Leaves k rows of indices in s->indices. */
-static void rank_exactly(struct worker *worker, const struct tile *tile,
-                         const struct standings *s) {
-    const struct kernels *kernels = worker->job->kernels;
-    struct feed feed;
-    begin_feed(worker->job, tile, NULL, &feed);
-    for (size_t row = 0; row < tile->n; row += feed.most)
-        kernels->insert_rows(&feed.order, s, feed_rows(worker, &feed, row), row);
-    kernels->read_standings(worker->job->order.key_width, s, feed.rows.length);
-}
-
 /* Copies the 4-byte elements that s->indices names to s->keys, with blanks as they were staged. */
 static void fetch_chosen(const struct order *o, const struct tile *tile,
                          const struct standings *s) {
@@ -93,8 +76,8 @@ static size_t vectors_of(const struct job *job, const struct tile *tile) {
     return divide_up(tile->lanes, job->kernels->vector_bytes / 4);
 }
 
-/* As rank_exactly, but for some vectors of lanes, which it lists in worker->insertion.doubts.
- * Returns their number. */
+/* Leaves k rows of indices in s.indices, but for some vectors of lanes, which it lists in
+ * worker->insertion.doubts. Returns their number. */
 static size_t rank_packed(struct worker *worker, const struct tile *tile, struct standings s) {
     const struct job *job = worker->job;
     const struct kernels *kernels = job->kernels;
@@ -108,13 +91,12 @@ static size_t rank_packed(struct worker *worker, const struct tile *tile, struct
         kernels->pack_rows(&feed.order, &s, feed_rows(worker, &feed, row), row);
     size_t count =
         kernels->unpack_standings(&feed.order, &s, feed.rows.length, tile->lanes, doubts);
-    kernels->read_standings(4, &s, feed.rows.length);
     if (job->order.width < 4) {
         ASSERT(s.index_bits <= s.free_bits);
         return 0;
     }
-    if (!plan_confirms(s.k, vectors_of(job, tile), count) || !feeds_elements(job, tile))
-        return count;
+    if (!plan_confirms(s.k, vectors_of(job, tile), count)) return count;
+    TRACE(shortcut, SHORTCUT_CONFIRMED);
     if (s.window) begin_feed(job, tile, NULL, &feed);
     fetch_chosen(&job->order, tile, &s);
     for (size_t row = 0; row < tile->n; row += feed.most)
@@ -123,16 +105,13 @@ static size_t rank_packed(struct worker *worker, const struct tile *tile, struct
     return count;
 }
 
-/* Ranks one vector of lanes exactly. */
+/* Ranks the vector of lanes from `first` on exactly. */
 static void settle_doubt(struct worker *worker, const struct tile *tile, const struct standings *s,
                          size_t first) {
-    const struct tile part = part_of(tile, first, worker->job->kernels->vector_bytes / 4);
-    char *again = worker->insertion.again;
-    const struct standings few = {again, again + s->k * KEY_SLOTS * 4, s->k, KEY_SLOTS, 0, 0, NULL};
-    rank_exactly(worker, &part, &few);
-    for (size_t i = 0; i < s->k; i++)
-        memcpy(s->indices + (i * s->lanes + first) * 4, few.indices + i * KEY_SLOTS * 4,
-               part.lanes * 4);
+    const struct tile part = part_of(tile, first, worker->job->plan.least_lanes);
+    const struct outputs out = {.ranking = {(uint32_t *)(void *)s->indices + first, 1, s->lanes}};
+    TRACE(shortcut, SHORTCUT_DOUBT);
+    rank_in_slots(worker, &part, &out);
 }
 
 static struct standings tile_standings(const struct worker *worker, const struct tile *tile) {
@@ -165,17 +144,19 @@ static bool passes_trial(struct job *job, struct worker *worker) {
 static void run_insertion(struct worker *worker, const struct tile *tile) {
     const struct job *job = worker->job;
     const struct standings s = tile_standings(worker, tile);
-    bool ranked = false;
-    if (job->plan.packing != PACK_NOT &&
-        plan_keeps_packing(worker->insertion.packed, worker->insertion.doubted)) {
-        const size_t vectors = vectors_of(job, tile), doubts = rank_packed(worker, tile, s);
+    const size_t vectors = vectors_of(job, tile), group = job->plan.least_lanes;
+    if (plan_keeps_packing(worker->insertion.packed, worker->insertion.doubted)) {
+        const size_t doubts = rank_packed(worker, tile, s);
         worker->insertion.packed += vectors;
         worker->insertion.doubted += doubts;
-        ranked = plan_settles_singly(vectors, doubts);
-        for (size_t i = 0; ranked && i < doubts; i++)
-            settle_doubt(worker, tile, &s, worker->insertion.doubts[i]);
+        for (size_t i = 0; i < doubts; i++)
+            settle_doubt(worker, tile, &s,
+                         min_size(worker->insertion.doubts[i], tile->lanes - group));
+    } else {
+        TRACE(shortcut, SHORTCUT_PACKING_GIVEN_UP);
+        for (size_t i = 0; i < vectors; i++)
+            settle_doubt(worker, tile, &s, min_size(i * group, tile->lanes - group));
     }
-    if (!ranked) rank_exactly(worker, tile, &s);
     const struct ranking ranking = {(const uint32_t *)(void *)s.indices, 1, s.lanes};
     emit(&job->order, tile, ranking, tile->k);
 }

@@ -31,9 +31,25 @@ enum gather {
     GATHER_SCAN    /* a scan of the whole, from a sampled bound if there is a sample */
 };
 
+/* How the kernels get at the elements of a lane that is taken by itself. */
+enum reading {
+    READ_IN_PLACE, /* it is contiguous, or for k = 1 reversed */
+    READ_COPY,     /* a batch of lanes is copied whole, and is then contiguous and has no mask */
+    READ_STAGED    /* a part at a time */
+};
+
+/* How a scan turns its verdicts into records. */
+enum filter {
+    FILTER_MARKED, /* it marks many strips, and then lists those that are not empty */
+    FILTER_FUSED,  /* it lists each strip at once */
+    FILTER_CROWD   /* it compresses each vector straight into records */
+};
+
 /* How to reduce a lane of a given n and k. */
 struct method {
+    enum reading reading;
     enum gather gather;
+    enum filter filter;
     bool heap;                  /* heap select in place of introselect and the sort */
     size_t capacity;            /* records to gather before cutting them back to k */
     size_t groups;              /* whose minima give the sieve or the survey its bound */
@@ -42,22 +58,19 @@ struct method {
 
 /* The order in which a tile's elements are visited. */
 enum route {
-    ROUTE_LANES,    /* lane after lane */
-    ROUTE_PIECES,   /* the same, for lanes too long for 32-bit indices */
-    ROUTE_PANEL,    /* all lanes together, in memory order, each with its own bound */
-    ROUTE_INSERTION /* a lane to each slot of a vector, with no bound and no pool */
-};
-
-/* How the kernels get at the elements of a lane that is taken by itself. */
-enum reading {
-    READ_IN_PLACE, /* it is contiguous, or for k = 1 reversed */
-    READ_COPY,     /* a batch of lanes is copied whole, and is then contiguous and has no mask */
-    READ_STAGED    /* a part at a time */
+    ROUTE_LANES,  /* lane after lane */
+    ROUTE_PIECES, /* the same, for lanes too long for 32-bit indices */
+    ROUTE_PANEL,  /* all lanes together, in memory order, each with its own bound */
+    /* The rest give each lane a slot of a vector, and have no bound and no pool. */
+    ROUTE_DIRECT,     /* short lanes and a tiny k, by insertion in registers */
+    ROUTE_NETWORK,    /* short lanes, whole, by a sorting network */
+    ROUTE_TOURNAMENT, /* contiguous lanes: that on the minima of blocks, and then on k blocks */
+    ROUTE_LEADERS,    /* adjacent lanes: that on the best of each block, found in memory order */
+    ROUTE_INSERTION   /* insertion of packed words, which may leave doubts for the first two */
 };
 
 /* What insertion does with a key to make room for its index. */
 enum index_packing {
-    PACK_NOT,      /* it keeps the two apart */
     PACK_TOP_BITS, /* it gives up the lowest bits */
     PACK_WINDOW    /* it gives up the highest, after clamping the key to plan.window */
 };
@@ -65,10 +78,14 @@ enum index_packing {
 struct plan {
     enum route route;
     struct method method;
-    size_t piece;      /* the most elements of a lane to take at once */
-    size_t tile_dim;   /* the dimension that tiles divide */
-    size_t tile_lanes; /* the most lanes in a tile */
-    size_t tile_rows;  /* how many elements of each to stage as keys at once */
+    size_t piece;       /* the most elements of a lane to take at once */
+    size_t tile_dim;    /* the dimension that tiles divide */
+    size_t tile_lanes;  /* the lanes in a tile, but the last */
+    size_t least_lanes; /* which takes in any fewer than this that would be left */
+    size_t tile_layers; /* if above one, a tile repeats that often along the next dimension */
+    size_t block;       /* of a tournament, or of leaders */
+    enum outflow outflow;
+    size_t tile_rows; /* how many elements of each to stage as keys at once */
     size_t tiles;
     enum reading reading;
     bool ragged;         /* lanes differ in length, and each plans its own method */
@@ -131,12 +148,16 @@ struct worker {
     } panel;
     struct {
         char *keys, *indices; /* the standings */
-        char *again;          /* those of one vector of lanes that was in doubt */
         uint32_t *doubts;
         size_t packed, doubted; /* vectors of lanes so far */
     } insertion;
+    uint32_t *ranking; /* of a batch of lanes in slots */
+    char *leaders;
+    struct columns columns;
+    struct tournament tournament;
+    struct bet bet; /* on the sign of the next lane's best */
     struct sorter sorter;
-    struct key_range range; /* of its share, in a team's sort */
+    struct key_range range; /* of the keys that it loaded, or of its share in a team's sort */
 };
 
 /* Elements staged or filtered at once. */
@@ -150,8 +171,16 @@ FORCE_INLINE bool has_vectors(const struct job *job) { return job->kernels->vect
 
 FORCE_INLINE bool has_work(const struct job *job) { return job->lanes && job->whole.k; }
 
+FORCE_INLINE bool has_slots(const struct plan *plan) { return plan->route >= ROUTE_DIRECT; }
+
+/* Are a tile's lanes read together, some rows at a time? */
 FORCE_INLINE bool goes_by_rows(const struct plan *plan) {
-    return plan->route == ROUTE_PANEL || plan->route == ROUTE_INSERTION;
+    return plan->route == ROUTE_PANEL || plan->route == ROUTE_LEADERS ||
+           plan->route == ROUTE_INSERTION;
+}
+
+FORCE_INLINE size_t most_lanes(const struct plan *plan) {
+    return plan->tile_lanes + plan->least_lanes - 1;
 }
 
 /* The most lanes that one scan covers. */

@@ -3,6 +3,7 @@
 #define CTOPK_DRIVER_LANES_H
 
 #include "../core/plain.h"
+#include "blanks.h"
 #include "fill.h"
 #include "presorted.h"
 #include "rank.h"
@@ -10,35 +11,36 @@
 #include "scratch.h"
 
 /* For lanes that are contiguous. */
-static struct runs lanes_as_runs(const struct worker *worker, const struct tile *tile) {
+static struct runs lanes_as_runs(const struct worker *worker, const struct tile *tile,
+                                 const struct method *method) {
     const struct view *x = &tile->view[SOURCE];
     const size_t bytes = tile->n * worker->job->order.width;
     struct runs runs = {x->at, tile->lanes, tile->n, x->across, READ_AHEAD};
-    if (worker->job->plan.reading == READ_COPY)
+    if (method->reading == READ_COPY)
         runs.ahead = worker->ahead_of_copy;
     else if (bytes < READ_AHEAD && magnitude(x->across) > 2 * bytes)
         runs.ahead = plan_read_ahead(x->across, bytes);
     return runs;
 }
 
-static void run_best(struct worker *worker, const struct tile *tile) {
+static void run_best(struct worker *worker, const struct tile *tile, const struct method *method) {
     const struct job *job = worker->job;
     const struct view *x = &tile->view[SOURCE], *shown = &tile->view[MASK];
     const struct runs mask = {shown->at, tile->lanes, tile->n, shown->across, 0};
     const struct ranking ranking = {worker->indices, 1, 0};
-    struct runs in = lanes_as_runs(worker, tile);
+    struct runs in = lanes_as_runs(worker, tile, method);
     if (x->along < 0)
         in.ahead = plan_copy_ahead(&in, x->along);
-    else if (job->plan.reading == READ_IN_PLACE && job->lanes == 1)
-        in.ahead = plan_stream_ahead(tile, job->order.width);
-    job->kernels->find_best(&job->order, &in, x->along, &mask, worker->indices);
+    else if (method->reading == READ_IN_PLACE)
+        in.ahead = plan_search_ahead(tile, job->order.width, in.ahead);
+    job->kernels->find_best(&job->order, &in, x->along, &mask, &worker->bet, worker->indices);
     if (mask.x) worker->shows_worst = true; /* for all that it knows */
     emit(&job->order, tile, ranking, 1);
 }
 
-static void run_plain(struct worker *worker, const struct tile *tile) {
+static void run_plain(struct worker *worker, const struct tile *tile, const struct method *method) {
     const struct job *job = worker->job;
-    const struct runs in = lanes_as_runs(worker, tile);
+    const struct runs in = lanes_as_runs(worker, tile, method);
     const struct ranking ranking = {worker->indices, tile->k, 1};
     insert_plainly(&job->order, &in, tile->k, worker->indices);
     emit(&job->order, tile, ranking, tile->k);
@@ -46,7 +48,7 @@ static void run_plain(struct worker *worker, const struct tile *tile) {
 
 static void sieve_tile(struct worker *worker, const struct tile *tile,
                        const struct method *method) {
-    const struct runs in = lanes_as_runs(worker, tile);
+    const struct runs in = lanes_as_runs(worker, tile, method);
     size_t counts[BATCH_LANES];
     ASSERT(tile->lanes <= BATCH_LANES && tile->n <= worker->job->plan.sieved);
     const struct sieve sieve = {tile->k,
@@ -63,12 +65,32 @@ static void sieve_tile(struct worker *worker, const struct tile *tile,
     for (size_t i = 0; i < tile->lanes; i++) worker->pools[i].records.count = counts[i];
 }
 
+/* The sort starts from the range of the keys, which is cheap while they are in the L1 cache. */
+static void load_and_measure(struct worker *worker, const struct tile *lane, char *keys) {
+    const struct job *job = worker->job;
+    const size_t kw = job->order.key_width;
+    struct key_range range = {INT64_MAX, INT64_MIN};
+    TRACE(shortcut, SHORTCUT_MEASURED_KEYS);
+    for (size_t next = 0; next < lane->n; next += DELIVERY) {
+        const size_t at = min_size(next, lane->n - DELIVERY);
+        const struct runs in = {element_at(&lane->view[SOURCE], 0, at), 1, DELIVERY, 0, SORT_AHEAD};
+        job->kernels->map_keys(&job->order, &in, keys + at * kw, 0);
+        range = join_ranges(range, job->kernels->find_range(kw, keys + at * kw, DELIVERY));
+    }
+    worker->range = range;
+    worker->pools->measured = true;
+}
+
 static bool load_lanes(struct worker *worker, const struct fill *fill) {
     const struct job *job = worker->job;
     const struct tile *tile = fill->tile;
     const struct view *x = &tile->view[SOURCE];
     const size_t kw = job->order.key_width, pitch = job->plan.pitch;
     char *keys = fill->pools->records.keys;
+    if (plan_measures_keys(job, tile)) {
+        load_and_measure(worker, tile, keys);
+        return true;
+    }
     if (is_contiguous(x, job->order.width)) {
         const struct runs in = {element_at(x, 0, fill->begin), tile->lanes, fill->end - fill->begin,
                                 x->across, READ_AHEAD};
@@ -100,7 +122,7 @@ static void prefetch_sample(const struct view *view, const struct sample *s) {
 }
 
 static void sample_lane(struct worker *worker, const struct fill *fill, const struct sample *s) {
-    if (worker->job->plan.reading == READ_STAGED || fill->tile->view[MASK].at) {
+    if (fill->method->reading == READ_STAGED || fill->tile->view[MASK].at) {
         prefetch_sample(&fill->tile->view[SOURCE], s);
         prefetch_sample(&fill->tile->view[MASK], s);
     }
@@ -113,7 +135,7 @@ static void survey_lane(struct worker *worker, const struct fill *fill, struct l
     ASSERT(scan->n == fill->tile->n && scan->n <= worker->job->plan.surveyed);
     scan->minima = worker->block_minima;
     scan->stretch = MOST_STRETCH;
-    scan->ahead = worker->job->plan.reading == READ_COPY ? worker->ahead_of_copy : READ_AHEAD;
+    scan->ahead = fill->method->reading == READ_COPY ? worker->ahead_of_copy : READ_AHEAD;
     worker->job->kernels->survey_blocks(&worker->job->order, scan, fill->method->groups,
                                         worker->spare);
     seed_from_spare(worker, fill->method->groups, fill->tile->k, fill->pools);
@@ -156,7 +178,7 @@ static void aim_scan(struct worker *worker, const struct fill *fill, size_t star
     const struct view *x = &fill->tile->view[SOURCE], *mask = &fill->tile->view[MASK];
     const size_t w = worker->job->order.width, rest = fill->end - start;
     /* A copy is in the stage already, where it has a strip to read however short it is. */
-    const bool copied = worker->job->plan.reading == READ_COPY;
+    const bool copied = fill->method->reading == READ_COPY;
     if (copied || (is_contiguous(x, w) && rest >= STRIP)) {
         scan->n = min_size(rest, POLL_LENGTH);
         scan->x = element_at(x, 0, start);
@@ -183,7 +205,8 @@ static bool scan_lane(struct worker *worker, const struct fill *fill) {
     const size_t k = fill->tile->k, capacity = fill->method->capacity;
     struct pool *pool = fill->pools;
     struct records *r = &pool->records;
-    struct lane_scan scan = {.stretch = FIRST_STRETCH};
+    const enum filter filter = fill->method->filter;
+    struct lane_scan scan = {.stretch = FIRST_STRETCH, .fused = filter == FILTER_FUSED};
     for (size_t start = fill->begin; start < fill->end; start += scan.n) {
         if (start > fill->begin && must_stop(worker)) return false;
         aim_scan(worker, fill, start, &scan);
@@ -198,7 +221,7 @@ static bool scan_lane(struct worker *worker, const struct fill *fill) {
             }
             uint32_t *found = r->indices + r->count;
             scan.bound = pool->bound;
-            if (plan_expects_crowd(o, fill->tile) && scan.n - scan.done >= STRIP) {
+            if (filter == FILTER_CROWD && scan.n - scan.done >= STRIP) {
                 kernels->admit_crowd(o, &scan, (uint32_t)start, r, capacity);
                 continue;
             }
@@ -234,34 +257,45 @@ FORCE_INLINE void fill_pools(struct worker *worker, const struct tile *batch,
 static void run_batch(struct worker *worker, const struct tile *batch,
                       const struct method *method) {
     if (method->gather == GATHER_BEST) {
-        run_best(worker, batch);
+        run_best(worker, batch, method);
     } else if (method->gather == GATHER_PLAIN) {
-        run_plain(worker, batch);
+        run_plain(worker, batch, method);
     } else if (method->gather != GATHER_ALL || !finish_if_presorted(worker, batch)) {
         fill_pools(worker, batch, method);
         finish_pools(worker, batch, method);
     }
 }
 
+static struct tile copy_lanes(struct worker *worker, const struct tile *batch) {
+    const size_t bytes = batch->lanes * batch->n * worker->job->order.width;
+    worker->ahead_of_copy =
+        plan_ahead_of_copy(batch, quotient(READ_AHEAD, bytes) + 2, worker->stage);
+    return stage_tile(worker, batch, 0, batch->n, BY_LANE);
+}
+
 static void run_lanes(struct worker *worker, const struct tile *tile) {
     const struct plan *plan = &worker->job->plan;
     for (size_t i = 0; i < tile->lanes; i += plan->batch) {
         struct tile batch = part_of(tile, i, plan->batch);
-        if (plan->reading == READ_COPY) {
-            const size_t bytes = batch.lanes * batch.n * worker->job->order.width;
-            worker->ahead_of_copy =
-                plan_ahead_of_copy(&batch, READ_AHEAD / bytes + 2, worker->stage);
-            batch = stage_tile(worker, &batch, 0, batch.n, BY_LANE);
-        }
+        if (plan->reading == READ_COPY) batch = copy_lanes(worker, &batch);
         run_batch(worker, &batch, &plan->method);
     }
 }
 
 /* Takes one lane of up to plan.piece elements, with a method of its own. */
 static void run_odd_lane(struct worker *worker, const struct tile *lane) {
+    const struct job *job = worker->job;
     struct method method;
-    plan_method(worker->job, lane->n, lane->k, &method);
-    run_batch(worker, lane, &method);
+    plan_method(job, plan_odd_reading(job, lane), lane->n, lane->k, &method);
+    if (method.reading != READ_COPY) {
+        run_batch(worker, lane, &method);
+        return;
+    }
+    const struct tile copy = copy_lanes(worker, lane);
+    TRACE(shortcut, SHORTCUT_COPIED_SEGMENT);
+    run_batch(worker, &copy, &method);
+    if (lane->view[MASK].at && !has_stopped(worker))
+        replace_blanks(&job->order, lane, worker->shows_worst, false);
 }
 
 /* Merges piece after piece of one lane into the outputs, which takes both of them. */

@@ -29,10 +29,7 @@ struct entry {
     int64_t key, index, value;
 };
 
-enum {
-    WEAVE_BATCH = 32, /* entries of each side that are decoded at once */
-    WEAVE_RATIO = 8   /* from this many held entries for each arrival, searching beats weaving */
-};
+enum { MOVED_AT_ONCE = 8 }; /* entries that repay a call of memmove */
 
 FORCE_INLINE struct entry held_entry(size_t w, const struct order *o, const struct held *h,
                                      size_t i) {
@@ -76,35 +73,6 @@ FORCE_INLINE void drop_losers(size_t w, const struct order *o, struct held *h, s
     h->count = room - least;
 }
 
-/* Merges sides of like length until one runs out. Which side is next cannot be predicted, so it
- * is not a branch; the keys are made beforehand, to keep them out of the chain of decisions. */
-FORCE_INLINE void weave(size_t w, const struct order *o, struct held *h, struct arrivals *a) {
-    struct entry batch[2 * WEAVE_BATCH];
-    struct entry *const ours = batch, *const theirs = batch + WEAVE_BATCH;
-    size_t i = 0, j = 0; /* how many of each side's last entries are in its batch */
-    while (h->count && a->count) {
-        if (!i)
-            for (const size_t n = min_size(h->count, WEAVE_BATCH); i < n; i++)
-                ours[i] = held_entry(w, o, h, h->count - n + i);
-        if (!j)
-            for (const size_t n = min_size(a->count, WEAVE_BATCH); j < n; j++)
-                theirs[j] = arriving_entry(w, o, a, a->count - n + j);
-        h->count -= i;
-        a->count -= j;
-        for (const size_t rest = h->count + a->count; i && j;) {
-            size_t moves = theirs[j - 1].key < ours[i - 1].key;
-            if (theirs[j - 1].key == ours[i - 1].key)
-                moves = theirs[j - 1].index < ours[i - 1].index;
-            const size_t from = (i & (0 - moves)) | ((WEAVE_BATCH + j) & (moves - 1));
-            put_entry(w, h, rest + i + j - 1, batch[from - 1]);
-            i -= moves;
-            j -= 1 - moves;
-        }
-        h->count += i;
-        a->count += j;
-    }
-}
-
 /* How many held entries precede this one: strides back from the end, then bisects. */
 FORCE_INLINE size_t find_place(size_t w, const struct order *o, const struct held *h,
                                struct entry entry, size_t stride) {
@@ -121,7 +89,7 @@ FORCE_INLINE void make_way(size_t w, const struct held *h, size_t first, size_t 
     const size_t count = h->count - first;
     char *values = h->values + (ptrdiff_t)first * h->value_step;
     char *indices = h->indices + (ptrdiff_t)first * h->index_step;
-    if (count >= WEAVE_RATIO && h->value_step == (ptrdiff_t)w && h->index_step == 8) {
+    if (count >= MOVED_AT_ONCE && h->value_step == (ptrdiff_t)w && h->index_step == 8) {
         memmove(values + distance * w, values, count * w);
         memmove(indices + distance * 8, indices, count * 8);
         return;
@@ -135,7 +103,6 @@ FORCE_INLINE void make_way(size_t w, const struct held *h, size_t first, size_t 
 FORCE_INLINE void merge_lane_as(size_t w, struct order o, struct held h, struct arrivals a,
                                 size_t room) {
     drop_losers(w, &o, &h, &a, room);
-    if (a.count >= WEAVE_RATIO && a.count > h.count / WEAVE_RATIO) weave(w, &o, &h, &a);
     if (!a.count) return;
     /* About the distance between two arrivals' places, as in Hwang and Lin's merge. */
     const size_t stride = (size_t)1 << bit_length(h.count >> bit_length(a.count));

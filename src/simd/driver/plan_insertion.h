@@ -1,50 +1,36 @@
-/* The planner, for insertion: when it wins, and when its packed form does. */
+/* The planner, for insertion of packed words: when it wins, and what to do about its doubts. */
 #ifndef CTOPK_DRIVER_PLAN_INSERTION_H
 #define CTOPK_DRIVER_PLAN_INSERTION_H
 
 #include "job.h"
 #include "plan_tuning.h"
 
-/* Insertion takes each key past up to k others, a vector of lanes at a time. The
- * other routes have a fixed cost for each lane, and then little for each key. */
-static bool plan_insertion(struct job *job, bool strided, bool may_pack) {
+/* Narrow keys pack without loss. Others need a trial, and so lanes enough to hide one. */
+static bool suits_insertion(const struct job *job, bool strided) {
+    const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
+    if (w == 8 || k > INSERT_MAX_K || (w == 4 && job->lanes < LANES_PER_TRIAL * TRIAL_LANES))
+        return false;
+    const bool sorts = !strided && k >= REGISTER_ROWS && k == n;
+    return !sorts && n <= insertion_limits[strided][w / 4][bit_length(k - 1)];
+}
+
+static void plan_insertion(struct job *job, bool strided) {
     struct plan *plan = &job->plan;
-    const struct dim *dim = &job->dims[plan->tile_dim];
-    const size_t n = job->whole.n, k = job->whole.k, w = job->order.width,
-                 kw = job->order.key_width;
-    if (!has_vectors(job) || job->lanes == 1 || job->options.kind != CTOPK_KIND_AUTO ||
-        k > INSERT_MAX_K)
-        return false;
-    /* Vectors narrower than the widest slow the other routes too, so they count double. */
-    const size_t filled =
-        min_size(min_size(min_size(dim->size, KEY_SLOTS) * kw, 2 * job->kernels->vector_bytes),
-                 MAX_VECTOR_BYTES);
-    /* With one place, packing saves only the making of exact keys, which integers do without. */
-    const bool packs = may_pack && kw == 4 && (k > 1 || (w == 4 && job->order.is_float)) &&
-                       (n >= PACK_LEAST_N || k > EXACT_FAST_K);
-    const bool trial = packs && w == 4 && job->lanes >= LANES_PER_TRIAL * TRIAL_LANES;
-    size_t kind = kw == 8 ? WIDE_KEYS : EXACT_KEYS;
-    if (packs && w < 4) kind = NARROW_KEYS;
-    if (trial) kind = PACKED_KEYS;
-    if (n > insertion_limits[strided][kind][bit_length(k - 1)] * filled / MAX_VECTOR_BYTES)
-        return false;
-    plan->route = ROUTE_INSERTION;
-    plan->packing = packs ? PACK_TOP_BITS : PACK_NOT;
-    plan->trial = trial;
+    const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
+    const bool in_place = w == 4 && job->dims[plan->tile_dim].step[SOURCE] == 4 && !is_masked(job);
     /* Contiguous lanes are staged whole if they fit; any tile must hold k rows. */
     const size_t rows = round_up(strided ? k : min_size(n, STAGED_SIDE), KEY_SLOTS);
-    const bool in_place = w == kw && dim->step[SOURCE] == (ptrdiff_t)w && !is_masked(job);
-    plan->tile_lanes =
+    plan->packing = PACK_TOP_BITS;
+    plan->trial = w == 4;
+    plan->batch = plan->tile_lanes =
         in_place ? round_up(STANDINGS_BYTES / (k * w), KEY_SLOTS)
                  : min_size(STAGE / rows / KEY_SLOTS * KEY_SLOTS, strided ? STAGE : STAGED_SIDE);
-    if (plan->tile_dim) {
-        const size_t bytes = magnitude(dim->step[SOURCE]) + magnitude(dim->step[VALUES]) +
-                             magnitude(dim->step[INDICES]);
-        plan->tile_lanes = min_size(
-            plan->tile_lanes,
-            max_size(SHARED_TILE_BYTES / (bytes + 1) / KEY_SLOTS, SHARED_TILE_VECTORS) * KEY_SLOTS);
-    }
-    return true;
+}
+
+/* The route whose kernel gives the exact result: for insertion, that of lanes in doubt. */
+FORCE_INLINE enum route exact_route(const struct job *job) {
+    if (job->plan.route != ROUTE_INSERTION) return job->plan.route;
+    return job->whole.k <= DIRECT_MAX_K ? ROUTE_DIRECT : ROUTE_NETWORK;
 }
 
 /* Rows that insertion takes at once where they lie in the array. */
@@ -71,11 +57,6 @@ static bool plan_accepts_trial(size_t vectors, size_t doubts) { return 2 * doubt
 /* Is it cheaper to try to confirm a whole tile than to do these vectors of it again? */
 static bool plan_confirms(size_t k, size_t vectors, size_t doubts) {
     return k >= CONFIRM_LEAST_K && doubts * CONFIRM_GAIN > vectors;
-}
-
-/* Vectors done again one by one cost a little more each than the whole tile done at once. */
-static bool plan_settles_singly(size_t vectors, size_t doubts) {
-    return doubts < vectors - vectors / 4;
 }
 
 /* Should a worker go on packing, if it had to do `doubted` of `packed` vectors of lanes again? */

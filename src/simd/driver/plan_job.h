@@ -2,9 +2,9 @@
 #ifndef CTOPK_DRIVER_PLAN_JOB_H
 #define CTOPK_DRIVER_PLAN_JOB_H
 
-#include "plan_insertion.h"
 #include "plan_lane.h"
 #include "plan_prefetch.h"
+#include "plan_slots.h"
 #include "walk.h"
 
 /* An odd number of cache lines, so that pools spread over the sets of the cache. */
@@ -61,14 +61,17 @@ static size_t plan_tile_dim(const struct job *job) {
 static void plan_route(struct job *job, size_t n, size_t k, bool may_pack) {
     struct plan *plan = &job->plan;
     const struct view *view = job->whole.view;
+    plan->tile_layers = plan->pools = 1;
+    if (n == job->whole.n && plan_layers(job)) return;
+    plan->trial = false;
     plan->tile_dim = plan_tile_dim(job);
-    plan->tile_lanes = plan->pools = 1;
+    plan->tile_lanes = plan->least_lanes = 1;
     plan->route = n < job->whole.n ? ROUTE_PIECES : ROUTE_LANES;
     const struct dim *dim = &job->dims[plan->tile_dim];
     if (plan->route == ROUTE_PIECES || dim->size == 1) return;
     const bool strided =
         dim->step[SOURCE] && magnitude(dim->step[SOURCE]) < magnitude(view[SOURCE].along);
-    if (plan_insertion(job, strided, may_pack)) return;
+    if (plan_slots(job, strided, may_pack)) return;
     if (strided && !(plan_plain(job, n, k) && n <= STAGED_SIDE) && plan_panel(job, n, k)) return;
     const bool interleaved =
         k > BATCH_LANES && magnitude(dim->step[INDICES]) < magnitude(view[INDICES].along);
@@ -85,9 +88,11 @@ static void plan_route(struct job *job, size_t n, size_t k, bool may_pack) {
 
 static size_t count_tiles(const struct job *job) {
     const size_t size = job->dims[job->plan.tile_dim].size;
-    return job->ndim == 1 && size <= job->plan.tile_lanes
-               ? 1
-               : job->lanes / size * divide_up(size, job->plan.tile_lanes);
+    if (job->ndim == 1 && size <= job->plan.tile_lanes) return 1;
+    if (job->plan.tile_layers > 1)
+        return job->lanes / size / job->dims[1].size *
+               divide_up(job->dims[1].size, job->plan.tile_layers);
+    return job->lanes / size * ((size - job->plan.least_lanes) / job->plan.tile_lanes + 1);
 }
 
 /* Shares out tiles if they divide well enough, and otherwise splits each. */
@@ -107,7 +112,7 @@ static void plan_threads(struct job *job, size_t n, size_t k) {
     }
     if (plan->route == ROUTE_PANEL) plan->pools = plan->tile_lanes;
     const bool can_split =
-        !goes_by_rows(plan) || (plan->route == ROUTE_PANEL && plan_capacity(job, true, n, k) < n);
+        plan->route == ROUTE_PANEL ? plan_capacity(job, true, n, k) < n : !has_slots(plan);
     const size_t team =
         can_split ? plan_workers(&job->options, work * (double)lanes_together(plan)) : 1;
     /* In effect, how many would be busy if each took whole tiles. */
@@ -134,9 +139,8 @@ static void plan_staging(struct job *job, size_t n) {
     const size_t w = job->order.width;
     const bool has_pools = plan->method.gather != GATHER_BEST;
     plan->batch = has_pools ? plan->pools : RECORD_SLACK;
-    plan->blanks =
-        is_masked(job) && (plan->reading == READ_COPY || plan->route == ROUTE_INSERTION ||
-                           plan->method.gather == GATHER_ALL || !has_pools);
+    plan->blanks = is_masked(job) &&
+                   (plan->reading == READ_COPY || plan->method.gather == GATHER_ALL || !has_pools);
     job->sorted |= plan->blanks;
     plan->stage_length = goes_by_rows(plan) ? STAGE : min_size(n, STAGE);
     /* All that is then staged is what is left of a lane after its last strip. */
@@ -152,7 +156,7 @@ static void plan_pools(struct job *job, size_t n, size_t k, bool ragged) {
     struct plan *plan = &job->plan;
     plan->ragged = ragged;
     plan->reading = plan_reading(job, n, k);
-    plan_method(job, n, k, &plan->method);
+    plan_method(job, plan->reading, n, k, &plan->method);
     plan_staging(job, n);
     plan->sieved = plan->method.gather == GATHER_SIEVE || (ragged && has_vectors(job))
                        ? min_size(n, SIEVE_BYTES / job->order.width)
@@ -180,20 +184,22 @@ static void plan_job(struct job *job, bool may_pack) {
     struct plan *plan = &job->plan;
     const size_t n = plan->piece = plan_piece(job->whole.n), k = min_size(job->whole.k, n);
     plan->split = plan->trial = false;
-    plan->packing = PACK_NOT;
     job->hides_whole_lanes =
         job->mask.where && !job->whole.view[MASK].along && !job->mask.exclude_offsets;
     simplify_dims(job);
     plan_route(job, n, k, may_pack);
     plan->tile_lanes = min_size(plan->tile_lanes, job->dims[plan->tile_dim].size);
     plan_threads(job, n, k);
-    plan_pools(job, n, k, n < job->whole.n);
-    job->sorted |= plan->route == ROUTE_PIECES;
-    if (goes_by_rows(plan))
+    if (plan->route == ROUTE_PANEL || plan->route == ROUTE_INSERTION)
         plan->tile_rows =
             min_size(max_size(STAGE / round_up(plan->tile_lanes, KEY_SLOTS) / KEY_SLOTS * KEY_SLOTS,
                               plan->route == ROUTE_INSERTION ? round_up(k, KEY_SLOTS) : KEY_SLOTS),
                      round_up(n, KEY_SLOTS));
+    if (has_slots(plan))
+        plan_slot_staging(job);
+    else
+        plan_pools(job, n, k, n < job->whole.n);
+    job->sorted |= plan->route == ROUTE_PIECES;
 }
 
 #endif

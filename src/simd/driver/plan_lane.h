@@ -129,12 +129,12 @@ static bool plan_best(const struct job *job, enum reading reading, size_t n, siz
 
 /* The first of these that suits, and for a sieve or a survey its groups. The first two leave no
  * pool, from which a piece would learn the number of its results. */
-static enum gather plan_gather(const struct job *job, size_t n, size_t k, size_t *groups) {
+static enum gather plan_gather(const struct job *job, enum reading reading, size_t n, size_t k,
+                               size_t *groups) {
     const struct plan *plan = &job->plan;
-    const bool panel = plan->route == ROUTE_PANEL,
-               whole = plan->reading != READ_STAGED && !plan->split;
-    const bool masked = is_masked(job) && plan->reading != READ_COPY;
-    if (plan_best(job, plan->reading, n, k)) return GATHER_BEST;
+    const bool panel = plan->route == ROUTE_PANEL, whole = reading != READ_STAGED && !plan->split;
+    const bool masked = is_masked(job) && reading != READ_COPY;
+    if (plan_best(job, reading, n, k)) return GATHER_BEST;
     if (whole && !masked && plan->route == ROUTE_LANES && plan_plain(job, n, k))
         return GATHER_PLAIN;
     if (whole && has_vectors(job)) {
@@ -144,13 +144,36 @@ static enum gather plan_gather(const struct job *job, size_t n, size_t k, size_t
     return (panel || !masked) && plan_capacity(job, panel, n, k) == n ? GATHER_ALL : GATHER_SCAN;
 }
 
-static void plan_method(const struct job *job, size_t n, size_t k, struct method *m) {
+/* A vector holds too few wider elements for the last two to gain, and narrower ones are marked too
+ * fast. */
+static enum filter plan_filter(const struct job *job, enum reading reading, size_t n, size_t k) {
+    if (job->order.width != 4) return FILTER_MARKED;
+    if (k >= n / CROWD_FRACTION && (!is_masked(job) || reading == READ_COPY)) return FILTER_CROWD;
+    const bool uncached = job->lanes > 1 && multiply_sizes(job->lanes, n) > UNCACHED_BYTES / 4;
+    return has_vectors(job) && (k >= n / FUSED_FRACTION || uncached) ? FILTER_FUSED : FILTER_MARKED;
+}
+
+/* A segment is copied for the same reasons as a lane, if it is short enough for the sieve. */
+static enum reading plan_odd_reading(const struct job *job, const struct tile *lane) {
+    const struct plan *plan = &job->plan;
+    const bool plain = plan->reading == READ_IN_PLACE && !is_masked(job);
+    return !plain && plan->route == ROUTE_LANES &&
+                   lane->n <= min_size(plan->sieved, plan->stage_length)
+               ? READ_COPY
+               : plan->reading;
+}
+
+static void plan_method(const struct job *job, enum reading reading, size_t n, size_t k,
+                        struct method *m) {
     const size_t lanes = lanes_together(&job->plan), w = job->order.width;
     const ctopk_kind kind = job->options.kind;
-    m->gather = plan_gather(job, n, k, &m->groups);
+    m->reading = reading;
+    m->gather = plan_gather(job, reading, n, k, &m->groups);
     m->heap = kind == CTOPK_KIND_HEAP || (kind == CTOPK_KIND_AUTO && k <= HEAP_MAX_K &&
                                           n >= HEAP_LEAST_N && m->gather == GATHER_SCAN);
     m->capacity = m->gather == GATHER_SIEVE ? n : plan_capacity(job, lanes > 1, n, k);
+    m->filter =
+        m->gather == GATHER_SCAN && lanes == 1 ? plan_filter(job, reading, n, k) : FILTER_MARKED;
     m->guess.rounds = m->cover.rounds = 0;
     if (m->gather != GATHER_SCAN || m->capacity == n) return;
     m->guess = plan_sample(w, lanes, n, k, m->capacity);

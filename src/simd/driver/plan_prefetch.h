@@ -2,6 +2,7 @@
 #ifndef CTOPK_DRIVER_PLAN_PREFETCH_H
 #define CTOPK_DRIVER_PLAN_PREFETCH_H
 
+#include "../isa/cpu.h"
 #include "job.h"
 #include "plan_tuning.h"
 
@@ -11,10 +12,23 @@ NO_INLINE ptrdiff_t plan_read_ahead(ptrdiff_t stride, size_t bytes) {
     return (ptrdiff_t)((size_t)stride * runs); /* a hint, so it may wrap */
 }
 
+/* For lanes of `bytes` that are read a group at a time. */
+static ptrdiff_t plan_group_ahead(const struct view *x, size_t bytes) {
+    const size_t lanes = round_up(quotient(GROUP_AHEAD, max_size(bytes, 16)) + 1, 2 * KEY_SLOTS);
+    return (ptrdiff_t)((size_t)x->across * (bytes > READ_AHEAD ? KEY_SLOTS : lanes));
+}
+
 /* For a lane that is read as one long stream. Zero is no prefetching. */
 static ptrdiff_t plan_stream_ahead(const struct tile *tile, size_t w) {
     const bool alone = !tile->view[SOURCE].across && !tile->start;
-    return alone && tile->n <= CACHED_LANE_BYTES / w ? 0 : STREAM_AHEAD;
+    return cpu_follows_streams() || (alone && tile->n <= CACHED_LANE_BYTES / w) ? 0 : STREAM_AHEAD;
+}
+
+/* The search for k = 1 reads lanes that lie end to end as one stream. Others get the `usual`. */
+static ptrdiff_t plan_search_ahead(const struct tile *tile, size_t w, ptrdiff_t usual) {
+    const ptrdiff_t across = tile->view[SOURCE].across;
+    const bool joined = across == (ptrdiff_t)(tile->n * w) && !tile->view[MASK].at;
+    return !across || (joined && cpu_follows_streams()) ? plan_stream_ahead(tile, w) : usual;
 }
 
 /* The scan of a contiguous lane prefetches the next lane if it can, whose sample then comes from

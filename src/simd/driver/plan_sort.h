@@ -17,8 +17,6 @@ enum {
     /* Merging pays if its runs, and the pieces taken from them, are this long on average. */
     LEAST_RUN = 32,
     LEAST_PIECE = 8,
-    /* From this share of a lane on, most strips have more survivors than a filter lists quickly. */
-    CROWD_FRACTION = 22,
     /* With fewer interleaved lanes, the one written by itself costs what the others save. */
     KEPT_LEAST_LANES = 4,
 };
@@ -60,9 +58,11 @@ static bool plan_borrows(const struct job *job, const struct pool *pool, size_t 
            count > most_words(pool->positions) && plan_sorting_team(job, count) == 1;
 }
 
-/* Will a scan for k of n admit so many that admit_crowd() is the faster filter? */
-static bool plan_expects_crowd(const struct order *o, const struct tile *lane) {
-    return o->width == 4 && lane->k >= lane->n / CROWD_FRACTION && !lane->view[MASK].at;
+/* Is the lane so long that its keys would leave the cache before their range is found? */
+static bool plan_measures_keys(const struct job *job, const struct tile *tile) {
+    return tile->lanes == 1 && tile->k == tile->n && tile->n > 2 * FETCHED_MOST &&
+           !job->plan.split && job->plan.pools == 1 &&
+           is_contiguous(&tile->view[SOURCE], job->order.width);
 }
 
 /* Is each lane written as it is sorted? Outputs that interleave are better written together. */

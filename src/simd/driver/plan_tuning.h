@@ -4,7 +4,7 @@
 #ifndef CTOPK_DRIVER_PLAN_TUNING_H
 #define CTOPK_DRIVER_PLAN_TUNING_H
 
-#include "../core/base.h"
+#include "../core/slots.h"
 
 /* These two are macros so that a test build can lower them, and reach rare paths with small inputs.
  */
@@ -82,6 +82,13 @@ enum {
      * when k is tiny and the sample is a small part of the lane. */
     HEAP_MAX_K = 4,
     HEAP_LEAST_N = 16384,
+    /* From this share of a lane on, enough strips have a survivor for all to be listed. And from
+     * that one, most have more than are listed quickly. */
+    FUSED_FRACTION = 400,
+    CROWD_FRACTION = 22,
+    /* Lanes of this many bytes in all come from beyond the cache, which leaves time to list every
+     * strip. */
+    UNCACHED_BYTES = 16 << 20,
     /* The search for k = 1 cannot be cancelled, and on a longer lane a scan is as fast. */
     BEST_MOST_N = 1 << 22,
     /* Without vectors, inserting each better element beats finding a bound first up to this length.
@@ -113,6 +120,7 @@ enum {
     /* How far to prefetch. It must cover the memory's latency at full speed, and
      * for short lanes reach the next ones before their first pass does. */
     READ_AHEAD = 16384,
+    GROUP_AHEAD = 4096, /* or two groups of lanes, since one is all read before it is worked on */
     /* Up to this size, a lane and the next fit an L2 cache of 1 MiB with their scratch. */
     NEXT_LANE_BYTES = 448 << 10,
     /* The hardware's own prefetcher stops at each page, which costs a Skylake server a third of its
@@ -176,24 +184,57 @@ enum {
     /* A trial shows whether doubts rule packing out. It must be a small part of the job. */
     TRIAL_LANES = 16,
     LANES_PER_TRIAL = 8,
-    /* On shorter lanes, the check costs what packing saves. */
-    PACK_LEAST_N = 13,
 };
 
-/* The longest lanes for which insertion wins, if they fill vectors of 32 bytes:
- * [strided][kind of keys][k up to 1, 2, 4, 8, 16, 32]. Narrow keys pack without loss.
+/* The longest lanes for which it wins: [strided][narrow or 4 bytes][k up to 1, 2, 4, 8, 16, 32].
  * Contiguous lanes mostly stop at STAGED_SIDE, past which they are no longer staged whole. */
-enum { NARROW_KEYS, PACKED_KEYS, EXACT_KEYS, WIDE_KEYS };
-static const uint16_t insertion_limits[2][4][6] = {
-    {{64, 192, 208, 256, 256, 384},
-     {64, 256, 256, 256, 256, 256},
-     {64, 256, 256, 256, 96, 64},
-     {40, 60, 60, 60, 14, 0}},
-    {{2048, 400, 400, 512, 700, 1200},
-     {2048, 2048, 2048, 800, 576, 512},
-     {2048, 2048, 1024, 600, 256, 128},
-     {2048, 400, 128, 100, 64, 0}},
+static const uint16_t insertion_limits[2][2][6] = {
+    {{0, 0, 208, 256, 256, 384}, {0, 0, 256, 256, 256, 0}},
+    {{2048, 400, 400, 512, 700, 1200}, {0, 640, 512, 400, 224, 40}},
 };
+
+/* The other routes that give each lane a slot. */
+enum {
+    /* Where packing does not suit the keys, the direct route takes strided lanes up to this size.
+     */
+    UNPACKED_DIRECT_BYTES = 512,
+    /* A tournament's two rounds pay from this size on, if they leave out most of the lane. */
+    TOURNAMENT_LEAST_BYTES = 448,
+    TOURNAMENT_FRACTION = 13,
+    TOURNAMENT_MAX_K = 32,
+    TOURNAMENT_BALANCE = 21,
+    /* For k = 1, longer lanes hide the fixed costs of taking one at a time, which reads one stream.
+     */
+    SEARCHED_MOST_N = 768,
+    WIDE_SEARCHED_MOST_N = 1536,
+    /* Leaders pay once a lane is this many times k, or too many blocks are read again. In a longer
+     * lane than that, a panel's sample costs little, and its scan has half the work. */
+    LEADERS_FRACTION = 18,
+    LEADERS_MOST_BYTES = 48 << 10,
+    LEADERS_BALANCE = 5,
+    /* Those of a tile stay in the L2 cache, and its rows are still some cache lines long. */
+    LEADERS_BYTES = 512 << 10,
+    LEADERS_MOST_BLOCKS = 256,
+    /* The network takes what is too short for those two. Beyond their k, and for narrow elements,
+     * it is up against a bound, which pays from a smaller multiple of k. */
+    NETWORK_ANY_K_N = 112,
+    BOUND_FRACTION = 6,
+};
+
+/* A tournament's blocks grow with the lane, until a survey's second reading is the smaller: the
+ * most bytes for a k up to 8, 16 and 32. */
+static const uint16_t tournament_bytes[3] = {32768, 16384, 6144};
+
+/* The longest lanes for the direct route: [strided][narrow, 4 or 8 bytes][k - 1]. Each of its
+ * places takes five steps for an element, where a packed one takes two. */
+static const uint8_t direct_limits[2][3][DIRECT_MAX_K] = {
+    {{64, 192, 16, 12}, {112, 112, 24, 20}, {88, 56, 24, 12}},
+    {{32, 12, 12, 12}, {64, 48, 36, 36}, {64, 64, 64, 48}},
+};
+
+/* And for the network: [strided][narrow, 4 or 8 bytes]. Its rows should stay in the L1 cache, and
+ * longer lanes leave a word too few bits for the key, of which a double's exponent takes many. */
+static const uint16_t network_limits[2][3] = {{1024, 1280, 576}, {1024, 2048, 768}};
 
 /* Threads. */
 enum {

@@ -57,9 +57,12 @@ static size_t find_runs(struct worker *worker, const struct tile *lane, bool fal
     return runs;
 }
 
+FORCE_INLINE int64_t read_key_as(size_t w, const struct merger *m, uint32_t index) {
+    return exact_key(w, m->order, load_int(w, element_at(&m->x, 0, index)));
+}
+
 static int64_t read_key(const struct merger *m, uint32_t index) {
-    const size_t w = m->order->width;
-    return BY_WIDTH(w, exact_key, m->order, BY_WIDTH(w, load_int, element_at(&m->x, 0, index)));
+    return BY_WIDTH(m->order->width, read_key_as, m, index);
 }
 
 FORCE_INLINE uint32_t step_from(const struct merger *m, uint32_t index, size_t steps) {
@@ -101,24 +104,41 @@ static struct run pop_run(struct merger *m) {
 static void admit_run(struct merger *m) {
     if (m->waiting == m->last) return;
     const struct run run = whole_run(m, *m->waiting++);
+    /* Its elements have left the cache, and each step of a search among them would wait. */
+    const ptrdiff_t step = m->falling ? -m->x.along : m->x.along;
+    const size_t bytes = min_size(run.count * magnitude(step), SORT_AHEAD);
+    for (size_t i = 0; i < bytes; i += CACHE_LINE)
+        prefetch(element_at(&m->x, 0, run.head), step < 0 ? -(ptrdiff_t)i : (ptrdiff_t)i);
     m->admitted = run.head;
     raise_run(m, m->size++, run);
 }
 
+FORCE_INLINE bool is_within(size_t w, const struct merger *m, uint32_t head, size_t steps,
+                            int64_t bound) {
+    const char *at = element_at(&m->x, 0, step_from(m, head, steps));
+    return loose_key(w, true, m->order, load_int(w, at)) <= bound;
+}
+
 /* How many of a run come before all in the heap: at least its head. Most pieces are the head alone
- * or all but the last, so the search tries both ends first. */
-static size_t measure_piece(const struct merger *m, struct run run) {
-    size_t low = 1, high = run.count;
-    if (!m->size) return high;
-    for (size_t turn = 0; low < high; turn++) {
-        const size_t probe = turn == 0 ? low : turn < 3 ? high - 1 : low + (high - low) / 2;
-        const int64_t key = read_key(m, step_from(m, run.head, probe));
-        /* As a mask, since a branch on it would be a toss-up. */
-        const size_t before = 0 - (size_t)comes_before(key, run.head, m->heap);
-        low += (probe + 1 - low) & before;
-        high -= (high - probe) & ~before;
+ * or all but the last, so the search tries both ends first. Each further step reads three keys at
+ * once, as it would take no less time to wait for one. */
+FORCE_INLINE size_t measure_piece(size_t w, const struct merger *m, struct run run) {
+    if (!m->size || run.count == 1) return run.count;
+    const bool wins_ties = run.head < m->heap->head;
+    if (!wins_ties && m->heap->key == m->order->floor) return 1;
+    const int64_t bound = wins_ties ? bound_through(m->order, m->heap->key) : m->heap->key - 1;
+    if (!is_within(w, m, run.head, 1, bound)) return 1;
+    if (is_within(w, m, run.head, run.count - 1, bound)) return run.count;
+    size_t last = 1; /* the last within lies among `open` places from this one on */
+    for (size_t open = run.count - 2; open > 1;) {
+        const size_t quarter = divide_up(open, 4), end = run.count - 1;
+        size_t passed = 0;
+        UNROLL for (size_t i = 1; i < 4; i++) passed +=
+            is_within(w, m, run.head, min_size(last + i * quarter, end), bound);
+        last += passed * quarter;
+        open = quarter;
     }
-    return low;
+    return min_size(last + 1, run.count);
 }
 
 /* Writes a multiple of 8 indices, at least `count`: a fixed count, which compilers vectorize. */
@@ -142,8 +162,10 @@ static bool merge_runs(struct merger *m, const struct tile *lane, uint32_t *list
         if (pieces > done / LEAST_PIECE + lane->n / (8 * LEAST_RUN)) return false;
         struct run run = pop_run(m);
         if (run.head == m->admitted) admit_run(m);
-        for (size_t left = min_size(measure_piece(m, run), lane->k - done), some; left;
-             left -= some) {
+        for (size_t
+                 left = min_size(BY_WIDTH(m->order->width, measure_piece, m, run), lane->k - done),
+                 some;
+             left; left -= some) {
             some = min_size(left, DELIVERY - sorted.count);
             list_piece(m, run.head, some, listed + sorted.count);
             run.head = step_from(m, run.head, some);
@@ -172,6 +194,8 @@ static bool finish_if_presorted(struct worker *worker, const struct tile *lane) 
     const bool falling = !runs;
     if (falling) runs = find_runs(worker, lane, true, starts);
     if (!runs) return false;
+    TRACE(sort, SORT_RUNS);
+    if (falling) TRACE(shortcut, SHORTCUT_FALLING_RUNS);
     const struct records heads = {worker->keys, starts + runs + 1, runs};
     struct merger m = {&job->order,
                        lane->view[SOURCE],

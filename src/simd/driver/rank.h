@@ -27,18 +27,21 @@ static void rank_pool(struct worker *worker, const struct method *method, struct
     }
     if (selects) {
         const size_t most = sorts && !borrows ? plan_selected_count(k) : k;
+        TRACE(shortcut, SHORTCUT_SELECTED_FIRST);
         job->kernels->introselect(kw, r, pool->positions, k, most, worker->spare);
         pool->positions = false;
         if (k > WORDS_MOST && must_stop(worker)) return;
     }
     const size_t team = plan_sorting_team(job, r->count);
     if (outlet && !borrows) outlet->loan = NULL;
+    worker->sorter.range = pool->measured ? &worker->range : NULL;
     if (sorts && r->count <= RANK_MAX)
         job->kernels->sort_few(kw, r, pool->positions);
     else if (sorts && team > 1)
         team_sort(worker, team, pool, k);
     else if (sorts)
         job->kernels->stable_sort(kw, &worker->sorter, *r, pool->positions, k, worker->spare);
+    worker->sorter.range = NULL;
     r->count = k;
 }
 
@@ -49,6 +52,7 @@ static void finish_long_pool(struct worker *worker, const struct tile *lane,
     struct writer writer = writer_of(&job->order, lane, pool->records.indices);
     const bool delivers = job->sorted && !method->heap && pool->records.count > RANK_MAX;
     if (is_contiguous(&lane->view[INDICES], 8)) writer.outlet.loan = lane->view[INDICES].at;
+    writer.outlet.loan_is_all = !lane->view[VALUES].at && !lane->start;
     worker->sorter.outlet = delivers ? &writer.outlet : NULL;
     rank_pool(worker, method, pool, lane->k, job->sorted);
     worker->sorter.outlet = NULL;
@@ -69,6 +73,7 @@ static void finish_interleaved(struct worker *worker, const struct tile *tile,
     struct pool *pools = worker->pools;
     const struct tile first = part_of(tile, 0, 1);
     struct tile rest = part_of(tile, 1, tile->lanes);
+    TRACE(shortcut, SHORTCUT_KEPT_VALUES);
     finish_long_pool(worker, &first, method, pools);
     for (size_t i = 0; i < rest.lanes; i++) {
         if (must_stop(worker)) return;

@@ -7,6 +7,7 @@
 #include "exclude.h"
 #include "insertion.h"
 #include "lanes.h"
+#include "leaders.h"
 #include "panel.h"
 #include "scratch.h"
 
@@ -23,12 +24,18 @@ static void run_tile(struct worker *worker, const void *unused, size_t number) {
     case ROUTE_LANES: run_lanes(worker, &tile); break;
     case ROUTE_PIECES: run_pieces(worker, &tile); break;
     case ROUTE_PANEL: run_panel(worker, &tile); break;
+    case ROUTE_DIRECT:
+    case ROUTE_NETWORK:
+    case ROUTE_TOURNAMENT: run_slots(worker, &tile); break;
+    case ROUTE_LEADERS: run_leaders(worker, &tile); break;
     case ROUTE_INSERTION: run_insertion(worker, &tile); break;
     }
     if (!(mask || job->omits_nan) || has_stopped(worker)) return;
     tile.view[MASK].at = mask;
     if (job->hides_whole_lanes) pad_hidden_lanes(&job->order, &tile);
-    if (job->plan.blanks) replace_blanks(&job->order, &tile, worker->shows_worst);
+    const bool staged_values =
+        has_slots(&job->plan) && job->plan.outflow != OUTFLOW_RANKING && tile.view[VALUES].at;
+    if (job->plan.blanks) replace_blanks(&job->order, &tile, worker->shows_worst, staged_values);
     if (job->omits_nan) drop_nans(&job->order, &tile, job->sorted);
 }
 

@@ -53,7 +53,7 @@ FORCE_INLINE void carve_tile_keys(struct arena *arena, const struct job *job,
     const struct plan *plan = &job->plan;
     /* Rows are padded to whole vectors, and a transpose reads up to a square past the last. */
     const size_t keys =
-        plan->tile_rows * round_up(plan->tile_lanes, KEY_SLOTS) + KEY_SLOTS * KEY_SLOTS;
+        plan->tile_rows * round_up(most_lanes(plan), KEY_SLOTS) + KEY_SLOTS * KEY_SLOTS;
     worker->tile_keys = (char *)carve(arena, keys, job->order.key_width);
     worker->lane_keys = (char *)carve(arena, keys, job->order.key_width);
 }
@@ -77,14 +77,67 @@ FORCE_INLINE void carve_panel(struct arena *arena, const struct job *job, struct
 FORCE_INLINE void carve_standings(struct arena *arena, const struct job *job,
                                   struct worker *worker) {
     const size_t k = job->whole.k, kw = job->order.key_width;
-    const size_t lanes = round_up(job->plan.tile_lanes, KEY_SLOTS);
+    const size_t lanes = round_up(most_lanes(&job->plan), KEY_SLOTS);
     /* Packing fills places by the eight, and keeps one more. */
     worker->insertion.keys = (char *)carve(arena, (k + 8) * lanes, kw);
     worker->insertion.indices = (char *)carve(arena, k * lanes, kw);
-    worker->insertion.again = (char *)carve(arena, 2 * k * KEY_SLOTS, kw);
     /* One for each vector, of two lanes or more, and one written ahead. */
     worker->insertion.doubts = (uint32_t *)carve(arena, lanes / 2 + 1, 4);
     worker->insertion.packed = worker->insertion.doubted = 0;
+}
+
+/* To rank the best k of up to `rows`. */
+static void carve_columns(struct arena *arena, size_t kw, size_t rows, size_t k,
+                          struct sorter *sorter, struct columns *c) {
+    /* Words are padded to a whole run, follow the rows that are sorted in registers, and are
+     * settled 32 at a time. */
+    const size_t words = rows + 2 * network_size(k) + REGISTER_ROWS + 32 / 4;
+    c->keys = (char *)carve(arena, rows * KEY_SLOTS, kw);
+    c->words = (uint32_t *)carve(arena, words * KEY_SLOTS, 4);
+    c->ranked = (char *)carve(arena, k * KEY_SLOTS, kw);
+    c->records.keys = (char *)carve(arena, rows + RECORD_SLACK, kw);
+    c->records.indices = (uint32_t *)carve(arena, rows + RECORD_SLACK, 4);
+    c->spare = (char *)carve(arena, rows + RECORD_SLACK, kw);
+    c->sorter = sorter;
+    c->bet = (struct bet *)carve(arena, 1, sizeof *c->bet);
+    if (c->bet) *c->bet = (struct bet){false, 0, 0};
+    carve_sorter(arena, sorter, kw, rows, 0);
+}
+
+FORCE_INLINE void carve_slots(struct arena *arena, const struct job *job, struct worker *worker) {
+    const struct plan *plan = &job->plan;
+    const size_t n = job->whole.n, k = job->whole.k, kw = job->order.key_width;
+    const size_t lanes = plan->batch + KEY_SLOTS,
+                 blocks = plan->block ? divide_up(n, plan->block) : n;
+    if (plan->route == ROUTE_INSERTION) {
+        carve_standings(arena, job, worker);
+        carve_tile_keys(arena, job, worker);
+        if (job->order.width == 4 && exact_route(job) == ROUTE_NETWORK)
+            carve_columns(arena, kw, n, k, &worker->sorter, &worker->columns);
+        return;
+    }
+    worker->ranking = (uint32_t *)carve(arena, (lanes + KEY_SLOTS) * k, 4);
+    if (job->order.width < 4) worker->tile_keys = (char *)carve(arena, lanes * plan->tile_rows, 4);
+    if (plan->route == ROUTE_DIRECT) return;
+    if (plan->route == ROUTE_LEADERS)
+        worker->leaders = (char *)carve(
+            arena, (round_up(lanes, KEY_SLOTS) * LEADER_FIELDS + KEY_SLOTS) * blocks, kw);
+    const size_t winners = plan->route == ROUTE_TOURNAMENT ? (k + 1) * plan->block : 0;
+    if (winners) {
+        struct tournament *t = &worker->tournament;
+        t->k = k;
+        t->blocks.prefetches_all = k == 1;
+        t->blocks.length = plan->block;
+        t->blocks.count = k == 1 ? blocks : n / plan->block;
+        t->bet = &worker->bet;
+        t->columns = &worker->columns;
+        t->pitch = round_up(winners + KEY_SLOTS, 16) | 16; /* lists grow a vector at a time */
+        t->blocks.minima = (char *)carve(arena, round_up(blocks, REGISTER_ROWS) * KEY_SLOTS, kw);
+        if (k == 1) return;
+        t->finalists = (char *)carve(arena, t->pitch * KEY_SLOTS, kw);
+        t->indices = (uint32_t *)carve(arena, t->pitch * KEY_SLOTS, 4);
+    }
+    carve_columns(arena, kw, max_size(blocks, winners), k, &worker->sorter, &worker->columns);
 }
 
 FORCE_INLINE void carve_worker(struct arena *arena, const struct job *job, bool leads,
@@ -95,10 +148,9 @@ FORCE_INLINE void carve_worker(struct arena *arena, const struct job *job, bool 
     if (is_masked(job)) worker->stage_mask = (char *)carve(arena, plan->stage_length + STRIP, 1);
     if (job->mask.exclude_offsets && leads)
         worker->allowed =
-            (uint8_t *)carve(arena, capped(multiply_sizes(job->whole.n, plan->tile_lanes)), 1);
-    if (plan->route == ROUTE_INSERTION) {
-        carve_standings(arena, job, worker);
-        carve_tile_keys(arena, job, worker);
+            (uint8_t *)carve(arena, capped(multiply_sizes(job->whole.n, most_lanes(plan))), 1);
+    if (has_slots(plan)) {
+        carve_slots(arena, job, worker);
         return;
     }
     if (plan->route != ROUTE_PANEL)
@@ -125,6 +177,7 @@ static struct worker *lay_out(struct arena *arena, const struct job *job) {
         carve_worker(arena, job, !plan->split || i == 0, worker);
         if (!workers) continue;
         worker->job = job;
+        worker->bet = (struct bet){!job->order.flip, 0, 0};
         worker->threads = threads;
         worker->stops = stops;
         worker->sorter.watch = (struct watch){&job->options, stops};

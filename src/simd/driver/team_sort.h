@@ -31,7 +31,7 @@ static void range_share(void *argument, size_t i) {
     const struct span part = share_of(team, i, team->from.count);
     const size_t kw = job->order.key_width;
     team->workers[i].range =
-        job->kernels->cover_keys(kw, team->from.keys + part.begin * kw, part.end - part.begin);
+        job->kernels->find_range(kw, team->from.keys + part.begin * kw, part.end - part.begin);
 }
 
 static void count_share(void *argument, size_t i) {
@@ -109,12 +109,10 @@ static void team_sort(struct worker *workers, size_t size, struct pool *pool, si
         team_deliver(workers, size, *r, k, outlet);
         return;
     }
+    TRACE(sort, SORT_TEAM);
     run_workers(workers, size, range_share, &team);
     struct key_range range = workers->range;
-    for (size_t i = 1; i < size; i++) {
-        if (workers[i].range.low < range.low) range.low = workers[i].range.low;
-        if (workers[i].range.high > range.high) range.high = workers[i].range.high;
-    }
+    for (size_t i = 1; i < size; i++) range = join_ranges(range, workers[i].range);
     team.radix = job->kernels->fit_radix(kw, r->keys, r->count, range, bucket_count(r->count));
     team.to.keys = finishes_sort(&team.radix) ? NULL : workers->spare;
     if (pool->positions)

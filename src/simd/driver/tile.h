@@ -16,6 +16,7 @@ struct view {
 struct tile {
     struct view view[OPERANDS];
     size_t lanes, n;
+    size_t layers; /* of such lanes: see plan.tile_layers */
     size_t k;      /* how many to select: at most n */
     size_t room;   /* entries in each lane of the outputs: at least k */
     size_t held;   /* of these, how many hold earlier results to merge with */

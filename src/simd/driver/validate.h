@@ -96,7 +96,7 @@ static ctopk_status read_operands(struct job *job, const ctopk_array *x, int axi
     struct tile *whole = &job->whole;
     const struct view none = {NULL, 0, 0};
     whole->view[MASK] = none;
-    whole->lanes = 1;
+    whole->lanes = whole->layers = 1;
     whole->n = x->shape[a];
     whole->k = min_size(room, whole->n);
     whole->room = room;

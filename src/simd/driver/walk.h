@@ -51,10 +51,11 @@ NO_INLINE void seek_tile(const struct job *job, size_t number, struct tile *tile
     for (size_t d = 0; d < job->ndim; d++) {
         const struct dim *dim = &job->dims[d];
         const bool tiled = d == job->plan.tile_dim;
-        const size_t unit = tiled ? job->plan.tile_lanes : 1;
+        const size_t unit = tiled ? job->plan.tile_lanes : d == 1 ? job->plan.tile_layers : 1;
+        const size_t least = tiled ? job->plan.least_lanes : 1;
         size_t position = number * unit;
         if (d + 1 < job->ndim) {
-            const size_t places = tiled ? quotient(dim->size - 1, unit) + 1 : dim->size;
+            const size_t places = unit > 1 ? quotient(dim->size - least, unit) + 1 : dim->size;
             const size_t rest = quotient(number, places);
             position = (number - rest * places) * unit;
             number = rest;
@@ -63,10 +64,9 @@ NO_INLINE void seek_tile(const struct job *job, size_t number, struct tile *tile
             if (tile->view[i].at) tile->view[i].at += (ptrdiff_t)position * dim->step[i];
             if (tiled) tile->view[i].across = dim->step[i];
         }
-        if (tiled) {
-            tile->lanes = min_size(unit, dim->size - position);
-            tile->row = position;
-        }
+        const size_t count = dim->size - position < unit + least ? dim->size - position : unit;
+        if (tiled) tile->lanes = count, tile->row = position;
+        if (!tiled && d == 1) tile->layers = count;
     }
 }
 

@@ -84,9 +84,8 @@ static void plan_crew(struct job *job, const struct segments *s, size_t n, size_
     plan->piece = plan_piece(n);
     plan->route = plan->piece < n ? ROUTE_PIECES : ROUTE_LANES;
     job->sorted |= plan->route == ROUTE_PIECES;
-    plan->pools = plan->tile_lanes = 1;
+    plan->pools = plan->tile_lanes = plan->least_lanes = plan->tile_layers = 1;
     plan->split = plan->trial = job->hides_whole_lanes = false;
-    plan->packing = PACK_NOT;
     plan->workers = workers;
     const double tiles = s->work / SEGMENT_TILE_WORK, most = (double)s->count * TILES_PER_WORKER;
     plan->tiles =
@@ -96,8 +95,7 @@ static void plan_crew(struct job *job, const struct segments *s, size_t n, size_
 
 /* Follows the workers' scratch in the arena. */
 static struct short_segments *carve_crew(struct arena *arena, const struct job *job) {
-    const size_t workers = job->plan.workers,
-                 longest = plan_short_segments(job, job->whole.n, job->whole.k);
+    const size_t workers = job->plan.workers, longest = plan_short_segments(job, job->whole.n);
     struct short_segments unused,
         *all = (struct short_segments *)carve(arena, workers, sizeof *all);
     for (size_t i = 0; i < workers; i++)
@@ -162,28 +160,48 @@ static size_t find_tile(const struct segments *s, size_t number, size_t tiles) {
     return low;
 }
 
+/* Do a queue's worth of segments, from number i on, lie as if all were like that one? */
+FORCE_INLINE bool are_equal(const struct segments *s, size_t i, struct short_segment first) {
+    const char *offsets = (const char *)(s->offsets + i);
+    uint64_t differences =
+        (uint64_t)load_int(8, offsets + QUEUE_LENGTH * 8) - first.begin - QUEUE_LENGTH * first.n;
+    if (differences || first.n < TURNED_ROWS) return false;
+    for (size_t j = 1; j < QUEUE_LENGTH; j++)
+        differences |= (uint64_t)load_int(8, offsets + j * 8) - (first.begin + j * first.n);
+    return !differences && QUEUE_LENGTH * first.n <= s->length - first.begin &&
+           QUEUE_LENGTH * first.k <= s->capacity - first.place;
+}
+
 static void run_segment_tile(struct worker *worker, const void *context, size_t number) {
     const struct segment_crew *crew = (const struct segment_crew *)context;
     const struct segments s = *crew->segments;
     const struct job *job = worker->job;
     struct short_segments *shorts = &crew->shorts[worker - crew->workers];
-    const size_t end = find_tile(&s, number + 1, job->plan.tiles);
+    const bool in_place = job->order.width >= 4 && is_usual(job, s.relative) &&
+                          is_contiguous(&job->whole.view[SOURCE], job->order.width);
+    struct short_queue *const queues = shorts->queues;
+    const size_t end = find_tile(&s, number + 1, job->plan.tiles), longest_short = shorts->longest;
     for (size_t i = find_tile(&s, number, job->plan.tiles); i < end; i++) {
         const struct span in = segment_at(&s, i),
                           out = read_span(8, s.places, i, i + 1, s.capacity);
         const size_t n = in.end - in.begin, k = min_size(min_size(s.k, n), out.end - out.begin);
         if (!k || n > s.crew_longest) continue;
-        if (n > shorts->longest) {
+        if (n > longest_short) {
             const struct tile lane =
                 segment_lane(&job->whole, s.relative, in.begin, n, out.begin, k);
             run_segment_lane(worker, &lane);
             continue;
         }
-        struct short_queue *queue = &shorts->queues[(n - 1) / KEY_SLOTS];
+        struct short_queue *queue = &queues[(n - 1) / KEY_SLOTS];
         const struct short_segment segment = {in.begin, out.begin, (uint8_t)n, (uint8_t)k};
-        queue->segments[queue->count++] = segment;
-        queue->longest = max_size(queue->longest, n);
-        if (queue->count == QUEUE_LENGTH)
+        if (in_place && end - i >= QUEUE_LENGTH && are_equal(&s, i, segment)) {
+            BY_KEY_WIDTH(job->order.width, run_equal_segments, job, shorts, segment);
+            i += QUEUE_LENGTH - 1;
+            continue;
+        }
+        const size_t place = queue->count++;
+        queue->segments[place] = segment;
+        if (place + 1 == QUEUE_LENGTH)
             run_queue(job, s.length, s.relative, shorts, (n - 1) / KEY_SLOTS);
     }
     for (size_t i = 0; i < shorts->longest / KEY_SLOTS; i++)
@@ -202,6 +220,7 @@ FORCE_INLINE bool fits_in(const struct arena *arena, size_t size) {
 
 static ctopk_status run_giant(struct job *job, const struct segments *s, const struct tile *lane,
                               struct arena *arena) {
+    TRACE(shortcut, SHORTCUT_GIANT_SEGMENT);
     job->whole = *lane;
     plan_job(job, false);
     if (fits_in(arena, plan_size(job))) return run_tiles(make_workers(arena, job), run_tile, NULL);

@@ -35,6 +35,7 @@ static void plan_groups_call(struct group_call *call) {
     const size_t cost = multiply_sizes(records, kind == CTOPK_KIND_HEAP ? 1 : steps);
     call->by_heaps =
         !g->count || (kind <= CTOPK_KIND_HEAP && g->rows <= CTOPK_PIECE_LENGTH && cost <= g->rows);
+    TRACE(shortcut, call->by_heaps ? SHORTCUT_GROUP_HEAPS : SHORTCUT_GROUP_BUCKETS);
     const double work = (double)g->rows * (call->by_heaps ? FILTER_ROW_WORK : BUCKET_ROW_WORK);
     const size_t most = g->rows / (call->by_heaps ? records : g->count) / 4;
     g->workers = max_size(min_size(plan_workers(&g->job.options, work), most), 1);

@@ -2,22 +2,21 @@
  *
  * They wait in queues by length, a queue for every KEY_SLOTS elements more. A full queue is
  * copied into the rows of a small matrix, where the worst element fills up each row and, coming
- * later, loses every tie. The insertion kernel then ranks all rows at once. */
+ * later, loses every tie. A kernel then ranks all rows at once, a row to each slot. */
 #ifndef CTOPK_GROUPS_SHORT_SEGMENTS_H
 #define CTOPK_GROUPS_SHORT_SEGMENTS_H
 
-#include "../core/arena.h"
-#include "../driver/job.h"
+#include "../driver/scratch.h"
+#include "../driver/slots.h"
 
 enum {
-    /* Queues of this many, with their three matrices, about fill the L1 cache. */
+    /* Queues of this many, with their matrices, about fill the L1 cache. */
     QUEUE_LENGTH = 32,
-    SHORT_SEGMENT = 96,
+    RANKING_PITCH = QUEUE_LENGTH + KEY_SLOTS,
+    /* Beyond this many keys, or half as many of 8 bytes, a bound saves more than a pool costs. */
+    SHORT_SEGMENT = 192,
     /* Queues jump about in the input, which hides the stream from the hardware. */
     SHORT_AHEAD = 8192,
-    /* Insertion takes a step for each element and each of k, on a vector of segments. It beats
-     * a pool while a segment's share of those steps is no more than this. */
-    SHORT_SEGMENT_STEPS = 100,
 };
 _Static_assert(SHORT_SEGMENT <= UINT8_MAX, "lengths and positions are held in bytes");
 
@@ -27,7 +26,7 @@ struct short_segment {
 };
 
 struct short_queue {
-    size_t count, longest;
+    size_t count;
     struct short_segment segments[QUEUE_LENGTH];
 };
 
@@ -35,46 +34,42 @@ struct short_queue {
 struct short_segments {
     size_t longest; /* a multiple of KEY_SLOTS; zero if none count as short */
     struct short_queue *queues;
-    char *elements, *keys, *turned_keys;
-    uint8_t *positions; /* of the elements that a mask lets in */
-    struct standings standings;
+    char *elements, *keys; /* only narrow elements are made keys */
+    uint8_t *positions;    /* of the elements that a mask lets in */
+    uint32_t *ranking;     /* rank after rank, RANKING_PITCH apart */
+    struct columns columns;
+    struct sorter sorter;
 };
 
 /* The longest segments that count as short, if none is longer than n. */
-static size_t plan_short_segments(const struct job *job, size_t n, size_t k) {
-    const size_t kw = job->order.key_width;
-    /* 8-byte keys have no vector minimum, so a step takes half as long again. */
-    const size_t steps =
-        SHORT_SEGMENT_STEPS * (job->kernels->vector_bytes / kw) * 2 / (kw == 8 ? 3 : 2);
-    size_t longest = job->options.kind == CTOPK_KIND_AUTO && has_vectors(job) ? SHORT_SEGMENT : 0;
-    while (min_size(k, longest) > INSERT_MAX_K || longest * min_size(k, longest) > steps)
-        longest -= KEY_SLOTS;
-    return min_size(longest, round_up(n, KEY_SLOTS));
+static size_t plan_short_segments(const struct job *job, size_t n) {
+    const bool suits = job->options.kind == CTOPK_KIND_AUTO && has_vectors(job);
+    return suits ? min_size(SHORT_SEGMENT * 4 / job->order.key_width, round_up(n, KEY_SLOTS)) : 0;
 }
 
 static void carve_short_segments(struct arena *arena, const struct job *job, size_t longest,
                                  struct short_segments *s) {
-    const size_t kw = job->order.key_width, cells = QUEUE_LENGTH * longest;
-    const size_t places = QUEUE_LENGTH * min_size(job->whole.k, longest);
+    const size_t w = job->order.width, cells = QUEUE_LENGTH * longest;
+    const size_t k = min_size(job->whole.k, longest);
     s->longest = longest;
+    s->queues = NULL;
+    if (!longest) return;
     s->queues = (struct short_queue *)carve(arena, longest / KEY_SLOTS, sizeof *s->queues);
     /* Rows are filled up KEY_SLOTS elements at a time, starting anywhere. */
-    s->elements = (char *)carve(arena, cells + KEY_SLOTS, job->order.width);
+    s->elements = (char *)carve(arena, cells + KEY_SLOTS, w);
     s->positions = (uint8_t *)carve(arena, is_masked(job) ? cells : 0, 1);
-    s->keys = (char *)carve(arena, cells, kw);
-    s->turned_keys = (char *)carve(arena, cells, kw);
-    s->standings.keys = (char *)carve(arena, places, kw);
-    s->standings.indices = (char *)carve(arena, places, kw);
-    s->standings.index_bits = s->standings.free_bits = 0;
-    for (size_t i = 0; s->queues && i < longest / KEY_SLOTS; i++)
-        s->queues[i].count = s->queues[i].longest = 0;
+    s->keys = (char *)carve(arena, w < 4 ? cells : 0, 4);
+    s->ranking = (uint32_t *)carve(arena, RANKING_PITCH * k, 4);
+    if (k > DIRECT_MAX_K)
+        carve_columns(arena, job->order.key_width, longest, k, &s->sorter, &s->columns);
+    for (size_t i = 0; s->queues && i < longest / KEY_SLOTS; i++) s->queues[i].count = 0;
 }
 
 /* Fills a row of `pitch` elements for each segment, and counts its competitors. Copying a whole
  * row, where the vector's `length` allows, keeps the loops' counts from varying. */
 FORCE_INLINE void stage_queue_as(size_t w, const struct job *job, size_t length,
                                  const struct short_segments *s, const struct short_queue *queue,
-                                 size_t pitch, uint8_t *competitors) {
+                                 size_t pitch, size_t longest, uint8_t *competitors) {
     const struct view x = job->whole.view[SOURCE], mask = job->whole.view[MASK];
     char worst[KEY_SLOTS * 8];
     for (size_t i = 0; i < KEY_SLOTS; i++) store_int(w, worst + i * w, job->order.last);
@@ -92,7 +87,8 @@ FORCE_INLINE void stage_queue_as(size_t w, const struct job *job, size_t length,
                 count += *element_at(&mask, 0, segment.begin + i) != 0;
             }
         } else if (is_contiguous(&x, w) && pitch <= length - segment.begin) {
-            for (size_t i = 0; i < pitch; i += KEY_SLOTS)
+            memcpy(row, from, KEY_SLOTS * w);
+            for (size_t i = KEY_SLOTS; i < pitch; i += KEY_SLOTS)
                 memcpy(row + i * w, from + i * w, KEY_SLOTS * w);
         } else {
             const size_t copied = min_size(pitch, length - segment.begin);
@@ -100,18 +96,16 @@ FORCE_INLINE void stage_queue_as(size_t w, const struct job *job, size_t length,
                 memcpy(row + i * w, from + (ptrdiff_t)i * x.along, w);
         }
         competitors[lane] = (uint8_t)count;
-        do memcpy(row + count * w, worst, KEY_SLOTS * w);
-        while ((count += KEY_SLOTS) < pitch);
+        for (; count < longest; count += KEY_SLOTS) memcpy(row + count * w, worst, KEY_SLOTS * w);
     }
 }
 
-/* The `usual` instance has no mask, and both outputs, which are contiguous. */
+/* One instance is for is_usual(). */
 FORCE_INLINE void write_queue_as(size_t w, bool usual, const struct job *job, bool relative,
                                  const struct short_segments *s, const struct short_queue *queue,
                                  size_t pitch, const uint8_t *competitors) {
     struct view values = job->whole.view[VALUES], indices = job->whole.view[INDICES];
-    const uint32_t *ranking = (const uint32_t *)(const void *)s->standings.indices;
-    const size_t rank_step = s->standings.lanes;
+    const uint32_t *ranking = s->ranking;
     const bool masked = !usual && job->whole.view[MASK].at;
     const char *row = s->elements;
     if (usual) values.along = (ptrdiff_t)w, indices.along = 8;
@@ -120,7 +114,7 @@ FORCE_INLINE void write_queue_as(size_t w, bool usual, const struct job *job, bo
         const size_t start = !usual && relative ? 0 : segment.begin;
         size_t rank = 0;
         do {
-            size_t chosen = ranking[rank * rank_step + lane];
+            size_t chosen = ranking[rank * RANKING_PITCH + lane];
             if (usual || values.at)
                 memcpy(element_at(&values, 0, segment.place + rank), row + chosen * w, w);
             if (masked)
@@ -132,34 +126,70 @@ FORCE_INLINE void write_queue_as(size_t w, bool usual, const struct job *job, bo
     }
 }
 
+static void rank_segments(const struct job *job, const struct short_segments *s,
+                          const struct lanes *in, size_t k) {
+    const struct outputs out = {.ranking = {s->ranking, 1, RANKING_PITCH}};
+    const struct layers one = {.count = 1};
+    if (k <= DIRECT_MAX_K)
+        job->kernels->select_directly(order_in_slots(job), in, k, &one, &out);
+    else
+        job->kernels->rank_lanes(order_in_slots(job), in, k, &s->columns, &out);
+}
+
+/* Does the job have no mask, and both outputs, which are contiguous? */
+FORCE_INLINE bool is_usual(const struct job *job, bool relative) {
+    const struct view *values = &job->whole.view[VALUES], *indices = &job->whole.view[INDICES];
+    return !relative && values->at && indices->at && is_contiguous(values, job->order.width) &&
+           is_contiguous(indices, 8);
+}
+
+/* A queue's worth of segments that are all like the first are the rows of a matrix already. */
+FORCE_INLINE void run_equal_segments(size_t w, const struct job *job,
+                                     const struct short_segments *s, struct short_segment first) {
+    const struct view *view = job->whole.view;
+    const struct lanes in = {view[SOURCE].at + first.begin * w, QUEUE_LENGTH, first.n, (ptrdiff_t)w,
+                             (ptrdiff_t)(first.n * w),          SHORT_AHEAD};
+    const uint32_t *ranking = s->ranking;
+    char *values = view[VALUES].at + first.place * w, *indices = view[INDICES].at + first.place * 8;
+    TRACE(shortcut, SHORTCUT_EQUAL_SEGMENTS);
+    rank_segments(job, s, &in, first.k);
+    for (size_t rank = 0; rank < first.k; rank++, ranking += RANKING_PITCH) {
+        for (size_t lane = 0; lane < QUEUE_LENGTH; lane++) {
+            const size_t from = lane * first.n + ranking[lane], to = lane * first.k + rank;
+            memcpy(values + to * w, in.x + from * w, w);
+            store_int(8, indices + to * 8, (int64_t)(first.begin + from));
+        }
+    }
+}
+
 /* Writes the results of the segments in a queue, and empties it. Indices count from the start of
  * the vector, or if `relative` of the segment; they must be, for a mask's padding to be told. */
 static void run_queue(const struct job *job, size_t length, bool relative, struct short_segments *s,
                       size_t number) {
     struct short_queue *queue = &s->queues[number];
     const size_t w = job->order.width, kw = job->order.key_width, pitch = (number + 1) * KEY_SLOTS;
-    const size_t lanes = round_up(queue->count, KEY_SLOTS);
+    size_t longest = 0;
+    for (size_t i = 0; i < queue->count && longest < pitch; i++)
+        longest = max_size(longest, queue->segments[i].n);
+    const size_t n = max_size(longest, TURNED_ROWS), k = min_size(job->whole.k, longest);
+    const size_t lanes = max_size(queue->count, KEY_SLOTS);
     uint8_t competitors[QUEUE_LENGTH];
-    const size_t n = queue->longest;
-    BY_WIDTH(w, stage_queue_as, job, length, s, queue, pitch, competitors);
+    BY_WIDTH(w, stage_queue_as, job, length, s, queue, pitch, n, competitors);
+    if (queue->count < lanes) /* the kernels take a group or more */
+        memset(s->elements + queue->count * pitch * w, 0, (lanes - queue->count) * pitch * w);
 
     const struct runs all = {s->elements, 1, lanes * pitch, 0, 0};
-    const struct runs rows = {s->turned_keys, n, lanes, (ptrdiff_t)(lanes * kw), 0};
-    const struct order plain = {.width = kw};
-    s->standings.k = min_size(job->whole.k, n);
-    s->standings.lanes = lanes;
-    job->kernels->map_keys(&job->order, &all, s->keys, 0);
-    job->kernels->transpose_keys(kw, s->keys, pitch, lanes, n, s->turned_keys, lanes);
-    job->kernels->insert_rows(&plain, &s->standings, &rows, 0);
-    job->kernels->read_standings(kw, &s->standings, lanes);
+    const struct lanes in = {w < 4 ? s->keys : s->elements, lanes, n, (ptrdiff_t)kw,
+                             (ptrdiff_t)(pitch * kw),       0};
+    if (w < 4) job->kernels->map_keys(&job->order, &all, s->keys, 0);
+    TRACE(shortcut, SHORTCUT_SHORT_SEGMENTS);
+    rank_segments(job, s, &in, k);
 
-    const struct view *values = &job->whole.view[VALUES], *indices = &job->whole.view[INDICES];
-    if (!relative && values->at && indices->at && is_contiguous(values, w) &&
-        is_contiguous(indices, 8))
+    if (is_usual(job, relative))
         BY_WIDTH(w, write_queue_as, true, job, relative, s, queue, pitch, competitors);
     else
         BY_WIDTH(w, write_queue_as, false, job, relative, s, queue, pitch, competitors);
-    queue->count = queue->longest = 0;
+    queue->count = 0;
 }
 
 #endif

@@ -44,13 +44,14 @@ typedef __m256i vec_t;
 V_INLINE vec_t v_load_once(size_t w, const void *from) {
     return (void)w, _mm256_loadu_si256((const __m256i *)from);
 }
-V_INLINE vec_t v_load(size_t w, const void *from) {
-    vec_t v = v_load_once(w, from);
+/* Or GCC reads memory again for each use of v, and keeps it there if it is to be halved. */
+V_INLINE vec_t avx2_in_register(vec_t v) {
 #if defined(__GNUC__) && !defined(__clang__)
-    __asm__("" : "+x"(v)); /* or GCC reads memory again for each use of v */
+    __asm__("" : "+x"(v));
 #endif
     return v;
 }
+V_INLINE vec_t v_load(size_t w, const void *from) { return avx2_in_register(v_load_once(w, from)); }
 V_INLINE vec_t v_load_bytes(size_t w, const uint8_t *from) {
     return w == 1   ? v_load_once(w, from)
            : w == 2 ? _mm256_cvtepu8_epi16(_mm_loadu_si128((const __m128i *)from))
@@ -74,6 +75,11 @@ V_INLINE void v_store_wide(size_t w, void *to, vec_t v) {
     } else {
         v_store(w, p, v);
     }
+}
+V_INLINE void v_store_indices(size_t w, void *to, vec_t v) {
+    v = avx2_in_register(v);
+    v_store(8, to, w == 8 ? v : _mm256_cvtepu32_epi64(_mm256_castsi256_si128(v)));
+    if (w == 4) v_store(8, (char *)to + 32, _mm256_cvtepu32_epi64(_mm256_extracti128_si256(v, 1)));
 }
 V_INLINE vec_t v_set(size_t w, int64_t x) {
     return w == 1   ? _mm256_set1_epi8((char)x)
@@ -134,6 +140,9 @@ V_INLINE vec_t v_min_unsigned(size_t w, vec_t a, vec_t b) {
 }
 V_INLINE vec_t v_max_unsigned(size_t w, vec_t a, vec_t b) {
     return w == 2 ? _mm256_max_epu16(a, b) : _mm256_max_epu32(a, b);
+}
+V_INLINE vec_t v_with_sign(size_t w, vec_t v, vec_t signs) {
+    return w == 4 ? _mm256_sign_epi32(v, signs) : v_by_sign(8, signs, v_sub(8, v_set(8, 0), v), v);
 }
 V_INLINE vec_t v_shift_left(vec_t v, unsigned bits) { return _mm256_sllv_epi32(v, v_set(4, bits)); }
 V_INLINE vec_t v_shift_right(size_t w, vec_t v, unsigned bits) {
@@ -219,10 +228,11 @@ static const uint64_t set_bit_positions[256] = {SET_BITS_64(0), SET_BITS_64(64),
 static const uint8_t doubled_bits[16] = {0x00, 0x03, 0x0c, 0x0f, 0x30, 0x33, 0x3c, 0x3f,
                                          0xc0, 0xc3, 0xcc, 0xcf, 0xf0, 0xf3, 0xfc, 0xff};
 
+V_INLINE vec_t v_chosen(uint32_t bits) {
+    return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&set_bit_positions[bits]));
+}
 V_INLINE vec_t v_compress(size_t w, vec_t v, uint32_t bits) {
-    const void *from = &set_bit_positions[w == 8 ? doubled_bits[bits] : bits];
-    return _mm256_permutevar8x32_epi32(
-        v, _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from)));
+    return _mm256_permutevar8x32_epi32(v, v_chosen(w == 8 ? doubled_bits[bits] : bits));
 }
 V_INLINE vec_t v_evens(size_t w, vec_t a, vec_t b) {
     const vec_t low = w == 1 ? v_set(2, 0xff) : v_set(4, 0xffff);
@@ -234,25 +244,70 @@ V_INLINE vec_t v_evens(size_t w, vec_t a, vec_t b) {
             _mm256_shuffle_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), 0x88));
     return _mm256_permute4x64_epi64(halves, 0xd8);
 }
+V_INLINE vec_t v_odds(vec_t a, vec_t b) {
+    const vec_t parts[2] = {a, b};
+    return _mm256_permute4x64_epi64(v_uppers(parts), 0xd8);
+}
 V_INLINE vec_t v_narrow(const vec_t *vs) { return v_evens(4, vs[0], vs[1]); }
+V_INLINE vec_t v_halve(const vec_t *vs) {
+    const vec_t lowers = _mm256_castps_si256(
+        _mm256_shuffle_ps(_mm256_castsi256_ps(vs[0]), _mm256_castsi256_ps(vs[1]), 0x88));
+    return _mm256_permute4x64_epi64(v_or(v_uppers(vs), v_min_unsigned(4, lowers, v_set(4, 1))),
+                                    0xd8);
+}
+/* The slots of a and b in turn, from the lower or the upper part of each half. */
+V_INLINE vec_t avx2_unpack(size_t w, bool upper, vec_t a, vec_t b) {
+    if (w == 4) return upper ? _mm256_unpackhi_epi32(a, b) : _mm256_unpacklo_epi32(a, b);
+    return upper ? _mm256_unpackhi_epi64(a, b) : _mm256_unpacklo_epi64(a, b);
+}
+V_INLINE void v_zip(size_t w, vec_t a, vec_t b, vec_t *pair) {
+    const vec_t low = avx2_unpack(w, false, a, b), high = avx2_unpack(w, true, a, b);
+    pair[0] = _mm256_permute2x128_si256(low, high, 0x20);
+    pair[1] = _mm256_permute2x128_si256(low, high, 0x31);
+}
+/* Slot i of vs[j] goes to place 3i + j, so the slots of one vector all land in different slots. */
+V_INLINE void v_zip_three(size_t w, vec_t *vs) {
+#define BLEND_THREE(a, b, c, from_b, from_c)                                                       \
+    _mm256_blend_epi32(_mm256_blend_epi32(a, b, from_b), c, from_c)
+    const vec_t a =
+        w == 4 ? _mm256_permutevar8x32_epi32(vs[0], _mm256_setr_epi32(0, 3, 6, 1, 4, 7, 2, 5))
+               : _mm256_permute4x64_epi64(vs[0], 0x6c);
+    const vec_t b =
+        w == 4 ? _mm256_permutevar8x32_epi32(vs[1], _mm256_setr_epi32(5, 0, 3, 6, 1, 4, 7, 2))
+               : _mm256_permute4x64_epi64(vs[1], 0xb1);
+    const vec_t c =
+        w == 4 ? _mm256_permutevar8x32_epi32(vs[2], _mm256_setr_epi32(2, 5, 0, 3, 6, 1, 4, 7))
+               : _mm256_permute4x64_epi64(vs[2], 0xc6);
+    vs[0] = w == 4 ? BLEND_THREE(a, b, c, 0x92, 0x24) : BLEND_THREE(a, b, c, 0x0c, 0x30);
+    vs[1] = w == 4 ? BLEND_THREE(c, a, b, 0x92, 0x24) : BLEND_THREE(b, c, a, 0x0c, 0x30);
+    vs[2] = w == 4 ? BLEND_THREE(b, c, a, 0x92, 0x24) : BLEND_THREE(c, a, b, 0x0c, 0x30);
+#undef BLEND_THREE
+}
+V_INLINE void v_pair_up(size_t bytes, vec_t a, vec_t b, vec_t *pair) {
+    pair[0] = bytes == 16 ? _mm256_blend_epi32(a, b, 0xf0) : avx2_unpack(bytes, false, a, b);
+    pair[1] = bytes == 16 ? _mm256_permute2x128_si256(a, b, 0x21) : avx2_unpack(bytes, true, a, b);
+}
+/* Transposes the square in each half of a vector for each slot of a half. */
+V_INLINE void avx2_transpose_halves(size_t w, const vec_t *vs, vec_t *to) {
+    UNROLL for (size_t i = 0; i < 2; i++) {
+        const vec_t a = avx2_unpack(w, i, vs[0], vs[1]);
+        if (w == 8) to[i] = a;
+        UNROLL for (size_t j = 0; w == 4 && j < 2; j++) to[2 * i + j] =
+            avx2_unpack(8, j, a, avx2_unpack(4, i, vs[2], vs[3]));
+    }
+}
+V_INLINE void v_load_columns(size_t w, const char *const *from, size_t offset, vec_t *rows) {
+    const size_t half = ISA_SLOTS(w) / 2;
+    vec_t vs[4];
+    UNROLL for (size_t i = 0; i < half; i++) vs[i] = _mm256_inserti128_si256(
+        _mm256_castsi128_si256(_mm_loadu_si128((const __m128i *)(from[i] + offset))),
+        _mm_loadu_si128((const __m128i *)(from[half + i] + offset)), 1);
+    avx2_transpose_halves(w, vs, rows);
+}
 V_INLINE void v_transpose(size_t w, vec_t *vs) {
     const size_t half = ISA_SLOTS(w) / 2;
     vec_t t[8];
-    UNROLL for (size_t i = 0; i < 2 * half; i += half) {
-        if (w == 4) {
-            vec_t a = _mm256_unpacklo_epi32(vs[i], vs[i + 1]);
-            vec_t b = _mm256_unpackhi_epi32(vs[i], vs[i + 1]);
-            vec_t c = _mm256_unpacklo_epi32(vs[i + 2], vs[i + 3]);
-            vec_t d = _mm256_unpackhi_epi32(vs[i + 2], vs[i + 3]);
-            t[i] = _mm256_unpacklo_epi64(a, c);
-            t[i + 1] = _mm256_unpackhi_epi64(a, c);
-            t[i + 2] = _mm256_unpacklo_epi64(b, d);
-            t[i + 3] = _mm256_unpackhi_epi64(b, d);
-        } else {
-            t[i] = _mm256_unpacklo_epi64(vs[i], vs[i + 1]);
-            t[i + 1] = _mm256_unpackhi_epi64(vs[i], vs[i + 1]);
-        }
-    }
+    UNROLL for (size_t i = 0; i < 2 * half; i += half) avx2_transpose_halves(w, vs + i, t + i);
     UNROLL for (size_t i = 0; i < half; i++) {
         vs[i] = _mm256_permute2x128_si256(t[i], t[i + half], 0x20);
         vs[i + half] = _mm256_permute2x128_si256(t[i], t[i + half], 0x31);

@@ -52,29 +52,47 @@ static bool cpu_has_avx2(void) {
            (read_cpuid(7).b & bmi_avx2_bmi2) == bmi_avx2_bmi2;
 }
 
+enum { CPU_KNOWN = 1, CPU_AVX2 = 2, CPU_AMD = 4 };
+
 /* CPUID traps in a virtual machine, so the answer is kept. This is the
  * library's only global state; racing threads store the same value. */
+static unsigned cpu_traits(void) {
+    static volatile unsigned known;
+#ifdef GNU_C
+    unsigned traits = __atomic_load_n(&known, __ATOMIC_RELAXED);
+#else
+    unsigned traits = known;
+#endif
+    if (traits) return traits;
+    const uint32_t vendor = read_cpuid(0).b; /* the first four letters */
+    traits =
+        CPU_KNOWN | (cpu_has_avx2() ? CPU_AVX2 : 0) | (memcmp(&vendor, "Auth", 4) ? 0 : CPU_AMD);
+#ifdef GNU_C
+    __atomic_store_n(&known, traits, __ATOMIC_RELAXED);
+#else
+    known = traits;
+#endif
+    return traits;
+}
+
 static ctopk_isa detect_isa(void) {
-    static volatile ctopk_isa known;
-#ifdef GNU_C
-    ctopk_isa isa = __atomic_load_n(&known, __ATOMIC_RELAXED);
-#else
-    ctopk_isa isa = known;
-#endif
-    if (isa) return isa;
-    isa = cpu_has_avx2() ? CTOPK_ISA_AVX2 : CTOPK_ISA_SCALAR;
-#ifdef GNU_C
-    __atomic_store_n(&known, isa, __ATOMIC_RELAXED);
-#else
-    known = isa;
-#endif
-    return isa;
+    return cpu_traits() & CPU_AVX2 ? CTOPK_ISA_AVX2 : CTOPK_ISA_SCALAR;
 }
 #elif defined(CTOPK_HAS_NEON)
 static ctopk_isa detect_isa(void) { return CTOPK_ISA_NEON; }
 #else
 static ctopk_isa detect_isa(void) { return CTOPK_ISA_SCALAR; }
 #endif
+
+/* Does the CPU prefetch one long stream best by itself? Help from software costs a Zen 4 up to a
+ * third of its speed. A Skylake server stops at each page, and loses as much without it. */
+FORCE_INLINE bool cpu_follows_streams(void) {
+#ifdef CTOPK_HAS_AVX2
+    return cpu_traits() & CPU_AMD;
+#else
+    return false;
+#endif
+}
 
 /* Can this CPU run a back end? One that is not the best for every CPU that has it lists the better
  * ones too. */

@@ -58,6 +58,10 @@ V_INLINE void v_store_wide(size_t w, void *to, vec_t v) {
         v_store(w, to, v);
     }
 }
+V_INLINE void v_store_indices(size_t w, void *to, vec_t v) {
+    v_store(8, to, w == 8 ? v : FROM(u64, vmovl_u32(vget_low_u32(AS(u32, v)))));
+    if (w == 4) v_store(8, (char *)to + 16, FROM(u64, vmovl_high_u32(AS(u32, v))));
+}
 V_INLINE vec_t v_set(size_t w, int64_t x) {
     return w == 1   ? FROM(s8, vdupq_n_s8((int8_t)x))
            : w == 2 ? FROM(s16, vdupq_n_s16((int16_t)x))
@@ -165,6 +169,9 @@ V_INLINE vec_t v_as_uppers(vec_t v, size_t part) {
 V_INLINE vec_t v_by_sign(size_t w, vec_t v, vec_t if_negative, vec_t otherwise) {
     return v_select(v_less(w, v, v_set(w, 0)), if_negative, otherwise);
 }
+V_INLINE vec_t v_with_sign(size_t w, vec_t v, vec_t signs) {
+    return v_by_sign(w, signs, v_sub(w, v_set(w, 0), v), v);
+}
 /* Four bits for each byte of a mask. */
 V_INLINE uint64_t neon_nibbles(vec_t mask) {
     return vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(AS(u16, mask), 4)), 0);
@@ -226,13 +233,33 @@ V_INLINE vec_t v_compress(size_t w, vec_t v, uint32_t bits) {
     /* Of two slots, only the second alone has to move. */
     return vqtbl1q_u8(v, v_load(4, neon_chosen_bytes[w == 4 ? bits : bits == 2 ? 12 : 15]));
 }
+V_INLINE vec_t v_chosen(uint32_t bits) { return v_compress(4, v_iota(4), bits); }
 V_INLINE vec_t v_evens(size_t w, vec_t a, vec_t b) {
     return w == 1   ? vuzp1q_u8(a, b)
            : w == 2 ? FROM(u16, vuzp1q_u16(AS(u16, a), AS(u16, b)))
            : w == 4 ? FROM(u32, vuzp1q_u32(AS(u32, a), AS(u32, b)))
                     : FROM(u64, vuzp1q_u64(AS(u64, a), AS(u64, b)));
 }
+V_INLINE vec_t v_odds(vec_t a, vec_t b) { return FROM(u32, vuzp2q_u32(AS(u32, a), AS(u32, b))); }
+V_INLINE void v_zip(size_t w, vec_t a, vec_t b, vec_t *pair) {
+    pair[0] = w == 4 ? FROM(u32, vzip1q_u32(AS(u32, a), AS(u32, b)))
+                     : FROM(u64, vzip1q_u64(AS(u64, a), AS(u64, b)));
+    pair[1] = w == 4 ? FROM(u32, vzip2q_u32(AS(u32, a), AS(u32, b)))
+                     : FROM(u64, vzip2q_u64(AS(u64, a), AS(u64, b)));
+}
+V_INLINE void v_zip_three(size_t w, vec_t *vs) {
+    uint64_t slots[6];
+    const uint32x4x3_t fours = {{AS(u32, vs[0]), AS(u32, vs[1]), AS(u32, vs[2])}};
+    const uint64x2x3_t eights = {{AS(u64, vs[0]), AS(u64, vs[1]), AS(u64, vs[2])}};
+    if (w == 4) vst3q_u32((uint32_t *)(void *)slots, fours);
+    if (w == 8) vst3q_u64(slots, eights);
+    UNROLL for (size_t i = 0; i < 3; i++) vs[i] = v_load(w, slots + 2 * i);
+}
+V_INLINE void v_pair_up(size_t bytes, vec_t a, vec_t b, vec_t *pair) { v_zip(bytes, a, b, pair); }
 V_INLINE vec_t v_narrow(const vec_t *vs) { return v_evens(4, vs[0], vs[1]); }
+V_INLINE vec_t v_halve(const vec_t *vs) {
+    return v_or(v_uppers(vs), v_min_unsigned(4, v_narrow(vs), v_set(4, 1)));
+}
 V_INLINE void v_transpose(size_t w, vec_t *vs) {
     const size_t half = ISA_SLOTS(w) / 2;
     if (w == 4) {
@@ -247,6 +274,10 @@ V_INLINE void v_transpose(size_t w, vec_t *vs) {
         vs[i] = FROM(u64, vtrn1q_u64(a, b));
         vs[i + half] = FROM(u64, vtrn2q_u64(a, b));
     }
+}
+V_INLINE void v_load_columns(size_t w, const char *const *from, size_t offset, vec_t *rows) {
+    UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) rows[i] = v_load(w, from[i] + offset);
+    v_transpose(w, rows);
 }
 
 #undef AS

@@ -12,6 +12,7 @@
 
 #define V_INLINE FORCE_INLINE ISA_TARGET
 #define V_KERNEL static ISA_TARGET
+#define V_APART NO_INLINE ISA_TARGET
 
 #define vec_t ISA_NAME(vec_t)
 #define v_load ISA_NAME(v_load)             /* (w, from), at any alignment */
@@ -19,6 +20,11 @@
 #define v_load_bytes ISA_NAME(v_load_bytes) /* (w, from): a byte to each slot, zero-extended */
 #define v_gather                                                                                   \
     ISA_NAME(v_gather) /* (w, from, step): slots that lie `step` bytes apart; w is 4 or 8 */
+/* (w, from, offset, rows): 16 bytes at `offset` from each of a pointer for each slot. Slot i of
+ * rows[j] gets the j-th w bytes of from[i]; w is 4 or 8. */
+#define v_load_columns ISA_NAME(v_load_columns)
+/* (w, to, v): as v_store, but 4 widens to 8 with zeros; w is 4 or 8. */
+#define v_store_indices ISA_NAME(v_store_indices)
 #define v_store ISA_NAME(v_store)           /* (w, to, v), at any alignment */
 #define v_store_wide ISA_NAME(v_store_wide) /* (w, to, v): as v_store, but 1 and 2 widen to 4 */
 #define v_set ISA_NAME(v_set)               /* (w, x): x in every slot */
@@ -54,21 +60,32 @@
 
 #define v_select ISA_NAME(v_select)   /* (mask, yes, no), on slots of 4 or 8 bytes */
 #define v_by_sign ISA_NAME(v_by_sign) /* (w, v, if_negative, otherwise); w is not 1 */
-#define v_any ISA_NAME(v_any)         /* (mask): is any slot set? */
-#define v_all ISA_NAME(v_all)         /* (mask): is every slot set? */
-#define v_bits ISA_NAME(v_bits)       /* (w, mask): one bit per slot; w is 4 or 8 */
-#define v_bits32 ISA_NAME(v_bits32)   /* (w, masks): one bit for each of 32 slots */
-#define v_count ISA_NAME(v_count)     /* (bits): how many are set in a result of v_bits */
-#define v_lowest ISA_NAME(v_lowest)   /* (bits): first_bit, or anything if they are zero */
+/* (w, v, signs): -v where the sign is negative, and v elsewhere; where that is zero, v must be. */
+#define v_with_sign ISA_NAME(v_with_sign)
+#define v_any ISA_NAME(v_any)       /* (mask): is any slot set? */
+#define v_all ISA_NAME(v_all)       /* (mask): is every slot set? */
+#define v_bits ISA_NAME(v_bits)     /* (w, mask): one bit per slot; w is 4 or 8 */
+#define v_bits32 ISA_NAME(v_bits32) /* (w, masks): one bit for each of 32 slots */
+#define v_count ISA_NAME(v_count)   /* (bits): how many are set in a result of v_bits */
+#define v_lowest ISA_NAME(v_lowest) /* (bits): first_bit, or anything if they are zero */
 
 #define v_swap                                                                                     \
     ISA_NAME(v_swap) /* (w, v, d): slot i gets slot i ^ d; unless w is 4 or 8, d is a power of two \
                         or below half */
 #define v_blend                                                                                    \
     ISA_NAME(v_blend) /* (d, a, b): 4-byte slot i comes from b if i & d; d is 1, 2 or 4 */
-#define v_compress ISA_NAME(v_compress)   /* (w, v, bits): chosen slots first; w is 4 or 8 */
-#define v_evens ISA_NAME(v_evens)         /* (w, a, b): the even slots of a, and then those of b */
-#define v_narrow ISA_NAME(v_narrow)       /* (vs): 8-byte slots, cut to fill one 4-byte vector */
+#define v_compress ISA_NAME(v_compress) /* (w, v, bits): chosen slots first; w is 4 or 8 */
+#define v_chosen ISA_NAME(v_chosen)     /* (bits): v_compress of v_iota, on 4-byte slots */
+#define v_evens ISA_NAME(v_evens)       /* (w, a, b): the even slots of a, and then those of b */
+#define v_odds ISA_NAME(v_odds)         /* (a, b): the same for the odd slots, of 4 bytes */
+#define v_zip ISA_NAME(v_zip) /* (w, a, b, pair): the slots of a and b in turn; w is 4 or 8 */
+#define v_zip_three ISA_NAME(v_zip_three) /* (w, vs): the same for three, in place */
+/* (bytes, a, b, pair): cuts a and b into pieces of 4, 8 or 16 bytes, at most half a vector. Those
+ * of a go to the even places of the pair, in any order, and those of b to the odd ones. */
+#define v_pair_up ISA_NAME(v_pair_up)
+#define v_narrow ISA_NAME(v_narrow) /* (vs): 8-byte slots, cut to fill one 4-byte vector */
+#define v_halve                                                                                    \
+    ISA_NAME(v_halve) /* (vs): as v_narrow, but the upper halves, odd if the lower are not zero */
 #define v_transpose ISA_NAME(v_transpose) /* (w, vs): a square, in place; w is 4 or 8 */
 
 #endif

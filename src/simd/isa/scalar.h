@@ -21,6 +21,12 @@ V_INLINE vec_t v_gather(size_t w, const char *from, ptrdiff_t step) {
 }
 V_INLINE void v_store(size_t w, void *to, vec_t v) { store_int(w, to, v); }
 V_INLINE void v_store_wide(size_t w, void *to, vec_t v) { store_int(max_size(w, 4), to, v); }
+V_INLINE void v_load_columns(size_t w, const char *const *from, size_t offset, vec_t *rows) {
+    for (size_t j = 0; j < 16 / w; j++) rows[j] = v_load(w, from[0] + offset + j * w);
+}
+V_INLINE void v_store_indices(size_t w, void *to, vec_t v) {
+    store_int(8, to, (int64_t)((uint64_t)v & low_bits(8 * w)));
+}
 V_INLINE vec_t v_set(size_t w, int64_t x) { return int_wrap(w, (uint64_t)x); }
 V_INLINE vec_t v_iota(size_t w) { return (void)w, 0; }
 V_INLINE int64_t v_first(size_t w, vec_t v) { return (void)w, v; }
@@ -66,6 +72,9 @@ V_INLINE vec_t v_select(vec_t mask, vec_t yes, vec_t no) { return no ^ (mask & (
 V_INLINE vec_t v_by_sign(size_t w, vec_t v, vec_t if_negative, vec_t otherwise) {
     return v_select(v_less(w, v, 0), if_negative, otherwise);
 }
+V_INLINE vec_t v_with_sign(size_t w, vec_t v, vec_t signs) {
+    return v_by_sign(w, signs, v_sub(w, 0, v), v);
+}
 V_INLINE bool v_any(vec_t mask) { return mask != 0; }
 V_INLINE bool v_all(vec_t mask) { return mask != 0; }
 V_INLINE uint32_t v_bits(size_t w, vec_t mask) { return (void)w, (uint32_t)mask & 1; }
@@ -80,8 +89,14 @@ V_INLINE unsigned v_lowest(uint64_t bits) { return first_bit(bits | (uint64_t)1 
 V_INLINE vec_t v_swap(size_t w, vec_t v, size_t d) { return (void)w, (void)d, v; }
 V_INLINE vec_t v_blend(size_t d, vec_t a, vec_t b) { return (void)d, (void)b, a; }
 V_INLINE vec_t v_compress(size_t w, vec_t v, uint32_t bits) { return (void)w, (void)bits, v; }
+V_INLINE vec_t v_chosen(uint32_t bits) { return (void)bits, 0; }
 V_INLINE vec_t v_evens(size_t w, vec_t a, vec_t b) { return (void)w, (void)b, a; }
+V_INLINE vec_t v_odds(vec_t a, vec_t b) { return (void)a, b; }
+V_INLINE void v_zip(size_t w, vec_t a, vec_t b, vec_t *pair) { (void)w, pair[0] = a, pair[1] = b; }
+V_INLINE void v_zip_three(size_t w, vec_t *vs) { (void)w, (void)vs; }
+V_INLINE void v_pair_up(size_t bytes, vec_t a, vec_t b, vec_t *pair) { v_zip(bytes, a, b, pair); }
 V_INLINE vec_t v_narrow(const vec_t *vs) { return int_wrap(4, (uint64_t)vs[0]); }
+V_INLINE vec_t v_halve(const vec_t *vs) { return vs[0] >> 32 | ((uint32_t)vs[0] != 0); }
 V_INLINE void v_transpose(size_t w, vec_t *vs) { (void)w, (void)vs; }
 
 #endif

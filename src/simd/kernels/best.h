@@ -29,12 +29,6 @@ V_INLINE size_t search_block(size_t w, bool is_float, const struct v_order *o,
     return found;
 }
 
-V_INLINE vec_t more_extreme(size_t w, enum extreme extreme, vec_t a, vec_t b) {
-    if (extreme == LEAST) return v_min(w, a, b);
-    if (extreme == GREATEST) return v_max(w, a, b);
-    return extreme == LEAST_UNSIGNED ? v_min_unsigned(w, a, b) : v_max_unsigned(w, a, b);
-}
-
 /* The extreme bits of a block. Unless `highest` is NULL, it follows the greatest unsigned ones. */
 V_INLINE vec_t fold_bits(size_t w, enum extreme extreme, const char *x, size_t block,
                          vec_t *highest) {
@@ -113,45 +107,105 @@ V_INLINE bool bet_on_sign(size_t w, size_t block, const struct order *o, bool ne
         v_any(v_less(w, v_set(w, infinity), v_xor(highest, v_set(w, int_min(w)))));
     const int64_t element = lead->key ^ flip, size = element & int_max(w);
     lead->key = loose_key(w, true, o, element);
-    return (element < 0) == negative && size > 0 && size <= infinity &&
-           !(has_negative_nan && o->offset > 0);
+    if ((element < 0) != negative || !size || size > infinity ||
+        (has_negative_nan && o->offset > 0))
+        return false;
+    TRACE(shortcut, SHORTCUT_LANE_BET);
+    return true;
+}
+
+/* Each slot's best upper half, and the first and the last block that had it. */
+struct halves {
+    vec_t keys, first, last, highest;
+};
+
+V_INLINE struct halves fold_halves(enum extreme extreme, size_t block, struct leg leg) {
+    const vec_t zero = v_set(4, 0), flip = v_set(4, flip_for(4, extreme));
+    const bool hides_nan = extreme == GREATEST || extreme == LEAST_UNSIGNED;
+    struct halves h = {v_set(4, INT32_MAX), zero, zero, zero};
+    vec_t number = zero, *highest = hides_nan ? &h.highest : NULL;
+    for (size_t i = leg.begin; i < leg.end; i += block) {
+        const char *at = lowest_of(&leg, min_size(i, leg.last), block);
+        if (leg.ahead) prefetch_bytes(at, leg.ahead, block * 8);
+        const vec_t lower = fold_bits(4, extreme, at, block, highest);
+        const vec_t upper = fold_bits(4, extreme, at + block * 4, block, highest);
+        const vec_t least = v_xor(more_extreme(4, extreme, lower, upper), flip);
+        h.first = v_select(v_less(4, least, h.keys), number, h.first);
+        h.last = v_select(v_less(4, h.keys, least), h.last, number);
+        h.keys = v_min(4, h.keys, least);
+        number = v_add(4, number, v_set(4, 1));
+    }
+    return h;
+}
+
+/* The same bet on the upper halves of doubles, which unlike whole ones have an instruction for
+ * their extremes. It is also lost if two blocks share the best. */
+V_INLINE bool bet_on_halves(const struct order *o, const struct v_order *vo, bool negative,
+                            struct leg leg, struct lead *lead) {
+    const size_t block = 2 * BEST_LEAST_N;
+    leg.last -= BEST_LEAST_N;
+    const int64_t flip = (negative ? o->flip_negative : o->flip) >> 32;
+    const vec_t worst = v_set(4, INT32_MAX), upper = v_set(8, -((int64_t)1 << 32));
+    const struct halves h = flip == -1  ? fold_halves(GREATEST, block, leg)
+                            : flip == 0 ? fold_halves(LEAST, block, leg)
+                            : flip < 0  ? fold_halves(LEAST_UNSIGNED, block, leg)
+                                        : fold_halves(GREATEST_UNSIGNED, block, leg);
+    const vec_t least = spread_least(4, v_select(upper, h.keys, worst));
+    const vec_t leads = v_and(upper, v_equal(4, h.keys, least));
+    const size_t winner = (size_t)v_first(4, spread_least(4, v_select(leads, h.first, worst)));
+    const vec_t rivals = v_and(leads, v_less(4, v_set(4, (int64_t)winner), h.last));
+    const int64_t half = v_first(4, least) ^ flip, size = half & INT32_MAX;
+    const int64_t infinity = (o->padding & INT64_MAX) >> 32;
+    const vec_t may_be_nan =
+        v_less(4, v_set(4, infinity - 1), v_xor(h.highest, v_set(4, INT32_MIN)));
+    if ((half < 0) != negative || !size || size >= infinity ||
+        (o->offset > 0 && v_any(v_and(upper, may_be_nan))))
+        return false;
+    /* The last block overlaps the one before, so those two are searched together. */
+    const size_t start = leg.begin + winner * block;
+    if (v_any(rivals) && start + block <= leg.last) return false;
+    leg.begin = min_size(start, leg.last);
+    leg.last += BEST_LEAST_N;
+    leg.end = min_size(leg.last + BEST_LEAST_N, start + (v_any(rivals) ? 2 : 1) * block);
+    *lead = run_leg(8, true, false, BEST_LEAST_N, vo, 0, leg, NULL);
+    TRACE(shortcut, SHORTCUT_HALVES_BET);
+    return true;
 }
 
 V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const struct order *o,
                                const struct v_order *vo, struct leg leg, struct bet *bet) {
-    const bool may_bet = is_float && w < 8 && block > BEST_LEAST_N;
+    const bool may_bet = is_float && (w == 8 ? leg.last >= HALVES_LEAST_N : block > BEST_LEAST_N);
     struct lead lead;
     if (leg.mask) return run_leg(w, is_float, true, block, vo, 0, leg, NULL);
-    if (may_bet && bet->pause) {
-        bet->pause--;
-    } else if (may_bet && bet_on_sign(w, block, o, bet->negative, leg, &lead)) {
-        bet->next_pause = 0;
+    if (may_bet && places_bet(bet) &&
+        settle_bet(bet, (w == 8 ? bet_on_halves(o, vo, bet->negative, leg, &lead)
+                                : bet_on_sign(w, block, o, bet->negative, leg, &lead))))
         return lead;
-    } else if (may_bet) {
-        bet->pause = bet->next_pause;
-        bet->next_pause = min_size(2 * bet->next_pause + 1, LONGEST_PAUSE);
-    }
     /* Most integers' keys are no more than their flipped bits. */
     const bool flips = w == 8 ? !o->offset && (o->flip == 0 || o->flip == -1) : w > 1;
-    if (!is_float && flips && (w == 8 || block > BEST_LEAST_N))
+    if (!is_float && flips && (w == 8 || block > BEST_LEAST_N)) {
+        TRACE(shortcut, SHORTCUT_FLIPPED_BITS);
         return run_leg(w, false, false, block, NULL, o->flip, leg, NULL);
+    }
     lead = run_leg(w, is_float, false, block, vo, 0, leg, NULL);
     if (may_bet) bet->negative = element_of(o, lead.key) < 0;
     return lead;
 }
 
 V_INLINE void find_best_by(size_t w, bool is_float, size_t block, const struct order *given,
-                           struct runs in, ptrdiff_t step, struct runs mask, uint32_t *best) {
+                           struct runs in, ptrdiff_t step, struct runs mask, struct bet *kept,
+                           uint32_t *best) {
     const struct order o = *given;
     const struct v_order vo = spread_order(w, &o);
-    struct bet bet = {o.flip == 0, 0, 0};
+    struct bet bet = *kept;
     for (size_t run = 0; run < in.count; run++) {
         struct leg leg = {
             in.x + (ptrdiff_t)run * in.stride, step, NULL, 0, 0, in.length - block, in.ahead};
         struct lead winner = {int_max(w), 0};
         if (mask.x) leg.mask = (const uint8_t *)mask.x + (ptrdiff_t)run * mask.stride;
         for (; leg.begin < in.length && winner.key > o.floor; leg.begin = leg.end) {
-            leg.end = leg.begin + min_size(LEG_BLOCKS * block, in.length - leg.begin);
+            const size_t blocks = w == 8 && is_float && !bet.pause ? HALVES_LEG_BLOCKS : LEG_BLOCKS;
+            leg.end = leg.begin + min_size(blocks * block, in.length - leg.begin);
             const struct lead lead = find_lead(w, is_float, block, &o, &vo, leg, &bet);
             winner.block = lead.key < winner.key ? lead.block : winner.block;
             winner.key = lead.key < winner.key ? lead.key : winner.key;
@@ -159,24 +213,25 @@ V_INLINE void find_best_by(size_t w, bool is_float, size_t block, const struct o
         best[run] = (uint32_t)search_block(w, is_float, &vo, &leg, winner.block, block,
                                            v_set(w, bound_through(&o, winner.key)));
     }
+    *kept = bet;
 }
 
 V_INLINE void find_best_as(size_t w, bool is_float, const struct order *o, struct runs in,
-                           ptrdiff_t step, struct runs mask, uint32_t *best) {
+                           ptrdiff_t step, struct runs mask, struct bet *bet, uint32_t *best) {
     const size_t block = max_size(8 * ISA_SLOTS(w), w < 8 ? STRIP : BEST_LEAST_N);
     if (block > BEST_LEAST_N && in.length >= 2 * block)
-        find_best_by(w, is_float, block, o, in, step, mask, best);
+        find_best_by(w, is_float, block, o, in, step, mask, bet, best);
     else
-        find_best_by(w, is_float, BEST_LEAST_N, o, in, step, mask, best);
+        find_best_by(w, is_float, BEST_LEAST_N, o, in, step, mask, bet, best);
 }
 
 /* The index of the best element of each run, whose elements follow one another forwards or
  * backwards, as `step` says. Forwards, mask->x may give their bytes: a hidden one counts as a
  * blank. */
 V_KERNEL void find_best(const struct order *o, const struct runs *in, ptrdiff_t step,
-                        const struct runs *mask, uint32_t *best) {
+                        const struct runs *mask, struct bet *bet, uint32_t *best) {
     ASSERT(in->length >= BEST_LEAST_N && magnitude(step) == o->width && (step > 0 || !mask->x));
-    BY_FORMAT(o, find_best_as, *in, step, *mask, best);
+    BY_FORMAT(o, find_best_as, *in, step, *mask, bet, best);
 }
 
 #endif

@@ -73,8 +73,10 @@ V_KERNEL struct radix fit_radix(size_t w, const char *keys, size_t count, struct
             squeeze_gaps(&radix, gap,
                          find_gap(sample, size, below ? 0 : gap.high, below ? gap.low : radix.top));
         }
-        if (count > NETWORK_MOST / 2 && most == 1 && is_full_of_ties(sample, size))
+        if (count > NETWORK_MOST / 2 && most == 1 && is_full_of_ties(sample, size)) {
+            TRACE(shortcut, SHORTCUT_BINS_FOR_TIES);
             most = LEAST_BUCKETS;
+        }
     }
     if (most > 1) choose_bins(&radix, most);
     return radix;
@@ -85,6 +87,13 @@ V_INLINE vec_t squeezed_out(vec_t distance, struct gap gap) {
     const vec_t low = v_set(4, gap.low), high = v_set(4, gap.high);
     const vec_t in_gap = v_sub(4, v_min_unsigned(4, v_max_unsigned(4, distance, low), high), low);
     return v_sub(4, in_gap, v_shift_right(4, in_gap, gap.squeeze));
+}
+
+/* mark_of() for a vector. */
+V_INLINE vec_t marks_of(vec_t distance, struct gap gap, struct gap second) {
+    if (!gap.squeeze) return distance;
+    const vec_t mark = v_sub(4, distance, squeezed_out(distance, gap));
+    return second.squeeze ? v_sub(4, mark, squeezed_out(distance, second)) : mark;
 }
 
 /* A word is the top bits of a mark below its bin's, above the position. Its sign bit is flipped
@@ -101,12 +110,7 @@ V_INLINE void mark_keys_as(size_t w, bool has_bins, bool has_words, const struct
     for (size_t i = 0, end = count - slots;; i = count - slots, end = count) {
         vec_t positions = v_add(4, v_iota(4), v_set(4, INT32_MIN + (int64_t)(first + i)));
         for (; i < end; i += slots) {
-            const vec_t distance = distances(w, keys + i * w, low, down);
-            vec_t mark = distance;
-            if (gap.squeeze) {
-                mark = v_sub(4, mark, squeezed_out(distance, gap));
-                if (second.squeeze) mark = v_sub(4, mark, squeezed_out(distance, second));
-            }
+            const vec_t mark = marks_of(distances(w, keys + i * w, low, down), gap, second);
             if (has_bins) v_store(4, bins + i, v_shift_right(4, mark, shift));
             if (has_words)
                 v_store(4, words + i,
@@ -207,49 +211,6 @@ V_KERNEL void deal_records(size_t w, const struct radix *radix, uint32_t *next, 
             BY_KEY_WIDTH(w, scatter_as, true, false, from, first, bins, batch, next, to);
         else
             BY_KEY_WIDTH(w, scatter_as, true, true, from, first, bins, batch, next, to);
-    }
-}
-
-V_INLINE void scatter_pairs_as(bool positions, struct records from, size_t first,
-                               const uint32_t *bins, size_t count, uint32_t *next, char *to) {
-    UNROLL for (size_t i = first; i < first + count; i++) {
-        const uint64_t key = (uint32_t)load_int(4, from.keys + i * 4);
-        append_to_stream(8, to + (size_t)next[bins[i - first]]++ * 8,
-                         (int64_t)(key << 32 | (positions ? i : from.indices[i])));
-    }
-}
-
-/* Deals records with 4-byte keys as pairs, the key above the index: half as many streams. */
-V_KERNEL void deal_pairs(const struct radix *radix, uint32_t *next, struct records from, char *to) {
-    uint32_t bins[SORT_BATCH + KEY_SLOTS];
-    for (size_t first = 0, batch; first < from.count; first += batch) {
-        batch = next_batch(from.count - first);
-        prefetch_bytes(from.keys + first * 4, SORT_AHEAD, SORT_BATCH * 4);
-        mark_keys(4, radix, from.keys, first, batch, bins, NULL, 0);
-        if (from.indices)
-            scatter_pairs_as(false, from, first, bins, batch, next, to);
-        else
-            scatter_pairs_as(true, from, first, bins, batch, next, to);
-    }
-}
-
-/* Takes pairs apart again, and holds each index to `last`. */
-V_INLINE void part_pairs(const char *pairs, uint32_t last, struct records to) {
-    const size_t slots = ISA_SLOTS(4);
-    size_t i = 0;
-    for (; i + slots <= to.count; i += slots) {
-        vec_t whole[2], keys[2];
-        prefetch(pairs + i * 8, SORT_AHEAD);
-        UNROLL for (size_t j = 0; j < slots / ISA_SLOTS(8); j++) {
-            whole[j] = v_load(8, pairs + (i + j * ISA_SLOTS(8)) * 8);
-            keys[j] = v_shift_right(8, whole[j], 32);
-        }
-        v_store(4, to.keys + i * 4, v_narrow(keys));
-        v_store(4, to.indices + i, v_min_unsigned(4, v_narrow(whole), v_set(4, last)));
-    }
-    for (; i < to.count; i++) {
-        const int64_t pair = load_int(8, pairs + i * 8);
-        put_record(4, &to, i, pair >> 32, (uint32_t)min_size((uint32_t)pair, last));
     }
 }
 

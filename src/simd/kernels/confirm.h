@@ -55,7 +55,7 @@ V_INLINE size_t confirm_rows_as(bool is_float, const struct order *o, struct sta
     return count;
 }
 
-/* Takes the n rows as insert_rows does, with the result in s->indices and the elements that it
+/* Takes the n rows as pack_rows does, with the result in s->indices and the elements that it
  * names in s->keys. With the last row it lists the vectors of lanes that fail, and returns their
  * number. */
 V_KERNEL size_t confirm_rows(const struct order *o, const struct standings *s,

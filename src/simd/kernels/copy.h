@@ -8,6 +8,7 @@
  * must fill a vector, and the last squares overlap those before. */
 V_INLINE void turn_runs(size_t w, struct runs in, ptrdiff_t step, char *to, ptrdiff_t pitch) {
     const size_t slots = ISA_SLOTS(w);
+    TRACE(shortcut, SHORTCUT_TURNED_COPY);
     if (in.stride < 0) {
         in.x += (ptrdiff_t)(in.count - 1) * in.stride;
         to += (ptrdiff_t)(in.count - 1) * pitch;
@@ -60,6 +61,9 @@ V_INLINE void copy_vector(size_t w, enum stepping stepping, const char *x, ptrdi
 V_INLINE void copy_vectors(size_t w, enum stepping stepping, struct runs in, ptrdiff_t step,
                            char *to, size_t pitch) {
     const size_t slots = ISA_SLOTS(w), last = in.length - slots;
+    if (stepping == STEP_BACKWARD) TRACE(shortcut, SHORTCUT_BACKWARD_COPY);
+    if (stepping == STEP_DOUBLE) TRACE(shortcut, SHORTCUT_DOUBLE_COPY);
+    if (stepping == STEP_NONE) TRACE(shortcut, SHORTCUT_REPEATED_COPY);
     if (stepping == STEP_ANY && in.count > 1 && magnitude(step) > magnitude(in.stride)) {
         for (size_t i = 0; i < in.length; i += slots) {
             const size_t at = min_size(i, last);
@@ -72,12 +76,17 @@ V_INLINE void copy_vectors(size_t w, enum stepping stepping, struct runs in, ptr
         return;
     }
     /* A prefetch for each cache line, as far as that is known. */
-    const size_t together = stepping == STEP_FORWARD || stepping == STEP_BACKWARD ? 2 : 1;
+    const size_t together = stepping == STEP_ANY || stepping == STEP_NONE ? 1
+                            : stepping == STEP_DOUBLE                     ? 4
+                                                                          : 2;
     for (size_t run = 0; run < in.count; run++, to += pitch) {
         const char *x = in.x + (ptrdiff_t)run * in.stride;
         size_t i = 0;
         for (; i + together * slots <= in.length; i += together * slots) {
             prefetch(x + (ptrdiff_t)i * step, in.ahead);
+            if (stepping == STEP_DOUBLE && slots > 1)
+                prefetch_bytes(x + (ptrdiff_t)i * step, in.ahead + CACHE_LINE,
+                               8 * slots * w - CACHE_LINE);
             if (stepping == STEP_ANY) prefetch(x + (ptrdiff_t)(i + slots / 2) * step, in.ahead);
             UNROLL for (size_t j = 0; j < together; j++) copy_vector(
                 w, stepping, x + (ptrdiff_t)(i + j * slots) * step, step, to + (i + j * slots) * w);

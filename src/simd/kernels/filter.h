@@ -48,22 +48,34 @@ V_INLINE size_t list_bits(uint64_t bits, uint32_t start, uint32_t *out) {
     return count;
 }
 
+struct v_gate {
+    vec_t shift, limit, negative_limit;
+};
+
+V_INLINE struct v_gate spread_gate(size_t w, const struct gate *gate) {
+    const struct v_gate v = {v_set(w, gate->shift), v_set(w, gate->limit),
+                             v_set(w, gate->negative_limit)};
+    return v;
+}
+
+/* Which of 32 elements are above the gate's limit. */
+V_INLINE uint32_t mark_half(size_t w, bool by_sign, const struct v_gate *g, const char *x) {
+    vec_t above[32];
+    UNROLL for (size_t j = 0; j < 32 / ISA_SLOTS(w); j++) {
+        const char *at = x + j * ISA_SLOTS(w) * w;
+        const vec_t v = by_sign ? v_load(w, at) : v_add(w, v_load_once(w, at), g->shift);
+        above[j] = v_less(w, by_sign ? v_by_sign(w, v, g->negative_limit, g->limit) : g->limit, v);
+    }
+    return v_bits32(w, above);
+}
+
 V_INLINE void mark_strips_as(size_t w, bool by_sign, const struct gate *gate, const char *x,
                              size_t strips, ptrdiff_t ahead, uint32_t *halves) {
-    const size_t slots = ISA_SLOTS(w);
-    const vec_t shift = v_set(w, gate->shift), limit = v_set(w, gate->limit);
-    const vec_t negative_limit = v_set(w, gate->negative_limit);
+    const struct v_gate g = spread_gate(w, gate);
     for (size_t strip = 0; strip < strips; strip++, x += STRIP * w) {
         if (ahead) prefetch_bytes(x, ahead, STRIP * w);
-        UNROLL for (size_t half = 0; half < 2; half++) {
-            vec_t above[32];
-            UNROLL for (size_t j = 0; j < 32 / slots; j++) {
-                const char *at = x + (32 * half + j * slots) * w;
-                const vec_t v = by_sign ? v_load(w, at) : v_add(w, v_load_once(w, at), shift);
-                above[j] = v_less(w, by_sign ? v_by_sign(w, v, negative_limit, limit) : limit, v);
-            }
-            halves[2 * strip + half] = v_bits32(w, above);
-        }
+        UNROLL for (size_t half = 0; half < 2; half++) halves[2 * strip + half] =
+            mark_half(w, by_sign, &g, x + 32 * half * w);
     }
 }
 
@@ -113,6 +125,32 @@ V_INLINE size_t list_strips(struct lane_scan *scan, const uint32_t *halves, size
     return count;
 }
 
+V_INLINE size_t list_at_once_as(size_t w, bool by_sign, const struct gate *gate,
+                                struct lane_scan *given, size_t end, uint32_t *found, size_t room) {
+    const struct lane_scan scan = *given;
+    const struct v_gate g = spread_gate(w, gate);
+    const uint64_t admits = gate->admits;
+    size_t count = 0, at = scan.done;
+    for (; at < end && count < room; at += STRIP) {
+        const char *x = scan.x + at * w;
+        if (scan.ahead) prefetch_bytes(x, scan.ahead, STRIP * w);
+        uint64_t bits = mark_half(w, by_sign, &g, x);
+        bits = (bits | (uint64_t)mark_half(w, by_sign, &g, x + 32 * w) << 32) ^ admits;
+        if (scan.mask) bits &= nonzero_bits(scan.mask + at);
+        count += list_bits(bits, (uint32_t)at, found + count);
+    }
+    given->done = at;
+    return count;
+}
+
+/* Both steps in one, for 4-byte elements: it lists even empty strips, but the memory is never idle.
+ * It takes the whole strips up to `end`, or until it has found `room` positions. */
+V_APART size_t list_at_once(const struct gate *gate, struct lane_scan *scan, size_t end,
+                            uint32_t *found, size_t room) {
+    return gate->by_sign ? list_at_once_as(4, true, gate, scan, end, found, room)
+                         : list_at_once_as(4, false, gate, scan, end, found, room);
+}
+
 /* Where the next step of a scan ends. It takes whole strips, but for what lies before the first
  * cache line of a long lane, and for what is left at the end. */
 V_INLINE size_t end_of_step(size_t w, const struct lane_scan *scan) {
@@ -139,10 +177,14 @@ V_KERNEL size_t filter_lane(const struct order *o, struct lane_scan *scan, uint3
         /* Part of a strip is read as a whole one, moved back if need be to stay in the lane. */
         const size_t start = min_size(begin, last_strip), strips = divide_up(end - begin, STRIP);
         const uint64_t wanted = low_bits(end - start) & ~low_bits(begin - start);
-        mark_strips(w, &gate, scan->x + start * w, strips, scan->ahead, halves);
-        scan->done = end;
-        count += list_strips(scan, halves, strips, start, gate.admits, wanted, found + count,
-                             room - count);
+        if (scan->fused && end - begin >= STRIP) {
+            count += list_at_once(&gate, scan, end, found + count, room - count);
+        } else {
+            mark_strips(w, &gate, scan->x + start * w, strips, scan->ahead, halves);
+            scan->done = end;
+            count += list_strips(scan, halves, strips, start, gate.admits, wanted, found + count,
+                                 room - count);
+        }
         if (end - begin >= STRIP) scan->stretch = min_size(8 * scan->stretch, MOST_STRETCH);
     }
     return count;

@@ -13,13 +13,19 @@
 #include "introselect.h"
 #include "sieve.h"
 #include "transpose.h"
-#include "insertion.h"
 #include "network.h"
 #include "packed.h"
 #include "confirm.h"
 #include "bins.h"
 #include "words.h"
+#include "pairs.h"
 #include "sort.h"
+#include "slots.h"
+#include "direct.h"
+#include "columns.h"
+#include "blocks.h"
+#include "tournament.h"
+#include "leaders.h"
 #ifndef CTOPK_NO_SAMPLING
 #include "weigh.h"
 #endif
@@ -45,7 +51,7 @@ static const struct kernels ISA_NAME(kernels) = {
     VECTOR_KERNEL(sieve_lanes),
     KERNEL(find_kth),
     KERNEL(introselect),
-    KERNEL(cover_keys),
+    KERNEL(find_range),
     KERNEL(list_breaks),
     KERNEL(fit_radix),
     KERNEL(count_bins),
@@ -54,10 +60,13 @@ static const struct kernels ISA_NAME(kernels) = {
     KERNEL(sort_few),
     KERNEL(stable_sort),
     KERNEL(transpose_keys),
-    VECTOR_KERNEL(insert_rows),
+    VECTOR_KERNEL(select_directly),
+    VECTOR_KERNEL(rank_lanes),
+    VECTOR_KERNEL(hold_tournament),
+    VECTOR_KERNEL(fold_leaders),
+    VECTOR_KERNEL(rank_leaders),
     VECTOR_KERNEL(pack_rows),
     VECTOR_KERNEL(unpack_standings),
-    VECTOR_KERNEL(read_standings),
     VECTOR_KERNEL(confirm_rows),
 #ifndef CTOPK_NO_SAMPLING
     KERNEL(sum_weights),
@@ -82,13 +91,19 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_INTROSELECT_H
 #undef CTOPK_KERNELS_SIEVE_H
 #undef CTOPK_KERNELS_TRANSPOSE_H
-#undef CTOPK_KERNELS_INSERTION_H
 #undef CTOPK_KERNELS_NETWORK_H
 #undef CTOPK_KERNELS_PACKED_H
 #undef CTOPK_KERNELS_CONFIRM_H
 #undef CTOPK_KERNELS_BINS_H
 #undef CTOPK_KERNELS_WORDS_H
+#undef CTOPK_KERNELS_PAIRS_H
 #undef CTOPK_KERNELS_SORT_H
+#undef CTOPK_KERNELS_SLOTS_H
+#undef CTOPK_KERNELS_DIRECT_H
+#undef CTOPK_KERNELS_COLUMNS_H
+#undef CTOPK_KERNELS_BLOCKS_H
+#undef CTOPK_KERNELS_TOURNAMENT_H
+#undef CTOPK_KERNELS_LEADERS_H
 #undef CTOPK_KERNELS_WEIGH_H
 
 #undef ISA_TARGET

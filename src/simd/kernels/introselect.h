@@ -93,56 +93,10 @@ V_KERNEL int64_t sample_pivot(size_t w, const char *keys, size_t count, size_t r
     return find_kth(w, picks, size, &aim, aim, picks);
 }
 
-/* Two keys of a large sample, about four standard errors to either side of a rank. */
-V_KERNEL struct key_range bracket_rank(size_t w, const char *keys, size_t count, size_t rank,
-                                       char *spare) {
-    const size_t step = max_size(count / BRACKET_LEAST, 32) | 1, size = count / step;
-    const size_t margin = (size_t)2 << bit_length(size) / 2;
-    size_t low = max_size(rank / step, margin + 1) - margin,
-           high = min_size(rank / step + margin, size);
-    struct key_range range;
-    BY_KEY_OR_WORD_WIDTH(w, pick_keys, keys, step, size, spare);
-    range.low = find_kth(w, spare, size, &low, low, spare + size * w);
-    range.high = find_kth(w, spare, size, &high, high, spare + size * w);
-    return range;
-}
-
-/* Copies the keys within a range and returns their number, and in *below that of the lesser. */
-V_INLINE size_t keep_between(size_t w, const char *keys, size_t count, struct key_range range,
-                             size_t *below, char *out) {
-    const size_t slots = ISA_SLOTS(w);
-    const vec_t low = v_set(w, range.low), high = v_set(w, range.high);
-    size_t kept = 0, lesser = 0;
-    uint32_t under = 0, within = 0;
-    for (size_t i = 0; i < count; i += slots) {
-        const vec_t v = v_load(w, keys + i * w);
-        prefetch(keys + i * w, SORT_AHEAD);
-        under = v_bits(w, v_less(w, v, low));
-        within = (under | v_bits(w, v_less(w, high, v))) ^ (uint32_t)low_bits(slots);
-        v_store(w, out + kept * w, v_compress(w, v, within));
-        kept += v_count(within);
-        lesser += v_count(under);
-    }
-    const size_t real = (count - 1) % slots + 1;
-    *below = lesser - v_count(under >> real);
-    return kept - v_count(within >> real);
-}
-
 V_INLINE int64_t find_rank_as(size_t w, const char *keys, size_t count, size_t *k, size_t most,
                               char *spare, size_t *ties) {
     const size_t excess = most - *k;
     size_t rank = *k - 1;
-    if (count > BRACKET_LEAST && keys != spare) {
-        /* One pass nearly always leaves few enough for the cache. */
-        size_t below;
-        const size_t kept =
-            keep_between(w, keys, count, bracket_rank(w, keys, count, rank, spare), &below, spare);
-        if (below <= rank && rank - below < kept) {
-            rank -= below;
-            count = kept;
-            keys = spare;
-        }
-    }
     /* Sampled pivots may read the keys some times over. After that, each pivot
      * halves the range of the keys, which no input survives more than 8w times. */
     uint64_t budget = 6 * (uint64_t)count;
@@ -160,6 +114,7 @@ V_INLINE int64_t find_rank_as(size_t w, const char *keys, size_t count, size_t *
         const size_t below = count_below(w, keys, count, v_set(w, pivot));
         const bool above = rank >= below;
         if (!above && below - 1 - rank <= excess && excess) {
+            TRACE(shortcut, SHORTCUT_ROUGH_RANK);
             *k += below - 1 - rank;
             return pivot - 1;
         }

@@ -44,6 +44,12 @@ V_INLINE vec_t exact_keys(size_t w, bool is_float, const struct v_order *o, vec_
     return is_float ? v_add(w, keys, v_equal(w, keys, o->offset)) : keys;
 }
 
+V_INLINE vec_t more_extreme(size_t w, enum extreme extreme, vec_t a, vec_t b) {
+    if (extreme == LEAST) return v_min(w, a, b);
+    if (extreme == GREATEST) return v_max(w, a, b);
+    return extreme == LEAST_UNSIGNED ? v_min_unsigned(w, a, b) : v_max_unsigned(w, a, b);
+}
+
 V_INLINE void map_keys_as(size_t w, bool is_float, const struct order *o, struct runs in,
                           char *keys, size_t pitch) {
     const size_t slots = ISA_SLOTS(w), kw = max_size(w, 4);

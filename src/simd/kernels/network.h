@@ -9,9 +9,9 @@
 
 #include "names.h"
 
-V_INLINE void exchange(vec_t *a, vec_t *b) {
-    vec_t low = v_min(4, *a, *b);
-    *b = v_max(4, *a, *b);
+V_INLINE void exchange(size_t w, vec_t *a, vec_t *b) {
+    vec_t low = v_min(w, *a, *b);
+    *b = v_max(w, *a, *b);
     *a = low;
 }
 
@@ -21,11 +21,11 @@ V_INLINE vec_t exchange_slots(vec_t v, size_t distance) {
 }
 
 /* Sorts `count` vectors, up to 8, whose columns are bitonic. */
-V_INLINE void merge_registers(vec_t *v, size_t count) {
+V_INLINE void merge_registers(size_t w, vec_t *v, size_t count) {
     UNROLL_SHORT for (size_t stage = 0; stage < 3; stage++) {
         const size_t distance = count >> 1 >> stage;
         UNROLL_SHORT for (size_t i = 0; i < count; i++) {
-            if (distance && !(i & distance)) exchange(&v[i], &v[i + distance]);
+            if (distance && !(i & distance)) exchange(w, &v[i], &v[i + distance]);
         }
     }
 }
@@ -42,11 +42,11 @@ V_INLINE void merge_rows_by(size_t count, bool mirror, uint32_t *words, size_t r
                 v_load(4, block + i * gap + (i < count / 2 ? at : upper));
             if (mirror) {
                 UNROLL_SHORT for (size_t i = 0; i < count / 2; i++)
-                    exchange(&v[i], &v[count - 1 - i]);
-                merge_registers(v, count / 2);
-                merge_registers(v + count / 2, count / 2);
+                    exchange(4, &v[i], &v[count - 1 - i]);
+                merge_registers(4, v, count / 2);
+                merge_registers(4, v + count / 2, count / 2);
             } else {
-                merge_registers(v, count);
+                merge_registers(4, v, count);
             }
             UNROLL_SHORT for (size_t i = 0; i < count; i++)
                 v_store(4, block + i * gap + (i < count / 2 ? at : upper), v[i]);
@@ -54,51 +54,51 @@ V_INLINE void merge_rows_by(size_t count, bool mirror, uint32_t *words, size_t r
     }
 }
 
-V_INLINE void exchange_among(vec_t *v, size_t count, size_t i, size_t j) {
-    if (j < count) exchange(&v[i], &v[j]);
+V_INLINE void exchange_among(size_t w, vec_t *v, size_t count, size_t i, size_t j) {
+    if (j < count) exchange(w, &v[i], &v[j]);
 }
 
 /* Sorts the columns of up to 8 vectors, by those of Batcher's 19 comparators that lie among them.
  */
-V_INLINE void sort_some_registers(vec_t *v, size_t count) {
+V_INLINE void sort_some_registers(size_t w, vec_t *v, size_t count) {
     UNROLL_SHORT for (size_t i = 0; i < 8; i += 4) {
-        exchange_among(v, count, i, i + 1);
-        exchange_among(v, count, i + 2, i + 3);
-        exchange_among(v, count, i, i + 2);
-        exchange_among(v, count, i + 1, i + 3);
-        exchange_among(v, count, i + 1, i + 2);
+        exchange_among(w, v, count, i, i + 1);
+        exchange_among(w, v, count, i + 2, i + 3);
+        exchange_among(w, v, count, i, i + 2);
+        exchange_among(w, v, count, i + 1, i + 3);
+        exchange_among(w, v, count, i + 1, i + 2);
     }
-    UNROLL_SHORT for (size_t i = 0; i < 4; i++) exchange_among(v, count, i, i + 4);
-    UNROLL_SHORT for (size_t i = 2; i < 4; i++) exchange_among(v, count, i, i + 2);
-    UNROLL_SHORT for (size_t i = 1; i < 7; i += 2) exchange_among(v, count, i, i + 1);
+    UNROLL_SHORT for (size_t i = 0; i < 4; i++) exchange_among(w, v, count, i, i + 4);
+    UNROLL_SHORT for (size_t i = 2; i < 4; i++) exchange_among(w, v, count, i, i + 2);
+    UNROLL_SHORT for (size_t i = 1; i < 7; i += 2) exchange_among(w, v, count, i, i + 1);
 }
 
-V_INLINE void sort_registers(vec_t *v) { sort_some_registers(v, 8); }
+V_INLINE void sort_registers(size_t w, vec_t *v) { sort_some_registers(w, v, 8); }
 
 /* Sorts the columns of 8, 10 or 12 vectors, which may be `bitonic`. A stage halves a bitonic
  * run of any even length; the 3 or 5 rows that may remain are simply sorted. */
 V_INLINE void sort_block(vec_t *v, size_t count, bool bitonic) {
     const size_t half = count / 2;
     if (!bitonic && count == 8) {
-        sort_registers(v);
+        sort_registers(4, v);
         return;
     }
     if (!bitonic) {
-        sort_some_registers(v, half);
-        sort_some_registers(v + half, half);
+        sort_some_registers(4, v, half);
+        sort_some_registers(4, v + half, half);
     }
     UNROLL_SHORT for (size_t i = 0; i < half; i++)
-        exchange(&v[i], &v[bitonic ? half + i : count - 1 - i]);
+        exchange(4, &v[i], &v[bitonic ? half + i : count - 1 - i]);
     UNROLL_SHORT for (size_t h = 0; h < 2; h++) {
         vec_t *part = v + h * half;
         if (half == 5) {
-            sort_some_registers(part, 5);
+            sort_some_registers(4, part, 5);
         } else if (half == 6) {
-            UNROLL_SHORT for (size_t i = 0; i < 3; i++) exchange(&part[i], &part[i + 3]);
-            sort_some_registers(part, 3);
-            sort_some_registers(part + 3, 3);
+            UNROLL_SHORT for (size_t i = 0; i < 3; i++) exchange(4, &part[i], &part[i + 3]);
+            sort_some_registers(4, part, 3);
+            sort_some_registers(4, part + 3, 3);
         } else {
-            merge_registers(part, half);
+            merge_registers(4, part, half);
         }
     }
 }
@@ -146,11 +146,36 @@ V_KERNEL void merge_rows(uint32_t *words, size_t rows, size_t span, size_t block
     sort_blocks(block, true, words, rows);
 }
 
+V_INLINE size_t block_rows(size_t run) {
+    const size_t odd = run >> first_bit(run);
+    return odd == 5 ? 10 : odd == 3 ? 12 : 8;
+}
+
+/* Sorts the columns of each `run` rows, which is a size of the network. The rows from `count` on
+ * are padding, and must fill the last run. */
+V_KERNEL void sort_columns(uint32_t *words, size_t count, size_t run, struct ahead ahead) {
+    const size_t block = block_rows(run);
+    const size_t passes = 2 * (first_bit(run) - first_bit(block)) + 1;
+    const size_t share = ahead.bytes ? quotient(ahead.bytes, passes) : 0;
+    prefetch_share(&ahead, share);
+    sort_blocks(block, false, words, count);
+    for (size_t merged = 2 * block; merged <= run; merged *= 2) {
+        /* A run that is followed by nothing but padding needs no merging. */
+        const size_t odd = count == run ? 0 : count - quotient(count, merged) * merged;
+        const size_t rows = odd <= merged / 2 ? count - odd : count;
+        size_t span = merged;
+        prefetch_share(&ahead, share);
+        merge_rows_once(true, words, rows, &span, block);
+        prefetch_share(&ahead, share);
+        merge_rows(words, rows, span, block);
+    }
+}
+
 /* The stages that cross slots when each `span` columns are merged, for two rows that are equally
  * far from the top and the bottom. */
 V_INLINE void mirror_slots(vec_t *top, vec_t *bottom, size_t span) {
     vec_t low = *top, high = v_swap(4, *bottom, span - 1);
-    exchange(&low, &high);
+    exchange(4, &low, &high);
     *top = v_blend(span / 2, low, high);
     *bottom = v_swap(4, v_blend(span / 2, high, low), span - 1);
     UNROLL_SHORT for (size_t distance = span / 4; distance > 0; distance /= 2) {
@@ -169,8 +194,8 @@ V_INLINE void mirror_columns(size_t parts, uint32_t *words, size_t rows, size_t 
             bottom[parts - 1 - i] = v_load(4, down + (parts - 1 - i) * gap);
             mirror_slots(&top[i], &bottom[parts - 1 - i], span);
         }
-        merge_registers(top, parts);
-        merge_registers(bottom, parts);
+        merge_registers(4, top, parts);
+        merge_registers(4, bottom, parts);
         UNROLL_SHORT for (size_t i = 0; i < parts; i++) {
             v_store(4, up + i * gap, top[i]);
             v_store(4, down + i * gap, bottom[i]);
@@ -204,18 +229,13 @@ V_INLINE void read_columns(const uint32_t *words, size_t rows, bool all, size_t 
 
 /* Sorts `count` words into `sorted`, which has `room` for at least as many. They are spoilt, and
  * padded to the network's size and by less than a vector more. */
-V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted, size_t room) {
+V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted, size_t room,
+                         struct ahead ahead) {
     const size_t slots = ISA_SLOTS(4), size = max_size(network_size(count), 8 * slots),
                  rows = size / slots;
     for (size_t i = count; i < size; i += slots) v_store(4, words + i, v_set(4, INT32_MAX));
-    const size_t odd = rows >> first_bit(rows);
-    const size_t block = odd == 5 ? 10 : odd == 3 ? 12 : 8;
-    sort_blocks(block, false, words, rows);
-    for (size_t merged = 2 * block; merged <= rows; merged *= 2) {
-        size_t span = merged;
-        merge_rows_once(true, words, rows, &span, block);
-        merge_rows(words, rows, span, block);
-    }
+    const size_t block = block_rows(rows);
+    sort_columns(words, rows, rows, ahead);
     /* What does not fill a pass of three stages goes with the stages that cross slots. */
     const size_t parts = (size_t)1 << (first_bit(rows) - first_bit(block)) % 3;
     UNROLL_SHORT for (size_t stage = 1; stage < bit_length(slots); stage++) {

@@ -1,4 +1,5 @@
-/* A cheaper form of insertion.h. The index takes the place of the key's lowest bits,
+/* Selection by insertion: each slot of a vector follows one lane, and inserts every key into its
+ * sorted best k without a branch. The index takes the place of the key's lowest bits,
  * so a place in the standings costs a minimum and a maximum, and no more.
  *
  * That is the true order if the bits given up decided nothing. One extra place
@@ -60,9 +61,9 @@ V_INLINE void merge_eight(vec_t *v, char *places, size_t pitch) {
     vec_t kept[8];
     UNROLL for (size_t i = 0; i < 8; i++) {
         kept[i] = v_load(4, places + i * pitch);
-        exchange(&kept[i], &v[7 - i]);
+        exchange(4, &kept[i], &v[7 - i]);
     }
-    merge_registers(kept, 8);
+    merge_registers(4, kept, 8);
     UNROLL for (size_t i = 0; i < 8; i++) v_store(4, places + i * pitch, kept[i]);
 }
 
@@ -105,11 +106,11 @@ V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, s
                 }
                 UNROLL for (size_t i = 0; i < 8; i++) v[i] = v_load(4, rest[i]);
             }
-            sort_registers(v);
+            sort_registers(4, v);
             const size_t filled = min_size(first + row, places);
             for (size_t place = 0; place < filled; place += 8) {
                 merge_eight(v, standings + place * pitch, pitch);
-                if (place + 8 < places) merge_registers(v, 8);
+                if (place + 8 < places) merge_registers(4, v, 8);
             }
             if (filled < places) {
                 UNROLL for (size_t i = 0; i < 8; i++)
@@ -125,7 +126,7 @@ V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, s
 V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standings s,
                              struct runs in, size_t first) {
     switch (s.k) {
-    case 1: pack_rows_as(is_float, 1, o, s, in, first); break;
+    case 1: pack_rows_as(false, 1, o, s, in, first); break; /* only narrow keys come */
     case 2: pack_rows_as(is_float, 2, o, s, in, first); break;
     case 3: pack_rows_as(is_float, 3, o, s, in, first); break;
     case 4: pack_rows_as(is_float, 4, o, s, in, first); break;
@@ -134,8 +135,9 @@ V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standi
     }
 }
 
-/* As insert_rows, for 4-byte elements, into k + 1 rows of s->keys. There must be room for
- * k + 8, and `first` must be a multiple of 8. */
+/* Enters runs of 4-byte elements, one of each lane and at least a vector long, with the indices
+ * first, first + 1, ... into k + 1 rows of s->keys. There must be room for k + 8, and `first` must
+ * be a multiple of 8. The last vector overlaps the one before, but has standings of its own. */
 V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const struct runs *in,
                         size_t first) {
     ASSERT(first % 8 == 0 && in->length >= ISA_SLOTS(4));
@@ -147,7 +149,7 @@ V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const 
         pack_rows_by_k(false, o, *s, *in, first);
 }
 
-/* Fills s->indices as insert_rows would have. Lists the first lane of each vector
+/* Writes k rows of indices to s->indices. Lists the first lane of each vector
  * that is in doubt, among the first `real` lanes, and returns their number. Two
  * places are beyond doubt if all keys that the one could stand for are better than
  * all that the next could. */
@@ -171,7 +173,7 @@ V_KERNEL size_t unpack_standings(const struct order *o, const struct standings *
         vec_t sure = v_set(4, -1), word = v_load(4, s.keys + lane * 4);
         for (size_t i = 0; i < s.k; i++) {
             const vec_t next = v_load(4, s.keys + ((i + 1) * s.lanes + lane) * 4);
-            v_store(4, s.indices + (i * s.lanes + lane) * 4, v_and(word, index_bits));
+            v_store(4, s.indices + (i * s.lanes + start) * 4, v_and(word, index_bits));
             vec_t high = v_or(word, index_bits), low = v_and(next, key_bits);
             if (is_float) {
                 high = exact_keys(4, true, &vo, high);

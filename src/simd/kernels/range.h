@@ -4,8 +4,7 @@
 
 #include "minima.h"
 
-/* Compares `by` bytes at a time. With 4 for 8-byte keys, only their upper halves come out right. */
-V_INLINE struct key_range find_range_as(size_t w, size_t by, const char *keys, size_t count) {
+V_INLINE struct key_range find_range_as(size_t w, const char *keys, size_t count) {
     const size_t slots = ISA_SLOTS(w), last = count - 4 * slots;
     vec_t low = v_load(w, keys), high = low;
     for (size_t i = 0; i < count; i += 4 * slots) {
@@ -13,8 +12,8 @@ V_INLINE struct key_range find_range_as(size_t w, size_t by, const char *keys, s
         prefetch_bytes(at, SORT_AHEAD, 4 * slots * w);
         vec_t v[4];
         UNROLL for (size_t j = 0; j < 4; j++) v[j] = v_load(w, at + j * slots * w);
-        low = v_min(by, low, v_min(by, v_min(by, v[0], v[1]), v_min(by, v[2], v[3])));
-        high = v_max(by, high, v_max(by, v_max(by, v[0], v[1]), v_max(by, v[2], v[3])));
+        low = v_min(w, low, v_min(w, v_min(w, v[0], v[1]), v_min(w, v[2], v[3])));
+        high = v_max(w, high, v_max(w, v_max(w, v[0], v[1]), v_max(w, v[2], v[3])));
     }
     struct key_range range = {v_first(w, spread_least(w, low)),
                               ~v_first(w, spread_least(w, v_xor(high, v_set(w, -1))))};
@@ -23,20 +22,8 @@ V_INLINE struct key_range find_range_as(size_t w, size_t by, const char *keys, s
 
 /* The least and greatest of at least RANK_MAX keys. Needs no slack. */
 V_KERNEL struct key_range find_range(size_t w, const char *keys, size_t count) {
-    return IS_WIDTH(KEY_OR_WORD_WIDTHS, w, 8) ? find_range_as(8, 8, keys, count)
-                                              : find_range_as(4, 4, keys, count);
-}
-
-/* A range that holds the keys, and is at most an eighth longer than theirs. Comparing 8-byte keys
- * is slow, and if two lie far apart their upper halves are enough. */
-V_KERNEL struct key_range cover_keys(size_t w, const char *keys, size_t count) {
-    if (!IS_WIDTH(KEY_WIDTHS, w, 8)) return find_range(w, keys, count);
-    const int64_t apart = (load_int(8, keys) >> 32) - (load_int(8, keys + count / 2 * 8) >> 32);
-    if (apart >= -16 && apart <= 16) return find_range(w, keys, count);
-    struct key_range range = find_range_as(8, 4, keys, count);
-    range.low &= ~(int64_t)UINT32_MAX;
-    range.high |= UINT32_MAX;
-    return range;
+    return IS_WIDTH(KEY_OR_WORD_WIDTHS, w, 8) ? find_range_as(8, keys, count)
+                                              : find_range_as(4, keys, count);
 }
 
 /* Do more than a vector of keys never rise, or else never fall? */

@@ -70,6 +70,7 @@ V_INLINE void sieve_lanes_as(size_t w, bool is_float, const struct order *o, str
                                indices + count);
         /* With k held, keys that only tie with the bound can no longer win. */
         const int64_t worst = merge_key(o, kth);
+        if (start < n) TRACE(shortcut, SHORTCUT_SIEVE_FLOOD);
         for (; start < n && worst > o->floor; start += STRIP)
             count += list_bits(sieve_bits(w, s.copy, start, n, v_set(w, worst - 1)),
                                (uint32_t)start, indices + count);

@@ -2,13 +2,13 @@
  * the indices are 0, 1, 2, ... and have not been written.
  *
  * A few records are placed by counting, and up to WORDS_MOST go to words.h. More are first split
- * into buckets, as are those that crowd into one bin. Nothing here touches memory past the records,
- * so threads can sort neighbouring buckets. */
+ * into buckets, by pairs.h if they can be, as are those that crowd into one bin. Nothing here
+ * touches memory past the records, so threads can sort neighbouring buckets. */
 #ifndef CTOPK_KERNELS_SORT_H
 #define CTOPK_KERNELS_SORT_H
 
 #include "introselect.h"
-#include "words.h"
+#include "pairs.h"
 
 V_INLINE void sort_few_as(size_t w, struct records r, bool positions) {
     const size_t slots = ISA_SLOTS(w);
@@ -33,6 +33,7 @@ V_INLINE void sort_few_as(size_t w, struct records r, bool positions) {
 /* Sorts up to RANK_MAX records. Unlike the rest, it reads that many whatever the count. */
 V_KERNEL void sort_few(size_t w, const struct records *r, bool positions) {
     ASSERT(r->count <= RANK_MAX);
+    TRACE(sort, SORT_FEW);
     BY_KEY_WIDTH(w, sort_few_as, *r, positions);
 }
 
@@ -40,6 +41,7 @@ V_INLINE bool order_if_monotonic_as(size_t w, struct records *sorted, bool posit
     const struct records r = *sorted;
     const bool rising = is_monotonic(w, r.keys, r.count, false);
     if (!rising && !is_monotonic(w, r.keys, r.count, true)) return false;
+    TRACE(sort, SORT_MONOTONIC);
     if (positions) fill_with_positions(r.indices, r.count);
     if (rising) return true;
     sorted->keys = NULL;
@@ -77,39 +79,29 @@ V_INLINE size_t word_bins(size_t count) {
     return min_size(max_size(count / bin, LEAST_BUCKETS), RADIX_BINS);
 }
 
-V_KERNEL void stable_sort(size_t w, const struct sorter *s, struct records r, bool positions,
-                          size_t k, char *spare);
-
-/* Splits counted records into the outlet's loan, and sorts a copy of each bucket. The results then
- * overwrite lines that were just read, and all the copies share a few lines of scratch. Only the
- * keys fit if they have 8 bytes: their indices go to the upper half of `spare`, so no bucket may
- * have more than half of the records. */
-V_INLINE void sort_on_loan(size_t w, const struct sorter *s, const struct radix *radix,
-                           struct records r, bool positions, char *spare, char *loan) {
-    struct outlet *outlet = s->outlet;
-    const bool pairs = !IS_WIDTH(KEY_WIDTHS, w, 8);
-    const uint32_t last = positions ? (uint32_t)r.count - 1 : r.indices[r.count - 1];
-    const struct records from = {r.keys, positions ? NULL : r.indices, r.count};
-    const struct records to = {loan, (uint32_t *)(void *)spare + r.count, 0};
-    uint32_t ends[MOST_BUCKETS];
-    if (pairs)
-        deal_pairs(radix, s->counts, from, loan);
-    else
-        deal_records(w, radix, s->counts, from, 0, to);
-    memcpy(ends, s->counts, radix->bins * sizeof *ends);
-    for (size_t i = 0, start = 0; i < radix->bins; start = ends[i++]) {
-        const struct records bucket = {r.keys, pairs ? r.indices : to.indices + start,
-                                       ends[i] - start};
-        if (!bucket.count) continue;
-        if (r.count > WORDS_MOST && is_called_off(&s->watch)) return;
-        if (pairs)
-            part_pairs(loan + start * 8, last, bucket);
-        else
-            memcpy(bucket.keys, loan + start * 8, bucket.count * 8);
-        outlet->first = bucket.indices;
-        outlet->first_rank = start;
-        stable_sort(w, s, bucket, false, bucket.count, spare);
-    }
+/* Counts the records into the bins of a scale, and chooses among the methods that need one. Leaves
+ * in s->counts where each bin begins. */
+V_INLINE enum sort_method choose_sort(size_t w, const struct sorter *s, struct records r,
+                                      bool positions, struct radix *radix) {
+    const bool few = r.count <= most_words(positions),
+               borrows = !few && may_borrow(w, s, positions, r.count);
+    const struct key_range range =
+        s->range && positions ? *s->range : find_range(w, r.keys, r.count);
+    *radix = fit_radix(w, r.keys, r.count, range,
+                       few       ? word_bins(r.count)
+                       : borrows ? pair_buckets(w, r.count)
+                                 : bucket_count(r.count));
+    if (radix->bins == 1) return few && r.count <= NETWORK_MOST ? SORT_WORDS : SORT_SPLIT;
+    count_bins(w, radix, r.keys, r.count, s->counts);
+    /* Words that stay undecided send the sort back to keys that have left the cache. */
+    const bool lumpy = r.count > FETCHED_MOST && are_lumpy(s->counts, radix->bins, r.count);
+    const struct crowding crowding = add_up(s->counts, radix->bins, NETWORK_MOST);
+    if (finishes_sort(radix)) return SORT_COUNTING;
+    if (few && !lumpy && !crowding.records) return SORT_BINNED_WORDS;
+    if (lumpy) TRACE(shortcut, SHORTCUT_LUMPY);
+    if (!borrows) return SORT_SPLIT;
+    if (w == 8) return lumpy || crowding.records > r.count / 4 ? SORT_SPLIT : SORT_PAIRS;
+    return crowding.fullest > r.count / 2 ? SORT_SPLIT : lumpy ? SORT_LUMPY_PAIRS : SORT_PAIRS;
 }
 
 /* Delivers at least the first k records and returns true. Or else splits them: their keys are then
@@ -117,6 +109,7 @@ V_INLINE void sort_on_loan(size_t w, const struct sorter *s, const struct radix 
 V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, bool positions,
                             size_t k, char *spare) {
     const struct records keyless = {NULL, r.indices, r.count};
+    struct radix radix;
     if (r.count <= RANK_MAX) {
         sort_few_alone(w, r, positions);
         deliver(s->outlet, keyless);
@@ -126,30 +119,20 @@ V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, 
         deliver(s->outlet, r);
         return true;
     }
-    const bool few = r.count <= most_words(positions);
-    const struct radix radix = fit_radix(w, r.keys, r.count, cover_keys(w, r.keys, r.count),
-                                         few ? word_bins(r.count) : bucket_count(r.count));
-    size_t fullest = r.count;
-    bool lumpy = false;
-    if (radix.bins > 1) {
-        count_bins(w, &radix, r.keys, r.count, s->counts);
-        /* Words that stay undecided send the sort back to keys that have left the cache. */
-        lumpy = r.count > FETCHED_MOST && are_lumpy(s->counts, radix.bins, r.count);
-        fullest = add_up(s->counts, radix.bins);
-    }
-    if (!finishes_sort(&radix) && few && !lumpy && fullest <= NETWORK_MOST) {
-        sort_as_words(w, s, &radix, r, positions, k, spare);
+    const enum sort_method method = choose_sort(w, s, r, positions, &radix);
+    char *const loan = s->outlet ? s->outlet->loan : NULL;
+    TRACE(sort, method);
+    if (loan) s->outlet->loan = NULL; /* only the first split can use it */
+    switch (method) {
+    case SORT_WORDS:
+    case SORT_BINNED_WORDS: sort_as_words(w, s, &radix, r, positions, k, spare); return true;
+    case SORT_PAIRS:
+    case SORT_LUMPY_PAIRS:
+        sort_on_loan(w, s, &radix, r, positions, method == SORT_LUMPY_PAIRS, spare, loan);
         return true;
+    default: split_records(w, s, &radix, r, positions, spare);
     }
-    /* Only the first split can use a loan. */
-    char *loan = s->outlet ? s->outlet->loan : NULL;
-    if (loan) s->outlet->loan = NULL;
-    if (loan && !finishes_sort(&radix) && !few && fullest <= r.count / 2) {
-        sort_on_loan(w, s, &radix, r, positions, spare, loan);
-        return true;
-    }
-    split_records(w, s, &radix, r, positions, spare);
-    if (finishes_sort(&radix)) {
+    if (method == SORT_COUNTING) {
         deliver(s->outlet, keyless);
         return true;
     }

@@ -9,20 +9,28 @@
 #include "introselect.h"
 #include "network.h"
 
-V_KERNEL void settle_words(size_t w, const char *keys, uint32_t *words, size_t count,
-                           uint32_t position_mask, uint32_t *work);
+/* Where the whole keys of some words are. */
+struct word_keys {
+    const char *at;
+    const uint32_t *names; /* NULL, or for 8-byte keys which of them each position stands for */
+    uint32_t position_mask;
+};
 
-V_INLINE int64_t key_of(size_t w, const char *keys, uint32_t word, uint32_t position_mask) {
-    return load_int(w, keys + (word & position_mask) * w);
+V_KERNEL void settle_words(size_t w, const struct word_keys *keys, uint32_t *words, size_t count,
+                           uint32_t *work);
+
+V_INLINE int64_t key_of(size_t w, struct word_keys keys, uint32_t word) {
+    const uint32_t position = word & keys.position_mask;
+    return load_int(w,
+                    keys.at + (size_t)(w == 8 && keys.names ? keys.names[position] : position) * w);
 }
 
 /* A stable sort of a few words by their whole keys. */
-V_INLINE void insert_words(size_t w, const char *keys, uint32_t *words, size_t count,
-                           uint32_t position_mask) {
+V_INLINE void insert_words(size_t w, struct word_keys keys, uint32_t *words, size_t count) {
     for (size_t i = 1, at; i < count; i++) {
         const uint32_t word = words[i];
-        const int64_t key = key_of(w, keys, word, position_mask);
-        for (at = i; at > 0 && key_of(w, keys, words[at - 1], position_mask) > key; at--)
+        const int64_t key = key_of(w, keys, word);
+        for (at = i; at > 0 && key_of(w, keys, words[at - 1]) > key; at--)
             words[at] = words[at - 1];
         words[at] = word;
     }
@@ -30,24 +38,23 @@ V_INLINE void insert_words(size_t w, const char *keys, uint32_t *words, size_t c
 
 /* Sorts a run of words that have the same key bits but not the same key. They get new bits from
  * the run's own range, at least 13, so the recursion is 5 deep at most. */
-V_INLINE void sort_run(size_t w, const char *keys, uint32_t *run, size_t count,
-                       uint32_t position_mask, uint32_t *work) {
+V_INLINE void sort_run(size_t w, struct word_keys keys, uint32_t *run, size_t count,
+                       uint32_t *work) {
+    const uint32_t position_mask = keys.position_mask;
     struct key_range range = {INT64_MAX, INT64_MIN};
     for (size_t i = 0; i < count; i++) {
-        const int64_t key = key_of(w, keys, run[i], position_mask);
+        const int64_t key = key_of(w, keys, run[i]);
         range.low = key < range.low ? key : range.low;
         range.high = key > range.high ? key : range.high;
     }
     const unsigned bits = bit_length(key_span(range));
     for (size_t i = 0; i < count; i++) {
-        const uint64_t distance =
-            (uint64_t)key_of(w, keys, run[i], position_mask) - (uint64_t)range.low;
+        const uint64_t distance = (uint64_t)key_of(w, keys, run[i]) - (uint64_t)range.low;
         const uint32_t top = (uint32_t)(distance << (64 - bits) >> 32) ^ 1u << 31;
         work[i] = (top & ~position_mask) | (run[i] & position_mask);
     }
-    sort_words(work, count, run, count);
-    if (bits + bit_length(position_mask) > 32)
-        settle_words(w, keys, run, count, position_mask, work);
+    sort_words(work, count, run, count, nothing_ahead);
+    if (bits + bit_length(position_mask) > 32) settle_words(w, &keys, run, count, work);
 }
 
 /* A mask of the words in a vector that have the key bits of the next. */
@@ -86,20 +93,21 @@ V_KERNEL size_t list_undecided(const uint32_t *words, size_t begin, size_t end,
 }
 
 /* Where most words are undecided, they are usually ties. */
-V_INLINE bool are_in_order(size_t w, const char *keys, const uint32_t *words, size_t count,
-                           uint32_t position_mask) {
+V_INLINE bool are_in_order(size_t w, struct word_keys keys, const uint32_t *words, size_t count) {
     int64_t before = INT64_MIN;
     UNROLL for (size_t i = 0; i < count; i++) {
-        const int64_t key = key_of(w, keys, words[i], position_mask);
+        const int64_t key = key_of(w, keys, words[i]);
         if (key < before) return false;
         before = key;
     }
+    TRACE(shortcut, SHORTCUT_TIES_IN_ORDER);
     return true;
 }
 
 /* Whether two undecided words are in order is a toss-up, so no branch depends on it. */
-V_INLINE void settle_words_as(size_t w, const char *keys, uint32_t *words, size_t count,
-                              uint32_t position_mask, uint32_t *work) {
+V_INLINE void settle_words_as(size_t w, struct word_keys keys, uint32_t *words, size_t count,
+                              uint32_t *work) {
+    const uint32_t position_mask = keys.position_mask;
     uint32_t list[SORT_BATCH + STRIP];
     /* The words before `settled` may have new key bits, which mean nothing here. */
     for (size_t begin = 0, stop, settled = 0; begin + 1 < count; begin = max_size(stop, settled)) {
@@ -108,15 +116,13 @@ V_INLINE void settle_words_as(size_t w, const char *keys, uint32_t *words, size_
         const bool alike = (words[begin] ^ words[stop]) <= position_mask;
         const size_t undecided =
             alike ? stop - begin : list_undecided(words, begin, stop, position_mask, list);
-        if (2 * undecided > stop - begin &&
-            are_in_order(w, keys, words + begin, stop + 1 - begin, position_mask))
+        if (2 * undecided > stop - begin && are_in_order(w, keys, words + begin, stop + 1 - begin))
             continue;
         if (alike) list_undecided(words, begin, stop, position_mask, list);
         size_t wrong = 0;
         for (size_t i = 0; i < undecided; i++) {
             const uint32_t *pair = words + (list[wrong] = list[i]);
-            wrong +=
-                key_of(w, keys, pair[0], position_mask) > key_of(w, keys, pair[1], position_mask);
+            wrong += key_of(w, keys, pair[0]) > key_of(w, keys, pair[1]);
         }
         for (size_t i = 0; i < wrong; i++) {
             size_t start = list[i], end = start + 2;
@@ -125,9 +131,9 @@ V_INLINE void settle_words_as(size_t w, const char *keys, uint32_t *words, size_
             while (start > settled && (words[start - 1] ^ first) <= position_mask) start--;
             while (end < count && (words[end] ^ first) <= position_mask) end++;
             if (end - start > 2 && end - start <= INSERTED_WORDS) {
-                insert_words(w, keys, words + start, end - start, position_mask);
+                insert_words(w, keys, words + start, end - start);
             } else if (end - start > 2) {
-                sort_run(w, keys, words + start, end - start, position_mask, work);
+                sort_run(w, keys, words + start, end - start, work);
             } else {
                 words[start] = words[start + 1];
                 words[start + 1] = first;
@@ -138,9 +144,9 @@ V_INLINE void settle_words_as(size_t w, const char *keys, uint32_t *words, size_
 }
 
 /* Puts more than KEY_SLOTS sorted words in the order of their whole keys. */
-V_KERNEL void settle_words(size_t w, const char *keys, uint32_t *words, size_t count,
-                           uint32_t position_mask, uint32_t *work) {
-    BY_KEY_WIDTH(w, settle_words_as, keys, words, count, position_mask, work);
+V_KERNEL void settle_words(size_t w, const struct word_keys *keys, uint32_t *words, size_t count,
+                           uint32_t *work) {
+    BY_KEY_WIDTH(w, settle_words_as, *keys, words, count, work);
 }
 
 V_INLINE void fetch_records_as(size_t w, struct records r, const uint32_t *words,
@@ -187,6 +193,7 @@ V_INLINE void deliver_words(size_t w, const struct sorter *s, struct records r, 
  * bits. Returns their number. */
 V_INLINE size_t select_words(uint32_t *words, size_t count, size_t k, uint32_t undecided,
                              char *spare) {
+    TRACE(shortcut, SHORTCUT_SELECTED_WORDS);
     k = max_size(k, RANK_MAX);
     const int64_t last =
         find_kth(4, (char *)words, count, &k, max_size(network_size(k), NETWORK_LEAST), spare) |
@@ -202,6 +209,7 @@ V_KERNEL void sort_as_words(size_t w, const struct sorter *s, const struct radix
                             struct records r, bool positions, size_t k, char *spare) {
     const unsigned position_bits = bit_length(r.count - 1);
     const uint32_t position_mask = (uint32_t)low_bits(position_bits);
+    const struct word_keys keys = {r.keys, NULL, position_mask};
     /* A bucket's spare has left the cache, and the room has not. */
     uint32_t *words = r.count <= s->room_count ? s->room : (uint32_t *)(void *)spare;
     k = min_size(k, r.count);
@@ -212,22 +220,22 @@ V_KERNEL void sort_as_words(size_t w, const struct sorter *s, const struct radix
             r.count > max_size(network_size(k), SELECTED_LEAST)
                 ? select_words(s->work, r.count, k, exact ? 0 : position_mask, spare)
                 : r.count;
-        sort_words(s->work, count, words, words == s->room ? s->room_count : count);
-        if (!exact) settle_words(w, r.keys, words, count, position_mask, s->work);
+        sort_words(s->work, count, words, words == s->room ? s->room_count : count, nothing_ahead);
+        if (!exact) settle_words(w, &keys, words, count, s->work);
     } else {
         deal_words(w, radix, s->counts, r.keys, r.count, position_mask, words);
         for (size_t i = 0, start = 0; start < k; start = s->counts[i++]) {
             const size_t count = s->counts[i] - start;
             uint32_t *bin = words + start;
             if (count <= INSERTED_WORDS) {
-                BY_KEY_WIDTH(w, insert_words, r.keys, bin, count, position_mask);
+                BY_KEY_WIDTH(w, insert_words, keys, bin, count);
                 continue;
             }
             if (!is_monotonic(4, (const char *)bin, count, false))
-                sort_words((uint32_t *)memcpy(s->work, bin, count * sizeof *bin), count, bin,
-                           count);
+                sort_words((uint32_t *)memcpy(s->work, bin, count * sizeof *bin), count, bin, count,
+                           nothing_ahead);
             if (!is_exact_bin(radix, i, 32 - position_bits))
-                settle_words(w, r.keys, bin, count, position_mask, s->work);
+                settle_words(w, &keys, bin, count, s->work);
         }
     }
     deliver_words(w, s, r, positions, words, k, position_mask);

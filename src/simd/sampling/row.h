@@ -30,13 +30,14 @@ static int64_t fill_field(struct row *row) {
     const struct tile *lane = &row->lane;
     struct pool *pool = worker->pools;
     struct records *r = &pool->records;
-    plan_method(job, lane->n, lane->k, &row->method);
+    plan_method(job, job->plan.reading, lane->n, lane->k, &row->method);
     if (lane->k == lane->n && lane->n >= STRIP && !is_masked(job) &&
         is_contiguous(&lane->view[SOURCE], o->width)) {
         const struct runs in = {lane->view[SOURCE].at, 1, lane->n, 0, READ_AHEAD};
         open_pools(worker, pool, 1);
         r->count = lane->n;
         pool->positions = true;
+        TRACE(shortcut, SHORTCUT_LOADED_LOGITS);
         return job->kernels->load_logits(o, &in, r->keys);
     }
     fill_pools(worker, lane, &row->method);

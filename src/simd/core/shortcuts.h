@@ -1,0 +1,65 @@
+/* The turns that a call takes as it goes, by what it finds. Like the plan, they change only its
+ * speed. Each is traced where it is taken, and tests/c/test_shortcuts.c has a call that takes it.
+ */
+#ifndef CTOPK_CORE_SHORTCUTS_H
+#define CTOPK_CORE_SHORTCUTS_H
+
+enum shortcut {
+    SHORTCUT_BRIEF,        /* one short lane, with no plan */
+    SHORTCUT_HIDDEN_LANES, /* a mask with one byte for each lane is applied to the results */
+
+    /* Lanes in slots. */
+    SHORTCUT_FETCHED_VALUES,   /* the direct route reads a zero or a NaN again */
+    SHORTCUT_HALVED_KEYS,      /* words are made of the upper halves of 8-byte keys */
+    SHORTCUT_MONOTONIC_ROWS,   /* they are in order, or in reverse, and skip the network */
+    SHORTCUT_BUBBLED_ROWS,     /* many undecided words are settled a row at a time */
+    SHORTCUT_UNDECIDED_CUT,    /* the k-th word is settled against those after it */
+    SHORTCUT_CROWDED_COLUMN,   /* a lane with too many undecided words is sorted by itself */
+    SHORTCUT_GROUP_BET,        /* a tournament won its bet on the sign */
+    SHORTCUT_TIED_BLOCKS,      /* it dropped blocks that tie with the k-th */
+    SHORTCUT_TREND,            /* its best block gives a closer bound */
+    SHORTCUT_RUNNERS_UP,       /* a leader's block is read again */
+    SHORTCUT_CONFIRMED,        /* packed words in doubt are proved right */
+    SHORTCUT_DOUBT,            /* or else their lanes are ranked exactly */
+    SHORTCUT_PACKING_GIVEN_UP, /* after too many of those */
+
+    /* One lane at a time. */
+    SHORTCUT_LANE_BET,     /* the search for k = 1 won its bet on the sign */
+    SHORTCUT_HALVES_BET,   /* the same on the upper halves of doubles */
+    SHORTCUT_FLIPPED_BITS, /* it goes by the bits of integers */
+    SHORTCUT_SIEVE_FLOOD,  /* the sieve stops taking ties */
+    SHORTCUT_HELD_BOUND,   /* an earlier result gives the bound */
+    SHORTCUT_SAFE_BOUND,   /* a guess missed, and a cover of the lane gives it */
+    SHORTCUT_CLOSED_POOL,  /* a scan ends early, as nothing can be better */
+
+    /* Copies. */
+    SHORTCUT_TURNED_COPY,   /* adjacent lanes, a square at a time */
+    SHORTCUT_BACKWARD_COPY, /* a reversed lane, a vector at a time */
+    SHORTCUT_DOUBLE_COPY,   /* every other element */
+    SHORTCUT_REPEATED_COPY, /* a broadcast element */
+
+    /* Selecting and sorting a pool. */
+    SHORTCUT_SELECTED_FIRST,   /* introselect comes before the sort */
+    SHORTCUT_ROUGH_RANK,       /* it stops at a pivot that is near enough */
+    SHORTCUT_SELECTED_WORDS,   /* the sort selects among its words */
+    SHORTCUT_MEASURED_KEYS,    /* the range is found as the keys are loaded */
+    SHORTCUT_SQUEEZED_GAP,     /* the scale leaves out most of an empty range */
+    SHORTCUT_BINS_FOR_TIES,    /* a few values get a bin each */
+    SHORTCUT_LUMPY,            /* clustered keys are split further before they become words */
+    SHORTCUT_TIES_IN_ORDER,    /* undecided words turn out to need no settling */
+    SHORTCUT_WORDS_FROM_PAIRS, /* a bucket's words need no scale of their own */
+    SHORTCUT_FALLING_RUNS,     /* a lane is merged from the back of its runs */
+    SHORTCUT_DECODED_VALUES,   /* values are made from sorted keys */
+    SHORTCUT_KEPT_VALUES,      /* and wait until lanes that interleave can be written together */
+
+    /* Segments, groups and sampling. */
+    SHORTCUT_SHORT_SEGMENTS, /* a queue of them goes into slots */
+    SHORTCUT_EQUAL_SEGMENTS, /* as many of one length go there from where they lie */
+    SHORTCUT_COPIED_SEGMENT, /* one that is masked or strided is copied for the sieve */
+    SHORTCUT_GIANT_SEGMENT,  /* one is shared among threads */
+    SHORTCUT_GROUP_HEAPS,    /* a heap for each group */
+    SHORTCUT_GROUP_BUCKETS,  /* a counting sort into segments */
+    SHORTCUT_LOADED_LOGITS   /* a whole row becomes keys, and gives its best, in one pass */
+};
+
+#endif

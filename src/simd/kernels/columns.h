@@ -1,0 +1,441 @@
+/* Finds the best k of some rows of keys, in order, for each slot by itself.
+ *
+ * Each key becomes a 32-bit word: its distance from the slot's least key, scaled to fill the word,
+ * with the row's number in place of the lowest bits. A network then sorts the columns of words by
+ * minima and maxima of whole rows, so it needs no shuffle and no set-up for each lane.
+ *
+ * The distance is rounded to odd: its last bit is set if any bit that it gave up was. Words with
+ * the same even distance are therefore true ties, which their rows have put in order. Those with
+ * the same odd one are undecided, and are settled by their whole keys. With three bits to keep:
+ *
+ *     distance   010 00    010 01    011 00    011 10    100 00
+ *     word       010       011       011       011       100
+ *                decided   \------- undecided ------/    decided */
+#ifndef CTOPK_KERNELS_COLUMNS_H
+#define CTOPK_KERNELS_COLUMNS_H
+
+#include "slots.h"
+#include "sort.h"
+
+/* The shift that takes the highest bit of each span to the top, or just short of it. The margin is
+ * for rounding the least key down. */
+V_INLINE vec_t filling_shifts(size_t w, vec_t span) {
+    vec_t shifts = v_set(w, 0);
+    span = v_or(span, v_add(w, span, v_shift_right(w, span, 8)));
+    if (!v_any(v_equal(w, v_shift_right(w, span, 8 * (unsigned)w - 1), shifts))) return shifts;
+    UNROLL for (unsigned step = 4 * (unsigned)w; step > 0; step /= 2) {
+        const vec_t top = v_shift_right(w, span, 8 * (unsigned)w - step);
+        const vec_t shift = v_and(v_equal(w, top, v_set(w, 0)), v_set(w, step));
+        span = v_shift_each_left(w, span, shift);
+        shifts = v_add(w, shifts, shift);
+    }
+    return shifts;
+}
+
+/* The keys may be where the words go. No key is shifted by more than `most_shift`. */
+V_INLINE void make_words_as(size_t w, const char *keys, size_t count, uint32_t row_mask,
+                            unsigned most_shift, uint32_t *words) {
+    const size_t step = ISA_SLOTS(w) * w, pitch = ISA_SLOTS(4) * w;
+    const uint64_t lost = w == 4 ? row_mask : (uint64_t)row_mask << 32 | UINT32_MAX;
+    vec_t low[2], high[2], shifts[2], base[2], row = v_set(4, 0);
+    UNROLL for (size_t j = 0; j < ROW_PARTS(w); j++) low[j] = high[j] = v_load(w, keys + j * step);
+    for (size_t i = count % 2; i < count; i += 2) {
+        UNROLL for (size_t j = 0; j < ROW_PARTS(w); j++) {
+            const vec_t a = v_load(w, keys + i * pitch + j * step);
+            const vec_t b = v_load(w, keys + (i + 1) * pitch + j * step);
+            low[j] = v_min(w, low[j], v_min(w, a, b));
+            high[j] = v_max(w, high[j], v_max(w, a, b));
+        }
+    }
+    UNROLL for (size_t j = 0; j < ROW_PARTS(w); j++) {
+        shifts[j] = v_min(4, filling_shifts(w, v_sub(w, high[j], low[j])), v_set(w, most_shift));
+        /* Rounded down, so that a key that ends in zeros has a distance that does. The sign is
+         * flipped for the signed network. */
+        base[j] = v_and(v_shift_each_left(w, low[j], shifts[j]), v_set(w, (int64_t)(~lost << 1)));
+        base[j] = v_xor(base[j], v_set(w, int_min(w)));
+    }
+    const vec_t below = v_set(w, (int64_t)lost), kept = v_set(4, ~row_mask);
+    for (size_t i = 0; i < count; i++, row = v_add(4, row, v_set(4, 1))) {
+        vec_t parts[2];
+        UNROLL for (size_t j = 0; j < ROW_PARTS(w); j++) {
+            const vec_t key = v_load_once(w, keys + i * pitch + j * step);
+            const vec_t distance = v_sub(w, v_shift_each_left(w, key, shifts[j]), base[j]);
+            parts[j] = v_or(distance, v_add(w, v_and(distance, below), below));
+            if (w == 8) parts[j] = v_shift_right(8, parts[j], 32);
+        }
+        const vec_t word = w == 8 ? v_narrow(parts) : parts[0];
+        v_store(4, words + i * ISA_SLOTS(4), v_or(v_and(word, kept), row));
+    }
+}
+
+/* The upper halves of a row of 8-byte keys, rounded to odd. */
+V_INLINE vec_t halve_keys(const char *row) {
+    vec_t parts[2];
+    UNROLL for (size_t j = 0; j < ROW_PARTS(8); j++) parts[j] =
+        v_load(8, row + j * ISA_SLOTS(8) * 8);
+    return v_halve(parts);
+}
+
+/* 8-byte keys that lie far apart, going by three of them, make their words in half the time from
+ * their upper halves. The odd bit of those must not rise above the word's. */
+V_INLINE void make_words(size_t w, const char *keys, size_t count, uint32_t row_mask,
+                         uint32_t *words) {
+    enum { FAR_APART = 1 << 14 };
+    const size_t pitch = ISA_SLOTS(4) * w;
+    if (w == 4) {
+        make_words_as(4, keys, count, row_mask, 31, words);
+        return;
+    }
+    const vec_t a = halve_keys(keys), b = halve_keys(keys + count / 2 * pitch),
+                c = halve_keys(keys + (count - 1) * pitch);
+    const vec_t span = v_sub(4, v_max(4, v_max(4, a, b), c), v_min(4, v_min(4, a, b), c));
+    if (v_any(v_equal(4, v_and(span, v_set(4, -FAR_APART)), v_set(4, 0)))) {
+        make_words_as(8, keys, count, row_mask, 63, words);
+        return;
+    }
+    TRACE(shortcut, SHORTCUT_HALVED_KEYS);
+    for (size_t i = 0; i < count; i++)
+        v_store(4, words + i * ISA_SLOTS(4), halve_keys(keys + i * pitch));
+    make_words_as(4, (const char *)words, count, row_mask, bit_length(row_mask), words);
+}
+
+/* Writes the least REGISTER_ROWS of a multiple of that many rows, in order: one part of each. */
+V_INLINE void keep_least_rows_as(size_t w, const char *rows, size_t count, char *least) {
+    const size_t pitch = ISA_SLOTS(4) * w;
+    vec_t kept[REGISTER_ROWS], v[REGISTER_ROWS];
+    UNROLL for (size_t i = 0; i < REGISTER_ROWS; i++) kept[i] = v_load(w, rows + i * pitch);
+    sort_registers(w, kept);
+    for (size_t row = REGISTER_ROWS; row < count; row += REGISTER_ROWS) {
+        UNROLL for (size_t i = 0; i < REGISTER_ROWS; i++) v[i] =
+            v_load(w, rows + (row + i) * pitch);
+        sort_registers(w, v);
+        UNROLL for (size_t i = 0; i < REGISTER_ROWS; i++) kept[i] =
+            v_min(w, kept[i], v[REGISTER_ROWS - 1 - i]);
+        merge_registers(w, kept, REGISTER_ROWS);
+    }
+    UNROLL for (size_t i = 0; i < REGISTER_ROWS; i++) v_store(w, least + i * pitch, kept[i]);
+}
+
+V_APART void keep_least_rows(size_t w, const char *rows, size_t count, char *least) {
+    if (IS_WIDTH(KEY_OR_WORD_WIDTHS, w, 8))
+        keep_least_rows_as(8, rows, count, least);
+    else
+        keep_least_rows_as(4, rows, count, least);
+}
+
+V_INLINE void pad_rows(uint32_t *words, size_t count, size_t rows) {
+    for (size_t i = count; i < rows; i++) v_store(4, words + i * ISA_SLOTS(4), v_set(4, INT32_MAX));
+}
+
+/* Does each row lie below the next, or if `falling` above it? */
+V_INLINE bool rows_are_monotonic(const uint32_t *words, size_t count, bool falling) {
+    for (size_t i = 1; i < count; i++, words += ISA_SLOTS(4)) {
+        const vec_t a = v_load(4, words), b = v_load(4, words + ISA_SLOTS(4));
+        if (v_any(falling ? v_less(4, a, b) : v_less(4, b, a))) return false;
+    }
+    return true;
+}
+
+/* Exchanges each of `count` rows with the one that is as far before `end`, where that is less. */
+V_INLINE void mirror_rows(uint32_t *words, size_t count, size_t end) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *const upper = words + i * ISA_SLOTS(4), *const lower =
+                                                              words + (end - 1 - i) * ISA_SLOTS(4);
+        vec_t a = v_load(4, upper), b = v_load(4, lower);
+        exchange(4, &a, &b);
+        v_store(4, upper, a);
+        v_store(4, lower, b);
+    }
+}
+
+/* Brings the least `run` of `rows` rows to the front, in order, and keeps the others behind them.
+ * Those from `count` on are padding. */
+V_APART void front_least_rows(uint32_t *words, size_t count, size_t rows, size_t run,
+                              struct ahead ahead) {
+    const bool rising = rows_are_monotonic(words, count, false);
+    if (rising || rows_are_monotonic(words, count, true)) {
+        TRACE(shortcut, SHORTCUT_MONOTONIC_ROWS);
+        mirror_rows(words, rising ? 0 : count / 2, count);
+        return;
+    }
+    sort_columns(words, count, run, ahead);
+    for (size_t end = 2 * run; end <= rows; end += run) {
+        mirror_rows(words, run, end);
+        merge_rows(words, run, run, block_rows(run));
+    }
+}
+
+/* The state of settling. An entry is a place in an array of rows: row * slots + slot. */
+struct settling {
+    const char *keys;
+    uint32_t *sorted, row_mask;
+    int32_t moves_left[ISA_SLOTS(4)];
+    uint64_t
+        crowded; /* a bit for each of 32 entries whose slot has run out, and is left for later */
+};
+
+V_INLINE int64_t whole_key(size_t w, const struct settling *s, uint32_t word, size_t slot) {
+    return load_int(w, s->keys + ((word & s->row_mask) * ISA_SLOTS(4) + slot) * w);
+}
+
+V_INLINE bool comes_first(size_t w, const struct settling *s, uint32_t word, uint32_t other,
+                          size_t slot) {
+    const int64_t key = whole_key(w, s, word, slot), other_key = whole_key(w, s, other, slot);
+    return key < other_key || (key == other_key && word < other);
+}
+
+/* Puts a word in place of that at `entry`, or as much higher in its column as it belongs. */
+V_INLINE void raise_word(size_t w, struct settling *s, uint32_t word, size_t entry) {
+    const size_t slots = ISA_SLOTS(4), slot = entry % slots;
+    for (; entry >= slots && s->moves_left[slot] >= 0 &&
+           comes_first(w, s, word, s->sorted[entry - slots], slot);
+         entry -= slots, s->moves_left[slot]--)
+        s->sorted[entry] = s->sorted[entry - slots];
+    s->sorted[entry] = word;
+    if (s->moves_left[slot] < 0) s->crowded |= UINT32_MAX / low_bits(slots) << slot;
+}
+
+/* One pass of a bubble sort of k rows, by their whole keys. Returns each slot's swaps. */
+V_INLINE vec_t bubble_rows(size_t w, uint32_t *words, char *keys, size_t k) {
+    const size_t slots = ISA_SLOTS(4), step = ISA_SLOTS(w) * w, pitch = slots * w;
+    vec_t word = v_load(4, words), key[2], moved = v_set(4, 0);
+    UNROLL for (size_t j = 0; j < ROW_PARTS(w); j++) key[j] = v_load(w, keys + j * step);
+    for (; k > 1; k--, words += slots, keys += pitch) {
+        const vec_t next_word = v_load(4, words + slots);
+        vec_t passes[2];
+        UNROLL for (size_t j = 0; j < ROW_PARTS(w); j++) {
+            const vec_t next = v_load(w, keys + pitch + j * step);
+            passes[j] = v_less(w, next, key[j]);
+            v_store(w, keys + j * step, v_min(w, next, key[j]));
+            key[j] = v_max(w, next, key[j]);
+        }
+        const vec_t swaps = w == 8 ? v_narrow(passes) : passes[0];
+        v_store(4, words, v_select(swaps, next_word, word));
+        word = v_select(swaps, word, next_word);
+        moved = v_sub(4, moved, swaps);
+    }
+    v_store(4, words, word);
+    UNROLL for (size_t j = 0; j < ROW_PARTS(w); j++) v_store(w, keys + j * step, key[j]);
+    return moved;
+}
+
+/* For many undecided words. Each is near its place, so a few passes over all slots at once cost
+ * less than a branch for each. `ranked` has room for k rows of keys. Returns the passes. */
+V_INLINE size_t settle_by_rows(size_t w, struct settling *s, size_t k, char *ranked) {
+    enum { MOST_PASSES = 24 };
+    const size_t slots = ISA_SLOTS(4);
+    const struct settling from = *s;
+    /* A pass swaps four in five words of a run that is shuffled, and too long for the passes. */
+    const vec_t too_many = v_set(4, (int64_t)(k - k / 5 + MOST_PASSES / 4));
+    uint32_t moved = UINT32_MAX, hopeless = 0;
+    TRACE(shortcut, SHORTCUT_BUBBLED_ROWS);
+    for (size_t first = 0; first < k * slots; first += slots) {
+        UNROLL for (size_t i = 0; i < slots; i++)
+            store_int(w, ranked + (first + i) * w, whole_key(w, &from, from.sorted[first + i], i));
+    }
+    size_t passes = 0;
+    for (; moved & ~hopeless && passes < MOST_PASSES; passes++) {
+        const vec_t swaps = bubble_rows(w, s->sorted, ranked, k);
+        moved = v_bits(4, v_less(4, v_set(4, 0), swaps));
+        hopeless |= v_bits(4, v_less(4, too_many, swaps));
+    }
+    s->crowded = moved * (UINT32_MAX / low_bits(slots));
+    return passes;
+}
+
+/* An insertion sort of the first k rows, which visits only the words that are undecided. It gives
+ * up, and returns false, once those are more than one for each row. */
+V_INLINE bool settle_neighbours(size_t w, struct settling *s, size_t k) {
+    const size_t slots = ISA_SLOTS(4), entries = k * slots;
+    const vec_t rows = v_set(4, s->row_mask), odd_rows = v_set(4, 2 * s->row_mask + 1);
+    for (size_t first = slots, seen = 0; first < entries; first += 32) {
+        vec_t undecided[32];
+        UNROLL for (size_t j = 0; j < 32 / slots; j++) {
+            const uint32_t *at = s->sorted + first + j * slots;
+            undecided[j] = v_equal(4, v_or(v_load_once(4, at - slots), rows),
+                                   v_or(v_load_once(4, at), odd_rows));
+        }
+        uint64_t bits = v_bits32(4, undecided) & low_bits(entries - first) & ~s->crowded;
+        if (!bits) continue;
+        if ((seen += count_bits(bits)) > first / slots + 2 * slots) return false;
+        for (; bits; bits &= (bits - 1) & ~s->crowded) {
+            const size_t entry = first + first_bit(bits), slot = entry % slots;
+            const uint32_t word = s->sorted[entry];
+            if (whole_key(w, s, word, slot) < whole_key(w, s, s->sorted[entry - slots], slot))
+                raise_word(w, s, word, entry);
+        }
+    }
+    return true;
+}
+
+/* Gives their turn to the words that missed the first k rows, but are undecided against `kth`,
+ * the last that made it. They are among `rows` rows, with padding for the rows from `count` on. */
+V_INLINE void settle_cut(size_t w, struct settling *s, size_t k, vec_t kth, const uint32_t *rest,
+                         size_t rows, size_t count) {
+    const size_t slots = ISA_SLOTS(4), last_row = (k - 1) * slots;
+    const vec_t mask = v_set(4, s->row_mask), odd = v_set(4, s->row_mask + 1);
+    /* Such a word is above the k-th by at most `reach`. */
+    const vec_t reach = v_and(v_sub(4, v_or(kth, mask), kth), v_equal(4, v_and(kth, odd), odd));
+    const vec_t next = v_add(4, kth, v_set(4, 1));
+    vec_t nearest = reach;
+    for (size_t i = 0; i < rows; i++)
+        nearest = v_min_unsigned(4, nearest, v_sub(4, v_load_once(4, rest + i * slots), next));
+    if (v_all(v_equal(4, nearest, reach))) return;
+    TRACE(shortcut, SHORTCUT_UNDECIDED_CUT);
+    for (size_t first = 0; first < rows * slots; first += 32) {
+        vec_t within[32];
+        UNROLL for (size_t j = 0; j < 32 / slots; j++) {
+            const vec_t above = v_sub(4, v_load_once(4, rest + first + j * slots), next);
+            within[j] = v_less(4, v_min_unsigned(4, above, reach), reach);
+        }
+        uint64_t bits = v_bits32(4, within) & low_bits(rows * slots - first) & ~s->crowded;
+        for (; bits; bits &= (bits - 1) & ~s->crowded) {
+            const size_t entry = first + first_bit(bits), slot = entry % slots;
+            if ((rest[entry] & s->row_mask) < count &&
+                comes_first(w, s, rest[entry], s->sorted[last_row + slot], slot))
+                raise_word(w, s, rest[entry], last_row + slot);
+        }
+    }
+}
+
+/* For a slot whose keys crowd into a small part of their range. Whatever its first k words are by
+ * now, the best k are no worse than the worst of those. */
+V_INLINE void sort_column_as(size_t w, const struct columns *c, const struct settling *s,
+                             size_t slot, size_t count, size_t k) {
+    const size_t slots = ISA_SLOTS(4);
+    struct records r = {c->records.keys, c->records.indices, 0};
+    int64_t bound = INT64_MIN;
+    TRACE(shortcut, SHORTCUT_CROWDED_COLUMN);
+    for (size_t i = 0; k < count && i < k; i++) {
+        const int64_t key = whole_key(w, s, s->sorted[i * slots + slot], slot);
+        bound = key > bound ? key : bound;
+    }
+    const char *keys = s->keys + slot * w;
+    for (; k == count && r.count < count; r.count++)
+        memcpy(r.keys + r.count * w, keys + r.count * slots * w, w);
+    for (size_t first = 0; k < count && first < count; first += STRIP) {
+        uint64_t bits = 0;
+        for (size_t i = min_size(first + STRIP, count); i-- > first;)
+            bits = 2 * bits + (load_int(w, keys + i * slots * w) <= bound);
+        for (; bits; bits &= bits - 1) {
+            const size_t i = first + first_bit(bits);
+            put_record(w, &r, r.count++, load_int(w, keys + i * slots * w), (uint32_t)i);
+        }
+    }
+    stable_sort(w, c->sorter, r, k == count, k, c->spare);
+    for (size_t i = 0; i < k; i++) s->sorted[i * slots + slot] = r.indices[i];
+}
+
+V_APART void sort_column(size_t w, const struct columns *c, struct settling s, size_t slot,
+                         size_t count, size_t k) {
+    BY_KEY_WIDTH(w, sort_column_as, c, &s, slot, count, k);
+}
+
+V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t count, size_t k,
+                                   struct ahead ahead) {
+    enum {
+        PASSES_BYTES = 48
+    }; /* passes over this many bytes of each key cost what the network saves */
+    const size_t slots = ISA_SLOTS(4), run = sorted_run(count, k);
+    const bool few = run == REGISTER_ROWS;
+    const size_t rows = few ? round_up(count, REGISTER_ROWS) : quotient(count + run - 1, run) * run;
+    uint32_t *words = c->words + (few ? REGISTER_ROWS * slots : 0);
+    struct settling s;
+    s.keys = c->keys;
+    s.sorted = c->words;
+    s.crowded = 0;
+    v_store(4, s.moves_left, v_set(4, (int64_t)(2 * k + RANK_MAX)));
+    s.row_mask = (uint32_t)low_bits(bit_length(rows - 1));
+    /* After a group that would have been faster lane by lane, some skip the network. */
+    if (k == count && !places_bet(c->bet)) {
+        for (size_t slot = 0; slot < slots; slot++) sort_column(w, c, s, slot, count, k);
+        return s.row_mask;
+    }
+    pad_rows(words, count, rows);
+    make_words(w, c->keys, count, s.row_mask, words);
+    if (few)
+        keep_least_rows(4, (const char *)words, rows, (char *)s.sorted);
+    else
+        front_least_rows(words, count, rows, run, ahead);
+    const vec_t kth = v_load(4, s.sorted + (k - 1) * slots);
+    const size_t made_it = few ? 0 : k;
+    const size_t passes = settle_neighbours(w, &s, k) ? 0 : settle_by_rows(w, &s, k, c->ranked);
+    if (k < count) settle_cut(w, &s, k, kth, words + made_it * slots, rows - made_it, count);
+    for (uint64_t crowded = s.crowded & low_bits(slots); crowded; crowded &= crowded - 1)
+        sort_column(w, c, s, first_bit(crowded), count, k);
+    if (k == count)
+        settle_bet(c->bet, passes * w <= PASSES_BYTES &&
+                               2 * count_bits(s.crowded & low_bits(slots)) < slots);
+    return s.row_mask;
+}
+
+/* From `count` rows of c->keys to the best k as rows of c->words. Returns the mask of the bits in
+ * which a word has the number of its row. */
+V_APART uint32_t order_columns(size_t w, const struct columns *c, size_t count, size_t k,
+                               struct ahead ahead) {
+    ASSERT(0 < k && k <= count && count <= 1 << 15);
+    return BY_KEY_WIDTH(w, order_columns_as, c, count, k, ahead);
+}
+
+/* The same, but it leaves those numbers alone. */
+V_APART void rank_columns(size_t w, const struct columns *c, size_t count, size_t k) {
+    const vec_t mask = v_set(4, order_columns(w, c, count, k, nothing_ahead));
+    uint32_t *const words = c->words;
+    for (size_t i = 0; i < k * ISA_SLOTS(4); i += ISA_SLOTS(4))
+        v_store(4, words + i, v_and(v_load_once(4, words + i), mask));
+}
+
+V_INLINE void store_indices(bool wide, char *to, vec_t v) {
+    if (wide)
+        v_store_indices(4, to, v);
+    else
+        v_store(4, to, v);
+}
+
+/* Writes k rows of indices, 4 bytes each or if `wide` 8, with steps in bytes. Either the lanes are
+ * adjacent, or else they are contiguous and k fills a vector. */
+V_INLINE void write_rows(bool wide, const uint32_t *rows, vec_t mask, size_t k, char *to,
+                         ptrdiff_t along, ptrdiff_t across) {
+    const size_t slots = ISA_SLOTS(4), width = wide ? 8 : 4;
+    if (across == (ptrdiff_t)width) {
+        for (size_t i = 0; i < k; i++, to += along) {
+            if (wide) prefetch(to, 2 * CACHE_LINE);
+            store_indices(wide, to, v_and(v_load_once(4, rows + i * slots), mask));
+        }
+        return;
+    }
+    for (size_t next = 0; next < k; next += slots) {
+        const size_t rank = min_size(next, k - slots);
+        vec_t v[ISA_SLOTS(4)];
+        UNROLL for (size_t i = 0; i < slots; i++) v[i] =
+            v_and(v_load_once(4, rows + (rank + i) * slots), mask);
+        v_transpose(4, v);
+        UNROLL for (size_t i = 0; i < slots; i++)
+            store_indices(wide, to + (ptrdiff_t)i * across + rank * width, v[i]);
+    }
+}
+
+/* Finds the best k of each lane, from a row of keys for each of its elements. Of the outputs it
+ * writes only the indices. */
+V_KERNEL void rank_lanes(const struct order *o, const struct lanes *in, size_t k,
+                         const struct columns *c, const struct outputs *out) {
+    const size_t slots = ISA_SLOTS(4);
+    const size_t across = out->outflow == OUTFLOW_DENSE ? 8 * k : 8;
+    const struct places ranking = out->ranking;
+    ASSERT(in->count >= slots);
+    for (size_t next = 0; next < in->count; next += slots) {
+        const size_t first = min_size(next, in->count - slots);
+        load_group(o, in, in->x + (ptrdiff_t)first * in->across, c->keys);
+        const struct ahead ahead = {(uintptr_t)out->indices + first * across + WRITE_AHEAD,
+                                    out->outflow == OUTFLOW_DENSE ? slots * across : 0};
+        const vec_t mask = v_set(4, order_columns(o->width, c, in->n, k, ahead));
+        if (out->outflow == OUTFLOW_RANKING)
+            write_rows(false, c->words, mask, k, (char *)(ranking.at + first * ranking.lane_step),
+                       (ptrdiff_t)ranking.rank_step * 4, (ptrdiff_t)ranking.lane_step * 4);
+        else
+            write_rows(true, c->words, mask, k, out->indices + first * across, out->index_along,
+                       (ptrdiff_t)across);
+    }
+}
+
+#endif

@@ -1,0 +1,111 @@
+/* Reads lanes into slots, as rows of centred keys.
+ *
+ * A centred key is exact, like those of core/order.h, but a float's is its magnitude with a sign.
+ * So the key of a round number, a zero, an infinity or a NaN ends in zero bits, which
+ * kernels/columns.h can give up without loss. It also takes two steps fewer to make. */
+#ifndef CTOPK_KERNELS_SLOTS_H
+#define CTOPK_KERNELS_SLOTS_H
+
+#include "keys.h"
+
+/* How many vectors make a row of w-byte slots. */
+#define ROW_PARTS(w) (ISA_SLOTS(4) / ISA_SLOTS(w))
+
+struct v_centre {
+    vec_t flip, offset;  /* for a float, the flip is of its sign alone */
+    vec_t infinity, nan; /* the magnitude of the one, and the key of the other */
+};
+
+V_INLINE struct v_centre spread_centre(size_t w, const struct order *o) {
+    const int64_t infinity = o->padding & int_max(w);
+    const int64_t nan = infinity | ((int_max(w) - infinity) / 2 + 1);
+    const struct v_centre c = {v_set(w, o->is_float ? o->flip & int_min(w) : o->flip),
+                               v_set(w, o->offset), v_set(w, infinity),
+                               v_set(w, o->offset > 0 ? -nan : nan)};
+    return c;
+}
+
+V_INLINE vec_t centred_keys(size_t w, bool is_float, const struct v_centre *c, vec_t x) {
+    if (!is_float) return w == 8 ? v_add(w, v_xor(x, c->flip), c->offset) : v_xor(x, c->flip);
+    const vec_t size = v_and(x, v_set(w, int_max(w)));
+    return v_select(v_less(w, c->infinity, size), c->nan, v_with_sign(w, size, v_xor(x, c->flip)));
+}
+
+/* element_of() for a vector. */
+V_INLINE vec_t elements_of(size_t w, bool is_float, const struct v_order *o, vec_t keys) {
+    const vec_t flipped = is_float || w == 8 ? v_sub(w, keys, o->offset) : keys;
+    return v_xor(flipped, is_float
+                              ? v_by_sign(w, v_xor(flipped, o->flip), o->flip_negative, o->flip)
+                              : o->flip);
+}
+
+V_INLINE void centre_rows_as(size_t w, bool is_float, const struct order *o, const char *loose,
+                             size_t pitch, size_t count, char *keys) {
+    const size_t row = ISA_SLOTS(4) * w;
+    const struct v_order vo = spread_order(w, o);
+    const struct v_centre c = spread_centre(w, o);
+    for (size_t i = 0; i < count; i++, loose += pitch, keys += row) {
+        UNROLL for (size_t at = 0; at < row; at += ISA_SLOTS(w) * w) v_store(
+            w, keys + at,
+            centred_keys(w, is_float, &c, elements_of(w, is_float, &vo, v_load(w, loose + at))));
+    }
+}
+
+/* From rows of loose keys, `pitch` bytes apart, to rows of centred ones. */
+V_KERNEL void centre_rows(const struct order *o, const char *loose, size_t pitch, size_t count,
+                          char *keys) {
+    BY_WIDE_FORMAT(o, centre_rows_as, loose, pitch, count, keys);
+}
+
+V_INLINE bool turns_lanes(size_t w, const struct lanes *in) {
+    return in->along == (ptrdiff_t)w && in->n >= TURNED_ROWS;
+}
+
+/* Points at the first elements of a vector's worth of lanes. */
+V_INLINE void point_at_lanes(size_t w, const char *x, ptrdiff_t across, const char **lanes) {
+    (void)w;
+    UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) lanes[i] = x + (ptrdiff_t)i * across;
+}
+
+/* TURNED_ROWS elements of each of a vector's worth of contiguous lanes, from `row` on. */
+V_INLINE void turn_rows(size_t w, const char *const *lanes, size_t row, vec_t *rows) {
+    UNROLL for (size_t i = 0; i < TURNED_ROWS; i += 16 / w)
+        v_load_columns(w, lanes, (row + i) * w, rows + i);
+}
+
+V_INLINE void load_group_as(size_t w, bool is_float, const struct order *o, struct lanes in,
+                            const char *x, char *keys) {
+    const size_t slots = ISA_SLOTS(w), pitch = ISA_SLOTS(4) * w;
+    const struct v_centre c = spread_centre(w, o);
+    struct trickle next = start_trickle(x, in.ahead, in.across, in.n * w);
+    for (size_t part = 0; part < ROW_PARTS(w); part++) {
+        const char *first = x + (ptrdiff_t)(part * slots) * in.across, *lanes[ISA_SLOTS(4)];
+        char *to = keys + part * slots * w;
+        if (!turns_lanes(w, &in)) {
+            for (size_t row = 0; row < in.n; row++, first += in.along) {
+                const vec_t v =
+                    in.across == (ptrdiff_t)w ? v_load(w, first) : v_gather(w, first, in.across);
+                prefetch(first, in.ahead);
+                v_store(w, to + row * pitch, centred_keys(w, is_float, &c, v));
+            }
+            continue;
+        }
+        point_at_lanes(w, first, in.across, lanes);
+        /* The last rows overlap those before. */
+        for (size_t end = TURNED_ROWS; end < in.n + TURNED_ROWS; end += TURNED_ROWS) {
+            const size_t row = min_size(end, in.n) - TURNED_ROWS;
+            vec_t rows[TURNED_ROWS];
+            trickle(&next, TURNED_ROWS * slots * w);
+            turn_rows(w, lanes, row, rows);
+            UNROLL for (size_t i = 0; i < TURNED_ROWS; i++)
+                v_store(w, to + (row + i) * pitch, centred_keys(w, is_float, &c, rows[i]));
+        }
+    }
+}
+
+/* Writes a row of keys for each element of the group of lanes that starts at x. */
+V_APART void load_group(const struct order *o, const struct lanes *in, const char *x, char *keys) {
+    BY_WIDE_FORMAT(o, load_group_as, *in, x, keys);
+}
+
+#endif

@@ -1,0 +1,357 @@
+/* Ranks contiguous lanes a group at a time, in two rounds.
+ *
+ * The best k elements of a lane lie in the k blocks whose minima are the best, or after the last
+ * whole block, and are no worse than the k-th of those minima. So the first round finds that bound
+ * for all lanes of the group at once, and the second ranks what passes it in those k blocks, which
+ * is seldom many more than k. Nothing is guessed, so nothing has to be done again. */
+#ifndef CTOPK_KERNELS_TOURNAMENT_H
+#define CTOPK_KERNELS_TOURNAMENT_H
+
+#include "blocks.h"
+#include "columns.h"
+
+/* The outcome of a group's first round, with an entry for each lane. */
+struct winners {
+    char least[ISA_SLOTS(4) * 8], kth[ISA_SLOTS(4) * 8]; /* of the minima */
+    char bounds[ISA_SLOTS(4) * 8];
+    uint64_t
+        beaten[ISA_SLOTS(4)]; /* the blocks that are not the best, for a k above REGISTER_ROWS */
+    uint64_t blocks[ISA_SLOTS(4)]; /* k bits are set; for k = 1, it is the number of the block */
+};
+
+/* Fills in the least and the k-th. The minima are keys of `o`. */
+V_INLINE void rank_minima_as(size_t w, const struct order *o, const struct tournament *t,
+                             struct winners *won) {
+    const size_t slots = ISA_SLOTS(4), step = ISA_SLOTS(w) * w, pitch = slots * w;
+    const size_t count = t->blocks.count, k = t->k;
+    char *const minima = t->blocks.minima;
+    if (k > REGISTER_ROWS && w == 4) { /* keys that are as narrow as words need no rows' numbers */
+        const size_t run = sorted_run(count, k), rows = quotient(count + run - 1, run) * run;
+        uint32_t *const words = t->columns->words;
+        for (size_t i = 0; i < count; i++)
+            v_store(4, words + i * slots, v_load_once(4, minima + i * pitch));
+        pad_rows(words, count, rows);
+        front_least_rows(words, count, rows, run, nothing_ahead);
+        v_store(4, won->least, v_load(4, words));
+        v_store(4, won->kth, v_load(4, words + (k - 1) * slots));
+        return;
+    }
+    if (k > REGISTER_ROWS) {
+        centre_rows(o, minima, pitch, count, t->columns->keys);
+        rank_columns(w, t->columns, count, k);
+        const uint32_t *first = t->columns->words, *last = first + (k - 1) * slots;
+        for (size_t i = 0; i < slots; i++) {
+            memcpy(won->least + i * w, minima + first[i] * pitch + i * w, w);
+            memcpy(won->kth + i * w, minima + last[i] * pitch + i * w, w);
+        }
+        return;
+    }
+    for (size_t at = 0; at < pitch; at += step) {
+        char sorted[REGISTER_ROWS * ISA_SLOTS(4) * 8];
+        if (k == 1) {
+            vec_t least = v_load(w, minima + at);
+            for (size_t i = 1; i < count; i++)
+                least = v_min(w, least, v_load(w, minima + i * pitch + at));
+            v_store(w, sorted, least);
+        } else {
+            for (size_t i = count; i % REGISTER_ROWS; i++)
+                v_store(w, minima + i * pitch + at, v_set(w, int_max(w)));
+            keep_least_rows(w, minima + at, round_up(count, REGISTER_ROWS), sorted);
+        }
+        v_store(w, won->least + at, v_load(w, sorted));
+        v_store(w, won->kth + at, v_load(w, sorted + (k - 1) * pitch));
+    }
+}
+
+/* bound_through() for a vector of exact keys. */
+V_INLINE vec_t bounds_through(size_t w, bool is_float, const struct v_order *o, vec_t keys) {
+    if (!is_float) return keys;
+    const vec_t is_zero = v_equal(w, keys, v_sub(w, o->offset, v_set(w, 1)));
+    return v_select(v_equal(w, keys, o->ceiling), v_set(w, int_max(w)), v_sub(w, keys, is_zero));
+}
+
+/* For each lane, a bit for each of `count` blocks whose minimum is above its entry in the row
+ * `limits`, or else below it. */
+V_INLINE void mark_blocks(size_t w, bool above, const char *minima, size_t count,
+                          const char *limits, uint64_t *marks) {
+    const size_t step = ISA_SLOTS(w) * w, pitch = ISA_SLOTS(4) * w;
+    char halves[2][ISA_SLOTS(4) * 8];
+    for (size_t at = 0; at < pitch; at += step) {
+        const vec_t limit = v_load(w, limits + at);
+        UNROLL for (size_t half = 0; half < 8 / w; half++) {
+            vec_t bits = v_set(w, 0);
+            for (size_t i = min_size(count, (half + 1) * 8 * w); i-- > half * 8 * w;) {
+                const vec_t key = v_load_once(w, minima + i * pitch + at);
+                bits = v_sub(w, v_add(w, bits, bits),
+                             above ? v_less(w, limit, key) : v_less(w, key, limit));
+            }
+            v_store(w, halves[half] + at, bits);
+        }
+    }
+    UNROLL for (size_t i = 0; i < ISA_SLOTS(4); i++) {
+        marks[i] = (uint64_t)load_int(w, halves[0] + i * w) & low_bits(8 * w);
+        if (w == 4) marks[i] |= (uint64_t)load_int(4, halves[1] + i * 4) << 32;
+    }
+}
+
+/* Chooses the blocks whose minima are within won->bounds. Where those are more than k, it keeps the
+ * first of those from `tied` on, or returns false if that is NULL. */
+V_INLINE bool choose_blocks_as(size_t w, const struct tournament *t, const char *tied,
+                               struct winners *won) {
+    const size_t count = t->blocks.count, pitch = ISA_SLOTS(4) * w;
+    uint64_t better[ISA_SLOTS(4)];
+    size_t total = 0;
+    if (t->k == 1) {
+        vec_t repeats = v_set(w, 0);
+        for (size_t at = 0; at < pitch; at += ISA_SLOTS(w) * w) {
+            const vec_t bound = v_load(w, won->bounds + at);
+            vec_t first = v_set(w, 0), none = v_set(w, -1), losers = v_set(w, (int64_t)count - 1);
+            for (size_t i = 0; i < count; i++) {
+                const vec_t loses =
+                    v_less(w, bound, v_load_once(w, t->blocks.minima + i * pitch + at));
+                none = v_and(none, loses);
+                first = v_sub(w, first, none);
+                losers = v_add(w, losers, loses);
+            }
+            repeats = v_or(repeats, losers);
+            v_store_indices(w, won->blocks + at / w, first);
+        }
+        return tied || v_all(v_equal(w, repeats, v_set(w, 0)));
+    }
+    if (t->k > REGISTER_ROWS)
+        mark_blocks(w, true, t->blocks.minima, count, won->least, won->beaten);
+    mark_blocks(w, true, t->blocks.minima, count, won->bounds, won->blocks);
+    UNROLL for (size_t i = 0; i < ISA_SLOTS(4); i++) total +=
+        count_bits(won->blocks[i] ^= low_bits(count));
+    if (total == ISA_SLOTS(4) * t->k) return true;
+    if (!tied) return false;
+    TRACE(shortcut, SHORTCUT_TIED_BLOCKS);
+    mark_blocks(w, false, t->blocks.minima, count, tied, better);
+    for (size_t i = 0; i < ISA_SLOTS(4); i++) {
+        uint64_t losers = won->blocks[i] ^ better[i];
+        for (size_t places = t->k - count_bits(better[i]); places; places--) losers &= losers - 1;
+        won->blocks[i] ^= losers;
+    }
+    return true;
+}
+
+V_APART bool choose_blocks(size_t w, const struct tournament *t, const char *tied,
+                           struct winners *won) {
+    return BY_KEY_WIDTH(w, choose_blocks_as, t, tied, won);
+}
+
+V_APART void rank_minima(const struct order *o, const struct tournament *t, struct winners *won) {
+    BY_KEY_WIDTH(o->width, rank_minima_as, o, t, won);
+}
+
+/* The bets of a sign are the keys of its elements, less the offset. Those of the other sign lie
+ * beyond zero, in the wrong order. So the bet is won if the k best lie on its side of zero, and
+ * there between the infinity and that zero which comes second among the keys. */
+V_INLINE bool win_by_bets(size_t w, const struct order *o, const struct lanes *in, const char *x,
+                          const struct tournament *t, struct winners *won) {
+    const struct order plain = {.width = w};
+    const bool leads = t->bet->negative == !o->flip; /* is it the better sign? */
+    const int64_t infinity = (o->padding & int_max(w)) - w / 8;
+    const vec_t lowest = v_set(w, leads ? ~infinity : 0), highest = v_set(w, leads ? -2 : infinity);
+    vec_t lost = v_set(w, 0);
+    if (!fold_bets(o, t->bet->negative, in, x, &t->blocks)) return false;
+    rank_minima(&plain, t, won);
+    UNROLL for (size_t at = 0; at < ISA_SLOTS(4) * w; at += ISA_SLOTS(w) * w) {
+        const vec_t kth = v_or(v_load(w, won->kth + at), v_set(w, w == 8 ? UINT32_MAX : 0));
+        lost = v_or(lost,
+                    v_or(v_less(w, v_load(w, won->least + at), lowest), v_less(w, highest, kth)));
+        v_store(w, won->bounds + at, kth);
+    }
+    if (v_any(lost) || !choose_blocks(w, t, w == 4 ? won->kth : NULL, won)) return false;
+    UNROLL for (size_t at = 0; at < ISA_SLOTS(4) * w; at += ISA_SLOTS(w) * w)
+        v_store(w, won->bounds + at, v_add(w, v_load(w, won->bounds + at), v_set(w, o->offset)));
+    TRACE(shortcut, SHORTCUT_GROUP_BET);
+    return true;
+}
+
+V_INLINE void first_round_as(size_t w, bool is_float, const struct order *o, const struct lanes *in,
+                             const char *x, const struct tournament *t, struct winners *won) {
+    if (is_float && places_bet(t->bet) && settle_bet(t->bet, win_by_bets(w, o, in, x, t, won)))
+        return;
+    char tied[ISA_SLOTS(4) * 8]; /* the least keys that tie with the k-th */
+    fold_keys(o, in, x, &t->blocks);
+    rank_minima(o, t, won);
+    const struct v_order vo = spread_order(w, o);
+    UNROLL for (size_t at = 0; at < ISA_SLOTS(4) * w; at += ISA_SLOTS(w) * w) {
+        const vec_t kth = exact_keys(w, is_float, &vo, v_load(w, won->kth + at));
+        v_store(w, won->bounds + at, bounds_through(w, is_float, &vo, kth));
+        v_store(w, tied + at, v_select(v_equal(w, kth, vo.floor), v_set(w, int_min(w)), kth));
+    }
+    choose_blocks(w, t, tied, won);
+    t->bet->negative = element_of(o, load_int(w, won->kth)) < 0;
+}
+
+/* Appends the elements of the vector at `index` that are within a bound, and among the `wanted`,
+ * to a list of `count`. Returns its new length. */
+V_INLINE size_t append_passing(size_t w, bool is_float, const struct v_order *o, vec_t bound,
+                               const char *lane, size_t index, uint32_t wanted, char *elements,
+                               uint32_t *indices, size_t count) {
+    const vec_t v = v_load(w, lane + index * w);
+    const uint32_t bits = ~v_bits(w, v_less(w, bound, loose_keys_of(w, is_float, o, v))) & wanted;
+    const vec_t kept = v_compress(w, v, bits), slots = v_chosen(bits);
+    v_store(w, elements + count * w, kept);
+    v_store(4, indices + count, v_add(4, slots, v_set(4, (int64_t)index)));
+    return count + v_count(bits);
+}
+
+/* In a trend, nearly all elements of the k blocks would pass. But then the worst of the best block
+ * is a closer bound, if that is made long enough to hold k. */
+V_INLINE vec_t tighten_bound(size_t w, bool is_float, const struct v_order *o, vec_t bound,
+                             const char *lane, size_t n, size_t k, size_t start, size_t block) {
+    const size_t slots = ISA_SLOTS(w), length = max_size(block, round_up(k, slots));
+    vec_t worst = v_set(w, int_min(w));
+    for (size_t at = min_size(start, n - length), end = at + length; at < end; at += slots)
+        worst = v_max(w, worst, loose_keys(w, is_float, o, lane + at * w));
+    if (v_any(v_less(w, bound, worst))) return bound;
+    TRACE(shortcut, SHORTCUT_TREND);
+    worst = v_xor(spread_least(w, v_xor(worst, v_set(w, -1))), v_set(w, -1));
+    return bounds_through(w, is_float, o, exact_keys(w, is_float, o, worst));
+}
+
+/* Lists each lane's finalists, and writes them as rows of keys. Returns the number of rows. */
+V_INLINE size_t load_finalists_as(size_t w, bool is_float, const struct order *o,
+                                  const struct lanes *in, const char *x,
+                                  const struct tournament *given, const struct winners *won) {
+    const struct tournament t = *given;
+    const size_t slots = ISA_SLOTS(w), n = in->n;
+    const uint32_t all = (uint32_t)low_bits(slots);
+    const struct v_order vo = spread_order(w, o);
+    size_t counts[ISA_SLOTS(4)], rows = max_size(t.k, TURNED_ROWS);
+    const size_t half = t.blocks.prefetches_all ? 0 : n * w / 2;
+    const ptrdiff_t across = in->across, ahead = in->ahead + (ptrdiff_t)ISA_SLOTS(4) / 2 * across;
+    for (size_t lane = 0; lane < ISA_SLOTS(4); lane++, x += across) {
+        const ptrdiff_t part =
+            ahead - (ptrdiff_t)((lane + 1) / 2) * across + (ptrdiff_t)(lane % 2 * half);
+        for (size_t i = 0; i < half; i += 2 * CACHE_LINE)
+            prefetch_bytes(x, part + (ptrdiff_t)i, 2 * CACHE_LINE);
+        vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
+        if (t.k > REGISTER_ROWS)
+            bound = tighten_bound(w, is_float, &vo, bound, x, n, t.k,
+                                  v_lowest(~won->beaten[lane]) * t.blocks.length, t.blocks.length);
+        char *elements = t.finalists + lane * t.pitch * w;
+        uint32_t *indices = t.indices + lane * t.pitch;
+        size_t count = 0, flood = 3 * t.k;
+        for (uint64_t left = won->blocks[lane]; left; left &= left - 1) {
+            size_t at = first_bit(left) * t.blocks.length;
+            const size_t end = at + t.blocks.length;
+            do
+                count =
+                    append_passing(w, is_float, &vo, bound, x, at, all, elements, indices, count);
+            while ((at += slots) < end);
+            if (count < flood) continue;
+            /* With k listed, later ties cannot win. */
+            const int64_t worst = merge_key(o, v_first(w, bound));
+            bound = v_set(w, worst - (worst > o->floor));
+            flood = SIZE_MAX;
+        }
+        for (size_t next = t.blocks.count * t.blocks.length; next < n; next += slots) {
+            const size_t at = min_size(next, n - slots);
+            count = append_passing(w, is_float, &vo, bound, x, at, all << (next - at) & all,
+                                   elements, indices, count);
+        }
+        rows = max_size(rows, counts[lane] = count);
+    }
+    /* Shorter lists are filled up with an element that loses its ties. It takes a place only if
+     * another thread has changed the input. */
+    for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
+        const vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
+        const vec_t filler = elements_of(w, is_float, &vo, bound);
+        size_t at = lane * t.pitch + counts[lane];
+        do {
+            v_store(w, t.finalists + at * w, filler);
+            v_store(4, t.indices + at, v_set(4, 0));
+        } while ((at += slots) < lane * t.pitch + rows);
+    }
+    const struct lanes finalists = {
+        t.finalists, ISA_SLOTS(4), rows, (ptrdiff_t)w, (ptrdiff_t)(t.pitch * w), 0};
+    load_group(o, &finalists, t.finalists, t.columns->keys);
+    return rows;
+}
+
+V_APART size_t load_finalists(const struct order *o, const struct lanes *in, const char *x,
+                              const struct tournament *t, const struct winners *won) {
+    return BY_WIDE_FORMAT(o, load_finalists_as, in, x, t, won);
+}
+
+/* For k = 1 the second round is a search of the winning block. */
+V_INLINE void search_winners_as(size_t w, bool is_float, const struct order *o,
+                                const struct lanes *in, const char *x, size_t block,
+                                const struct winners *won, uint32_t *best) {
+    const struct v_order vo = spread_order(w, o);
+    const size_t last = in->n - block;
+    const ptrdiff_t across = in->across;
+    for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
+        const struct leg leg = {.x = x + (ptrdiff_t)lane * across, .step = (ptrdiff_t)w};
+        const size_t start = min_size((size_t)won->blocks[lane] * block, last);
+        vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
+        if (is_float && w == 8) { /* a bet has left the lower half open */
+            for (size_t i = 0; i < block; i += BEST_LEAST_N)
+                bound = v_min(
+                    w, bound,
+                    least_key(w, true, &vo, leg.x + (start + i) * w, NULL, false, BEST_LEAST_N));
+            bound = bounds_through(w, true, &vo, spread_least(w, bound));
+        }
+        best[lane] = (uint32_t)search_block(w, is_float, &vo, &leg, start, block, bound);
+    }
+}
+
+V_APART void search_winners(const struct order *o, const struct lanes *in, const char *x,
+                            size_t block, const struct winners *won, uint32_t *best) {
+    BY_WIDE_FORMAT(o, search_winners_as, in, x, block, won, best);
+}
+
+/* From the rows that won the second round to their indices, and if `dense` their values. */
+V_INLINE void write_finalists(size_t w, bool dense, const struct tournament *t,
+                              const struct outputs *out, size_t first) {
+    const size_t slots = ISA_SLOTS(4), k = t->k, pitch = t->pitch;
+    const uint32_t *rows = t->columns->words, *listed = t->indices;
+    const char *elements = t->finalists;
+    uint32_t *ranking = out->ranking.at;
+    char *values = out->values, *indices = out->indices;
+    for (size_t place = 0; place < k; place++, rows += slots) {
+        size_t to = first * k + place, list = 0;
+        if (dense) {
+            prefetch(values + first * k * w, (ptrdiff_t)(WRITE_AHEAD + place * slots * w));
+            prefetch(indices + first * k * 8, (ptrdiff_t)(WRITE_AHEAD + place * slots * 8));
+        }
+        UNROLL for (size_t i = 0; i < slots; i++, to += k, list += pitch) {
+            const size_t from = list + rows[i];
+            if (!dense) ranking[to] = listed[from];
+            if (dense) store_int(8, indices + to * 8, listed[from]);
+            if (dense) memcpy(values + to * w, elements + from * w, w);
+        }
+    }
+}
+
+/* Writes the indices of each lane's best k, lane after lane. There are from k to MOST_BLOCKS
+ * blocks, each a whole number of vectors. For k = 1 they are any number that covers the lane, each
+ * a multiple of BEST_LEAST_N. */
+V_KERNEL void hold_tournament(const struct order *o, const struct lanes *in,
+                              const struct tournament *t, const struct outputs *out) {
+    const size_t slots = ISA_SLOTS(4), k = t->k;
+    ASSERT(in->count >= slots && in->along == (ptrdiff_t)o->width && t->blocks.length <= in->n);
+    ASSERT(k == 1 || (k <= t->blocks.count && t->blocks.count <= MOST_BLOCKS));
+    for (size_t next = 0; next < in->count; next += slots) {
+        const size_t first = min_size(next, in->count - slots);
+        const char *x = in->x + (ptrdiff_t)first * in->across;
+        uint32_t *to = out->ranking.at + first * k;
+        struct winners won;
+        BY_WIDE_FORMAT(o, first_round_as, in, x, t, &won);
+        if (k == 1) {
+            search_winners(o, in, x, t->blocks.length, &won, to);
+            continue;
+        }
+        rank_columns(o->width, t->columns, load_finalists(o, in, x, t, &won), k);
+        if (out->outflow == OUTFLOW_DENSE)
+            BY_KEY_WIDTH(o->width, write_finalists, true, t, out, first);
+        else
+            write_finalists(4, false, t, out, first);
+    }
+}
+
+#endif
