@@ -44,7 +44,7 @@ static const regime regimes[] = {
      .vector = "ROUTE_TOURNAMENT READ_IN_PLACE OUTFLOW_DENSE",
      .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
     {"argmax of rows",    TOPK,    CTOPK_F64, 20,   200,   1,    1,    DENSE,    1, 0,
-     .vector = "ROUTE_TOURNAMENT READ_IN_PLACE OUTFLOW_RANKING",
+     .vector = "ROUTE_TOURNAMENT READ_IN_PLACE OUTFLOW_DENSE",
      .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
     {"few rows",          TOPK,    CTOPK_F32, 3,    1000,  1,    20,   DENSE,    1, 0,
      .vector = "ROUTE_LANES READ_IN_PLACE GATHER_SIEVE",

@@ -16,7 +16,8 @@ enum {
     LEADERS_MAX_K = 32,
 };
 
-/* At least a group of lanes, of 4 or 8-byte elements. Steps are in bytes. */
+/* At least a group of lanes, or for kernels/direct.h a vector, of 4 or 8-byte elements. Steps are
+ * in bytes. */
 struct lanes {
     const char *x;
     size_t count, n;
@@ -89,8 +90,7 @@ struct columns {
 /* The blocks of kernels/blocks.h. */
 struct blocks {
     size_t count, length;
-    bool prefetches_all; /* of the next group; or else half, and the second round does the rest */
-    char *minima;        /* a row for each, padded to a multiple of REGISTER_ROWS */
+    char *minima; /* a row for each, padded to a multiple of REGISTER_ROWS */
 };
 
 /* The sizes and scratch of kernels/tournament.h. */

@@ -5,11 +5,9 @@
 #include "job.h"
 #include "plan_tuning.h"
 
-/* Narrow keys pack without loss. Others need a trial, and so lanes enough to hide one. */
 static bool suits_insertion(const struct job *job, bool strided) {
     const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
-    if (w == 8 || k > INSERT_MAX_K || (w == 4 && job->lanes < LANES_PER_TRIAL * TRIAL_LANES))
-        return false;
+    if (w == 8 || k > INSERT_MAX_K) return false;
     const bool sorts = !strided && k >= REGISTER_ROWS && k == n;
     return !sorts && n <= insertion_limits[strided][w / 4][bit_length(k - 1)];
 }
@@ -21,7 +19,8 @@ static void plan_insertion(struct job *job, bool strided) {
     /* Contiguous lanes are staged whole if they fit; any tile must hold k rows. */
     const size_t rows = round_up(strided ? k : min_size(n, STAGED_SIDE), KEY_SLOTS);
     plan->packing = PACK_TOP_BITS;
-    plan->trial = w == 4;
+    /* Narrow keys pack without loss. */
+    plan->trial = w == 4 && job->lanes >= LANES_PER_TRIAL * TRIAL_LANES;
     plan->batch = plan->tile_lanes =
         in_place ? round_up(STANDINGS_BYTES / (k * w), KEY_SLOTS)
                  : min_size(STAGE / rows / KEY_SLOTS * KEY_SLOTS, strided ? STAGE : STAGED_SIDE);

@@ -48,8 +48,11 @@ static bool plan_panel(struct job *job, size_t n, size_t k) {
  * longer one, and neighbouring tiles read the same memory, which must stay in the cache. */
 static size_t plan_tile_dim(const struct job *job) {
     const size_t lanes = job->dims[0].size, n = job->whole.n;
-    const bool fills =
-        lanes * job->order.key_width >= MAX_VECTOR_BYTES && multiply_sizes(lanes, n) >= SMALL_TILE;
+    /* 8-byte lanes that fill a vector but no group can still go directly, or in a panel. */
+    const bool enough =
+        lanes >= KEY_SLOTS || (lanes * job->order.key_width >= MAX_VECTOR_BYTES &&
+                               (n > NETWORK_ANY_K_N || job->whole.k <= DIRECT_MAX_K));
+    const bool fills = enough && multiply_sizes(lanes, n) >= SMALL_TILE;
     size_t wide = 0;
     if (fills || n > COPY_BYTES / max_size(magnitude(job->whole.view[SOURCE].along), 1)) return 0;
     for (size_t d = 1; d < job->ndim && job->dims[wide].size < NARROW_DIM; d++)

@@ -12,6 +12,27 @@ static bool suits_tournament(size_t w, size_t n, size_t k) {
     return n <= (k == 1 ? searched : tournament_bytes[bit_length((k - 1) / REGISTER_ROWS)] / w);
 }
 
+/* Of b blocks, about k^2 / 2b are read again, at n / b elements each. The sum of that and of
+ * ranking them is least where b grows as the cube root of k^2 n. */
+static size_t plan_leader_block(size_t n, size_t k) {
+    const size_t best = root_of(LEADERS_BALANCE * (double)(k * k * n), 3);
+    const size_t blocks = k == 1 ? 1 : min_size(best, LEADERS_MOST_BLOCKS);
+    return min_size(round_up(divide_up(n, blocks), FOLDED_ROWS), n / k);
+}
+
+/* The most lanes whose leaders a tile has room for. */
+static size_t lanes_with_leaders(size_t w, size_t n, size_t k) {
+    const size_t bytes = divide_up(n, plan_leader_block(n, k)) * LEADER_FIELDS * w;
+    return min_size(LEADERS_BYTES / bytes, PANEL_ROW_BYTES / w);
+}
+
+/* A tile that cuts the rows short would lose more in reading them than it gains. */
+static bool suits_leaders(size_t w, size_t lanes, size_t n, size_t k) {
+    return k <= LEADERS_MAX_K && n <= LEADERS_MOST_BYTES / w &&
+           (k <= DIRECT_MAX_K || n > LEADERS_FRACTION * k + NETWORK_ANY_K_N) &&
+           lanes_with_leaders(w, n, k) >= min_size(lanes, LEADERS_LEAST_ROW_BYTES / w);
+}
+
 static bool suits_network(size_t w, bool strided, size_t n, size_t k) {
     if (k == 1 || n > network_limits[strided][w / 4]) return false;
     if (w < 4) return n <= BOUND_FRACTION * k;
@@ -21,6 +42,14 @@ static bool suits_network(size_t w, bool strided, size_t n, size_t k) {
     return n <= fraction * k + NETWORK_ANY_K_N;
 }
 
+/* Too few lanes for a group may yet fill a vector of 8-byte slots, which is all that the direct
+ * route needs. Their rows are short, so reading them is one stream, however many there are. */
+static bool suits_half_group(const struct job *job, size_t lanes) {
+    const size_t k = job->whole.k;
+    return job->order.width == 8 && lanes * 8 >= job->kernels->vector_bytes && k <= DIRECT_MAX_K &&
+           job->whole.n <= HALF_GROUP_STEPS / k;
+}
+
 /* The first that suits, or ROUTE_LANES. `strided` lanes are closer to each other than their own
  * elements are. */
 static enum route plan_slot_route(const struct job *job, bool strided, bool may_pack) {
@@ -28,10 +57,10 @@ static enum route plan_slot_route(const struct job *job, bool strided, bool may_
     if (k <= DIRECT_MAX_K && n <= direct_limits[strided][w / 4][k - 1]) return ROUTE_DIRECT;
     if (w >= 4 && !strided && suits_tournament(w, n, k)) return ROUTE_TOURNAMENT;
     if (may_pack && suits_insertion(job, strided)) return ROUTE_INSERTION;
+    /* The rest is for keys that do not pack, or lanes that are too long for it. */
     if (w >= 4 && strided && k > 1 && k <= DIRECT_MAX_K && n <= UNPACKED_DIRECT_BYTES / w)
         return ROUTE_DIRECT;
-    if (w >= 4 && strided && k <= LEADERS_MAX_K && n <= LEADERS_MOST_BYTES / w &&
-        (k <= DIRECT_MAX_K || n > LEADERS_FRACTION * k + NETWORK_ANY_K_N))
+    if (w >= 4 && strided && suits_leaders(w, job->dims[job->plan.tile_dim].size, n, k))
         return ROUTE_LEADERS;
     if (w == 4 && k <= DIRECT_MAX_K && n <= NETWORK_ANY_K_N) return ROUTE_DIRECT;
     return suits_network(w, strided, n, k) ? ROUTE_NETWORK : ROUTE_LANES;
@@ -45,14 +74,6 @@ static size_t plan_tournament_block(size_t slots, size_t n, size_t k) {
     return max_size((best + slots / 2) / slots * slots, round_up(n / (MOST_BLOCKS + 1) + 1, slots));
 }
 
-/* Of b blocks, about k^2 / 2b are read again, at n / b elements each. The sum of that and of
- * ranking them is least where b grows as the cube root of k^2 n. */
-static size_t plan_leader_block(size_t n, size_t k) {
-    const size_t best = root_of(LEADERS_BALANCE * (double)(k * k * n), 3);
-    const size_t blocks = k == 1 ? 1 : min_size(best, LEADERS_MOST_BLOCKS);
-    return min_size(round_up(divide_up(n, blocks), FOLDED_ROWS), n / k);
-}
-
 /* Can the route's kernel write the outputs itself? The scratch does not depend on it. */
 static enum outflow plan_outflow(const struct job *job, const struct dim *dim) {
     const struct view *values = &job->whole.view[VALUES], *indices = &job->whole.view[INDICES];
@@ -63,7 +84,9 @@ static enum outflow plan_outflow(const struct job *job, const struct dim *dim) {
         route == ROUTE_LEADERS || route == ROUTE_INSERTION)
         return OUTFLOW_RANKING;
     if (dim->step[INDICES] == 8 && (!values->at || dim->step[VALUES] == w))
-        return route == ROUTE_TOURNAMENT ? OUTFLOW_RANKING : OUTFLOW_ADJACENT;
+        return route != ROUTE_TOURNAMENT ? OUTFLOW_ADJACENT
+               : k == 1                  ? OUTFLOW_DENSE
+                                         : OUTFLOW_RANKING;
     const bool dense = indices->along == 8 && dim->step[INDICES] == k * 8 &&
                        (!values->at || (values->along == w && dim->step[VALUES] == k * w));
     return dense && (route != ROUTE_NETWORK || k >= KEY_SLOTS) ? OUTFLOW_DENSE : OUTFLOW_RANKING;
@@ -87,8 +110,7 @@ static void plan_leaders(struct job *job, size_t lanes) {
     struct plan *plan = &job->plan;
     const size_t n = job->whole.n, w = job->order.width;
     plan->block = plan_leader_block(n, job->whole.k);
-    const size_t most = min_size(LEADERS_BYTES / (divide_up(n, plan->block) * LEADER_FIELDS * w),
-                                 PANEL_ROW_BYTES / w);
+    const size_t most = lanes_with_leaders(w, n, job->whole.k);
     plan->tile_lanes = round_up(divide_up(lanes, divide_up(lanes, most)), CACHE_LINE / 4);
     plan->batch = plan->tile_lanes;
     plan->tile_rows = FOLDED_ROWS * max_size(ADJACENT_ELEMENTS / FOLDED_ROWS / plan->tile_lanes, 1);
@@ -98,14 +120,13 @@ static void plan_leaders(struct job *job, size_t lanes) {
 static void plan_batches(struct job *job, bool strided) {
     struct plan *plan = &job->plan;
     const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
-    /* What is staged, or read again for its values, should stay in the L1 cache. */
-    const bool once = plan->reading == READ_IN_PLACE && w >= 4;
+    /* Of adjacent lanes, a batch should use whole cache lines. */
     const size_t least = strided ? min_size(CACHE_LINE / w, MAX_VECTOR_BYTES) : 1;
     if (plan->route == ROUTE_TOURNAMENT)
         plan->block = plan_tournament_block(job->kernels->vector_bytes / w, n, k);
     plan->tile_rows = n;
-    plan->batch = round_up(
-        max_size(STAGE / (once && plan->route == ROUTE_DIRECT ? 2 * k : n), least), KEY_SLOTS);
+    /* What is staged, or read again for its values, should stay in the L1 cache. */
+    plan->batch = round_up(max_size(STAGE / n, least), KEY_SLOTS);
     plan->tile_lanes = round_up((size_t)(TILE_WORK / lane_work(job, n, k)) + 1, plan->batch);
 }
 
@@ -114,11 +135,12 @@ static bool plan_slots(struct job *job, bool strided, bool may_pack) {
     struct plan *plan = &job->plan;
     const struct dim *dim = &job->dims[plan->tile_dim];
     const size_t group = job->kernels->vector_bytes / 4;
-    if (!has_vectors(job) || dim->size < group || job->options.kind != CTOPK_KIND_AUTO)
-        return false;
-    plan->route = plan_slot_route(job, strided, may_pack);
+    if (!has_vectors(job) || job->options.kind != CTOPK_KIND_AUTO) return false;
+    plan->route = dim->size >= group                 ? plan_slot_route(job, strided, may_pack)
+                  : suits_half_group(job, dim->size) ? ROUTE_DIRECT
+                                                     : ROUTE_LANES;
     if (plan->route == ROUTE_LANES) return false;
-    plan->least_lanes = group;
+    plan->least_lanes = min_size(group, dim->size);
     plan->block = 0;
     plan->outflow = plan_outflow(job, dim);
     plan->reading = plan_reads_in_place(job, dim) ? READ_IN_PLACE : READ_COPY;

@@ -198,6 +198,8 @@ enum {
     /* Where packing does not suit the keys, the direct route takes strided lanes up to this size.
      */
     UNPACKED_DIRECT_BYTES = 512,
+    /* And half a group of lanes, up to this product of n and k. */
+    HALF_GROUP_STEPS = 512,
     /* A tournament's two rounds pay from this size on, if they leave out most of the lane. */
     TOURNAMENT_LEAST_BYTES = 448,
     TOURNAMENT_FRACTION = 13,
@@ -211,9 +213,11 @@ enum {
      * lane than that, a panel's sample costs little, and its scan has half the work. */
     LEADERS_FRACTION = 18,
     LEADERS_MOST_BYTES = 48 << 10,
-    LEADERS_BALANCE = 5,
-    /* Those of a tile stay in the L2 cache, and its rows are still some cache lines long. */
-    LEADERS_BYTES = 512 << 10,
+    LEADERS_BALANCE = 4,
+    /* Those of a tile are written once and read once, so they may be somewhat more than the L2
+     * cache holds. It matters more that the tile reads most of a page from each row. */
+    LEADERS_BYTES = 1536 << 10,
+    LEADERS_LEAST_ROW_BYTES = 3072,
     LEADERS_MOST_BLOCKS = 256,
     /* The network takes what is too short for those two. Beyond their k, and for narrow elements,
      * it is up against a bound, which pays from a smaller multiple of k. */

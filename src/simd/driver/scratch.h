@@ -104,7 +104,7 @@ static void carve_columns(struct arena *arena, size_t kw, size_t rows, size_t k,
     carve_sorter(arena, sorter, kw, rows, 0);
 }
 
-FORCE_INLINE void carve_slots(struct arena *arena, const struct job *job, struct worker *worker) {
+NO_INLINE void carve_slots(struct arena *arena, const struct job *job, struct worker *worker) {
     const struct plan *plan = &job->plan;
     const size_t n = job->whole.n, k = job->whole.k, kw = job->order.key_width;
     const size_t lanes = plan->batch + KEY_SLOTS,
@@ -126,7 +126,6 @@ FORCE_INLINE void carve_slots(struct arena *arena, const struct job *job, struct
     if (winners) {
         struct tournament *t = &worker->tournament;
         t->k = k;
-        t->blocks.prefetches_all = k == 1;
         t->blocks.length = plan->block;
         t->blocks.count = k == 1 ? blocks : n / plan->block;
         t->bet = &worker->bet;

@@ -30,23 +30,32 @@ static struct view widen_keys(struct worker *worker, const struct view *x, size_
     return by == BY_LANE ? by_lane : by_row;
 }
 
+/* As the kernel needs it, or else as the elements lie. Those that lie neither way are gathered,
+ * which may as well make rows. */
+static enum order_of_runs staging_order(const struct job *job, const struct tile *tile) {
+    const size_t w = job->order.width;
+    if (job->plan.route == ROUTE_TOURNAMENT) return BY_LANE;
+    const bool gathered = w >= 4 && magnitude(tile->view[SOURCE].along) > 2 * w;
+    return job->plan.route == ROUTE_LEADERS || tile->n < TURNED_ROWS || gathered
+               ? BY_ROW
+               : natural_order(tile);
+}
+
 /* Rows [first, first + rows) of a tile as the kernels take them: where they lie, or else staged. */
 static struct lanes lanes_in_slots(struct worker *worker, const struct tile *tile, size_t first,
                                    size_t rows) {
     const struct job *job = worker->job;
     const size_t w = job->order.width;
     const bool by_rows = job->plan.route == ROUTE_LEADERS;
-    const enum order_of_runs by = job->plan.route == ROUTE_TOURNAMENT ? BY_LANE
-                                  : by_rows || tile->n < TURNED_ROWS  ? BY_ROW
-                                                                      : natural_order(tile);
+    const enum order_of_runs by = staging_order(job, tile);
     struct view x = tile->view[SOURCE];
     ptrdiff_t ahead =
-        by_rows ? plan_rows_ahead(tile, &x, first, rows) : plan_group_ahead(&x, rows * w);
+        by_rows ? plan_rows_ahead(tile, &x, first, 2 * rows) : plan_group_ahead(&x, rows * w);
     x.at = element_at(&x, 0, first);
     if (job->plan.reading == READ_COPY) x = stage_tile(worker, tile, first, rows, by).view[SOURCE];
     if (w < 4) x = widen_keys(worker, &x, tile->lanes, rows, by);
     if (w < 4 || job->plan.reading == READ_COPY)
-        ahead = by == BY_LANE ? plan_ahead_of_copy(tile, 1, x.at) : 0;
+        ahead = natural_order(tile) == BY_LANE && !by_rows ? plan_ahead_of_copy(tile, 1, x.at) : 0;
     const struct lanes in = {x.at, tile->lanes, rows, x.along, x.across, ahead};
     return in;
 }
@@ -93,7 +102,12 @@ static void run_layers_singly(struct worker *worker, const struct tile *tile) {
 
 static void run_slots(struct worker *worker, const struct tile *tile) {
     const struct plan *plan = &worker->job->plan;
-    if (tile->layers > 1 && plan->outflow == OUTFLOW_RANKING) {
+    if (plan->outflow != OUTFLOW_RANKING &&
+        !plan->stage_length) { /* it needs no scratch by the lane */
+        run_slot_batch(worker, tile);
+        return;
+    }
+    if (tile->layers > 1) {
         run_layers_singly(worker, tile);
         return;
     }

@@ -37,7 +37,7 @@ V_INLINE void fold_step(size_t w, bool is_float, const struct v_order *o, enum e
 }
 
 /* Writes a row for each of b->count blocks. A last one that is not whole starts up to a vector
- * early. */
+ * early. It prefetches half of a later group, and leaves the rest to prefetch_rest(). */
 V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum extreme extreme,
                           const struct lanes *in, const char *x, struct blocks b, vec_t *highest) {
     const size_t slots = ISA_SLOTS(w), step = slots * w, pitch = ISA_SLOTS(4) * w;
@@ -53,11 +53,9 @@ V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum
             vec_t kept[ISA_SLOTS(4)];
             if (end > bytes) at = bytes - round_up(bytes - at, step), end = bytes;
             trickle(&next, slots * step / 2);
-            if (b.prefetches_all) trickle(&next, slots * step / 2);
             fold_step(w, is_float, o, extreme, lanes, at, true, kept, highest);
             while ((at += step) < end) {
                 trickle(&next, slots * step / 2);
-                if (b.prefetches_all) trickle(&next, slots * step / 2);
                 fold_step(w, is_float, o, extreme, lanes, at, false, kept, highest);
             }
             vec_t row = extreme_of_each(w, o ? w : 4, extreme, kept);
@@ -65,6 +63,15 @@ V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum
             v_store(w, to, o || w == 4 ? row : v_and(row, upper));
         }
     }
+}
+
+/* A share of that half, for each of a group's lanes in turn, so that the memory works meanwhile. */
+V_INLINE void prefetch_rest(size_t w, const struct lanes *in, const char *x, size_t lane) {
+    const size_t half = in->n * w / 2;
+    const ptrdiff_t part =
+        in->ahead + (ptrdiff_t)((ISA_SLOTS(4) + lane) / 2 * (size_t)in->across + lane % 2 * half);
+    for (size_t i = 0; i < half; i += 2 * CACHE_LINE)
+        prefetch_bytes(x, part + (ptrdiff_t)i, 2 * CACHE_LINE);
 }
 
 V_INLINE void fold_keys_as(size_t w, bool is_float, const struct order *o, const struct lanes *in,

@@ -91,16 +91,18 @@ V_APART void fetch_elements(size_t w, const struct lanes *in, const char *x, siz
 /* Turns the keys into their elements. A zero or a NaN shares its key, so it is read again. */
 V_INLINE void restore_elements(size_t w, bool is_float, size_t k, const struct v_centre *c,
                                const struct lanes *in, const char *x, struct podium *p) {
+    /* This addition takes the magnitudes from 1 on to the least integers, and zero to the greatest.
+     */
+    const vec_t turn = v_set(w, int_max(w)), most = v_add(w, c->infinity, turn);
     vec_t shared = v_set(w, 0);
     UNROLL for (size_t i = 0; i < k; i++) {
-        const vec_t key = p->keys[i];
+        const vec_t key = p->keys[i], size = v_with_sign(w, key, key);
         if (!is_float) {
             p->keys[i] = v_xor(w == 8 ? v_sub(w, key, c->offset) : key, c->flip);
             continue;
         }
-        shared = v_or(shared, v_or(v_equal(w, key, v_set(w, 0)), v_equal(w, key, c->nan)));
-        p->keys[i] =
-            v_xor(v_xor(v_with_sign(w, key, key), c->flip), v_and(key, v_set(w, int_min(w))));
+        shared = v_or(shared, v_less(w, most, v_add(w, size, turn)));
+        p->keys[i] = v_or(size, v_and(v_xor(key, c->flip), v_set(w, int_min(w))));
     }
     if (!is_float || !v_any(shared)) return;
     char rows[DIRECT_MAX_K][MAX_VECTOR_BYTES], *row = rows[0];
@@ -145,32 +147,36 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
     const struct lanes in = *given;
     const struct v_centre c = spread_centre(w, o);
     const ptrdiff_t across = turns ? in.across : (ptrdiff_t)w;
-    for (ptrdiff_t layer = 0; layer < (ptrdiff_t)layers->count; layer++) {
-        const char *first = in.x + layer * layers->x;
-        const ptrdiff_t values = layer * layers->values, indices = layer * layers->indices;
-        for (size_t next = 0; next < in.count; next += slots) {
-            const size_t lane = min_size(next, in.count - slots);
+    const struct outputs to = *out;
+    const size_t last = in.count - slots;
+    const char *first = in.x;
+    char *values = to.values, *indices = to.indices;
+    for (size_t left = layers->count;;) {
+        for (size_t lane = 0;; lane = min_size(lane + slots, last)) {
             const char *x = first + (ptrdiff_t)lane * across;
             struct podium p;
             if (turns)
                 enter_turned(w, is_float, k, &c, &in, x, &p);
             else
                 enter_rows(w, is_float, k, &c, &in, x, &p);
-            if (out->outflow == OUTFLOW_RANKING) {
-                store_ranking(w, k, &p, out->ranking, lane);
-                continue;
-            }
-            restore_elements(w, is_float, k, &c, given, x, &p);
-            if (k > 1 && out->outflow == OUTFLOW_DENSE) {
+            if (to.outflow != OUTFLOW_RANKING) restore_elements(w, is_float, k, &c, given, x, &p);
+            if (to.outflow == OUTFLOW_RANKING) {
+                store_ranking(w, k, &p, to.ranking, lane);
+            } else if (k > 1 && to.outflow == OUTFLOW_DENSE) {
                 interleave_places(w, k, p.keys);
                 interleave_places(w, k, p.indices);
-                store_places(w, k, &p, out->values + values + lane * k * w, (ptrdiff_t)(slots * w),
-                             out->indices + indices + lane * k * 8, (ptrdiff_t)(slots * 8));
+                store_places(w, k, &p, values + lane * k * w, (ptrdiff_t)(slots * w),
+                             indices + lane * k * 8, (ptrdiff_t)(slots * 8));
             } else {
-                store_places(w, k, &p, out->values + values + lane * w, out->value_along,
-                             out->indices + indices + lane * 8, out->index_along);
+                store_places(w, k, &p, values + lane * w, to.value_along, indices + lane * 8,
+                             to.index_along);
             }
+            if (lane == last) break;
         }
+        if (!--left) return;
+        first += layers->x;
+        values += layers->values;
+        indices += layers->indices;
     }
 }
 
@@ -199,7 +205,7 @@ V_KERNEL void select_directly(const struct order *o, const struct lanes *in, siz
                                      const struct layers *,
                                      const struct outputs *) = {EACH_DIRECT(DIRECT_ENTRY)};
     const size_t turns = turns_lanes(o->width, in), format = o->width / 8 * 2 + o->is_float;
-    ASSERT(k <= DIRECT_MAX_K && k <= in->n && in->count >= ISA_SLOTS(4));
+    ASSERT(k <= DIRECT_MAX_K && k <= in->n && in->count >= ISA_SLOTS(o->width));
     ASSERT((turns || in->across == (ptrdiff_t)o->width));
     instances[(2 * format + turns) * DIRECT_MAX_K + k - 1](o, in, layers, out);
 }

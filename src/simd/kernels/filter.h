@@ -39,8 +39,8 @@ V_INLINE size_t list_bits(uint64_t bits, uint32_t start, uint32_t *out) {
         return count;
     }
     vec_t positions = v_add(4, v_iota(4), v_set(4, start));
-    UNROLL for (size_t i = 0; i < STRIP; i += slots) {
-        uint32_t some = (uint32_t)(bits >> i & low_bits(slots));
+    for (size_t i = 0; i < STRIP; i += slots, bits >>= slots) {
+        uint32_t some = (uint32_t)(bits & low_bits(slots));
         v_store(4, out, v_compress(4, positions, some));
         out += v_count(some);
         positions = v_add(4, positions, v_set(4, (int64_t)slots));

@@ -8,18 +8,24 @@
 
 #include "columns.h"
 
-/* If a leader is `alone` it has no runner-up to show a tie, so its key is a centred one. */
-V_INLINE void fold_rows(size_t w, bool is_float, bool alone, size_t count, const struct order *o,
-                        struct lanes in, size_t first, bool fresh, char *leaders) {
+/* Takes FOLDED_ROWS rows, with the last again in place of any that are missing: at worst that is a
+ * false runner-up. If a leader is `alone` it has none to show a tie, so its key is a centred one.
+ */
+V_INLINE void fold_rows(size_t w, bool is_float, bool alone, const struct order *o, struct lanes in,
+                        size_t first, bool fresh, char *leaders) {
     const size_t slots = ISA_SLOTS(4), pitch = slots * w;
     const struct v_order vo = spread_order(w, o);
     const struct v_centre c = spread_centre(w, o);
+    const char *rows[FOLDED_ROWS];
     vec_t indices[FOLDED_ROWS];
-    UNROLL for (size_t i = 0; i < count; i++) indices[i] = v_set(w, (int64_t)(first + i));
+    UNROLL for (size_t i = 0; i < FOLDED_ROWS; i++) {
+        rows[i] = in.x + (ptrdiff_t)min_size(i, in.n - 1) * in.along;
+        indices[i] = v_set(w, (int64_t)(first + i));
+    }
     for (size_t next = 0; next < in.count; next += slots, leaders += LEADER_FIELDS * pitch) {
-        const char *x = in.x + min_size(next, in.count - slots) * w;
-        UNROLL for (size_t i = 0; i < count; i++) prefetch(x + (ptrdiff_t)i * in.along, in.ahead);
-        for (size_t at = 0; at < pitch; at += ISA_SLOTS(w) * w) {
+        const size_t group = min_size(next, in.count - slots) * w;
+        UNROLL for (size_t i = 0; i < FOLDED_ROWS; i++) prefetch(rows[i] + group, in.ahead);
+        UNROLL for (size_t at = 0; at < pitch; at += ISA_SLOTS(w) * w) {
             char *own = leaders + at;
             vec_t best = v_set(w, int_max(w)), second = best, index = indices[0];
             if (!fresh) {
@@ -27,8 +33,8 @@ V_INLINE void fold_rows(size_t w, bool is_float, bool alone, size_t count, const
                 index = v_load(w, own + LEADER_INDEX * pitch);
                 if (!alone) second = v_load(w, own + RUNNER_UP_KEY * pitch);
             }
-            UNROLL for (size_t i = 0; i < count; i++) {
-                const vec_t v = v_load(w, x + at + (ptrdiff_t)i * in.along);
+            UNROLL for (size_t i = 0; i < FOLDED_ROWS; i++) {
+                const vec_t v = v_load(w, rows[i] + group + at);
                 const vec_t key =
                     alone ? centred_keys(w, is_float, &c, v) : loose_keys_of(w, is_float, &vo, v);
                 const vec_t leads = v_less(w, key, best);
@@ -47,15 +53,11 @@ V_INLINE void fold_rows(size_t w, bool is_float, bool alone, size_t count, const
 V_INLINE void fold_leaders_as(size_t w, bool is_float, const struct order *given, bool alone,
                               struct lanes in, size_t first, bool fresh, char *leaders) {
     const struct order o = *given;
-    const char *x = in.x;
-    for (size_t row = 0; row < in.n; fresh = false) {
-        const bool whole = row + FOLDED_ROWS <= in.n;
-        in.x = x + (ptrdiff_t)row * in.along;
-        if (whole)
-            fold_rows(w, is_float, alone, FOLDED_ROWS, &o, in, first + row, fresh, leaders);
-        else
-            fold_rows(w, is_float, alone, 1, &o, in, first + row, fresh, leaders);
-        row += whole ? FOLDED_ROWS : 1;
+    for (size_t row = 0; row < in.n; row += FOLDED_ROWS, fresh = false) {
+        struct lanes rest = in;
+        rest.x += (ptrdiff_t)row * in.along;
+        rest.n -= row;
+        fold_rows(w, is_float, alone, &o, rest, first + row, fresh, leaders);
     }
 }
 

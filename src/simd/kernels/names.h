@@ -268,6 +268,7 @@
 #define extreme_of_each ISA_NAME(extreme_of_each)
 #define fold_step ISA_NAME(fold_step)
 #define fold_blocks ISA_NAME(fold_blocks)
+#define prefetch_rest ISA_NAME(prefetch_rest)
 #define fold_keys_as ISA_NAME(fold_keys_as)
 #define fold_keys ISA_NAME(fold_keys)
 #define fold_bets_as ISA_NAME(fold_bets_as)

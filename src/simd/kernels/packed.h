@@ -126,7 +126,6 @@ V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, s
 V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standings s,
                              struct runs in, size_t first) {
     switch (s.k) {
-    case 1: pack_rows_as(false, 1, o, s, in, first); break; /* only narrow keys come */
     case 2: pack_rows_as(is_float, 2, o, s, in, first); break;
     case 3: pack_rows_as(is_float, 3, o, s, in, first); break;
     case 4: pack_rows_as(is_float, 4, o, s, in, first); break;
@@ -140,9 +139,11 @@ V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standi
  * be a multiple of 8. The last vector overlaps the one before, but has standings of its own. */
 V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const struct runs *in,
                         size_t first) {
-    ASSERT(first % 8 == 0 && in->length >= ISA_SLOTS(4));
+    ASSERT((s->k > 1 || !o->is_float) && first % 8 == 0 && in->length >= ISA_SLOTS(4));
     if (s->k > 8)
         pack_eights(o->is_float, round_up(s->k, 8), o, *s, *in, first);
+    else if (s->k == 1) /* only narrow keys come */
+        pack_rows_as(false, 1, o, *s, *in, first);
     else if (o->is_float)
         pack_rows_by_k(true, o, *s, *in, first);
     else

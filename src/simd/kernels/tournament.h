@@ -188,11 +188,11 @@ V_INLINE void first_round_as(size_t w, bool is_float, const struct order *o, con
 
 /* Appends the elements of the vector at `index` that are within a bound, and among the `wanted`,
  * to a list of `count`. Returns its new length. */
-V_INLINE size_t append_passing(size_t w, bool is_float, const struct v_order *o, vec_t bound,
-                               const char *lane, size_t index, uint32_t wanted, char *elements,
-                               uint32_t *indices, size_t count) {
+V_INLINE size_t append_passing(size_t w, const struct v_order *o, vec_t bound, const char *lane,
+                               size_t index, uint32_t wanted, char *elements, uint32_t *indices,
+                               size_t count) {
     const vec_t v = v_load(w, lane + index * w);
-    const uint32_t bits = ~v_bits(w, v_less(w, bound, loose_keys_of(w, is_float, o, v))) & wanted;
+    const uint32_t bits = ~v_bits(w, v_less(w, bound, loose_keys_of(w, true, o, v))) & wanted;
     const vec_t kept = v_compress(w, v, bits), slots = v_chosen(bits);
     v_store(w, elements + count * w, kept);
     v_store(4, indices + count, v_add(4, slots, v_set(4, (int64_t)index)));
@@ -206,32 +206,30 @@ V_INLINE vec_t tighten_bound(size_t w, bool is_float, const struct v_order *o, v
     const size_t slots = ISA_SLOTS(w), length = max_size(block, round_up(k, slots));
     vec_t worst = v_set(w, int_min(w));
     for (size_t at = min_size(start, n - length), end = at + length; at < end; at += slots)
-        worst = v_max(w, worst, loose_keys(w, is_float, o, lane + at * w));
+        worst = v_max(w, worst, loose_keys(w, true, o, lane + at * w));
     if (v_any(v_less(w, bound, worst))) return bound;
     TRACE(shortcut, SHORTCUT_TREND);
     worst = v_xor(spread_least(w, v_xor(worst, v_set(w, -1))), v_set(w, -1));
     return bounds_through(w, is_float, o, exact_keys(w, is_float, o, worst));
 }
 
-/* Lists each lane's finalists, and writes them as rows of keys. Returns the number of rows. */
-V_INLINE size_t load_finalists_as(size_t w, bool is_float, const struct order *o,
-                                  const struct lanes *in, const char *x,
-                                  const struct tournament *given, const struct winners *won) {
+/* Lists each lane's finalists, and writes them as rows of keys. Returns the number of rows. The
+ * mapping for floats is right for integers too, and here it costs little more. */
+V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct lanes *in,
+                                  const char *first, const struct tournament *given,
+                                  const struct winners *won) {
     const struct tournament t = *given;
     const size_t slots = ISA_SLOTS(w), n = in->n;
     const uint32_t all = (uint32_t)low_bits(slots);
     const struct v_order vo = spread_order(w, o);
     size_t counts[ISA_SLOTS(4)], rows = max_size(t.k, TURNED_ROWS);
-    const size_t half = t.blocks.prefetches_all ? 0 : n * w / 2;
-    const ptrdiff_t across = in->across, ahead = in->ahead + (ptrdiff_t)ISA_SLOTS(4) / 2 * across;
-    for (size_t lane = 0; lane < ISA_SLOTS(4); lane++, x += across) {
-        const ptrdiff_t part =
-            ahead - (ptrdiff_t)((lane + 1) / 2) * across + (ptrdiff_t)(lane % 2 * half);
-        for (size_t i = 0; i < half; i += 2 * CACHE_LINE)
-            prefetch_bytes(x, part + (ptrdiff_t)i, 2 * CACHE_LINE);
+    const struct lanes lanes = *in;
+    for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
+        const char *x = first + (ptrdiff_t)lane * lanes.across;
+        prefetch_rest(w, &lanes, first, lane);
         vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
         if (t.k > REGISTER_ROWS)
-            bound = tighten_bound(w, is_float, &vo, bound, x, n, t.k,
+            bound = tighten_bound(w, o->is_float, &vo, bound, x, n, t.k,
                                   v_lowest(~won->beaten[lane]) * t.blocks.length, t.blocks.length);
         char *elements = t.finalists + lane * t.pitch * w;
         uint32_t *indices = t.indices + lane * t.pitch;
@@ -239,9 +237,7 @@ V_INLINE size_t load_finalists_as(size_t w, bool is_float, const struct order *o
         for (uint64_t left = won->blocks[lane]; left; left &= left - 1) {
             size_t at = first_bit(left) * t.blocks.length;
             const size_t end = at + t.blocks.length;
-            do
-                count =
-                    append_passing(w, is_float, &vo, bound, x, at, all, elements, indices, count);
+            do count = append_passing(w, &vo, bound, x, at, all, elements, indices, count);
             while ((at += slots) < end);
             if (count < flood) continue;
             /* With k listed, later ties cannot win. */
@@ -251,8 +247,8 @@ V_INLINE size_t load_finalists_as(size_t w, bool is_float, const struct order *o
         }
         for (size_t next = t.blocks.count * t.blocks.length; next < n; next += slots) {
             const size_t at = min_size(next, n - slots);
-            count = append_passing(w, is_float, &vo, bound, x, at, all << (next - at) & all,
-                                   elements, indices, count);
+            count = append_passing(w, &vo, bound, x, at, all << (next - at) & all, elements,
+                                   indices, count);
         }
         rows = max_size(rows, counts[lane] = count);
     }
@@ -260,7 +256,7 @@ V_INLINE size_t load_finalists_as(size_t w, bool is_float, const struct order *o
      * another thread has changed the input. */
     for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
         const vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
-        const vec_t filler = elements_of(w, is_float, &vo, bound);
+        const vec_t filler = elements_of(w, true, &vo, bound);
         size_t at = lane * t.pitch + counts[lane];
         do {
             v_store(w, t.finalists + at * w, filler);
@@ -275,34 +271,38 @@ V_INLINE size_t load_finalists_as(size_t w, bool is_float, const struct order *o
 
 V_APART size_t load_finalists(const struct order *o, const struct lanes *in, const char *x,
                               const struct tournament *t, const struct winners *won) {
-    return BY_WIDE_FORMAT(o, load_finalists_as, in, x, t, won);
+    return BY_KEY_WIDTH(o->width, load_finalists_as, o, in, x, t, won);
 }
 
-/* For k = 1 the second round is a search of the winning block. */
-V_INLINE void search_winners_as(size_t w, bool is_float, const struct order *o,
-                                const struct lanes *in, const char *x, size_t block,
-                                const struct winners *won, uint32_t *best) {
+/* For k = 1 the second round is a search of the winning block, for the group from lane `first` on.
+ */
+V_INLINE void search_winners_as(size_t w, bool is_float, const struct order *o, struct lanes in,
+                                size_t first, const struct winners *won, struct outputs out) {
     const struct v_order vo = spread_order(w, o);
-    const size_t last = in->n - block;
-    const ptrdiff_t across = in->across;
+    const char *const x = in.x + (ptrdiff_t)first * in.across;
     for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
-        const struct leg leg = {.x = x + (ptrdiff_t)lane * across, .step = (ptrdiff_t)w};
-        const size_t start = min_size((size_t)won->blocks[lane] * block, last);
+        const struct leg leg = {.x = x + (ptrdiff_t)lane * in.across, .step = (ptrdiff_t)w};
+        const size_t start =
+            min_size((size_t)won->blocks[lane] * BEST_LEAST_N, in.n - BEST_LEAST_N);
         vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
+        prefetch_rest(w, &in, x, lane);
         if (is_float && w == 8) { /* a bet has left the lower half open */
-            for (size_t i = 0; i < block; i += BEST_LEAST_N)
-                bound = v_min(
-                    w, bound,
-                    least_key(w, true, &vo, leg.x + (start + i) * w, NULL, false, BEST_LEAST_N));
+            bound = least_key(w, true, &vo, leg.x + start * w, NULL, false, BEST_LEAST_N);
             bound = bounds_through(w, true, &vo, spread_least(w, bound));
         }
-        best[lane] = (uint32_t)search_block(w, is_float, &vo, &leg, start, block, bound);
+        const size_t best = search_block(w, is_float, &vo, &leg, start, BEST_LEAST_N, bound);
+        if (out.outflow == OUTFLOW_RANKING) {
+            out.ranking.at[first + lane] = (uint32_t)best;
+            continue;
+        }
+        memcpy(out.values + (first + lane) * w, leg.x + best * w, w);
+        store_int(8, out.indices + (first + lane) * 8, (int64_t)best);
     }
 }
 
-V_APART void search_winners(const struct order *o, const struct lanes *in, const char *x,
-                            size_t block, const struct winners *won, uint32_t *best) {
-    BY_WIDE_FORMAT(o, search_winners_as, in, x, block, won, best);
+V_APART void search_winners(const struct order *o, const struct lanes *in, size_t first,
+                            const struct winners *won, const struct outputs *out) {
+    BY_WIDE_FORMAT(o, search_winners_as, *in, first, won, *out);
 }
 
 /* From the rows that won the second round to their indices, and if `dense` their values. */
@@ -328,9 +328,9 @@ V_INLINE void write_finalists(size_t w, bool dense, const struct tournament *t,
     }
 }
 
-/* Writes the indices of each lane's best k, lane after lane. There are from k to MOST_BLOCKS
- * blocks, each a whole number of vectors. For k = 1 they are any number that covers the lane, each
- * a multiple of BEST_LEAST_N. */
+/* Finds the best k of each lane. A ranking goes lane after lane, and outputs must be dense. There
+ * are from k to MOST_BLOCKS blocks, each a whole number of vectors; but for k = 1, as many of
+ * BEST_LEAST_N as cover the lane. */
 V_KERNEL void hold_tournament(const struct order *o, const struct lanes *in,
                               const struct tournament *t, const struct outputs *out) {
     const size_t slots = ISA_SLOTS(4), k = t->k;
@@ -339,11 +339,10 @@ V_KERNEL void hold_tournament(const struct order *o, const struct lanes *in,
     for (size_t next = 0; next < in->count; next += slots) {
         const size_t first = min_size(next, in->count - slots);
         const char *x = in->x + (ptrdiff_t)first * in->across;
-        uint32_t *to = out->ranking.at + first * k;
         struct winners won;
         BY_WIDE_FORMAT(o, first_round_as, in, x, t, &won);
         if (k == 1) {
-            search_winners(o, in, x, t->blocks.length, &won, to);
+            search_winners(o, in, first, &won, out);
             continue;
         }
         rank_columns(o->width, t->columns, load_finalists(o, in, x, t, &won), k);

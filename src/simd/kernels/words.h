@@ -158,8 +158,8 @@ V_INLINE void fetch_records_as(size_t w, struct records r, const uint32_t *words
 }
 
 /* Delivers the records that the first `count` words name. */
-V_INLINE void deliver_words(size_t w, const struct sorter *s, struct records r, bool positions,
-                            uint32_t *words, size_t count, uint32_t position_mask) {
+V_APART void deliver_words(size_t w, const struct sorter *s, struct records r, bool positions,
+                           uint32_t *words, size_t count, uint32_t position_mask) {
     const struct outlet *outlet = s->outlet;
     const size_t rank = outlet ? rank_at(outlet, r.indices) : 0;
     if (outlet && outlet->wants_keys && !(positions && outlet->has_elements)) {
