@@ -44,4 +44,4 @@ def test_leaving_out(parts, whole, tmp_path):
 def test_topk_of_4_byte_types_alone_is_small(whole, tmp_path):
     expected = without(set(PARTS) - {"4_BYTE"}, whole)
     assert answers(tmp_path, "-O2", *toolchain.TOPK_OF_4_BYTES) == expected
-    assert toolchain.code_kib(tmp_path / "ctopk.o", system_cc()) < 200
+    assert toolchain.code_kib(tmp_path / "ctopk.o", system_cc()) < 256

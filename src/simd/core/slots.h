@@ -46,6 +46,17 @@ FORCE_INLINE void trickle(struct trickle *t, size_t bytes) {
     if ((t->left -= (ptrdiff_t)bytes) <= 0) t->at += t->gap, t->left += (ptrdiff_t)t->length;
 }
 
+/* The same, in shares of any size. */
+struct rest {
+    struct trickle trickle;
+    ptrdiff_t owed;
+};
+
+FORCE_INLINE void prefetch_rest(struct rest *rest, size_t bytes) {
+    for (rest->owed += (ptrdiff_t)bytes; rest->owed > 0; rest->owed -= 4 * CACHE_LINE)
+        trickle(&rest->trickle, 4 * CACHE_LINE);
+}
+
 /* Where the chosen indices of some lanes go, best first. One of the steps is 1. */
 struct places {
     uint32_t *at;

@@ -144,12 +144,17 @@ static enum gather plan_gather(const struct job *job, enum reading reading, size
     return (panel || !masked) && plan_capacity(job, panel, n, k) == n ? GATHER_ALL : GATHER_SCAN;
 }
 
+FORCE_INLINE bool is_uncached(const struct job *job) {
+    return multiply_sizes(job->lanes, job->whole.n) > UNCACHED_BYTES / job->order.width;
+}
+
 /* A vector holds too few wider elements for the last two to gain, and narrower ones are marked too
  * fast. */
 static enum filter plan_filter(const struct job *job, enum reading reading, size_t n, size_t k) {
     if (job->order.width != 4) return FILTER_MARKED;
     if (k >= n / CROWD_FRACTION && (!is_masked(job) || reading == READ_COPY)) return FILTER_CROWD;
-    const bool uncached = job->lanes > 1 && multiply_sizes(job->lanes, n) > UNCACHED_BYTES / 4;
+    /* Waiting for memory leaves the time to list every strip. */
+    const bool uncached = job->lanes > 1 && is_uncached(job);
     return has_vectors(job) && (k >= n / FUSED_FRACTION || uncached) ? FILTER_FUSED : FILTER_MARKED;
 }
 

@@ -27,7 +27,8 @@ static ptrdiff_t plan_stream_ahead(const struct tile *tile, size_t w) {
 /* The search for k = 1 reads lanes that lie end to end as one stream. Others get the `usual`. */
 static ptrdiff_t plan_search_ahead(const struct tile *tile, size_t w, ptrdiff_t usual) {
     const ptrdiff_t across = tile->view[SOURCE].across;
-    const bool joined = across == (ptrdiff_t)(tile->n * w) && !tile->view[MASK].at;
+    const bool joined =
+        across == (ptrdiff_t)(tile->n * w) && across >= JOINED_LANE_BYTES && !tile->view[MASK].at;
     return !across || (joined && cpu_follows_streams()) ? plan_stream_ahead(tile, w) : usual;
 }
 

@@ -5,11 +5,15 @@
 #include "plan_insertion.h"
 #include "plan_lane.h"
 
-static bool suits_tournament(size_t w, size_t n, size_t k) {
-    const size_t searched = w == 4 ? SEARCHED_MOST_N : WIDE_SEARCHED_MOST_N;
-    if (k > TOURNAMENT_MAX_K || n < max_size(TOURNAMENT_LEAST_BYTES / w, TOURNAMENT_FRACTION * k))
-        return false;
-    return n <= (k == 1 ? searched : tournament_bytes[bit_length((k - 1) / REGISTER_ROWS)] / w);
+static bool suits_tournament(const struct job *job) {
+    const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
+    const size_t searched = is_uncached(job) ? UNCACHED_SEARCHED_BYTES / w
+                            : w == 4         ? SEARCHED_MOST_N
+                                             : WIDE_SEARCHED_MOST_N;
+    if (k == 1) return n >= BEST_LEAST_N && n <= searched;
+    return k <= TOURNAMENT_MAX_K &&
+           n >= max_size(TOURNAMENT_LEAST_BYTES / w, TOURNAMENT_FRACTION * k) &&
+           n <= tournament_bytes[bit_length((k - 1) / REGISTER_ROWS)] / w;
 }
 
 /* Of b blocks, about k^2 / 2b are read again, at n / b elements each. The sum of that and of
@@ -55,7 +59,7 @@ static bool suits_half_group(const struct job *job, size_t lanes) {
 static enum route plan_slot_route(const struct job *job, bool strided, bool may_pack) {
     const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
     if (k <= DIRECT_MAX_K && n <= direct_limits[strided][w / 4][k - 1]) return ROUTE_DIRECT;
-    if (w >= 4 && !strided && suits_tournament(w, n, k)) return ROUTE_TOURNAMENT;
+    if (w >= 4 && !strided && suits_tournament(job)) return ROUTE_TOURNAMENT;
     if (may_pack && suits_insertion(job, strided)) return ROUTE_INSERTION;
     /* The rest is for keys that do not pack, or lanes that are too long for it. */
     if (w >= 4 && strided && k > 1 && k <= DIRECT_MAX_K && n <= UNPACKED_DIRECT_BYTES / w)

@@ -86,8 +86,7 @@ enum {
      * that one, most have more than are listed quickly. */
     FUSED_FRACTION = 400,
     CROWD_FRACTION = 22,
-    /* Lanes of this many bytes in all come from beyond the cache, which leaves time to list every
-     * strip. */
+    /* Lanes of this many bytes in all are taken to come from beyond the cache. */
     UNCACHED_BYTES = 16 << 20,
     /* The search for k = 1 cannot be cancelled, and on a longer lane a scan is as fast. */
     BEST_MOST_N = 1 << 22,
@@ -127,7 +126,8 @@ enum {
      * speed. But a lone lane of up to this size may well be in the L2 cache already. */
     STREAM_AHEAD = 8192,
     CACHED_LANE_BYTES = 1 << 20,
-    SAMPLE_AHEAD = 256, /* runs: more would push the first out again */
+    JOINED_LANE_BYTES = 2048, /* shorter lanes interrupt a stream too often for the hardware */
+    SAMPLE_AHEAD = 256,       /* runs: more would push the first out again */
     /* Strips that a scan marks at once. An overflow wastes those beyond it, so a
      * scan starts small, and again after each. */
     FIRST_STRETCH = 16,
@@ -209,6 +209,7 @@ enum {
      */
     SEARCHED_MOST_N = 768,
     WIDE_SEARCHED_MOST_N = 1536,
+    UNCACHED_SEARCHED_BYTES = 640, /* from beyond the cache, little else matters */
     /* Leaders pay once a lane is this many times k, or too many blocks are read again. In a longer
      * lane than that, a panel's sample costs little, and its scan has half the work. */
     LEADERS_FRACTION = 18,
@@ -232,7 +233,7 @@ static const uint16_t tournament_bytes[3] = {32768, 16384, 6144};
 /* The longest lanes for the direct route: [strided][narrow, 4 or 8 bytes][k - 1]. Each of its
  * places takes five steps for an element, where a packed one takes two. */
 static const uint8_t direct_limits[2][3][DIRECT_MAX_K] = {
-    {{64, 192, 16, 12}, {112, 112, 24, 20}, {88, 56, 24, 12}},
+    {{64, 192, 16, 12}, {72, 112, 24, 20}, {56, 56, 24, 12}},
     {{32, 12, 12, 12}, {64, 48, 36, 36}, {64, 64, 64, 48}},
 };
 

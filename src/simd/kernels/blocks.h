@@ -37,7 +37,7 @@ V_INLINE void fold_step(size_t w, bool is_float, const struct v_order *o, enum e
 }
 
 /* Writes a row for each of b->count blocks. A last one that is not whole starts up to a vector
- * early. It prefetches half of a later group, and leaves the rest to prefetch_rest(). */
+ * early. It prefetches half of a later group, and leaves the rest to its caller. */
 V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum extreme extreme,
                           const struct lanes *in, const char *x, struct blocks b, vec_t *highest) {
     const size_t slots = ISA_SLOTS(w), step = slots * w, pitch = ISA_SLOTS(4) * w;
@@ -65,13 +65,12 @@ V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum
     }
 }
 
-/* A share of that half, for each of a group's lanes in turn, so that the memory works meanwhile. */
-V_INLINE void prefetch_rest(size_t w, const struct lanes *in, const char *x, size_t lane) {
-    const size_t half = in->n * w / 2;
-    const ptrdiff_t part =
-        in->ahead + (ptrdiff_t)((ISA_SLOTS(4) + lane) / 2 * (size_t)in->across + lane % 2 * half);
-    for (size_t i = 0; i < half; i += 2 * CACHE_LINE)
-        prefetch_bytes(x, part + (ptrdiff_t)i, 2 * CACHE_LINE);
+/* The other half, which goes a share at a time, so that the memory works through the second round.
+ */
+V_INLINE struct rest rest_of_group(size_t w, const struct lanes *in, const char *x) {
+    const ptrdiff_t half = (ptrdiff_t)(ISA_SLOTS(4) / 2 * (size_t)in->across);
+    const struct rest rest = {start_trickle(x, in->ahead + half, in->across, in->n * w), 0};
+    return rest;
 }
 
 V_INLINE void fold_keys_as(size_t w, bool is_float, const struct order *o, const struct lanes *in,

@@ -45,13 +45,16 @@ V_INLINE void centre_rows_as(size_t w, bool is_float, const struct order *o, con
     const struct v_order vo = spread_order(w, o);
     const struct v_centre c = spread_centre(w, o);
     for (size_t i = 0; i < count; i++, loose += pitch, keys += row) {
+        if (pitch > row)
+            prefetch_bytes(loose, (ptrdiff_t)(2 * LEADER_FIELDS * row), LEADER_FIELDS * row);
         UNROLL for (size_t at = 0; at < row; at += ISA_SLOTS(w) * w) v_store(
             w, keys + at,
             centred_keys(w, is_float, &c, elements_of(w, is_float, &vo, v_load(w, loose + at))));
     }
 }
 
-/* From rows of loose keys, `pitch` bytes apart, to rows of centred ones. */
+/* From rows of loose keys, `pitch` bytes apart, to rows of centred ones. Rows that lie apart are
+ * leaders, and it prefetches those of a later group. */
 V_KERNEL void centre_rows(const struct order *o, const char *loose, size_t pitch, size_t count,
                           char *keys) {
     BY_WIDE_FORMAT(o, centre_rows_as, loose, pitch, count, keys);

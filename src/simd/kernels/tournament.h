@@ -14,6 +14,7 @@
 struct winners {
     char least[ISA_SLOTS(4) * 8], kth[ISA_SLOTS(4) * 8]; /* of the minima */
     char bounds[ISA_SLOTS(4) * 8];
+    bool by_bets;
     uint64_t
         beaten[ISA_SLOTS(4)]; /* the blocks that are not the best, for a k above REGISTER_ROWS */
     uint64_t blocks[ISA_SLOTS(4)]; /* k bits are set; for k = 1, it is the number of the block */
@@ -171,8 +172,10 @@ V_INLINE bool win_by_bets(size_t w, const struct order *o, const struct lanes *i
 
 V_INLINE void first_round_as(size_t w, bool is_float, const struct order *o, const struct lanes *in,
                              const char *x, const struct tournament *t, struct winners *won) {
+    won->by_bets = true;
     if (is_float && places_bet(t->bet) && settle_bet(t->bet, win_by_bets(w, o, in, x, t, won)))
         return;
+    won->by_bets = false;
     char tied[ISA_SLOTS(4) * 8]; /* the least keys that tie with the k-th */
     fold_keys(o, in, x, &t->blocks);
     rank_minima(o, t, won);
@@ -223,10 +226,11 @@ V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct 
     const uint32_t all = (uint32_t)low_bits(slots);
     const struct v_order vo = spread_order(w, o);
     size_t counts[ISA_SLOTS(4)], rows = max_size(t.k, TURNED_ROWS);
-    const struct lanes lanes = *in;
+    const ptrdiff_t across = in->across;
+    struct rest rest = rest_of_group(w, in, first);
     for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
-        const char *x = first + (ptrdiff_t)lane * lanes.across;
-        prefetch_rest(w, &lanes, first, lane);
+        const char *x = first + (ptrdiff_t)lane * across;
+        prefetch_rest(&rest, n * w / 2);
         vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
         if (t.k > REGISTER_ROWS)
             bound = tighten_bound(w, o->is_float, &vo, bound, x, n, t.k,
@@ -234,7 +238,12 @@ V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct 
         char *elements = t.finalists + lane * t.pitch * w;
         uint32_t *indices = t.indices + lane * t.pitch;
         size_t count = 0, flood = 3 * t.k;
-        for (uint64_t left = won->blocks[lane]; left; left &= left - 1) {
+        uint64_t left = won->blocks[lane];
+        if (t.blocks.length == slots) /* such blocks are common, and too short for a flood */
+            for (; left; left &= left - 1)
+                count = append_passing(w, &vo, bound, x, first_bit(left) * slots, all, elements,
+                                       indices, count);
+        for (; left; left &= left - 1) {
             size_t at = first_bit(left) * t.blocks.length;
             const size_t end = at + t.blocks.length;
             do count = append_passing(w, &vo, bound, x, at, all, elements, indices, count);
@@ -274,23 +283,36 @@ V_APART size_t load_finalists(const struct order *o, const struct lanes *in, con
     return BY_KEY_WIDTH(o->width, load_finalists_as, o, in, x, t, won);
 }
 
+/* Among BEST_LEAST_N elements. It is the last if another thread has overwritten it. */
+V_INLINE size_t first_equal(size_t w, const char *x, vec_t element) {
+    vec_t equal[BEST_LEAST_N];
+    UNROLL for (size_t j = 0; j < BEST_LEAST_N / ISA_SLOTS(w); j++) equal[j] =
+        v_equal(w, v_load_once(w, x + j * ISA_SLOTS(w) * w), element);
+    return first_bit(v_bits32(w, equal) | 1u << 31);
+}
+
 /* For k = 1 the second round is a search of the winning block, for the group from lane `first` on.
  */
 V_INLINE void search_winners_as(size_t w, bool is_float, const struct order *o, struct lanes in,
                                 size_t first, const struct winners *won, struct outputs out) {
     const struct v_order vo = spread_order(w, o);
     const char *const x = in.x + (ptrdiff_t)first * in.across;
+    const bool literal = !is_float || (w == 4 && won->by_bets); /* only equal bits tie */
+    struct rest rest = rest_of_group(w, &in, x);
     for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
         const struct leg leg = {.x = x + (ptrdiff_t)lane * in.across, .step = (ptrdiff_t)w};
         const size_t start =
             min_size((size_t)won->blocks[lane] * BEST_LEAST_N, in.n - BEST_LEAST_N);
         vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
-        prefetch_rest(w, &in, x, lane);
+        prefetch_rest(&rest, in.n * w / 2);
         if (is_float && w == 8) { /* a bet has left the lower half open */
             bound = least_key(w, true, &vo, leg.x + start * w, NULL, false, BEST_LEAST_N);
             bound = bounds_through(w, true, &vo, spread_least(w, bound));
         }
-        const size_t best = search_block(w, is_float, &vo, &leg, start, BEST_LEAST_N, bound);
+        const size_t best =
+            literal
+                ? start + first_equal(w, leg.x + start * w, elements_of(w, is_float, &vo, bound))
+                : search_block(w, is_float, &vo, &leg, start, BEST_LEAST_N, bound);
         if (out.outflow == OUTFLOW_RANKING) {
             out.ranking.at[first + lane] = (uint32_t)best;
             continue;
