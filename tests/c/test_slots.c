@@ -12,7 +12,7 @@ static const struct {
     {4, 4, false},   {12, 4, false},    {60, 2, false},    {9, 4, true},     {40, 4, true},
     {20, 20, false}, {100, 100, false}, {600, 600, false}, {70, 70, true},   {500, 60, true},
     {200, 1, false}, {1400, 1, false},  {250, 8, false},   {1500, 8, false}, {900, 32, false},
-    {200, 4, true},  {900, 16, true},   {2000, 32, true},
+    {200, 4, true},  {900, 16, true},   {2000, 32, true},  {10, 5, true},    {24, 5, true},
 };
 
 static job job_in_slots(rng *r, size_t number) {

@@ -31,12 +31,13 @@
     X(SHORTCUT_HIDDEN_LANES)                                                                       \
     X(SHORTCUT_FETCHED_VALUES)                                                                     \
     X(SHORTCUT_HALVED_KEYS)                                                                        \
-    X(SHORTCUT_MONOTONIC_ROWS) X(SHORTCUT_BUBBLED_ROWS) X(SHORTCUT_UNDECIDED_CUT)                  \
-        X(SHORTCUT_CROWDED_COLUMN) X(SHORTCUT_GROUP_BET) X(SHORTCUT_TIED_BLOCKS) X(SHORTCUT_TREND) \
-            X(SHORTCUT_RUNNERS_UP) X(SHORTCUT_CONFIRMED) X(SHORTCUT_DOUBT) X(                      \
-                SHORTCUT_PACKING_GIVEN_UP) X(SHORTCUT_LANE_BET) X(SHORTCUT_HALVES_BET)             \
-                X(SHORTCUT_FLIPPED_BITS) X(SHORTCUT_SIEVE_FLOOD) X(SHORTCUT_HELD_BOUND) X(         \
-                    SHORTCUT_SAFE_BOUND) X(SHORTCUT_CLOSED_POOL) X(SHORTCUT_TURNED_COPY)           \
+    X(SHORTCUT_MONOTONIC_ROWS)                                                                     \
+    X(SHORTCUT_BUBBLED_ROWS)                                                                       \
+    X(SHORTCUT_UNDECIDED_CUT) X(SHORTCUT_CROWDED_COLUMN) X(SHORTCUT_GROUP_BET) X(                  \
+        SHORTCUT_TIED_BLOCKS) X(SHORTCUT_TREND) X(SHORTCUT_RUNNERS_UP) X(SHORTCUT_CONFIRMED)       \
+        X(SHORTCUT_DOUBT) X(SHORTCUT_PACKING_GIVEN_UP) X(SHORTCUT_LANE_BET) X(SHORTCUT_HALVES_BET) \
+            X(SHORTCUT_FLIPPED_BITS) X(SHORTCUT_SIEVE_FLOOD) X(SHORTCUT_HELD_BOUND)                \
+                X(SHORTCUT_SAFE_BOUND) X(SHORTCUT_CLOSED_POOL) X(SHORTCUT_TURNED_COPY)             \
                     X(SHORTCUT_BACKWARD_COPY) X(SHORTCUT_DOUBLE_COPY) X(SHORTCUT_REPEATED_COPY) X( \
                         SHORTCUT_SELECTED_FIRST) X(SHORTCUT_ROUGH_RANK) X(SHORTCUT_SELECTED_WORDS) \
                         X(SHORTCUT_MEASURED_KEYS) X(SHORTCUT_SQUEEZED_GAP)                         \

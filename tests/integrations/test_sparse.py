@@ -124,6 +124,22 @@ def test_a_fault_in_an_unsorted_row(columns):
         ctopk.sparse.topk(matrix, 1)
 
 
+@pytest.mark.parametrize("length", [4, 5, 7, 130])
+def test_a_fault_at_each_place_of_a_full_unsorted_row(length):
+    falling = np.arange(length, dtype=np.int32)[::-1]
+    for at in range(length):
+        # The sound row before it must leave no marks behind.
+        matrix = sparse.csr_array(np.ones((2, length)))
+        matrix.indices = np.tile(falling, 2)
+        matrix.indices[length + at] = repeated = falling[at - 2]
+        got = ctopk.sparse.topk(matrix, 1)
+        assert (got.data.tolist(), got.indices.tolist()) == ([1, 2], [0, repeated])
+        for outside in (-1, length):
+            matrix.indices[length + at] = outside
+            with pytest.raises(ValueError, match=f"between 0 and {length - 1}"):
+                ctopk.sparse.topk(matrix, 1)
+
+
 @pytest.mark.parametrize("width", [np.int32, np.int64])
 @pytest.mark.parametrize("format", ["csr", "csc"])
 def test_unsorted_indices_of_either_width(format, width):

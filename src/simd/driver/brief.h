@@ -1,4 +1,4 @@
-/* One short lane and a small k, where planning and laying out scratch would take longer than
+/* One short lane, where planning and laying out scratch would take longer than
  * the work. The buffers are on the stack. */
 #ifndef CTOPK_DRIVER_BRIEF_H
 #define CTOPK_DRIVER_BRIEF_H
@@ -12,15 +12,26 @@ enum { BRIEF_N = 256 };
 /* A call with a workspace is planned all the same, so that one that is too small always fails. */
 FORCE_INLINE bool is_brief(const struct job *job) {
     const struct tile *lane = &job->whole;
-    return job->lanes == 1 && lane->n <= BRIEF_N && lane->k <= RANK_MAX && has_vectors(job) &&
-           !is_masked(job) && is_contiguous(&lane->view[SOURCE], job->order.width) &&
+    return job->lanes == 1 && lane->n <= BRIEF_N && has_vectors(job) && !is_masked(job) &&
+           is_contiguous(&lane->view[SOURCE], job->order.width) &&
            job->options.kind == CTOPK_KIND_AUTO && !job->options.workspace;
+}
+
+/* For records that are positions. */
+NO_INLINE void sort_briefly(const struct job *job, struct records r, char *spare) {
+    /* A sorter takes up to five words for each record, in four buffers. */
+    uint32_t block[5 * BRIEF_N + 4 * (RED_ZONE + CACHE_LINE) / 4];
+    struct arena arena = {(char *)block, 0, sizeof block, NULL};
+    struct sorter sorter = {0};
+    carve_sorter(&arena, &sorter, job->order.key_width, BRIEF_N, 0);
+    job->kernels->stable_sort(job->order.key_width, &sorter, r, true, job->whole.k, spare);
 }
 
 NO_INLINE void run_brief(const struct job *job) {
     const struct kernels *kernels = job->kernels;
     const struct tile *lane = &job->whole;
-    const size_t kw = job->order.key_width, k = lane->k, groups = plan_sieve(job, lane->n, k);
+    const size_t kw = job->order.key_width, k = lane->k,
+                 groups = k > RANK_MAX ? 0 : plan_sieve(job, lane->n, k);
     const struct runs in = {lane->view[SOURCE].at, 1, lane->n, 0, 0};
     int64_t keys[BRIEF_N + RECORD_SLACK], spare[BRIEF_N + RECORD_SLACK], sieved[BRIEF_N + STRIP];
     uint32_t indices[BRIEF_N + RECORD_SLACK];
@@ -32,10 +43,14 @@ NO_INLINE void run_brief(const struct job *job) {
         kernels->sieve_lanes(&job->order, &in, &sieve);
     } else {
         kernels->map_keys(&job->order, &in, r.keys, 0);
-        fill_with_positions(indices, r.count);
     }
-    if (r.count > RANK_MAX) kernels->introselect(kw, &r, false, k, RANK_MAX, (char *)spare);
-    kernels->sort_few(kw, &r, false);
+    if (k > RANK_MAX) {
+        sort_briefly(job, r, (char *)spare);
+    } else {
+        if (!groups) fill_with_positions(indices, r.count);
+        if (r.count > RANK_MAX) kernels->introselect(kw, &r, false, k, RANK_MAX, (char *)spare);
+        kernels->sort_few(kw, &r, false);
+    }
     const struct ranking ranking = {indices, 0, 1};
     emit(&job->order, lane, ranking, k);
     if (job->omits_nan) drop_nans(&job->order, lane, true);

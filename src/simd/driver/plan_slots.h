@@ -54,11 +54,18 @@ static bool suits_half_group(const struct job *job, size_t lanes) {
            job->whole.n <= HALF_GROUP_STEPS / k;
 }
 
+static bool suits_fifth_place(const struct job *job) {
+    return job->whole.k == ADJACENT_MAX_K && job->whole.n <= FIFTH_PLACE_N &&
+           job->order.width == 4 && job->dims[job->plan.tile_dim].step[SOURCE] == 4 &&
+           !is_masked(job);
+}
+
 /* The first that suits, or ROUTE_LANES. `strided` lanes are closer to each other than their own
  * elements are. */
 static enum route plan_slot_route(const struct job *job, bool strided, bool may_pack) {
     const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
     if (k <= DIRECT_MAX_K && n <= direct_limits[strided][w / 4][k - 1]) return ROUTE_DIRECT;
+    if (strided && suits_fifth_place(job)) return ROUTE_DIRECT;
     if (w >= 4 && !strided && suits_tournament(job)) return ROUTE_TOURNAMENT;
     if (may_pack && suits_insertion(job, strided)) return ROUTE_INSERTION;
     /* The rest is for keys that do not pack, or lanes that are too long for it. */
@@ -93,7 +100,9 @@ static enum outflow plan_outflow(const struct job *job, const struct dim *dim) {
                                          : OUTFLOW_RANKING;
     const bool dense = indices->along == 8 && dim->step[INDICES] == k * 8 &&
                        (!values->at || (values->along == w && dim->step[VALUES] == k * w));
-    return dense && (route != ROUTE_NETWORK || k >= KEY_SLOTS) ? OUTFLOW_DENSE : OUTFLOW_RANKING;
+    const bool interleaves =
+        route == ROUTE_NETWORK ? k >= KEY_SLOTS : route != ROUTE_DIRECT || k <= DIRECT_MAX_K;
+    return dense && interleaves ? OUTFLOW_DENSE : OUTFLOW_RANKING;
 }
 
 /* Can the route's kernel read the elements where they lie? Narrow ones are staged as keys anyway.

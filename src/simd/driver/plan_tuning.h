@@ -223,6 +223,8 @@ enum {
     /* The network takes what is too short for those two. Beyond their k, and for narrow elements,
      * it is up against a bound, which pays from a smaller multiple of k. */
     NETWORK_ANY_K_N = 112,
+    /* The direct route has a fifth place for adjacent lanes of up to this many elements. */
+    FIFTH_PLACE_N = 24,
     BOUND_FRACTION = 6,
 };
 

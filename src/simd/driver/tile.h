@@ -47,7 +47,7 @@ FORCE_INLINE void skip_lanes(struct tile *tile, size_t lanes) {
 }
 
 /* Up to `lanes` of a tile's lanes, from `first` on. */
-FORCE_INLINE struct tile part_of(const struct tile *tile, size_t first, size_t lanes) {
+NO_INLINE struct tile part_of(const struct tile *tile, size_t first, size_t lanes) {
     struct tile part = *tile;
     skip_lanes(&part, first);
     part.lanes = min_size(lanes, tile->lanes - first);

@@ -84,7 +84,9 @@ V_INLINE struct lead run_leg(size_t w, bool is_float, bool masked, size_t block,
         const vec_t least =
             o ? least_key(w, is_float, o, at, masked ? leg.mask + start : NULL, masked, block)
               : least_flipped(w, flip, at, block, highest);
-        blocks = v_max(w, blocks, v_and(number, v_less(w, least, keys)));
+        const vec_t better = v_less(w, least, keys);
+        blocks =
+            w == 8 ? v_select(better, number, blocks) : v_max(w, blocks, v_and(number, better));
         keys = v_min(w, keys, least);
         number = v_add(w, number, v_set(w, 1));
     }

@@ -6,13 +6,13 @@
 #include "slots.h"
 
 struct podium {
-    vec_t keys[DIRECT_MAX_K], indices[DIRECT_MAX_K];
+    vec_t keys[ADJACENT_MAX_K], indices[ADJACENT_MAX_K];
 };
 
 /* Enters a key among the `held` of k places that are taken. The comparison is strict, so an
  * earlier equal key stays ahead. */
 V_INLINE void enter_key(size_t w, size_t k, size_t held, struct podium *p, vec_t key, vec_t index) {
-    vec_t beats[DIRECT_MAX_K];
+    vec_t beats[ADJACENT_MAX_K];
     UNROLL for (size_t i = 0; i < min_size(held, k); i++) beats[i] = v_less(w, key, p->keys[i]);
     UNROLL for (size_t j = 0; j < min_size(held + 1, k); j++) {
         const size_t i = min_size(held, k - 1) - j;
@@ -105,7 +105,7 @@ V_INLINE void restore_elements(size_t w, bool is_float, size_t k, const struct v
         p->keys[i] = v_or(size, v_and(v_xor(key, c->flip), v_set(w, int_min(w))));
     }
     if (!is_float || !v_any(shared)) return;
-    char rows[DIRECT_MAX_K][MAX_VECTOR_BYTES], *row = rows[0];
+    char rows[ADJACENT_MAX_K][MAX_VECTOR_BYTES], *row = rows[0];
     UNROLL for (size_t i = 0; i < k; i++) v_store(w, row + i * ISA_SLOTS(w) * w, p->indices[i]);
     fetch_elements(w, in, x, k, row);
     UNROLL for (size_t i = 0; i < k; i++) p->keys[i] = v_load(w, row + i * ISA_SLOTS(w) * w);
@@ -162,7 +162,7 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
             if (to.outflow != OUTFLOW_RANKING) restore_elements(w, is_float, k, &c, given, x, &p);
             if (to.outflow == OUTFLOW_RANKING) {
                 store_ranking(w, k, &p, to.ranking, lane);
-            } else if (k > 1 && to.outflow == OUTFLOW_DENSE) {
+            } else if (k > 1 && k <= DIRECT_MAX_K && to.outflow == OUTFLOW_DENSE) {
                 interleave_places(w, k, p.keys);
                 interleave_places(w, k, p.indices);
                 store_places(w, k, &p, values + lane * k * w, (ptrdiff_t)(slots * w),
@@ -195,7 +195,9 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
 #define EACH_DIRECT(X)                                                                             \
     EACH_LAYOUT(X, direct_i32, 4, false)                                                           \
     EACH_LAYOUT(X, direct_f32, 4, true)                                                            \
-    EACH_LAYOUT(X, direct_i64, 8, false) EACH_LAYOUT(X, direct_f64, 8, true)
+    EACH_LAYOUT(X, direct_i64, 8, false)                                                           \
+    EACH_LAYOUT(X, direct_f64, 8, true)                                                            \
+    X(direct_i32_adjacent_5, 4, false, false, 5) X(direct_f32_adjacent_5, 4, true, false, 5)
 EACH_DIRECT(DIRECT_INSTANCE)
 
 /* Finds the best k of lanes that are adjacent, or else contiguous and TURNED_ROWS long. */
@@ -205,9 +207,11 @@ V_KERNEL void select_directly(const struct order *o, const struct lanes *in, siz
                                      const struct layers *,
                                      const struct outputs *) = {EACH_DIRECT(DIRECT_ENTRY)};
     const size_t turns = turns_lanes(o->width, in), format = o->width / 8 * 2 + o->is_float;
-    ASSERT(k <= DIRECT_MAX_K && k <= in->n && in->count >= ISA_SLOTS(o->width));
+    ASSERT(k <= (turns || format > 1 ? DIRECT_MAX_K : ADJACENT_MAX_K));
+    ASSERT(k <= in->n && in->count >= ISA_SLOTS(o->width));
     ASSERT((turns || in->across == (ptrdiff_t)o->width));
-    instances[(2 * format + turns) * DIRECT_MAX_K + k - 1](o, in, layers, out);
+    instances[k > DIRECT_MAX_K ? 8 * DIRECT_MAX_K + format
+                               : (2 * format + turns) * DIRECT_MAX_K + k - 1](o, in, layers, out);
 }
 
 #endif

@@ -129,8 +129,7 @@ V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standi
     case 2: pack_rows_as(is_float, 2, o, s, in, first); break;
     case 3: pack_rows_as(is_float, 3, o, s, in, first); break;
     case 4: pack_rows_as(is_float, 4, o, s, in, first); break;
-    case 5: pack_rows_as(is_float, 5, o, s, in, first); break;
-    default: pack_eights(is_float, 8, o, s, in, first); break;
+    default: pack_rows_as(is_float, 5, o, s, in, first); break;
     }
 }
 
@@ -142,6 +141,8 @@ V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const 
     ASSERT((s->k > 1 || !o->is_float) && first % 8 == 0 && in->length >= ISA_SLOTS(4));
     if (s->k > 8)
         pack_eights(o->is_float, round_up(s->k, 8), o, *s, *in, first);
+    else if (s->k > 5)
+        pack_eights(o->is_float, 8, o, *s, *in, first);
     else if (s->k == 1) /* only narrow keys come */
         pack_rows_as(false, 1, o, *s, *in, first);
     else if (o->is_float)
