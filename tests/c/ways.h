@@ -26,28 +26,22 @@
     X(SORT_WORDS)                                                                                  \
     X(SORT_BINNED_WORDS)                                                                           \
     X(SORT_COUNTING) X(SORT_PAIRS) X(SORT_LUMPY_PAIRS) X(SORT_SPLIT) X(SORT_RUNS) X(SORT_TEAM)
+/* clang-format off */
 #define SHORTCUTS(X)                                                                               \
-    X(SHORTCUT_BRIEF)                                                                              \
-    X(SHORTCUT_HIDDEN_LANES)                                                                       \
-    X(SHORTCUT_FETCHED_VALUES)                                                                     \
-    X(SHORTCUT_HALVED_KEYS)                                                                        \
-    X(SHORTCUT_MONOTONIC_ROWS)                                                                     \
-    X(SHORTCUT_BUBBLED_ROWS)                                                                       \
-    X(SHORTCUT_UNDECIDED_CUT) X(SHORTCUT_CROWDED_COLUMN) X(SHORTCUT_GROUP_BET) X(                  \
-        SHORTCUT_TIED_BLOCKS) X(SHORTCUT_TREND) X(SHORTCUT_RUNNERS_UP) X(SHORTCUT_CONFIRMED)       \
-        X(SHORTCUT_DOUBT) X(SHORTCUT_PACKING_GIVEN_UP) X(SHORTCUT_LANE_BET) X(SHORTCUT_HALVES_BET) \
-            X(SHORTCUT_FLIPPED_BITS) X(SHORTCUT_SIEVE_FLOOD) X(SHORTCUT_HELD_BOUND)                \
-                X(SHORTCUT_SAFE_BOUND) X(SHORTCUT_CLOSED_POOL) X(SHORTCUT_TURNED_COPY)             \
-                    X(SHORTCUT_BACKWARD_COPY) X(SHORTCUT_DOUBLE_COPY) X(SHORTCUT_REPEATED_COPY) X( \
-                        SHORTCUT_SELECTED_FIRST) X(SHORTCUT_ROUGH_RANK) X(SHORTCUT_SELECTED_WORDS) \
-                        X(SHORTCUT_MEASURED_KEYS) X(SHORTCUT_SQUEEZED_GAP)                         \
-                            X(SHORTCUT_BINS_FOR_TIES) X(SHORTCUT_LUMPY) X(SHORTCUT_TIES_IN_ORDER)  \
-                                X(SHORTCUT_WORDS_FROM_PAIRS) X(SHORTCUT_FALLING_RUNS)              \
-                                    X(SHORTCUT_DECODED_VALUES) X(SHORTCUT_KEPT_VALUES)             \
-                                        X(SHORTCUT_SHORT_SEGMENTS) X(SHORTCUT_EQUAL_SEGMENTS)      \
-                                            X(SHORTCUT_COPIED_SEGMENT) X(SHORTCUT_GIANT_SEGMENT)   \
-                                                X(SHORTCUT_GROUP_HEAPS) X(SHORTCUT_GROUP_BUCKETS)  \
-                                                    X(SHORTCUT_LOADED_LOGITS)
+    X(SHORTCUT_BRIEF) X(SHORTCUT_HIDDEN_LANES) X(SHORTCUT_FETCHED_VALUES) X(SHORTCUT_HALVED_KEYS)  \
+    X(SHORTCUT_MONOTONIC_ROWS) X(SHORTCUT_BUBBLED_ROWS) X(SHORTCUT_UNDECIDED_CUT)                  \
+    X(SHORTCUT_CROWDED_COLUMN) X(SHORTCUT_GROUP_BET) X(SHORTCUT_TIED_BLOCKS) X(SHORTCUT_TREND)     \
+    X(SHORTCUT_RUNNERS_UP) X(SHORTCUT_CONFIRMED) X(SHORTCUT_DOUBT) X(SHORTCUT_PACKING_GIVEN_UP)    \
+    X(SHORTCUT_LANE_BET) X(SHORTCUT_HALVES_BET) X(SHORTCUT_FLIPPED_BITS) X(SHORTCUT_SIEVE_FLOOD)   \
+    X(SHORTCUT_HELD_BOUND) X(SHORTCUT_SAFE_BOUND) X(SHORTCUT_CLOSED_POOL) X(SHORTCUT_TURNED_COPY)  \
+    X(SHORTCUT_BACKWARD_COPY) X(SHORTCUT_DOUBLE_COPY) X(SHORTCUT_REPEATED_COPY)                    \
+    X(SHORTCUT_SELECTED_FIRST) X(SHORTCUT_ROUGH_RANK) X(SHORTCUT_SELECTED_WORDS)                   \
+    X(SHORTCUT_MEASURED_KEYS) X(SHORTCUT_SQUEEZED_GAP) X(SHORTCUT_BINS_FOR_TIES) X(SHORTCUT_LUMPY) \
+    X(SHORTCUT_TIES_IN_ORDER) X(SHORTCUT_WORDS_FROM_PAIRS) X(SHORTCUT_FALLING_RUNS)                \
+    X(SHORTCUT_DECODED_VALUES) X(SHORTCUT_KEPT_VALUES) X(SHORTCUT_SHORT_SEGMENTS)                  \
+    X(SHORTCUT_EQUAL_SEGMENTS) X(SHORTCUT_COPIED_SEGMENT) X(SHORTCUT_GIANT_SEGMENT)                \
+    X(SHORTCUT_GROUP_HEAPS) X(SHORTCUT_GROUP_BUCKETS) X(SHORTCUT_LOADED_LOGITS)
+/* clang-format on */
 #define TURNS(X) SORTS(X) SHORTCUTS(X)
 
 #define WAY_NUMBER(name) WAY_##name,
