@@ -1,6 +1,5 @@
 /* The turns that a call takes as it goes, by what it finds. Like the plan, they change only its
- * speed. Each is traced where it is taken, and tests/c/test_shortcuts.c has a call that takes it.
- */
+ * speed. Each is traced where it is taken, and tests/c/test_shortcuts.c has a call for it. */
 #ifndef CTOPK_CORE_SHORTCUTS_H
 #define CTOPK_CORE_SHORTCUTS_H
 

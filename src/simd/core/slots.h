@@ -8,7 +8,7 @@
 
 enum {
     DIRECT_MAX_K = 4,   /* the keys and indices of more places would not stay in registers */
-    ADJACENT_MAX_K = 5, /* one more does, for adjacent lanes of 4-byte keys */
+    ADJACENT_MAX_K = 5, /* adjacent lanes of 4-byte keys need fewer registers besides */
     TURNED_ROWS = 4,    /* contiguous lanes become rows this many elements at a time */
     REGISTER_ROWS = 8,  /* rows that are sorted in registers */
     FOLDED_ROWS = 4,    /* each is a stream of reads, and all may share one set of the cache */

@@ -74,9 +74,8 @@ struct sorter {
     uint32_t *work; /* for the network, and for a delivery */
     uint32_t *room; /* for sorted words, or for indices that are being split */
     size_t room_count;
-    uint32_t *counts; /* of the bins */
-    uint32_t
-        *ends; /* of the buckets of the first split, if the records are more than FETCHED_MOST */
+    uint32_t *counts;              /* of the bins */
+    uint32_t *ends;                /* of the first split, for more than FETCHED_MOST records */
     struct outlet *outlet;         /* NULL leaves the sorted indices where the records' were */
     const struct key_range *range; /* NULL, or one that holds the records that are positions */
     struct watch watch;            /* a long sort that is cancelled ends between two buckets */

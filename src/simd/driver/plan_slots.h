@@ -105,8 +105,7 @@ static enum outflow plan_outflow(const struct job *job, const struct dim *dim) {
     return dense && interleaves ? OUTFLOW_DENSE : OUTFLOW_RANKING;
 }
 
-/* Can the route's kernel read the elements where they lie? Narrow ones are staged as keys anyway.
- */
+/* Can the route's kernel read the elements where they lie? Narrow ones become keys anyway. */
 static bool plan_reads_in_place(const struct job *job, const struct dim *dim) {
     const ptrdiff_t w = (ptrdiff_t)job->order.width;
     const bool adjacent = dim->step[SOURCE] == w, contiguous = job->whole.view[SOURCE].along == w;

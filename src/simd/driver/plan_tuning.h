@@ -195,8 +195,7 @@ static const uint16_t insertion_limits[2][2][6] = {
 
 /* The other routes that give each lane a slot. */
 enum {
-    /* Where packing does not suit the keys, the direct route takes strided lanes up to this size.
-     */
+    /* If the keys do not pack, the direct route takes strided lanes up to this size. */
     UNPACKED_DIRECT_BYTES = 512,
     /* And half a group of lanes, up to this product of n and k. */
     HALF_GROUP_STEPS = 512,
@@ -205,8 +204,7 @@ enum {
     TOURNAMENT_FRACTION = 13,
     TOURNAMENT_MAX_K = 32,
     TOURNAMENT_BALANCE = 21,
-    /* For k = 1, longer lanes hide the fixed costs of taking one at a time, which reads one stream.
-     */
+    /* For k = 1, longer lanes repay taking one at a time, which reads one stream. */
     SEARCHED_MOST_N = 768,
     WIDE_SEARCHED_MOST_N = 1536,
     UNCACHED_SEARCHED_BYTES = 640, /* from beyond the cache, little else matters */
@@ -223,9 +221,9 @@ enum {
     /* The network takes what is too short for those two. Beyond their k, and for narrow elements,
      * it is up against a bound, which pays from a smaller multiple of k. */
     NETWORK_ANY_K_N = 112,
-    /* The direct route has a fifth place for adjacent lanes of up to this many elements. */
-    FIFTH_PLACE_N = 24,
     BOUND_FRACTION = 6,
+    /* The direct route's fifth place spills registers, so packing wins on longer lanes. */
+    FIFTH_PLACE_N = 24,
 };
 
 /* A tournament's blocks grow with the lane, until a survey's second reading is the smaller: the

@@ -162,10 +162,8 @@ static bool merge_runs(struct merger *m, const struct tile *lane, uint32_t *list
         if (pieces > done / LEAST_PIECE + lane->n / (8 * LEAST_RUN)) return false;
         struct run run = pop_run(m);
         if (run.head == m->admitted) admit_run(m);
-        for (size_t
-                 left = min_size(BY_WIDTH(m->order->width, measure_piece, m, run), lane->k - done),
-                 some;
-             left; left -= some) {
+        const size_t piece = BY_WIDTH(m->order->width, measure_piece, m, run);
+        for (size_t left = min_size(piece, lane->k - done), some; left; left -= some) {
             some = min_size(left, DELIVERY - sorted.count);
             list_piece(m, run.head, some, listed + sorted.count);
             run.head = step_from(m, run.head, some);

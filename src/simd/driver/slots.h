@@ -102,8 +102,8 @@ static void run_layers_singly(struct worker *worker, const struct tile *tile) {
 
 static void run_slots(struct worker *worker, const struct tile *tile) {
     const struct plan *plan = &worker->job->plan;
-    if (plan->outflow != OUTFLOW_RANKING &&
-        !plan->stage_length) { /* it needs no scratch by the lane */
+    /* With no scratch for each lane, the whole tile is one batch. */
+    if (plan->outflow != OUTFLOW_RANKING && !plan->stage_length) {
         run_slot_batch(worker, tile);
         return;
     }

@@ -139,8 +139,8 @@ V_INLINE bool rows_are_monotonic(const uint32_t *words, size_t count, bool falli
 /* Exchanges each of `count` rows with the one that is as far before `end`, where that is less. */
 V_INLINE void mirror_rows(uint32_t *words, size_t count, size_t end) {
     for (size_t i = 0; i < count; i++) {
-        uint32_t *const upper = words + i * ISA_SLOTS(4), *const lower =
-                                                              words + (end - 1 - i) * ISA_SLOTS(4);
+        uint32_t *const upper = words + i * ISA_SLOTS(4);
+        uint32_t *const lower = words + (end - 1 - i) * ISA_SLOTS(4);
         vec_t a = v_load(4, upper), b = v_load(4, lower);
         exchange(4, &a, &b);
         v_store(4, upper, a);
@@ -170,8 +170,8 @@ struct settling {
     const char *keys;
     uint32_t *sorted, row_mask;
     int32_t moves_left[ISA_SLOTS(4)];
-    uint64_t
-        crowded; /* a bit for each of 32 entries whose slot has run out, and is left for later */
+    /* A bit for each of 32 entries whose slot has run out of moves, and is left for later. */
+    uint64_t crowded;
 };
 
 V_INLINE int64_t whole_key(size_t w, const struct settling *s, uint32_t word, size_t slot) {
@@ -333,9 +333,8 @@ V_APART void sort_column(size_t w, const struct columns *c, struct settling s, s
 
 V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t count, size_t k,
                                    struct ahead ahead) {
-    enum {
-        PASSES_BYTES = 48
-    }; /* passes over this many bytes of each key cost what the network saves */
+    /* Passes over this many bytes of each key cost what the network saves. */
+    enum { PASSES_BYTES = 48 };
     const size_t slots = ISA_SLOTS(4), run = sorted_run(count, k);
     const bool few = run == REGISTER_ROWS;
     const size_t rows = few ? round_up(count, REGISTER_ROWS) : quotient(count + run - 1, run) * run;

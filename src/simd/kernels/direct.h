@@ -91,8 +91,7 @@ V_APART void fetch_elements(size_t w, const struct lanes *in, const char *x, siz
 /* Turns the keys into their elements. A zero or a NaN shares its key, so it is read again. */
 V_INLINE void restore_elements(size_t w, bool is_float, size_t k, const struct v_centre *c,
                                const struct lanes *in, const char *x, struct podium *p) {
-    /* This addition takes the magnitudes from 1 on to the least integers, and zero to the greatest.
-     */
+    /* Adding `turn` makes the magnitudes from 1 on the least integers, and zero the greatest. */
     const vec_t turn = v_set(w, int_max(w)), most = v_add(w, c->infinity, turn);
     vec_t shared = v_set(w, 0);
     UNROLL for (size_t i = 0; i < k; i++) {
@@ -200,7 +199,8 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
     X(direct_i32_adjacent_5, 4, false, false, 5) X(direct_f32_adjacent_5, 4, true, false, 5)
 EACH_DIRECT(DIRECT_INSTANCE)
 
-/* Finds the best k of lanes that are adjacent, or else contiguous and TURNED_ROWS long. */
+/* Finds the best k of lanes that are adjacent, or else contiguous and TURNED_ROWS long. The two
+ * instances with a fifth place come last, and cannot write OUTFLOW_DENSE. */
 V_KERNEL void select_directly(const struct order *o, const struct lanes *in, size_t k,
                               const struct layers *layers, const struct outputs *out) {
     static void (*const instances[])(const struct order *, const struct lanes *,

@@ -15,8 +15,7 @@ struct winners {
     char least[ISA_SLOTS(4) * 8], kth[ISA_SLOTS(4) * 8]; /* of the minima */
     char bounds[ISA_SLOTS(4) * 8];
     bool by_bets;
-    uint64_t
-        beaten[ISA_SLOTS(4)]; /* the blocks that are not the best, for a k above REGISTER_ROWS */
+    uint64_t beaten[ISA_SLOTS(4)]; /* all blocks but the best, if k is above REGISTER_ROWS */
     uint64_t blocks[ISA_SLOTS(4)]; /* k bits are set; for k = 1, it is the number of the block */
 };
 
@@ -291,8 +290,7 @@ V_INLINE size_t first_equal(size_t w, const char *x, vec_t element) {
     return first_bit(v_bits32(w, equal) | 1u << 31);
 }
 
-/* For k = 1 the second round is a search of the winning block, for the group from lane `first` on.
- */
+/* For k = 1 the second round searches the winning block. The group starts at lane `first`. */
 V_INLINE void search_winners_as(size_t w, bool is_float, const struct order *o, struct lanes in,
                                 size_t first, const struct winners *won, struct outputs out) {
     const struct v_order vo = spread_order(w, o);
