@@ -20,6 +20,7 @@
     X("views", test_views)                                                                         \
     X("structure", test_structure)                                                                 \
     X("sorts", test_sorts)                                                                         \
+    X("sort-threads", test_sort_threads)                                                           \
     X("cancel", test_cancel)                                                                       \
     X("group-calls", test_group_calls)                                                             \
     X("group-threads", test_group_threads)                                                         \

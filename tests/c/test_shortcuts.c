@@ -53,6 +53,7 @@ static const turn turns[] = {
     {WAY_SORT_SPLIT,                 ARGSORT,  CTOPK_I32, 1,    66000,  1,    0,      clusters,     DENSE,     1},
     {WAY_SORT_RUNS,                  ARGSORT,  CTOPK_I32, 1,    2500,   1,    0,      two_rising,   DENSE,     1},
     {WAY_SORT_TEAM,                  ARGSORT,  CTOPK_F32, 1,    80000,  1,    0,      bell,         DENSE,     2},
+    {WAY_SORT_TEAM_PAIRS,            ARGSORT,  CTOPK_F32, 1,    140000, 1,    0,      bell,         DENSE,     2},
     {WAY_SHORTCUT_BRIEF,             TOPK,     CTOPK_F32, 1,    100,    1,    5,      bell,         DENSE,     1},
     {WAY_SHORTCUT_HIDDEN_LANES,      MASKED,   CTOPK_F32, 9,    1,      1,    1,      bell,         DENSE,     1},
     {WAY_SHORTCUT_FETCHED_VALUES,    TOPK,     CTOPK_F32, 40,   4,      1,    3,      digits,       DENSE,     1},

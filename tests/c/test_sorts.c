@@ -101,6 +101,29 @@ static void check_loan(rng *r, size_t number) {
     job_run(&j);
 }
 
+/* The same on a team, whose workers each need a share of more than 65,536 records. */
+static void check_team_loan(rng *r, size_t number) {
+    static const ctopk_dtype dtypes[] = {CTOPK_F32, CTOPK_F64, CTOPK_I32, CTOPK_I64, CTOPK_F16};
+    static const function functions[] = {ARGSORT, ARGSORT, TOPK, MASKED};
+    const uint32_t threads = 2 + number % 3 / 2;
+    job j = job_of_shape(r, functions[number % COUNT(functions)], 1,
+                         threads * 66000 + rng_below(r, 30000), 1);
+    j.dtype = dtypes[number % COUNT(dtypes)];
+    j.k = j.shape[j.axis];
+    j.pattern = number < 2 || rng_below(r, 3) == 0 ? BELL : j.pattern;
+    j.indices = DENSE;
+    j.no_indices = j.every_kind = false;
+    j.flags &= ~CTOPK_UNSORTED;
+    j.threads = threads;
+    if (number < 2) j.executor = BUILT_IN;
+    job_run(&j);
+}
+
+void test_sort_threads(size_t effort) {
+    rng r = {35};
+    for (size_t i = 0; i < 4 + effort / 2; i++) check_team_loan(&r, i);
+}
+
 void test_sorts(size_t effort) {
     static builder *const builders[] = {staircase, nested_clusters, tying_runs, repeats,
                                         late_zipper};

@@ -25,7 +25,8 @@
     X(SORT_MONOTONIC)                                                                              \
     X(SORT_WORDS)                                                                                  \
     X(SORT_BINNED_WORDS)                                                                           \
-    X(SORT_COUNTING) X(SORT_PAIRS) X(SORT_LUMPY_PAIRS) X(SORT_SPLIT) X(SORT_RUNS) X(SORT_TEAM)
+    X(SORT_COUNTING)                                                                               \
+    X(SORT_PAIRS) X(SORT_LUMPY_PAIRS) X(SORT_SPLIT) X(SORT_RUNS) X(SORT_TEAM) X(SORT_TEAM_PAIRS)
 /* clang-format off */
 #define SHORTCUTS(X)                                                                               \
     X(SHORTCUT_BRIEF) X(SHORTCUT_HIDDEN_LANES) X(SHORTCUT_FETCHED_VALUES) X(SHORTCUT_HALVED_KEYS)  \

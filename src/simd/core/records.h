@@ -14,7 +14,7 @@ struct records {
 };
 enum { RECORD_SLACK = 128 };
 
-static void fill_with_positions(uint32_t *indices, size_t count) {
+NO_INLINE void fill_with_positions(uint32_t *indices, size_t count) {
     size_t i = 0;
     for (; i + 8 <= count; i += 8) /* a fixed count, which compilers vectorize */
         for (uint32_t j = 0; j < 8; j++) indices[i + j] = (uint32_t)i + j;

@@ -49,7 +49,8 @@ enum sort_method {
     SORT_LUMPY_PAIRS,  /* the same, but each bucket chooses its method */
     SORT_SPLIT,        /* records are dealt into buckets, each of which chooses */
     SORT_RUNS,         /* driver/presorted.h merges the runs of the input */
-    SORT_TEAM          /* driver/team_sort.h shares the first split among threads */
+    SORT_TEAM,         /* driver/team_sort.h shares a split of records among threads */
+    SORT_TEAM_PAIRS    /* or one of pairs */
 };
 
 /* The sort selects among its words as among keys, so those kernels take 4 bytes in any build. */
@@ -94,7 +95,7 @@ FORCE_INLINE void prefetch_share(struct ahead *ahead, size_t bytes) {
 }
 
 /* The least size of the network that holds `count` words: 4, 5 or 6 times a power of two. */
-FORCE_INLINE size_t network_size(size_t count) {
+NO_INLINE size_t network_size(size_t count) {
     if (count <= 8) return 8;
     const unsigned shift = bit_length(count - 1) - 3;
     const size_t eighths = ((count - 1) >> shift) + 1;
@@ -116,6 +117,30 @@ FORCE_INLINE size_t pair_buckets(size_t w, size_t count) {
 FORCE_INLINE bool may_borrow(size_t w, const struct sorter *s, bool positions, size_t count) {
     return s->outlet && s->outlet->loan &&
            (w == 4 || (positions && !s->outlet->wants_keys && count <= WIDE_PAIRS_MOST));
+}
+
+/* For records that may borrow. With 8-byte keys a bucket must fit a quarter of the spare room,
+ * which then holds all that its sort needs. */
+FORCE_INLINE enum sort_method choose_split(size_t w, size_t count, bool lumpy,
+                                           struct crowding crowding) {
+    if (w == 8) return lumpy || crowding.records > count / 4 ? SORT_SPLIT : SORT_PAIRS;
+    return crowding.fullest > count / 2 ? SORT_SPLIT : lumpy ? SORT_LUMPY_PAIRS : SORT_PAIRS;
+}
+
+/* Records that have been dealt as pairs, and the room to sort one bucket of them at a time. */
+struct pairs {
+    char *at;
+    const struct radix *radix;
+    const uint32_t *ends; /* of the buckets */
+    uint32_t last;        /* the greatest index */
+    bool lumpy;
+    char *keys; /* room for 4-byte ones, or else all the 8-byte ones */
+    uint32_t *indices;
+    char *spare; /* for more than FETCHED_MOST keys */
+};
+
+FORCE_INLINE uint32_t last_index(struct records r, bool positions) {
+    return positions ? (uint32_t)r.count - 1 : r.indices[r.count - 1];
 }
 
 /* Can the words of a bin's `count` records be made on the scale that chose it, and be exact? If it

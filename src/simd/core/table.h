@@ -105,6 +105,10 @@ struct kernels {
                        uint32_t *counts);
     void (*deal_records)(size_t w, const struct radix *radix, uint32_t *next, struct records from,
                          size_t begin, struct records to);
+    void (*deal_pairs)(size_t w, const struct radix *radix, uint32_t *next, struct records from,
+                       size_t begin, char *to);
+    void (*sort_pairs)(size_t w, const struct sorter *s, const struct pairs *dealt, size_t first,
+                       size_t end);
     bool (*order_if_monotonic)(size_t w, struct records *r, bool positions);
     void (*sort_few)(size_t w, const struct records *r, bool positions);
     void (*stable_sort)(size_t w, const struct sorter *s, struct records r, bool positions,

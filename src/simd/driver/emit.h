@@ -280,8 +280,8 @@ static void write_padding(const struct order *o, const struct tile *tile, size_t
 }
 
 /* Writes `count` results for each lane, merged with any that the outputs hold. */
-static void emit(const struct order *o, const struct tile *tile, struct ranking ranking,
-                 size_t count) {
+NO_INLINE void emit(const struct order *o, const struct tile *tile, struct ranking ranking,
+                    size_t count) {
     if (tile->held)
         merge_results(o, tile, ranking, count);
     else

@@ -14,6 +14,8 @@ enum {
     TEAM_BEATS_SELECTION = 8,
     /* And from this many it beats one thread that merges runs. */
     TEAM_BEATS_RUNS = 6,
+    /* Buckets of pairs that a worker takes at once, so that it reads them as one stream. */
+    TEAM_PAIR_BUCKETS = 16,
     /* Merging pays if its runs, and the pieces taken from them, are this long on average. */
     LEAST_RUN = 32,
     LEAST_PIECE = 8,
@@ -45,17 +47,20 @@ static bool plan_selects_first(const struct job *job, bool sorted, size_t team, 
 }
 
 /* How many of the workers that split a lane should sort and write its records. */
-static size_t plan_sorting_team(const struct job *job, size_t count) {
+NO_INLINE size_t plan_sorting_team(const struct job *job, size_t count) {
     if (!job->plan.split || job->plan.pools > 1 || count <= SORT_LEAF) return 1;
     const size_t useful = plan_workers(&job->options, (double)count * TEAM_SORT_WORK);
     return min_size(min_size(useful, job->plan.workers), count / RANK_MAX);
 }
 
-/* Should a pool be cut to exactly k, so that its sort can split it into the outputs? */
+/* Should a pool be cut to exactly k, so that its sort can split it into the outputs? A team would
+ * have to wait for that cut, and each of its workers needs a share of the pool as room. */
 static bool plan_borrows(const struct job *job, const struct pool *pool, size_t k) {
     const size_t count = pool->records.count;
-    return job->options.kind != CTOPK_KIND_SORT && k > FETCHED_MOST &&
-           count > most_words(pool->positions) && plan_sorting_team(job, count) == 1;
+    if (job->options.kind == CTOPK_KIND_SORT || k <= FETCHED_MOST) return false;
+    const size_t team = plan_sorting_team(job, count);
+    return team == 1 ? count > most_words(pool->positions)
+                     : count == k && count / team > FETCHED_MOST;
 }
 
 /* Is the lane so long that its keys would leave the cache before their range is found? */

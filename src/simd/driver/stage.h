@@ -14,8 +14,8 @@ struct grid {
 enum order_of_runs { BY_LANE, BY_ROW };
 
 /* Rows [first, first + rows) of one operand of a tile. */
-FORCE_INLINE struct grid grid_of(const struct view *x, size_t lanes, size_t first, size_t rows,
-                                 enum order_of_runs by) {
+NO_INLINE struct grid grid_of(const struct view *x, size_t lanes, size_t first, size_t rows,
+                              enum order_of_runs by) {
     const struct grid by_lane = {{element_at(x, 0, first), lanes, rows, x->across, 0}, x->along};
     const struct grid by_row = {{by_lane.runs.x, rows, lanes, x->along, 0}, x->across};
     struct grid grid = by == BY_LANE || lanes == 1 ? by_lane : by_row;

@@ -56,6 +56,8 @@ static const struct kernels ISA_NAME(kernels) = {
     KERNEL(fit_radix),
     KERNEL(count_bins),
     KERNEL(deal_records),
+    KERNEL(deal_pairs),
+    KERNEL(sort_pairs),
     KERNEL(order_if_monotonic),
     KERNEL(sort_few),
     KERNEL(stable_sort),

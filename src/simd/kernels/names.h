@@ -193,10 +193,11 @@
 #define stable_sort(...) ISA_NAME(stable_sort)(__VA_ARGS__)
 #define residues ISA_NAME(residues)
 #define deal_pairs_as ISA_NAME(deal_pairs_as)
-#define deal_pairs ISA_NAME(deal_pairs)
+#define deal_pairs(...) ISA_NAME(deal_pairs)(__VA_ARGS__)
 #define wording ISA_NAME(wording)
 #define part_pairs ISA_NAME(part_pairs)
 #define sort_bucket_words ISA_NAME(sort_bucket_words)
+#define sort_pairs(...) ISA_NAME(sort_pairs)(__VA_ARGS__)
 #define sort_on_loan ISA_NAME(sort_on_loan)
 
 /* sort.h */

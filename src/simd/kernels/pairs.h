@@ -35,13 +35,12 @@ V_INLINE vec_t residues(const struct radix *radix, const char *keys, vec_t dista
                  v_set(4, INT32_MIN));
 }
 
-/* Deals at least KEY_SLOTS records as pairs. NULL from.indices stands for 0, 1, 2, ... */
 V_INLINE void deal_pairs_as(size_t w, struct radix radix, uint32_t *next, struct records from,
-                            char *to) {
+                            size_t begin, char *to) {
     const size_t slots = ISA_SLOTS(4);
     const vec_t low = v_set(w, radix.low);
     uint32_t bins[SORT_BATCH + KEY_SLOTS], pairs[SORT_BATCH + KEY_SLOTS][2];
-    for (size_t first = 0, batch; first < from.count; first += batch) {
+    for (size_t first = begin, batch; first < from.count; first += batch) {
         batch = next_batch(from.count - first);
         for (size_t done = 0; done < batch; done += slots) {
             const size_t i = min_size(done, batch - slots);
@@ -63,9 +62,10 @@ V_INLINE void deal_pairs_as(size_t w, struct radix radix, uint32_t *next, struct
     }
 }
 
-V_APART void deal_pairs(size_t w, const struct radix *radix, uint32_t *next, struct records from,
-                        char *to) {
-    BY_KEY_WIDTH(w, deal_pairs_as, *radix, next, from, to);
+/* Deals records [begin, from.count), at least KEY_SLOTS. NULL from.indices stands for positions. */
+V_KERNEL void deal_pairs(size_t w, const struct radix *radix, uint32_t *next, struct records from,
+                         size_t begin, char *to) {
+    BY_KEY_WIDTH(w, deal_pairs_as, *radix, next, from, begin, to);
 }
 
 /* How the 4-byte keys of a bucket become the key bits of words: (key - base) << shift. */
@@ -123,48 +123,52 @@ V_INLINE void sort_bucket_words(const struct sorter *s, struct records bucket, c
         store_int(8, output + i * 8, bucket.indices[sorted[i] & position_mask]);
 }
 
-/* Sorts more than FETCHED_MOST counted records. With 8-byte keys no bin may have more than a
- * quarter of them, since `spare` then holds all that its sort needs, and the outlet must want no
- * keys. */
-V_APART void sort_on_loan(size_t w, const struct sorter *s, const struct radix *radix,
-                          struct records r, bool positions, bool lumpy, char *spare, char *loan) {
-    struct outlet *outlet = s->outlet;
+/* Sorts and delivers the buckets of bins [first, end), unless it is called off. */
+V_KERNEL void sort_pairs(size_t w, const struct sorter *s, const struct pairs *dealt, size_t first,
+                         size_t end) {
+    const struct pairs p = *dealt;
     const bool wide = IS_WIDTH(KEY_WIDTHS, w, 8);
-    const uint32_t last = positions ? (uint32_t)r.count - 1 : r.indices[r.count - 1];
-    const struct records from = {r.keys, positions ? NULL : r.indices, r.count};
-    uint32_t *const ends = s->ends;
-    deal_pairs(w, radix, s->counts, from, loan);
-    memcpy(ends, s->counts, radix->bins * sizeof *ends);
-    for (size_t i = 0, start = 0; i < radix->bins; start = ends[i++]) {
-        const struct records bucket = {wide ? spare + 2 * NETWORK_MOST * 4 : r.keys, r.indices,
-                                       ends[i] - start};
+    for (size_t i = first, start = i ? p.ends[i - 1] : 0; i < end; start = p.ends[i++]) {
+        const struct records bucket = {wide ? p.spare + 2 * NETWORK_MOST * 4 : p.keys, p.indices,
+                                       p.ends[i] - start};
         if (!bucket.count) continue;
-        if (r.count > WORDS_MOST && is_called_off(&s->watch)) return;
-        char *const pairs = loan + start * 8;
+        if (p.last >= WORDS_MOST && is_called_off(&s->watch)) return;
+        char *const pairs = p.at + start * 8;
         const unsigned position_bits = bit_length(bucket.count - 1);
         struct wording by = {1u << 31, (uint32_t)low_bits(position_bits), 0};
-        outlet->first = bucket.indices;
-        outlet->first_rank = start;
+        s->outlet->first = bucket.indices;
+        s->outlet->first_rank = start;
         if (wide ? bucket.count > NETWORK_MOST
-                 : lumpy || !makes_exact_words(radix, i, bucket.count)) {
-            part_pairs(pairs, last, bucket, by, NULL);
+                 : p.lumpy || !makes_exact_words(p.radix, i, bucket.count)) {
+            part_pairs(pairs, p.last, bucket, by, NULL);
             for (size_t j = 0; wide && j < bucket.count; j++)
-                memcpy(bucket.keys + j * 8, r.keys + (size_t)bucket.indices[j] * 8, 8);
+                memcpy(bucket.keys + j * 8, p.keys + (size_t)bucket.indices[j] * 8, 8);
             stable_sort(w, s, bucket, false, bucket.count,
-                        wide ? bucket.keys + bucket.count * 8 : spare);
+                        wide ? bucket.keys + bucket.count * 8 : p.spare);
             continue;
         }
         TRACE(shortcut, SHORTCUT_WORDS_FROM_PAIRS);
         if (!wide) {
             const uint32_t key = (uint32_t)load_int(4, pairs + 4);
-            by.base = key - (mark_of(radix, key - (uint32_t)radix->low) &
-                             (uint32_t)low_bits(radix->shift));
-            by.shift = 32 - radix->shift;
+            by.base = key - (mark_of(p.radix, key - (uint32_t)p.radix->low) &
+                             (uint32_t)low_bits(p.radix->shift));
+            by.shift = 32 - p.radix->shift;
         }
-        part_pairs(pairs, last, bucket, by, s->work);
-        sort_bucket_words(s, bucket, wide ? r.keys : NULL, by.position_mask,
-                          (uint32_t *)(void *)spare, pairs);
+        part_pairs(pairs, p.last, bucket, by, s->work);
+        sort_bucket_words(s, bucket, wide ? p.keys : NULL, by.position_mask,
+                          (uint32_t *)(void *)p.spare, pairs);
     }
+}
+
+/* Sorts more than FETCHED_MOST counted records, for which choose_split() has chosen pairs. */
+V_INLINE void sort_on_loan(size_t w, const struct sorter *s, const struct radix *radix,
+                           struct records r, bool positions, bool lumpy, char *spare, char *loan) {
+    const struct pairs p = {loan,  radix,  s->ends,   last_index(r, positions),
+                            lumpy, r.keys, r.indices, spare};
+    const struct records from = {r.keys, positions ? NULL : r.indices, r.count};
+    deal_pairs(w, radix, s->counts, from, 0, loan);
+    memcpy(s->ends, s->counts, radix->bins * sizeof *s->ends);
+    sort_pairs(w, s, &p, 0, radix->bins);
 }
 
 #endif

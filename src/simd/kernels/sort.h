@@ -99,9 +99,7 @@ V_INLINE enum sort_method choose_sort(size_t w, const struct sorter *s, struct r
     if (finishes_sort(radix)) return SORT_COUNTING;
     if (few && !lumpy && !crowding.records) return SORT_BINNED_WORDS;
     if (lumpy) TRACE(shortcut, SHORTCUT_LUMPY);
-    if (!borrows) return SORT_SPLIT;
-    if (w == 8) return lumpy || crowding.records > r.count / 4 ? SORT_SPLIT : SORT_PAIRS;
-    return crowding.fullest > r.count / 2 ? SORT_SPLIT : lumpy ? SORT_LUMPY_PAIRS : SORT_PAIRS;
+    return borrows ? choose_split(w, r.count, lumpy, crowding) : SORT_SPLIT;
 }
 
 /* Delivers at least the first k records and returns true. Or else splits them: their keys are then
