@@ -13,7 +13,8 @@
 /* Slot i gets the extreme of vs[i], which are spoilt. It compares `by` bytes at a time. */
 V_INLINE vec_t extreme_of_each(size_t w, size_t by, enum extreme extreme, vec_t *vs) {
     UNROLL for (size_t level = 1; level < bit_length(ISA_SLOTS(w)); level++) {
-        UNROLL for (size_t i = 0; i < ISA_SLOTS(w) >> level; i++) {
+        const size_t pairs = ISA_SLOTS(w) >> level;
+        UNROLL for (size_t i = 0; i < pairs; i++) {
             vec_t pair[2];
             v_pair_up(w << (level - 1), vs[2 * i], vs[2 * i + 1], pair);
             vs[i] = more_extreme(by, extreme, pair[0], pair[1]);
