@@ -190,15 +190,12 @@
 #define sort_as_words ISA_NAME(sort_as_words)
 
 /* pairs.h */
-#define stable_sort(...) ISA_NAME(stable_sort)(__VA_ARGS__)
 #define residues ISA_NAME(residues)
 #define deal_pairs_as ISA_NAME(deal_pairs_as)
 #define deal_pairs(...) ISA_NAME(deal_pairs)(__VA_ARGS__)
 #define wording ISA_NAME(wording)
 #define part_pairs ISA_NAME(part_pairs)
 #define sort_bucket_words ISA_NAME(sort_bucket_words)
-#define sort_pairs(...) ISA_NAME(sort_pairs)(__VA_ARGS__)
-#define sort_on_loan ISA_NAME(sort_on_loan)
 
 /* sort.h */
 #define sort_few_as ISA_NAME(sort_few_as)
@@ -208,6 +205,9 @@
 #define sort_few_alone ISA_NAME(sort_few_alone)
 #define word_bins ISA_NAME(word_bins)
 #define choose_sort ISA_NAME(choose_sort)
+#define stable_sort(...) ISA_NAME(stable_sort)(__VA_ARGS__)
+#define sort_pairs(...) ISA_NAME(sort_pairs)(__VA_ARGS__)
+#define sort_on_loan ISA_NAME(sort_on_loan)
 #define sort_or_split ISA_NAME(sort_or_split)
 
 /* slots.h */

@@ -102,6 +102,57 @@ V_INLINE enum sort_method choose_sort(size_t w, const struct sorter *s, struct r
     return borrows ? choose_split(w, r.count, lumpy, crowding) : SORT_SPLIT;
 }
 
+V_KERNEL void stable_sort(size_t w, const struct sorter *s, struct records r, bool positions,
+                          size_t k, char *spare);
+
+/* Sorts and delivers the buckets of bins [first, end), unless it is called off. */
+V_KERNEL void sort_pairs(size_t w, const struct sorter *s, const struct pairs *dealt, size_t first,
+                         size_t end) {
+    const struct pairs p = *dealt;
+    const bool wide = IS_WIDTH(KEY_WIDTHS, w, 8);
+    for (size_t i = first, start = i ? p.ends[i - 1] : 0; i < end; start = p.ends[i++]) {
+        const struct records bucket = {wide ? p.spare + 2 * NETWORK_MOST * 4 : p.keys, p.indices,
+                                       p.ends[i] - start};
+        if (!bucket.count) continue;
+        if (p.last >= WORDS_MOST && is_called_off(&s->watch)) return;
+        char *const pairs = p.at + start * 8;
+        const unsigned position_bits = bit_length(bucket.count - 1);
+        struct wording by = {1u << 31, (uint32_t)low_bits(position_bits), 0};
+        s->outlet->first = bucket.indices;
+        s->outlet->first_rank = start;
+        if (wide ? bucket.count > NETWORK_MOST
+                 : p.lumpy || !makes_exact_words(p.radix, i, bucket.count)) {
+            part_pairs(pairs, p.last, bucket, by, NULL);
+            for (size_t j = 0; wide && j < bucket.count; j++)
+                memcpy(bucket.keys + j * 8, p.keys + (size_t)bucket.indices[j] * 8, 8);
+            stable_sort(w, s, bucket, false, bucket.count,
+                        wide ? bucket.keys + bucket.count * 8 : p.spare);
+            continue;
+        }
+        TRACE(shortcut, SHORTCUT_WORDS_FROM_PAIRS);
+        if (!wide) {
+            const uint32_t key = (uint32_t)load_int(4, pairs + 4);
+            by.base = key - (mark_of(p.radix, key - (uint32_t)p.radix->low) &
+                             (uint32_t)low_bits(p.radix->shift));
+            by.shift = 32 - p.radix->shift;
+        }
+        part_pairs(pairs, p.last, bucket, by, s->work);
+        sort_bucket_words(s, bucket, wide ? p.keys : NULL, by.position_mask,
+                          (uint32_t *)(void *)p.spare, pairs);
+    }
+}
+
+/* Sorts more than FETCHED_MOST counted records, for which choose_split() has chosen pairs. */
+V_INLINE void sort_on_loan(size_t w, const struct sorter *s, const struct radix *radix,
+                           struct records r, bool positions, bool lumpy, char *spare, char *loan) {
+    const struct pairs p = {loan,  radix,  s->ends,   last_index(r, positions),
+                            lumpy, r.keys, r.indices, spare};
+    const struct records from = {r.keys, positions ? NULL : r.indices, r.count};
+    deal_pairs(w, radix, s->counts, from, 0, loan);
+    memcpy(s->ends, s->counts, radix->bins * sizeof *s->ends);
+    sort_pairs(w, s, &p, 0, radix->bins);
+}
+
 /* Delivers at least the first k records and returns true. Or else splits them: their keys are then
  * in `spare`, and where each bucket's keys were is the number that it holds. */
 V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, bool positions,
