@@ -25,7 +25,7 @@ static const regime regimes[] = {
     {"one short lane",    TOPK,    CTOPK_F32, 1,    100,   1,    5,    DENSE,    1, 0,
      .vector = "", /* no plan at all: driver/brief.h */
      .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_PLAIN"},
-    {"one short sort",    ARGSORT, CTOPK_F64, 1,    256,   1,    0,    DENSE,    1, 0,
+    {"one short sort",    ARGSORT, CTOPK_F64, 1,    128,   1,    0,    DENSE,    1, 0,
      .vector = "",
      .scalar = "ROUTE_LANES READ_IN_PLACE GATHER_ALL"},
     {"argmax",            TOPK,    CTOPK_F32, 2,    9000,  1,    1,    DENSE,    1, 0,

@@ -52,7 +52,7 @@ CALLS = {
 def digests():
     """Return a digest of each function's results. The inputs are the same on every machine."""
     hashes = {name: hashlib.sha256() for name in CALLS}
-    for shape in [(200,), (300, 12), (40, 900), (70_000,)]:
+    for shape in [(120,), (200,), (300, 12), (40, 900), (70_000,)]:
         numbers = np.random.PCG64(0).random_raw(shape) % 1999
         for dtype in ["u1", "f2", "f4", "i8"]:
             for name, call in CALLS.items():

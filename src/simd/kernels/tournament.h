@@ -175,7 +175,7 @@ V_INLINE void first_round_as(size_t w, bool is_float, const struct order *o, con
     if (is_float && places_bet(t->bet) && settle_bet(t->bet, win_by_bets(w, o, in, x, t, won)))
         return;
     won->by_bets = false;
-    char tied[ISA_SLOTS(4) * 8]; /* the least keys that tie with the k-th */
+    char tied[ISA_SLOTS(4) * 8] = {0}; /* the least keys that tie with the k-th */
     fold_keys(o, in, x, &t->blocks);
     rank_minima(o, t, won);
     const struct v_order vo = spread_order(w, o);
