@@ -76,7 +76,7 @@ struct sorter {
     uint32_t *room; /* for sorted words, or for indices that are being split */
     size_t room_count;
     uint32_t *counts;              /* of the bins */
-    uint32_t *ends;                /* of the first split, for more than FETCHED_MOST records */
+    uint32_t *ends;                /* of the first split, if it deals pairs or is a team's */
     struct outlet *outlet;         /* NULL leaves the sorted indices where the records' were */
     const struct key_range *range; /* NULL, or one that holds the records that are positions */
     struct watch watch;            /* a long sort that is cancelled ends between two buckets */
@@ -162,7 +162,9 @@ FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, 
     s->room_count = words <= 2 * SORT_LEAF ? max_size(room, words) : max_size(room, work) - work;
     s->room = (uint32_t *)carve(arena, s->room_count, 4);
     s->counts = (uint32_t *)carve(arena, min_size(most, RADIX_BINS), 4);
-    s->ends = (uint32_t *)carve(arena, most > FETCHED_MOST ? pair_buckets(w, most) : 0, 4);
+    /* Not on the stack, where a bucket's own sort needs the room. */
+    const size_t buckets = max_size(bucket_count(most), pair_buckets(w, most));
+    s->ends = (uint32_t *)carve(arena, most > SORT_LEAF ? buckets : 0, 4);
     s->outlet = NULL;
     s->range = NULL;
 }

@@ -128,7 +128,6 @@ struct worker {
     uint32_t *indices;
     char *spare;             /* keys that a selection or a sort may overwrite */
     uint32_t *spare_indices; /* and their indices, for sorting as a team */
-    uint32_t *bucket_ends;   /* of that sort's first split */
     char *stage;             /* a copy of elements that a kernel cannot read where they lie */
     char *stage_mask;        /* and of their mask */
     ptrdiff_t ahead_of_copy; /* from the stage to what its readers should prefetch */

@@ -16,10 +16,6 @@ FORCE_INLINE void carve_records(struct arena *arena, const struct job *job, stru
     worker->indices = (uint32_t *)carve(arena, records, 4);
     /* The keys of one pool, or the minima of groups, which the planner keeps as few. */
     worker->spare = (char *)carve(arena, plan->pitch + slack, kw);
-    /* Not on the stack, where a bucket's own sort needs the room. */
-    if (plan->split)
-        worker->bucket_ends =
-            (uint32_t *)carve(arena, max_size(MOST_BUCKETS, pair_buckets(kw, plan->pitch)), 4);
     /* A full sort's indices are positions, which need no second array. */
     if (plan->split && (job->whole.k < job->whole.n || is_masked(job)))
         worker->spare_indices = (uint32_t *)carve(arena, plan->pitch, 4);

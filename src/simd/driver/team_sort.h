@@ -47,7 +47,7 @@ static void count_share(void *argument, size_t i) {
 /* Do the counts suit pairs? A bucket is then sorted in its worker's share of the records. */
 static bool suits_pairs(struct team *team) {
     const size_t bins = team->radix.bins, count = team->from.count;
-    uint32_t *totals = team->workers->bucket_ends;
+    uint32_t *totals = team->workers->sorter.ends;
     if (finishes_sort(&team->radix)) return false;
     for (size_t bin = 0; bin < bins; bin++) {
         totals[bin] = 0;
@@ -69,7 +69,7 @@ static void add_up_shares(struct team *team) {
             place += *count;
             *count = place - *count;
         }
-        if (!finishes_sort(&team->radix)) team->workers->bucket_ends[bin] = place;
+        if (!finishes_sort(&team->radix)) team->workers->sorter.ends[bin] = place;
     }
 }
 
@@ -93,10 +93,10 @@ static void sort_buckets(void *argument, size_t i) {
     struct sorter sorter = team->workers[i].sorter;
     sorter.outlet = team->outlet;
     for (size_t b; (b = take_ticket(&team->next_bucket)) < team->radix.bins;) {
-        const size_t start = b ? team->workers->bucket_ends[b - 1] : 0;
+        const size_t start = b ? team->workers->sorter.ends[b - 1] : 0;
         if (start >= team->k || (team->k > WORDS_MOST && must_stop(team->workers))) break;
         const struct records bucket = {team->to.keys + start * kw, team->to.indices + start,
-                                       team->workers->bucket_ends[b] - start};
+                                       team->workers->sorter.ends[b] - start};
         if (bucket.count)
             job->kernels->stable_sort(kw, &sorter, bucket, false, team->k - start,
                                       team->from.keys + start * kw);
@@ -160,7 +160,7 @@ static void team_sort(struct worker *workers, size_t size, struct pool *pool, si
     if (loan && suits_pairs(&team)) {
         team.pairs = (struct pairs){loan,
                                     &team.radix,
-                                    workers->bucket_ends,
+                                    workers->sorter.ends,
                                     last_index(*r, pool->positions),
                                     team.pairs.lumpy,
                                     r->keys,
