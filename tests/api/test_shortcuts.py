@@ -40,6 +40,36 @@ def test_the_best_when_two_elements_break_a_run_of_one_sign(dtype, sign, n):
     check_every_rule(a[:, ::-1], 1)
 
 
+@pytest.mark.parametrize("dtype", ["i8", "u8", "M8[ns]"])
+@pytest.mark.parametrize("first", [0, 5, -(2**31), 2**40, 2**63 - 1, 2**63 - 2**31, -(2**63)])
+def test_the_best_of_close_integers_when_two_lie_at_the_edge_of_their_window(dtype, first):
+    rng = np.random.default_rng(0)
+    steps = [sign * (2**bits + by) for sign in (1, -1) for bits in (31, 32) for by in (-1, 0, 1)]
+    pairs = list(itertools.combinations_with_replacement(steps, 2))
+    # Ordinary lanes in between keep the search betting on the window.
+    a = rng.integers(0, 50, (3 * len(pairs), 700))
+    a[:, 0] = 0
+    for lane, pair in zip(a[2::3], pairs, strict=True):
+        lane[1 + rng.choice(len(lane) - 1, 2, replace=False)] = pair
+    for sign in (1, -1):
+        lanes = (sign * a + np.int64(first)).view(dtype)
+        check_every_rule(lanes, 1)
+        check_every_rule(lanes[:, ::-1], 1)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8", "f4", "f8"])
+@pytest.mark.parametrize("width", [3, 1000, 2**16])
+@pytest.mark.parametrize("share", [0.004, 0.2])
+def test_sorted_rows_of_a_cluster_with_outliers_near_and_far(dtype, width, share):
+    rng = np.random.default_rng(width)
+    bits = np.dtype(f"i{dtype[1]}")
+    far = rng.integers(np.iinfo(bits).min, np.iinfo(bits).max, (200, 500), bits)
+    far >>= rng.integers(0, 8 * bits.itemsize, far.shape, bits) * (rng.random(far.shape) < 0.5)
+    near = rng.integers(0, width, far.shape, bits)
+    a = np.ones(1, dtype).view(bits) + np.where(rng.random(far.shape) < share, far, near)
+    check_every_rule(a.view(dtype), a.shape[1])
+
+
 def tied_floats(rng, shape):
     return np.round(rng.standard_normal(shape), 1).astype("f4")
 

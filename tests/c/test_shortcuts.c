@@ -58,6 +58,7 @@ static const turn turns[] = {
     {WAY_SHORTCUT_HIDDEN_LANES,      MASKED,   CTOPK_F32, 9,    1,      1,    1,      bell,         DENSE,     1},
     {WAY_SHORTCUT_FETCHED_VALUES,    TOPK,     CTOPK_F32, 40,   4,      1,    3,      digits,       DENSE,     1},
     {WAY_SHORTCUT_HALVED_KEYS,       ARGSORT,  CTOPK_F64, 16,   20,     1,    0,      bell,         DENSE,     1},
+    {WAY_SHORTCUT_CLAMPED_ROWS,      ARGSORT,  CTOPK_I32, 40,   500,    1,    0,      outliers,     DENSE,     1},
     {WAY_SHORTCUT_MONOTONIC_ROWS,    TOPK,     CTOPK_F32, 16,   100,    1,    50,     rising,       DENSE,     1},
     {WAY_SHORTCUT_BUBBLED_ROWS,      ARGSORT,  CTOPK_F64, 16,   100,    1,    0,      tenths,       DENSE,     1},
     {WAY_SHORTCUT_UNDECIDED_CUT,     TOPK,     CTOPK_F64, 16,   40,     1,    9,      tenths,       DENSE,     1},
@@ -71,6 +72,7 @@ static const turn turns[] = {
     {WAY_SHORTCUT_PACKING_GIVEN_UP,  TOPK,     CTOPK_I32, 400,  64,     1,    8,      soon_close,   DENSE,     1},
     {WAY_SHORTCUT_LANE_BET,          TOPK,     CTOPK_F32, 1,    2000,   1,    1,      bell,         DENSE,     1},
     {WAY_SHORTCUT_HALVES_BET,        TOPK,     CTOPK_F64, 1,    2000,   1,    1,      bell,         DENSE,     1},
+    {WAY_SHORTCUT_WINDOW_BET,        TOPK,     CTOPK_I64, 1,    2000,   1,    1,      spread,       DENSE,     1},
     {WAY_SHORTCUT_FLIPPED_BITS,      TOPK,     CTOPK_I32, 1,    2000,   1,    1,      spread,       DENSE,     1},
     {WAY_SHORTCUT_SIEVE_FLOOD,       TOPK,     CTOPK_F32, 1,    1000,   1,    10,     digits,       DENSE,     1},
     {WAY_SHORTCUT_HELD_BOUND,        UPDATE,   CTOPK_F32, 1,    60000,  1,    10,     bell,         DENSE,     1},
@@ -101,7 +103,7 @@ static void fill(const turn *t, rng *r, lane x, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const double wide = t->build(r, i, count);
         const float narrow = (float)wide;
-        if (t->dtype == CTOPK_I32)
+        if (t->dtype == CTOPK_I32 || t->dtype == CTOPK_I64)
             lane_set(x, i, (uint64_t)(int64_t)wide);
         else
             memcpy(x.first + i * x.width, t->dtype == CTOPK_F32 ? (const void *)&narrow : &wide,

@@ -6,7 +6,7 @@
 
 enum {
     LEG_BLOCKS = 127, /* as many as a 1-byte slot can number */
-    /* A bet on the upper halves of doubles has a higher fixed cost, so its legs are longer. */
+    /* A bet on halves of 8-byte elements has a higher fixed cost, so its legs are longer. */
     HALVES_LEG_BLOCKS = 512,
     HALVES_LEAST_N = 640,
     LONGEST_PAUSE = 63,

@@ -10,6 +10,7 @@ enum shortcut {
     /* Lanes in slots. */
     SHORTCUT_FETCHED_VALUES,   /* the direct route reads a zero or a NaN again */
     SHORTCUT_HALVED_KEYS,      /* words are made of the upper halves of 8-byte keys */
+    SHORTCUT_CLAMPED_ROWS,     /* or of keys whose outliers are drawn in */
     SHORTCUT_MONOTONIC_ROWS,   /* they are in order, or in reverse, and skip the network */
     SHORTCUT_BUBBLED_ROWS,     /* many undecided words are settled a row at a time */
     SHORTCUT_UNDECIDED_CUT,    /* the k-th word is settled against those after it */
@@ -25,6 +26,7 @@ enum shortcut {
     /* One lane at a time. */
     SHORTCUT_LANE_BET,     /* the search for k = 1 won its bet on the sign */
     SHORTCUT_HALVES_BET,   /* the same on the upper halves of doubles */
+    SHORTCUT_WINDOW_BET,   /* its bet that 8-byte integers lie close together */
     SHORTCUT_FLIPPED_BITS, /* it goes by the bits of integers */
     SHORTCUT_SIEVE_FLOOD,  /* the sieve stops taking ties */
     SHORTCUT_HELD_BOUND,   /* an earlier result gives the bound */

@@ -87,6 +87,13 @@ struct layers {
 /* What kernels/leaders.h keeps of a block for each group: a row of each, as wide as the keys. */
 enum leader_field { LEADER_KEY, RUNNER_UP_KEY, LEADER_INDEX, LEADER_FIELDS };
 
+/* The bet that the network will leave few lanes of a group to be sorted by themselves. After each
+ * loss it changes between keys as they are and keys whose outliers are drawn in. */
+struct network_bet {
+    struct bet bet;
+    bool clamps;
+};
+
 /* The scratch of kernels/columns.h, for up to some number of rows. */
 struct columns {
     char *keys;
@@ -96,7 +103,7 @@ struct columns {
     struct records records;
     char *spare;
     const struct sorter *sorter;
-    struct bet *bet; /* that the network will leave few such lanes */
+    struct network_bet *network;
 };
 
 /* The blocks of kernels/blocks.h. */

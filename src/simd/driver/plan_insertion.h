@@ -5,11 +5,16 @@
 #include "job.h"
 #include "plan_tuning.h"
 
+FORCE_INLINE bool repays_leaders(size_t n, size_t k) {
+    return n > LEADERS_FRACTION * k + NETWORK_ANY_K_N;
+}
+
 static bool suits_insertion(const struct job *job, bool strided) {
     const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
     if (w == 8 || k > INSERT_MAX_K) return false;
     const bool sorts = !strided && k >= REGISTER_ROWS && k == n;
-    return !sorts && n <= insertion_limits[strided][w / 4][bit_length(k - 1)];
+    const bool leaves_to_leaders = strided && w == 4 && k > REGISTER_ROWS && repays_leaders(n, k);
+    return !sorts && !leaves_to_leaders && n <= insertion_limits[strided][w / 4][bit_length(k - 1)];
 }
 
 static void plan_insertion(struct job *job, bool strided) {

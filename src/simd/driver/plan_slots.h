@@ -7,9 +7,10 @@
 
 static bool suits_tournament(const struct job *job) {
     const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
-    const size_t searched = is_uncached(job) ? UNCACHED_SEARCHED_BYTES / w
-                            : w == 4         ? SEARCHED_MOST_N
-                                             : WIDE_SEARCHED_MOST_N;
+    const size_t searched = is_uncached(job)      ? UNCACHED_SEARCHED_BYTES / w
+                            : w == 4              ? SEARCHED_MOST_N
+                            : job->order.is_float ? DOUBLES_SEARCHED_MOST_N
+                                                  : WIDE_SEARCHED_MOST_N;
     if (k == 1) return n >= BEST_LEAST_N && n <= searched;
     return k <= TOURNAMENT_MAX_K &&
            n >= max_size(TOURNAMENT_LEAST_BYTES / w, TOURNAMENT_FRACTION * k) &&
@@ -33,7 +34,7 @@ static size_t lanes_with_leaders(size_t w, size_t n, size_t k) {
 /* A tile that cuts the rows short would lose more in reading them than it gains. */
 static bool suits_leaders(size_t w, size_t lanes, size_t n, size_t k) {
     return k <= LEADERS_MAX_K && n <= LEADERS_MOST_BYTES / w &&
-           (k <= DIRECT_MAX_K || n > LEADERS_FRACTION * k + NETWORK_ANY_K_N) &&
+           (k <= DIRECT_MAX_K || repays_leaders(n, k)) &&
            lanes_with_leaders(w, n, k) >= min_size(lanes, LEADERS_LEAST_ROW_BYTES / w);
 }
 

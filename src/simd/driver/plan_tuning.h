@@ -187,10 +187,11 @@ enum {
 };
 
 /* The longest lanes for which it wins: [strided][narrow or 4 bytes][k up to 1, 2, 4, 8, 16, 32].
- * Contiguous lanes mostly stop at STAGED_SIDE, past which they are no longer staged whole. */
+ * Contiguous lanes mostly stop at STAGED_SIDE, past which they are no longer staged whole.
+ * Four-byte keys have no kernel for k = 1. */
 static const uint16_t insertion_limits[2][2][6] = {
     {{0, 0, 208, 256, 256, 384}, {0, 0, 256, 256, 256, 0}},
-    {{2048, 400, 400, 512, 700, 1200}, {0, 640, 512, 400, 224, 40}},
+    {{2048, 400, 400, 512, 700, 1200}, {0, 640, 512, 400, 400, 400}},
 };
 
 /* The other routes that give each lane a slot. */
@@ -206,7 +207,8 @@ enum {
     TOURNAMENT_BALANCE = 21,
     /* For k = 1, longer lanes repay taking one at a time, which reads one stream. */
     SEARCHED_MOST_N = 768,
-    WIDE_SEARCHED_MOST_N = 1536,
+    DOUBLES_SEARCHED_MOST_N = 1536,
+    WIDE_SEARCHED_MOST_N = 320,    /* for 8-byte integers */
     UNCACHED_SEARCHED_BYTES = 640, /* from beyond the cache, little else matters */
     /* Leaders pay once a lane is this many times k, or too many blocks are read again. In a longer
      * lane than that, a panel's sample costs little, and its scan has half the work. */

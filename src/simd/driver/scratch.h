@@ -97,8 +97,8 @@ static void carve_columns(struct arena *arena, size_t kw, size_t rows, size_t k,
     c->records.indices = (uint32_t *)carve(arena, rows + RECORD_SLACK, 4);
     c->spare = (char *)carve(arena, rows + RECORD_SLACK, kw);
     c->sorter = sorter;
-    c->bet = (struct bet *)carve(arena, 1, sizeof *c->bet);
-    if (c->bet) *c->bet = (struct bet){false, 0, 0};
+    c->network = (struct network_bet *)carve(arena, 1, sizeof *c->network);
+    if (c->network) *c->network = (struct network_bet){{false, 0, 0}, false};
     carve_sorter(arena, sorter, kw, rows, 0);
 }
 

@@ -174,6 +174,49 @@ V_INLINE bool bet_on_halves(const struct order *o, const struct v_order *vo, boo
     return true;
 }
 
+/* The greatest lower and the greatest upper half of each slot's distances below `top`. */
+V_INLINE vec_t fold_distances(bool flipped, vec_t top, const char *x, size_t block) {
+    vec_t kept[2];
+    UNROLL for (size_t j = 0; j < block / ISA_SLOTS(8); j++) {
+        const vec_t v = v_load_once(8, x + j * ISA_SLOTS(8) * 8);
+        const vec_t distance = flipped ? v_add(8, top, v) : v_sub(8, top, v);
+        kept[j % 2] = j < 2 ? distance : v_max_unsigned(4, kept[j % 2], distance);
+    }
+    return v_max_unsigned(4, kept[0], kept[1]);
+}
+
+/* Most 8-byte integers are small, or else close together. This bets that the keys of a leg lie in
+ * a window of 2^32 around its first, so that their distances from its top fit 4-byte slots. A key
+ * outside the window shows in an upper half. */
+V_INLINE bool bet_on_window(const struct order *o, struct leg leg, struct lead *lead) {
+    const size_t block = BEST_LEAST_N;
+    const int64_t first = loose_key(8, false, o, load_int(8, lowest_of(&leg, leg.begin, 1)));
+    const int64_t top = first > INT64_MAX - INT32_MAX    ? INT64_MAX
+                        : first < INT64_MIN + UINT32_MAX ? INT64_MIN + UINT32_MAX
+                                                         : first + INT32_MAX;
+    /* A key is that of zero, plus or minus the element. */
+    const vec_t from = v_sub(8, v_set(8, top), v_set(8, loose_key(8, false, o, 0)));
+    vec_t farthest = v_set(4, 0), blocks = farthest, number = farthest;
+    for (size_t i = leg.begin; i < leg.end; i += block) {
+        const char *at = lowest_of(&leg, min_size(i, leg.last), block);
+        if (leg.ahead) prefetch_bytes(at, leg.ahead, block * 8);
+        const vec_t next = v_max_unsigned(4, farthest,
+                                          o->flip & 1 ? fold_distances(true, from, at, block)
+                                                      : fold_distances(false, from, at, block));
+        blocks = v_select(v_equal(4, next, farthest), blocks, number);
+        farthest = next;
+        number = v_add(4, number, v_set(4, 1));
+    }
+    if (!v_all(v_equal(8, v_shift_right(8, farthest, 32), v_set(8, 0)))) return false;
+    /* With the block in their low 16 bits, the least has the best key and its first block. */
+    const vec_t keys = v_sub(8, v_set(8, 0), v_shift_each_left(8, farthest, v_set(8, 16)));
+    const int64_t least = v_first(8, spread_least(8, v_or(keys, blocks)));
+    lead->key = top + (least >> 16);
+    lead->block = min_size(leg.begin + (size_t)(least & 0xffff) * block, leg.last);
+    TRACE(shortcut, SHORTCUT_WINDOW_BET);
+    return true;
+}
+
 V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const struct order *o,
                                const struct v_order *vo, struct leg leg, struct bet *bet) {
     const bool may_bet = is_float && (w == 8 ? leg.last >= HALVES_LEAST_N : block > BEST_LEAST_N);
@@ -182,6 +225,8 @@ V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const stru
     if (may_bet && places_bet(bet) &&
         settle_bet(bet, (w == 8 ? bet_on_halves(o, vo, bet->negative, leg, &lead)
                                 : bet_on_sign(w, block, o, bet->negative, leg, &lead))))
+        return lead;
+    if (w == 8 && !is_float && places_bet(bet) && settle_bet(bet, bet_on_window(o, leg, &lead)))
         return lead;
     /* Most integers' keys are no more than their flipped bits. */
     const bool flips = w == 8 ? !o->offset && (o->flip == 0 || o->flip == -1) : w > 1;
@@ -206,7 +251,7 @@ V_INLINE void find_best_by(size_t w, bool is_float, size_t block, const struct o
         struct lead winner = {int_max(w), 0};
         if (mask.x) leg.mask = (const uint8_t *)mask.x + (ptrdiff_t)run * mask.stride;
         for (; leg.begin < in.length && winner.key > o.floor; leg.begin = leg.end) {
-            const size_t blocks = w == 8 && is_float && !bet.pause ? HALVES_LEG_BLOCKS : LEG_BLOCKS;
+            const size_t blocks = w == 8 && !bet.pause ? HALVES_LEG_BLOCKS : LEG_BLOCKS;
             leg.end = leg.begin + min_size(blocks * block, in.length - leg.begin);
             const struct lead lead = find_lead(w, is_float, block, &o, &vo, leg, &bet);
             winner.block = lead.key < winner.key ? lead.block : winner.block;

@@ -77,20 +77,22 @@ V_INLINE vec_t halve_keys(const char *row) {
 }
 
 /* 8-byte keys that lie far apart, going by three of them, make their words in half the time from
- * their upper halves. The odd bit of those must not rise above the word's. */
-V_INLINE void make_words(size_t w, const char *keys, size_t count, uint32_t row_mask,
+ * their upper halves. The odd bit of those must not rise above the word's, nor must that of keys
+ * that are `clamped`. */
+V_INLINE void make_words(size_t w, const char *keys, size_t count, uint32_t row_mask, bool clamped,
                          uint32_t *words) {
     enum { FAR_APART = 1 << 14 };
     const size_t pitch = ISA_SLOTS(4) * w;
+    const unsigned most_shift = clamped ? bit_length(row_mask) : 31;
     if (w == 4) {
-        make_words_as(4, keys, count, row_mask, 31, words);
+        make_words_as(4, keys, count, row_mask, most_shift, words);
         return;
     }
     const vec_t a = halve_keys(keys), b = halve_keys(keys + count / 2 * pitch),
                 c = halve_keys(keys + (count - 1) * pitch);
     const vec_t span = v_sub(4, v_max(4, v_max(4, a, b), c), v_min(4, v_min(4, a, b), c));
     if (v_any(v_equal(4, v_and(span, v_set(4, -FAR_APART)), v_set(4, 0)))) {
-        make_words_as(8, keys, count, row_mask, 63, words);
+        make_words_as(8, keys, count, row_mask, 32 + most_shift, words);
         return;
     }
     TRACE(shortcut, SHORTCUT_HALVED_KEYS);
@@ -121,6 +123,30 @@ V_APART void keep_least_rows(size_t w, const char *rows, size_t count, char *lea
         keep_least_rows_as(8, rows, count, least);
     else
         keep_least_rows_as(4, rows, count, least);
+}
+
+/* A few outliers would leave the other keys of their lane too few bits. This copies the rows,
+ * clamped to a range that reaches well past all but the extremes of a sample. Its ends are odd, so
+ * the keys that it moves become undecided words. */
+V_INLINE void clamp_rows(size_t w, const char *keys, size_t count, char *clamped) {
+    enum { REACH_BITS = 4 };
+    const size_t step = ISA_SLOTS(w) * w, pitch = ISA_SLOTS(4) * w;
+    TRACE(shortcut, SHORTCUT_CLAMPED_ROWS);
+    for (size_t at = 0; at < pitch; at += step) {
+        char sample[REGISTER_ROWS * ISA_SLOTS(4) * 8];
+        for (size_t i = 0; i < REGISTER_ROWS; i++)
+            v_store(w, sample + i * pitch,
+                    v_load_once(w, keys + i * count / REGISTER_ROWS * pitch + at));
+        keep_least_rows(w, sample, REGISTER_ROWS, sample);
+        vec_t low = v_load(w, sample + pitch),
+              high = v_load(w, sample + (REGISTER_ROWS - 2) * pitch);
+        /* If this overflows, the range is still a range, though a poor one. */
+        const vec_t reach = v_shift_each_left(w, v_sub(w, high, low), v_set(w, REACH_BITS));
+        low = v_or(v_min(w, low, v_sub(w, low, reach)), v_set(w, 1));
+        high = v_or(v_max(w, high, v_add(w, high, reach)), v_set(w, 1));
+        for (size_t i = at; i < count * pitch; i += pitch)
+            v_store(w, clamped + i, v_min(w, high, v_max(w, low, v_load_once(w, keys + i))));
+    }
 }
 
 V_INLINE void pad_rows(uint32_t *words, size_t count, size_t rows) {
@@ -346,12 +372,14 @@ V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t cou
     v_store(4, s.moves_left, v_set(4, (int64_t)(2 * k + RANK_MAX)));
     s.row_mask = (uint32_t)low_bits(bit_length(rows - 1));
     /* After a group that would have been faster lane by lane, some skip the network. */
-    if (k == count && !places_bet(c->bet)) {
+    if (k == count && !places_bet(&c->network->bet)) {
         for (size_t slot = 0; slot < slots; slot++) sort_column(w, c, s, slot, count, k);
         return s.row_mask;
     }
     pad_rows(words, count, rows);
-    make_words(w, c->keys, count, s.row_mask, words);
+    const bool clamped = k == count && c->network->clamps;
+    if (clamped) clamp_rows(w, c->keys, count, c->ranked);
+    make_words(w, clamped ? c->ranked : c->keys, count, s.row_mask, clamped, words);
     if (few)
         keep_least_rows(4, (const char *)words, rows, (char *)s.sorted);
     else
@@ -362,9 +390,9 @@ V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t cou
     if (k < count) settle_cut(w, &s, k, kth, words + made_it * slots, rows - made_it, count);
     for (uint64_t crowded = s.crowded & low_bits(slots); crowded; crowded &= crowded - 1)
         sort_column(w, c, s, first_bit(crowded), count, k);
-    if (k == count)
-        settle_bet(c->bet, passes * w <= PASSES_BYTES &&
-                               2 * count_bits(s.crowded & low_bits(slots)) < slots);
+    const bool paid =
+        passes * w <= PASSES_BYTES && 2 * count_bits(s.crowded & low_bits(slots)) < slots;
+    if (k == count && !settle_bet(&c->network->bet, paid)) c->network->clamps = !clamped;
     return s.row_mask;
 }
 

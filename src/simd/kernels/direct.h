@@ -12,12 +12,14 @@ struct podium {
 /* Enters a key among the `held` of k places that are taken. The comparison is strict, so an
  * earlier equal key stays ahead. */
 V_INLINE void enter_key(size_t w, size_t k, size_t held, struct podium *p, vec_t key, vec_t index) {
+    /* Each comparison is made as late as it can be, so that only two take up registers. */
     vec_t beats[ADJACENT_MAX_K];
-    UNROLL for (size_t i = 0; i < min_size(held, k); i++) beats[i] = v_less(w, key, p->keys[i]);
+    if (held >= k) beats[k - 1] = v_less(w, key, p->keys[k - 1]);
     UNROLL for (size_t j = 0; j < min_size(held + 1, k); j++) {
         const size_t i = min_size(held, k - 1) - j;
         vec_t new_key = key, new_index = index;
         if (i > 0) {
+            beats[i - 1] = v_less(w, key, p->keys[i - 1]);
             new_key = w == 4 ? v_max(w, key, p->keys[i - 1])
                              : v_select(beats[i - 1], p->keys[i - 1], key);
             new_index = v_select(beats[i - 1], p->indices[i - 1], index);
