@@ -1,7 +1,8 @@
 """Exact top-k and stable argsort on the CPU.
 
-Every result is the first k entries of a stable sort. The integrations are in `ctopk.sparse`,
-`ctopk.dask`, `ctopk.torch`, `ctopk.onnx` and `ctopk.compat`, each loaded on first use.
+Every result is the first k entries of a stable sort. Queries of dataframes are in `ctopk.frame`,
+and the integrations in `ctopk.sparse`, `ctopk.dask`, `ctopk.torch`, `ctopk.onnx` and
+`ctopk.compat`. Each is loaded on first use.
 """
 
 import importlib as _importlib
@@ -56,12 +57,13 @@ __all__ = [
 if _typing.TYPE_CHECKING:
     from ctopk import compat as compat
     from ctopk import dask as dask
+    from ctopk import frame as frame
     from ctopk import onnx as onnx
     from ctopk import sparse as sparse
     from ctopk import torch as torch
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("compat", "dask", "onnx", "sparse", "torch"):
+        if name in ("compat", "dask", "frame", "onnx", "sparse", "torch"):
             return _importlib.import_module(f"ctopk.{name}")
         raise AttributeError(f"module 'ctopk' has no attribute {name!r}")

@@ -10,8 +10,11 @@ from typing import Any
 _CALLER = 3
 
 
-def warn_if_reordered(broadcast: bool = False, /, **arguments: Any) -> None:
-    """Compare the pandas objects among a call's arguments, from their last axes if `broadcast`."""
+def warn_if_reordered(broadcast: bool = False, helpers: int = 0, /, **arguments: Any) -> None:
+    """Compare the pandas objects among a call's arguments, from their last axes if `broadcast`.
+
+    `helpers` counts the functions between the operation and this one.
+    """
     pandas = sys.modules.get("pandas")
     classes = (pandas.Series, pandas.DataFrame) if pandas else ()
     indexed = []
@@ -27,7 +30,7 @@ def warn_if_reordered(broadcast: bool = False, /, **arguments: Any) -> None:
                 f"pairs them by position; align them first, as by {name}.reindex({first}.index), "
                 "or call .reset_index(drop=True) on both if positions are meant",
                 UserWarning,
-                _CALLER,
+                _CALLER + helpers,
             )
 
 

@@ -95,12 +95,18 @@ def _convert(type_: ArrowType, spans: list[_Span]) -> Form:
     if type_.dictionary is not None:
         return _read_dictionary(type_, type_.dictionary, spans)
     if format in _FIXED_WIDTH:
-        return _read_numbers(spans, *_FIXED_WIDTH[format], zoned=bool(parameter))
+        numbers = _read_numbers(spans, *_FIXED_WIDTH[format], zoned=bool(parameter))
+        return (
+            numbers._replace(stored=_read_numbers(spans, "i4", "i4"))
+            if format == "tdD"
+            else numbers
+        )
     if format in _TIMES_OF_DAY:
         stored, unit = _TIMES_OF_DAY[format]
         if unit == 1:
             return _read_numbers(spans, stored, stored, times_of_day)
-        return _in_blocks(spans, lambda s: s.items(stored).astype("i8") * unit, "i8", times_of_day)
+        times = _in_blocks(spans, lambda s: s.items(stored).astype("i8") * unit, "i8", times_of_day)
+        return times._replace(stored=_read_numbers(spans, stored, stored))
     if format in _TEXT:
         spell = partial(_core.Texts.objects, as_str=_TEXT[format])
         return Wide(_core.texts_of_arrow(type_.format, spans), _validity(spans), spell=spell)

@@ -110,6 +110,8 @@ class Blocks(NamedTuple):
     # From 0 to the column's length: where it is best cut.
     cuts: Sequence[int]
     read: Callable[[int, int], Input]
+    # The integers as they are stored, if those rank as the values do and are cheaper to read.
+    stored: Blocks | None = None
 
     def whole(self) -> Input:
         return self.read(0, self.cuts[-1])
@@ -221,6 +223,20 @@ def find_nans(data: NDArray[Any]) -> Mask:
     else:
         return None
     return np.asarray(nans) if nans.any() else None
+
+
+def canonical(data: NDArray[Any]) -> NDArray[Any]:
+    """The same values in native byte order, with one pattern of bits for each but NaN."""
+    data = data.astype(data.dtype.newbyteorder("="), copy=False)
+    if data.dtype.kind == "b":
+        return np.asarray(data.view(np.uint8) != 0)
+    if data.dtype.kind in "iumM":
+        return data
+    bits = data.view(f"i{data.itemsize}")
+    negative_zero = np.iinfo(bits.dtype).min
+    if bits.min(initial=0) != negative_zero:
+        return data
+    return np.where(bits == negative_zero, bits.dtype.type(0), bits).view(data.dtype)
 
 
 def _from_bfloat16_bits(bits: NDArray[Any]) -> NDArray[Any]:

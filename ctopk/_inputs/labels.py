@@ -1,20 +1,31 @@
-"""Reads the labels of `group_topk` as numbers that are equal, and rank, as the labels do."""
+"""Reads the labels of groups as numbers that are equal, and rank, as the labels do."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ctopk import _core
 from ctopk._inputs import keys, objects, pandas
-from ctopk._inputs.forms import Coded, Input, Table, both, find_nans, to_ranks, whole
+from ctopk._inputs.forms import (
+    Blocks,
+    Coded,
+    Input,
+    Table,
+    both,
+    canonical,
+    find_nans,
+    to_ranks,
+    whole,
+)
 from ctopk._inputs.read import is_of, recognize
 from ctopk._inputs.times import python_times
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Iterator
 
     from numpy.typing import NDArray
 
@@ -30,6 +41,11 @@ class Labels(NamedTuple):
     # one row of each group afterwards spares a pass over all.
     take: Callable[[NDArray[Any]], Input] | None = None
 
+    def ranks(self, rows: NDArray[Any]) -> Input:
+        """What ranks as the labels of some rows do."""
+        data = self.numbers[rows] if self.take is None else self.take(rows).data
+        return Input(data, None if self.valid is None else self.valid[rows])
+
 
 def read_labels(given: Any, n: int) -> Labels:
     """Read a label, or several, for each of n rows."""
@@ -38,17 +54,48 @@ def read_labels(given: Any, n: int) -> Labels:
         columns = [_of_level(level, np.asarray(codes)) for level, codes in levels]
         labels = _combine(columns, len(given), None)
         labels = labels._replace(spell=lambda rows: np.asarray(given[rows]))
-    elif isinstance(given, np.ndarray) and given.dtype.names:
-        labels = _read(Table((recognize(given[name]) for name in given.dtype.names), len(given)))
-    elif isinstance(given, (list, tuple)) and _are_kept_as_objects(set(map(type, given))):
-        labels = _read(Input(np.fromiter(given, object, len(given))))
-    elif isinstance(form := recognize(given), Coded):
-        labels = Labels(form.codes.data, form.codes.valid, None, form.take)
     else:
-        labels = _read(form)
+        labels = _read_unranked(_form_of(given))
     if len(labels.numbers) != n:
         raise ValueError(f"labels must have {n} entries, as values has, not {len(labels.numbers)}")
     return labels
+
+
+def read_label_columns(given: Any) -> Iterator[Labels]:
+    """Read labels that are never spelt. Each field of a struct is one, and can be missing alone."""
+    return _columns_of(_form_of(given), None)
+
+
+def _form_of(given: Any) -> Form:
+    if isinstance(given, np.ndarray) and given.dtype.names:
+        return Table((recognize(given[name]) for name in given.dtype.names), len(given))
+    if isinstance(given, (list, tuple)) and _are_kept_as_objects(set(map(type, given))):
+        return Input(np.fromiter(given, object, len(given)))
+    return recognize(given)
+
+
+def _columns_of(form: Form, valid: Mask) -> Iterator[Labels]:
+    if isinstance(form, Table):
+        for column in form.columns:
+            yield from _columns_of(column, both(valid, form.valid))
+        return
+    labels = _read_unranked((form.stored or form) if isinstance(form, Blocks) else form)
+    if isinstance(form, Input) and not form.ordered:
+        labels = labels._replace(take=partial(_by_value, form))
+    yield labels._replace(valid=both(valid, labels.valid))
+
+
+def _by_value(categories: Input, rows: NDArray[Any]) -> Input:
+    """Categories without a declared order rank by value, or failing that as they are listed."""
+    codes = categories.take(rows)
+    values = keys.rankable(codes)
+    return values if _core.find_dtype_code(values.data.dtype) else codes
+
+
+def _read_unranked(form: Form) -> Labels:
+    if isinstance(form, Coded):
+        return Labels(form.codes.data, form.codes.valid, None, form.take)
+    return _read(form)
 
 
 def _are_kept_as_objects(types: set[type]) -> bool:
@@ -78,24 +125,12 @@ def _read(form: Form) -> Labels:
 def _of_keys(column: Input) -> Labels:
     nans = find_nans(column.data)
     valid = both(both(column.valid, column.allowed), None if nans is None else ~nans)
-    data = column.data.astype(column.data.dtype.newbyteorder("="), copy=False)
-    if data.dtype.kind == "b":
-        data = data.view(np.uint8) != 0
-    elif data.dtype.kind not in "iumM":
-        data = _without_negative_zero(data)
+    data = canonical(column.data)
     if column.meaning is None and data.dtype.kind in "iufmM":
         return Labels(data, valid, None)
     named = replace(column, data=data, valid=None, allowed=None)
     numbers = data.view(np.uint8) if data.dtype.kind == "b" else data
     return Labels(numbers, valid, lambda rows: named.take(rows).values())
-
-
-def _without_negative_zero(floats: NDArray[Any]) -> NDArray[Any]:
-    bits = floats.view(f"i{floats.itemsize}")
-    negative_zero = np.iinfo(bits.dtype).min
-    if bits.min(initial=0) != negative_zero:
-        return floats
-    return np.where(bits == negative_zero, bits.dtype.type(0), bits).view(floats.dtype)
 
 
 def _of_objects(column: Input) -> Labels:

@@ -1,8 +1,8 @@
-"""`group_topk`: labels become the dense codes that the C library takes, and back."""
+"""`group_topk`: selects in the groups that labels make, and names them in order."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
@@ -11,30 +11,15 @@ from ctopk._core import GroupTopK
 from ctopk._inputs.alignment import warn_if_reordered
 from ctopk._inputs.forms import BLOCK_ROWS, both
 from ctopk._inputs.labels import read_labels
-from ctopk._ops import nulls
+from ctopk._ops import codings, nulls
 from ctopk._ops.ragged import Ragged, ranges, read_values, values_of
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from numpy.typing import ArrayLike, NDArray
 
-    from ctopk._core import _Count, _Flag, _NanOrOmit
+    from ctopk._core import RaggedTopK, _Count, _Flag, _NanOrOmit
     from ctopk._inputs.forms import Meaning
     from ctopk._inputs.labels import Labels
-
-_SAMPLE = 1024
-# An empty group costs what several rows do. So integers serve as codes only if their range is
-# short, by itself or beside the rows, or else if at least one in so many of it occurs.
-_SHORT_RANGE = 256
-_ROWS_FOR_EACH_CODE = 256
-_CODES_FOR_EACH_LABEL = 8
-
-
-class _Coding(NamedTuple):
-    codes: NDArray[Any]
-    groups: int
-    ascending: bool  # whether the codes rank as the labels do
 
 
 def group_topk(
@@ -104,19 +89,15 @@ def group_topk(
     count = _core.parse_k(k)
     by = read_labels(labels, len(source))
     allowed = both(allowed, by.valid)
-    for coding in _codings(by):
+
+    def select(coding: codings.Coding) -> RaggedTopK:
         # With k = 0 the groups are still those that have a competitor, so one row of each is found.
         groups = Ragged(
             _core.topk_of_groups, coding[:2], count or 1, largest, nan, keep_ties, threads
         )
-        try:
-            chosen, rows, offsets = nulls.select(groups, source, allowed)
-            break
-        except _core.BadCode:  # the guess at the labels' range was too narrow
-            pass
-    else:
-        raise ValueError("labels changed during the call")
+        return nulls.select(groups, source, allowed)
 
+    coding, (chosen, rows, offsets) = codings.try_each(codings.guess(by), select)
     present = np.flatnonzero(offsets[1:] != offsets[:-1])
     if len(present) < coding.groups:
         offsets = np.append(offsets[present], offsets[-1])
@@ -167,35 +148,3 @@ def _in_steps(spell: Meaning, rows: NDArray[Any]) -> NDArray[Any]:
     for start in range(BLOCK_ROWS, len(rows), BLOCK_ROWS):
         names[start : start + BLOCK_ROWS] = spell(rows[start : start + BLOCK_ROWS])
     return names
-
-
-def _codings(labels: Labels) -> Iterator[_Coding]:
-    """Yield codings, cheapest first. One that the C library refuses was a wrong guess.
-
-    Integers in a range no longer than the column need no hash table. Finding the range would take
-    half as long as the selection, so it is first guessed from a sample.
-    """
-    numbers, valid, n = labels.numbers, labels.valid, len(labels.numbers)
-    if numbers.dtype.kind in "iumM":
-        integers = numbers if numbers.dtype.kind in "iu" else numbers.view(np.int64)
-        longest = min(max(n, _SHORT_RANGE), 2**31)
-        step = n // _SAMPLE | 1
-        for rows in (slice(None, None, -step), slice(None)):
-            some = integers[rows] if valid is None else integers[rows][valid[rows]]
-            least, most = some[[some.argmin(), some.argmax()]].tolist() if len(some) else (0, 0)
-            if most - least >= longest:
-                break
-            margin = (most - least) // 32 if len(some) < n else 0
-            lowest = least - margin if least < 0 else max(least - margin, 0)
-            yield _in_range(integers, range(lowest, most + margin + 1), longest)
-    yield _Coding(*_core.number_labels(numbers), False)
-
-
-def _in_range(integers: NDArray[Any], span: range, longest: int) -> _Coding:
-    """Small integers are their own codes, unless few of them occur."""
-    are_small = span.start >= 0 and span.stop <= longest + longest // 32
-    if not (are_small and span.stop <= max(len(integers) // _ROWS_FOR_EACH_CODE, _SHORT_RANGE)):
-        most = span.stop // _CODES_FOR_EACH_LABEL if are_small else len(span)
-        if numbered := _core.number_in_range(integers, span.start, len(span), most):
-            return _Coding(*numbered, False)
-    return _Coding(integers, span.stop, True)

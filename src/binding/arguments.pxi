@@ -40,7 +40,8 @@ cpdef Py_ssize_t parse_k(object k, Py_ssize_t n=-1) except -1:
     if n < 0 and count < 0:
         raise ValueError(f"k must be at least 0, not {k}")
     if n >= 0 and not 0 <= count <= n:
-        raise ValueError(f"k must be between 0 and {n}, the length of the axis, not {k}")
+        advice = "; ctopk.frame.topk takes a frame's top rows, and any k" if count > n else ""
+        raise ValueError(f"k must be between 0 and {n}, the length of the axis, not {k}{advice}")
     return count
 
 

@@ -133,6 +133,13 @@ cdef int recent_default_threads() except -1:
     return recent_default
 
 
+cpdef int parse_threads(object threads) except -1:
+    threads = parse_integer(threads, "threads")
+    if threads < 1:
+        raise ValueError(f"threads must be at least 1, or None, not {threads}")
+    return min(threads, <long>MOST_THREADS)
+
+
 cdef int set_options(capi.ctopk_options *options, uint32_t flags, object threads,
                      Py_ssize_t elements, bint interruptible=True) except -1:
     """Fills in the options for a job on so many elements.
@@ -148,10 +155,7 @@ cdef int set_options(capi.ctopk_options *options, uint32_t flags, object threads
     if interruptible and elements >= LONG_JOB:
         options.cancel = is_interrupted
     if threads is not None:
-        threads = parse_integer(threads, "threads")
-        if threads < 1:
-            raise ValueError(f"threads must be at least 1, or None, not {threads}")
-        options.threads = min(threads, <long>MOST_THREADS)
+        options.threads = parse_threads(threads)
     elif elements >= TINY_JOB:
         options.threads = recent_default_threads()
     return 0

@@ -172,7 +172,7 @@ def test_a_missing_package_is_named(module, package, run_python):
 
 
 def test_the_public_names():
-    integrations = {"capi", "compat", "dask", "onnx", "sparse", "torch"}
+    integrations = {"capi", "compat", "dask", "frame", "onnx", "sparse", "torch"}
     public = {name for name in dir(ctopk) if not name.startswith("_")} - integrations
     assert public == set(ctopk.__all__) - {"__version__"}
     with pytest.raises(AttributeError, match="top_k"):

@@ -1,0 +1,125 @@
+"""The top rows of a frame, by several keys and for each of any labels."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+from ctopk._inputs.frames import is_dask_frame, is_reader, open_frame
+from ctopk._ops import queries, reductions
+
+if TYPE_CHECKING:
+    from collections.abc import Hashable, Sequence
+
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+    from ctopk._core import _Count, _Flag, _NanOrOmit
+
+__all__ = ["argtopk", "topk"]
+
+
+def topk(
+    frame: Any,
+    k: _Count | None,
+    by: Hashable | Sequence[Hashable],
+    largest: _Flag | Sequence[_Flag] = True,
+    *,
+    per: Hashable | Sequence[Hashable] | None = None,
+    nan: _NanOrOmit = "last",
+    where: Hashable | ArrayLike | None = None,
+    keep_ties: _Flag = False,
+    threads: SupportsIndex | None = None,
+) -> Any:
+    """Return the first k rows of a stable sort of a frame, or of each group of its rows.
+
+    This is SQL's ``ORDER BY by LIMIT k``, or with `per`,
+    ``QUALIFY row_number() OVER (PARTITION BY per ORDER BY by) <= k``. Rows that tie on all keys
+    keep their order.
+
+    Parameters
+    ----------
+    frame : frame
+        A pandas or Polars DataFrame, an Arrow Table or RecordBatch, a 1-D structured array, or a
+        mapping of names to columns. Also an Arrow RecordBatchReader, which is read to its end a
+        batch at a time, and a Dask DataFrame.
+    k : int or None
+        The most rows to take, from each group if there are groups. Fewer rows are all taken, and
+        nothing is padded. None sorts them all.
+    by : name or list of names
+        The keys, the most important first: any columns that `ctopk.topk` takes.
+    largest : bool or list of bool, default True
+        False takes the smallest. A list has one for each key.
+    per : name or list of names, optional
+        The labels. Groups come in ascending order of them, column by column, or in the declared
+        order of ordered categories. A missing label is one more label, and comes last.
+    nan : {"last", "greatest", "omit"}, default "last"
+        With "last", nulls, NaN and NaT tie, and come last in both directions. With "greatest", NaN
+        and NaT rank above infinity, and nulls last. With "omit", a row that lacks any of its keys
+        does not compete.
+    where : name or column of bool, optional
+        Only rows where this is True compete. A null is False.
+    keep_ties : bool, default False
+        True also keeps every row that ties with the k-th on all keys.
+    threads : int, optional
+        The most threads to use; ``info()["threads"]`` by default, and 1 in a Dask task.
+
+    Returns
+    -------
+    frame
+        Of the same kind, with every column and dtype, and pandas' index. A mapping gives a dict, a
+        reader a Table, and a Dask DataFrame a lazy one with one partition.
+
+    Raises
+    ------
+    KeyError
+        If no column has one of the names.
+    ValueError
+        If k is negative, several columns have one of the names, or the lengths differ.
+    TypeError
+        If `frame` is none of the above, or a key or label has no order.
+
+    See Also
+    --------
+    argtopk : The positions of the same rows.
+
+    Examples
+    --------
+    >>> sales = {"shop": ["b", "a", "b", "a"], "day": [2, 1, 2, 3], "price": [5, 9, 4, 7]}
+    >>> ctopk.frame.topk(sales, 2, ["day", "price"], [True, False])
+    {'shop': ['a', 'b'], 'day': [3, 2], 'price': [7, 4]}
+    >>> ctopk.frame.topk(sales, 1, "price", per="shop")
+    {'shop': ['a', 'b'], 'day': [1, 2], 'price': [9, 5]}
+    """
+    query = queries.parse(k, by, largest, per, nan, keep_ties, threads)
+    if is_reader(frame):
+        return reductions.of_reader(frame, query, where)
+    if is_dask_frame(frame):
+        return reductions.of_dask(frame, query, where)
+    opened = open_frame(frame)
+    return opened.take(queries.answer(opened, query, where))
+
+
+def argtopk(
+    frame: Any,
+    k: _Count | None,
+    by: Hashable | Sequence[Hashable],
+    largest: _Flag | Sequence[_Flag] = True,
+    *,
+    per: Hashable | Sequence[Hashable] | None = None,
+    nan: _NanOrOmit = "last",
+    where: Hashable | ArrayLike | None = None,
+    keep_ties: _Flag = False,
+    threads: SupportsIndex | None = None,
+) -> NDArray[np.int64]:
+    """Return the positions of the rows that `ctopk.frame.topk` gives, in its order.
+
+    The arguments are the same, except that the frame must be in memory. Positions count from 0,
+    whatever the index of a pandas frame says.
+
+    Examples
+    --------
+    >>> ctopk.frame.argtopk({"day": [2, 1, 2, 3], "price": [5, 9, 4, 7]}, None, ["day", "price"])
+    array([3, 0, 2, 1])
+    """
+    query = queries.parse(k, by, largest, per, nan, keep_ties, threads)
+    return queries.answer(open_frame(frame), query, where)
