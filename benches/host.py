@@ -36,7 +36,8 @@ def _cpu() -> str:
 
 def describe() -> dict[str, Any]:
     """Return the host's description, with the version of each library imported so far."""
-    loaded = [name for name in (*PEERS, "scipy", "dask", "pandas", "polars") if name in sys.modules]
+    others = ("scipy", "dask", "pandas", "polars", "duckdb")
+    loaded = [name for name in (*PEERS, *others) if name in sys.modules]
     return {
         "date": datetime.datetime.now(datetime.timezone.utc).date().isoformat(),
         "cpu": _cpu(),

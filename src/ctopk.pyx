@@ -13,7 +13,7 @@ from cpython.number cimport PyNumber_Index
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport INT64_MAX, int8_t, int64_t, uint8_t, uint32_t, uintptr_t
-from libc.string cimport memset
+from libc.string cimport memchr, memset
 
 from ctopk cimport capi
 
@@ -42,6 +42,7 @@ include "binding/stream.pxi"
 include "binding/arrow.pxi"
 include "binding/numbering.pxi"
 include "binding/texts.pxi"
+include "binding/text_numbering.pxi"
 include "binding/words.pxi"
 include "binding/dlpack.pxi"
 include "binding/tensors.pxi"

@@ -112,9 +112,11 @@ def _convert(type_: ArrowType, spans: list[_Span]) -> Form:
         return Wide(_core.texts_of_arrow(type_.format, spans), _validity(spans), spell=spell)
     if format == "d":
         _, scale, bits, *_ = [*map(int, parameter.split(",")), 128]
+        if bits not in (32, 64, 128, 256):
+            raise _unsupported(type_)
         return _read_decimals(spans, bits, Decimals(scale))
     if format in _INT128:
-        return _read_wide_integers(spans, 2, _INT128[format], np.asarray)
+        return wide_integers.integers(_words(spans, 2), _INT128[format], _validity(spans))
     if format == "n":
         return Input(np.zeros(rows), np.zeros(rows, np.bool_))
     if format == "+r":
@@ -212,15 +214,11 @@ def _in_blocks(
 def _read_decimals(spans: list[_Span], bits: int, meaning: Decimals) -> Blocks | Wide:
     if bits <= 64:
         return _read_numbers(spans, f"i{bits // 8}", f"i{bits // 8}", meaning)
-    count = bits // 64
-    if all(_core.fit_one_word(span.words(count)) for span in spans):  # whatever the precision says
-        return _in_blocks(spans, lambda s: s.words(count)[:, 0], "i8", meaning, in_place=True)
-    return _read_wide_integers(spans, count, True, meaning)
+    return wide_integers.decimals(_words(spans, bits // 64), _validity(spans), meaning)
 
 
-def _read_wide_integers(spans: list[_Span], count: int, signed: bool, meaning: Meaning) -> Wide:
-    words = _join([span.words(count) for span in spans], np.int64).reshape(-1, count)
-    return wide_integers.column(words, signed, _validity(spans), meaning)
+def _words(spans: list[_Span], count: int) -> list[NDArray[np.int64]]:
+    return [span.words(count) for span in spans] or [np.empty((0, count), np.int64)]
 
 
 # ---- Columns whose rows name the entries of another ----

@@ -150,7 +150,8 @@ class Wide:
             None if part is None else part[rows]
             for part in (self.valid, self.allowed, self.originals)
         )
-        return Wide(self.items.take(rows), valid, allowed, self.spell, originals, self.refusal)
+        items = self.items.take(rows)
+        return replace(self, items=items, valid=valid, allowed=allowed, originals=originals)
 
     def values(self) -> NDArray[Any]:
         """The caller's values, for a column without nulls."""
@@ -160,7 +161,10 @@ class Wide:
 
     def whole(self) -> Input:
         """The column as the ranks of its values among the distinct ones."""
-        codes, distinct = self.items.number()
+        return self.ranked(*self.items.number())
+
+    def ranked(self, codes: NDArray[Any], distinct: Distinct) -> Input:
+        """The same, once the items are numbered."""
         order, spell = distinct.argsort(), self.spell
 
         def meaning(stored: NDArray[Any]) -> NDArray[Any]:
@@ -192,6 +196,10 @@ Form: TypeAlias = Input | Blocks | Wide | Coded | Table
 
 def whole(column: Input | Blocks | Wide | Coded) -> Input:
     return column if isinstance(column, Input) else column.whole()
+
+
+def length(column: Input | Blocks | Wide) -> int:
+    return column.cuts[-1] if isinstance(column, Blocks) else len(column)
 
 
 def both(a: Mask, b: Mask) -> Mask:

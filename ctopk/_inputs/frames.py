@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
+    from ctopk._inputs.forms import Blocks, Input, Wide
+
 _MOST_NAMES_SHOWN = 100
 
 
@@ -53,6 +55,18 @@ class Frame(NamedTuple):
         return message
 
 
+class Key(NamedTuple):
+    """A column to rank by."""
+
+    read: Callable[[NDArray[np.int64] | None], Input | Blocks | Wide]  # some rows, or all
+    largest: bool
+    is_in_place: Callable[[], bool] = lambda: False  # whether it is as cheap to read all
+
+    def among(self, rows: NDArray[np.int64]) -> Key:
+        """The key of a frame that has only these rows."""
+        return Key(lambda some: self.read(rows if some is None else rows[some]), self.largest)
+
+
 def is_reader(frame: object) -> bool:
     return is_of(frame, "pyarrow", "RecordBatchReader")
 
@@ -68,7 +82,7 @@ def open_frame(frame: Any) -> Frame:
             frame.columns.tolist(), len(frame), lambda i: frame.iloc[:, i], take, frame.index.names
         )
     if is_of(frame, "polars", "DataFrame"):
-        return Frame(frame.columns, frame.height, frame.to_series, partial(_of_polars, frame))
+        return Frame(frame.columns, frame.height, frame.to_series, partial(gather.of_polars, frame))
     if is_of(frame, "pyarrow", "Table", "RecordBatch"):
         return Frame(frame.schema.names, frame.num_rows, frame.column, partial(_of_arrow, frame))
     if isinstance(frame, np.ndarray) and (fields := frame.dtype.names) is not None:
@@ -80,10 +94,6 @@ def open_frame(frame: Any) -> Frame:
     if isinstance(frame, Mapping):
         return _open_mapping(dict(frame))
     raise TypeError(_refusal(frame))
-
-
-def _of_polars(frame: Any, rows: NDArray[np.int64]) -> Any:
-    return frame[rows] if len(rows) else frame.clear()
 
 
 def _of_arrow(table: Any, rows: NDArray[np.int64]) -> Any:

@@ -26,7 +26,7 @@ def of_column(column: Any, rows: NDArray[np.int64]) -> Any:
 
 def in_own_library(column: Any, rows: NDArray[np.int64]) -> Any | None:
     if is_of(column, "polars", "Series"):
-        return column.gather(rows)
+        return of_polars(column, rows)
     if is_of(column, "pyarrow", "Array", "ChunkedArray"):
         return of_arrow(column, rows)
     if _has_chunks(column):
@@ -42,6 +42,10 @@ def in_own_library(column: Any, rows: NDArray[np.int64]) -> Any | None:
         items = [column[row] for row in rows.tolist()]
         return tuple(items) if isinstance(column, tuple) else items
     return None
+
+
+def of_polars(frame: Any, rows: NDArray[np.int64]) -> Any:
+    return frame[rows] if len(rows) else frame.clear()
 
 
 def _has_chunks(array: Any) -> bool:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs import keys, objects, pandas
+from ctopk._inputs import keys, objects, pandas, repeats
 from ctopk._inputs.forms import (
     Blocks,
     Coded,
     Input,
     Table,
+    Wide,
     both,
     canonical,
     find_nans,
@@ -47,7 +48,7 @@ class Labels(NamedTuple):
         return Input(data, None if self.valid is None else self.valid[rows])
 
 
-def read_labels(given: Any, n: int) -> Labels:
+def read_labels(given: Any, n: int, threads: Any = None) -> Labels:
     """Read a label, or several, for each of n rows."""
     if is_of(given, "pandas", "MultiIndex"):
         levels = zip(given.levels, given.codes, strict=True)
@@ -55,15 +56,15 @@ def read_labels(given: Any, n: int) -> Labels:
         labels = _combine(columns, len(given), None)
         labels = labels._replace(spell=lambda rows: np.asarray(given[rows]))
     else:
-        labels = _read_unranked(_form_of(given))
+        labels = _read_unranked(_form_of(given), threads)
     if len(labels.numbers) != n:
         raise ValueError(f"labels must have {n} entries, as values has, not {len(labels.numbers)}")
     return labels
 
 
-def read_label_columns(given: Any) -> Iterator[Labels]:
+def read_label_columns(given: Any, threads: Any) -> Iterator[Labels]:
     """Read labels that are never spelt. Each field of a struct is one, and can be missing alone."""
-    return _columns_of(_form_of(given), None)
+    return _columns_of(_form_of(given), None, threads)
 
 
 def _form_of(given: Any) -> Form:
@@ -74,12 +75,12 @@ def _form_of(given: Any) -> Form:
     return recognize(given)
 
 
-def _columns_of(form: Form, valid: Mask) -> Iterator[Labels]:
+def _columns_of(form: Form, valid: Mask, threads: Any) -> Iterator[Labels]:
     if isinstance(form, Table):
         for column in form.columns:
-            yield from _columns_of(column, both(valid, form.valid))
+            yield from _columns_of(column, both(valid, form.valid), threads)
         return
-    labels = _read_unranked((form.stored or form) if isinstance(form, Blocks) else form)
+    labels = _read_unranked((form.stored or form) if isinstance(form, Blocks) else form, threads)
     if isinstance(form, Input) and not form.ordered:
         labels = labels._replace(take=partial(_by_value, form))
     yield labels._replace(valid=both(valid, labels.valid))
@@ -92,9 +93,11 @@ def _by_value(categories: Input, rows: NDArray[Any]) -> Input:
     return values if _core.find_dtype_code(values.data.dtype) else codes
 
 
-def _read_unranked(form: Form) -> Labels:
+def _read_unranked(form: Form, threads: Any) -> Labels:
     if isinstance(form, Coded):
         return Labels(form.codes.data, form.codes.valid, None, form.take)
+    if isinstance(form, Wide) and isinstance(form.items, _core.Texts):
+        form = form.ranked(*repeats.number_texts(form.items, threads))
     return _read(form)
 
 
@@ -119,7 +122,13 @@ def _read(form: Form) -> Labels:
             "labels must be integers, bools, times, floats, text or categories, "
             f"not {column.data.dtype}"
         )
-    return _of_objects(column)._replace(spell=column.data.__getitem__)
+    is_plain = column.data.dtype == object and column.valid is None and column.allowed is None
+    if is_plain and (shared := repeats.number_objects(column.data)):
+        codes, distinct = shared[0], _of_objects(replace(column, data=shared[1]))
+        labels = _at(distinct, codes, None)
+    else:
+        labels = _of_objects(column)
+    return labels._replace(spell=column.data.__getitem__)
 
 
 def _of_keys(column: Input) -> Labels:

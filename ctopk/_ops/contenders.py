@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 # Narrowing pays while what is read is this many times as long as what is kept of it.
 _LEAST_ROWS_TO_K = 16
+_SPARSE = 48  # bytes for each one that is sought, from which a search beats a mask
+_LEAST_GUESSED_RANK = 6
+_GOLDEN_RATIO = 0x9E3779B9  # its fraction, in 32 bits
 
 
 def of_blocks(
@@ -58,16 +61,15 @@ def of_wide(
     allowed = both(allowed, column.allowed)
     present = both(allowed, column.valid)
     found = [np.arange(k)]
-    if (threshold := _threshold(column, k, largest, present)) is not None:
-        signs = column.items.compare(threshold)
-        found.append(np.flatnonzero(_among(present, signs == (1 if largest else -1))))
-        if len(found[-1]) < k:
-            found.append(_first(k, _among(present, signs == 0)))
+    if k and (split := _split(column, k, largest, present)) is not None:
+        found.append(split.better)
+        if split.equal is not None:
+            found.append(_first(k, split.equal))
     elif k and present is not None:  # so few have a value that nulls may be needed too
         found.append(np.flatnonzero(present))
         if column.valid is not None:
             found.append(_first(k, _among(allowed, ~column.valid)))
-    rows = np.sort(np.concatenate(found))
+    rows = np.sort(np.concatenate(found), kind="stable")
     rows = rows[np.diff(rows, prepend=-1) > 0]
     return column.take(rows).whole(), rows
 
@@ -78,33 +80,68 @@ def of_wide_with_ties(
     """The same with all that tie with the k-th, but only as ranks, and without the first k."""
     present = both(allowed, column.valid)
     is_long = len(column) > _LEAST_ROWS_TO_K * k
-    threshold = _threshold(column, k, largest, present) if is_long else None
-    if threshold is None:
+    split = _split(column, k, largest, present) if is_long else None
+    if split is None:
         rows = None if allowed is None else np.flatnonzero(allowed)
         return (column if rows is None else column.take(rows)).whole(), rows
-    signs, sign = column.items.compare(threshold), 1 if largest else -1
-    better = np.flatnonzero(_among(present, signs == sign))
+    threshold, better, equal = split
     ranks = column.take(np.append(better, threshold)).whole().data
-    if len(better) >= k:
+    if equal is None:
         return Input(ranks[:-1]), better
-    rows = np.flatnonzero(_among(present, signs != -sign))
+    equal[better] = True
+    rows = np.flatnonzero(equal)
     data = np.full(len(rows), ranks[-1])
     data[np.searchsorted(rows, better)] = ranks[:-1]
     return Input(data), rows
 
 
-def _threshold(column: Wide, k: int, largest: bool, present: Mask) -> int | None:
-    """The row of the k-th best of a sample, which the best k of all are sure to reach.
+class _Split(NamedTuple):
+    threshold: int  # a row
+    better: NDArray[Any]  # the rows that beat it
+    equal: Mask  # where it is tied with, if those are fewer than k
 
-    About k n / m rows beat the k-th of m, so m = sqrt(k n) leaves the fewest to be sorted.
+
+def _split(column: Wide, k: int, largest: bool, present: Mask) -> _Split | None:
+    """Compare all rows with one that k of them reach. None if too few are present to find one.
+
+    A sample of one row in `step` has about k / step of the best k, and a guess goes four standard
+    deviations further down. If that fails, the k-th best of a larger sample is sure to do: about
+    k n / m rows beat the k-th of m, so m = sqrt(k n) leaves the fewest to be sorted.
     """
-    sample = np.arange(0, len(column), math.isqrt(len(column) // k)) if k else np.arange(0)
+    step = math.isqrt(len(column) // _LEAST_GUESSED_RANK)
+    guess = int(k / step + 4 * math.sqrt(k / step)) + _LEAST_GUESSED_RANK
+    tries = [(step, guess)] * (guess < k) + [(math.isqrt(len(column) // k), k)]
+    sign = 1 if largest else -1
+    for step, rank in tries:
+        if (threshold := _of_sample(column, step, rank, largest, present)) is None:
+            continue
+        signs = column.items.compare(threshold)
+        better = _core.find_bytes(signs, sign, len(signs) // _SPARSE)
+        if better is None:
+            better = np.flatnonzero(_among(present, signs == sign))
+        elif present is not None:
+            better = better[present[better]]
+        equal = None if len(better) >= k else _among(present, signs == 0)
+        if equal is None or len(better) + np.count_nonzero(equal) >= k:
+            return _Split(threshold, better, equal)
+    return None
+
+
+def _of_sample(column: Wide, step: int, rank: int, largest: bool, present: Mask) -> int | None:
+    """The row with a rank, from 1, among those that `sampled_rows` gives and that are present."""
+    sample = sampled_rows(len(column), step)
     if present is not None:
         sample = sample[present[sample]]
-    if not 0 < k <= len(sample):
+    if rank > len(sample):
         return None
-    kth = len(sample) - k if largest else k - 1
+    kth = len(sample) - rank if largest else rank - 1
     return int(sample[np.argpartition(column.take(sample).whole().data, kth)[kth]])
+
+
+def sampled_rows(n: int, step: int) -> NDArray[np.int64]:
+    """A row from each stretch of `step`, at places that fall in with no period of the values."""
+    stretches = np.arange(n // step, dtype=np.int64)
+    return stretches * step + ((stretches * _GOLDEN_RATIO & 0xFFFFFFFF) * step >> 32)
 
 
 def _among(mask: Mask, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:

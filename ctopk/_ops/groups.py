@@ -87,7 +87,7 @@ def group_topk(
     warn_if_reordered(values=values, labels=labels, where=where)
     source, allowed = read_values(values, where)
     count = _core.parse_k(k)
-    by = read_labels(labels, len(source))
+    by = read_labels(labels, len(source), threads)
     allowed = both(allowed, by.valid)
 
     def select(coding: codings.Coding) -> RaggedTopK:

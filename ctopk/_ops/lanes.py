@@ -12,7 +12,7 @@ from ctopk import _core
 from ctopk._core import TopK
 from ctopk._inputs import keys, sparse
 from ctopk._inputs.alignment import warn_if_reordered
-from ctopk._inputs.forms import Blocks, Input, Wide, both
+from ctopk._inputs.forms import Blocks, Input, Wide, both, length
 from ctopk._inputs.meanings import Categories
 from ctopk._inputs.read import read, read_where, recognize
 from ctopk._ops import contenders, nulls
@@ -106,7 +106,7 @@ def select(
         column.check_rankable()
         shape = column.data.shape
     else:
-        shape = (column.cuts[-1] if isinstance(column, Blocks) else len(column),)
+        shape = (length(column),)
     n, allowed = lanes.over(shape).n, read_where(where, shape)
     if exclude is not None and len(shape) == 1:
         allowed = sparse.without_row(exclude, n, allowed)
@@ -115,11 +115,8 @@ def select(
             exclude, (n,) if lanes.axis is None else shape, lanes.along
         )
 
-    source, rows = (column, None) if isinstance(column, Input) else _narrow(lanes, column, allowed)
+    source, rows, allowed = narrow(lanes, column, allowed)
     source.check_rankable()
-    if rows is not None:
-        allowed = None if allowed is None else allowed[rows]
-        lanes.over(rows.shape)
     allowed = both(allowed, source.allowed)
     is_plain = source.meaning is None and source.data.dtype != _core.BFLOAT16_BITS
     if is_plain and source.valid is None and rows is None:
@@ -131,10 +128,25 @@ def select(
     return result if out is None else _store(result, out, [("a", source.data), ("where", allowed)])
 
 
-def _narrow(
+def narrow(
+    lanes: Lanes, column: Input | Blocks | Wide, allowed: Mask
+) -> tuple[Input, NDArray[Any] | None, Mask]:
+    """Read those rows of a column that may win, and fit `lanes` and `allowed` to them.
+
+    The second result says which they are, unless they are all.
+    """
+    if isinstance(column, Input):
+        return column, None, allowed
+    source, rows = _contenders(lanes, column, allowed)
+    if rows is None:
+        return source, None, allowed
+    lanes.over(rows.shape)
+    return source, rows, None if allowed is None else allowed[rows]
+
+
+def _contenders(
     lanes: Lanes, column: Blocks | Wide, allowed: Mask
 ) -> tuple[Input, NDArray[Any] | None]:
-    """Read those rows of a column that may win, and say which they are unless they are all."""
     k = _core.parse_k(lanes.k, lanes.n)
     if isinstance(column, Wide):
         return contenders.of_wide(column, k, _core.parse_flag(lanes.largest, "largest"), allowed)

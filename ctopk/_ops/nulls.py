@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+import numpy as np
+
 from ctopk import _core
-from ctopk._inputs.forms import both, find_nans
+from ctopk._inputs.forms import Input, both, find_nans
 
 if TYPE_CHECKING:
-    import numpy as np
     from numpy.typing import NDArray
 
-    from ctopk._inputs.forms import Input, Mask
+    from ctopk._inputs.forms import Mask
 
 Result = TypeVar("Result")
 
@@ -48,3 +49,22 @@ def select(parts: Parts[Result], source: Input, allowed: Mask) -> Result:
     if nan_is_last and (nans := find_nans(source.data)) is not None:
         last |= nans
     return parts.fill_up(result, last if allowed is None else last & allowed)
+
+
+def filled(source: Input, largest: bool, nan_is_last: bool) -> Input:
+    """Put a value that ranks last in place of the nulls, if the dtype has one to spare.
+
+    That takes a copy, which pays if most rows are results: a sort under a mask is slow.
+    """
+    data, kind = source.data, source.data.dtype.kind
+    if source.valid is None:
+        return source
+    if kind in "fmM" and nan_is_last:
+        last = np.nan if kind == "f" else "NaT"
+    elif kind in "iu":
+        last = int(data.min()) - 1 if largest else int(data.max()) + 1
+        if not np.iinfo(data.dtype).min <= last <= np.iinfo(data.dtype).max:
+            return source
+    else:
+        return source
+    return Input(np.where(source.valid, data, np.array(last, data.dtype)))

@@ -13,10 +13,10 @@ from ctopk import _core
 from ctopk._inputs import gather, keys
 from ctopk._inputs.alignment import warn_if_reordered
 from ctopk._inputs.forms import Blocks, Input, Wide, both, find_nans
-from ctopk._inputs.frames import length_of
+from ctopk._inputs.frames import Key, length_of
 from ctopk._inputs.labels import read_label_columns
 from ctopk._inputs.read import is_of, read_where, recognize
-from ctopk._ops.ranking import Key, Ranking
+from ctopk._ops.ranking import Ranking
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -105,10 +105,15 @@ def answer(frame: Frame, query: Query, where: Any) -> NDArray[np.int64]:
     for name, column, largest in zip(by, columns, directions, strict=False):
         # A NaN among text is a null, which some rows by themselves may not show.
         in_context = query.nan == "greatest" and largest and _holds_objects(column)
-        ranked_by.append(Key(partial(_read_key, name, column, in_context), largest))
+        read = partial(_read_key, name, column, in_context)
+        ranked_by.append(Key(read, largest, partial(_is_in_place, column)))
         if omits or isinstance(column, np.ma.MaskedArray):
             allowed = both(allowed, _competitors(ranked_by[-1].read(None), omits))
-    labels = [label for column in columns[len(by) :] for label in read_label_columns(column)]
+    labels = [
+        label
+        for column in columns[len(by) :]
+        for label in read_label_columns(column, query.threads)
+    ]
 
     ranking = Ranking(
         max(min(query.k, frame.rows), 1),
@@ -118,7 +123,9 @@ def answer(frame: Frame, query: Query, where: Any) -> NDArray[np.int64]:
     )
     if query.k == 0:
         allowed = np.zeros(frame.rows, np.bool_)
-    return ranking.first_rows(ranked_by, labels, allowed)
+    if labels:
+        return ranking.in_groups(ranked_by, labels, allowed)
+    return ranking.first_rows(ranked_by, allowed, frame.rows)
 
 
 def _read_flags(flags: Any, rows: int) -> Mask:
@@ -133,6 +140,13 @@ def _holds_objects(column: Any) -> bool:
     return (
         isinstance(column, (list, tuple)) or str(getattr(column, "dtype", "")).lower() == "object"
     )
+
+
+def _is_in_place(column: Any) -> bool:
+    form = None if _holds_objects(column) else recognize(column)
+    if isinstance(form, Input):
+        return form.ordered and not keys.holds_objects(form)
+    return isinstance(form, Blocks)
 
 
 def _read_key(

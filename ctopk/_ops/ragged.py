@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,14 +44,29 @@ class Ragged:
 
     def fill_up(self, result: RaggedTopK, tied: NDArray[np.bool_]) -> RaggedTopK:
         _, rows, offsets = result
-        equal = np.broadcast_to(np.int32(0), len(tied))
-        _, last_rows, last_offsets = self.select(equal, tied, "last")
         room = (min(self.k, len(tied)) - np.diff(offsets)).clip(min=0)
+        last, parts = self._divide(np.flatnonzero(tied), room > 0)
+        if len(last) == 0:
+            return result
+        equal = np.zeros(len(last), np.int32)
+        _, places, last_offsets = replace(self, parts=parts).select(equal, None, "last")
         offered = np.diff(last_offsets)
         taken = offered * (room > 0) if self.keep_ties else np.minimum(offered, room)
         chosen, before = ranges(last_offsets[:-1], taken)
-        rows = np.insert(rows, np.repeat(offsets[1:], taken), last_rows[chosen])
+        rows = np.insert(rows, np.repeat(offsets[1:], taken), last[places[chosen]])
         return RaggedTopK(None, rows, offsets + before)  # type: ignore[arg-type]
+
+    def _divide(
+        self, rows: NDArray[Any], wanted: NDArray[np.bool_]
+    ) -> tuple[NDArray[Any], tuple[Any, ...]]:
+        """Those of some rising rows that may be in the `wanted` parts, and `parts` for them."""
+        if self.run is _core.topk_of_segments:
+            return rows, (np.searchsorted(rows, self.parts[0]),)
+        codes, groups = self.parts[0].take(rows), self.parts[1]
+        # A code that is no group's stays, for the selection to refuse.
+        places = codes.astype(np.intp).clip(-1, groups)
+        kept = np.flatnonzero(np.append(wanted, True).take(places))
+        return rows[kept], (codes[kept], groups)
 
 
 def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:

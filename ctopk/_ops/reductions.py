@@ -48,8 +48,9 @@ def of_reader(reader: Any, query: Query, where: Any) -> Any:
         if waiting > max(kept[0].num_rows, _LEAST_MERGED_ROWS):
             kept, waiting = [_detached(_best(arrow.concat_tables(kept), query))], 0
     if flags is not None and seen != len(flags):
+        rows = "more" if seen > len(flags) else seen
         raise ValueError(
-            f"where has {len(flags)} rows, but the reader has {'more' if seen > len(flags) else seen}; give it one for each"
+            f"where has {len(flags)} rows, but the reader has {rows}; give it one for each"
         )
     return _best(arrow.concat_tables(kept), query)
 

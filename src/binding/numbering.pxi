@@ -8,9 +8,9 @@ cdef extern from "label_table.h" nogil:
     ctypedef struct label_slot:
         pass
     ctypedef struct label_table:
-        label_slot *slots
+        void *slots
         unsigned bits
-        uint64_t seed
+        uint64_t[3] seeds
         size_t count, most
     ctypedef struct label_rows:
         const char *labels
@@ -18,12 +18,14 @@ cdef extern from "label_table.h" nogil:
         char *codes
         size_t width, code_width
     size_t code_labels(label_table *table, const label_rows *rows, size_t row, size_t end)
-    void move_labels(const label_table *table, const label_slot *old, size_t count)
+    void move_labels(const label_table *table, const void *slots, size_t count)
     ctypedef struct range_table:
         uint32_t *numbers
         uint64_t least
         size_t size, count, most
     size_t code_range(range_table *table, const label_rows *rows, size_t row, size_t end)
+
+ctypedef void slot_mover(const label_table *table, const void *slots, size_t count) noexcept nogil
 
 ctypedef fused label_code:
     uint8_t
@@ -46,11 +48,12 @@ cdef class Numbering:
     cdef label_table table
     cdef cnp.ndarray slots, codes
 
-    def __cinit__(self, n):
-        self.table.seed = int.from_bytes(os.urandom(8), "little")
-        self.codes, self.slots = np.empty(n, uint8), np.empty((0, 2), np.uint64)
+    def __cinit__(self, n, size_t slot_size):
+        cdef bytes seeds = os.urandom(sizeof(self.table.seeds))
+        memcpy(self.table.seeds, <const char *>seeds, sizeof(self.table.seeds))
+        self.codes, self.slots = np.empty(n, uint8), np.empty((0, slot_size), uint8)
 
-    cdef int grow(self, size_t coded) except -1:
+    cdef int grow(self, size_t coded, slot_mover *move) except -1:
         """Makes room for more labels, once so many rows have their codes."""
         cdef label_table *table = &self.table
         cdef size_t n = cnp.PyArray_SIZE(self.codes), moved = 0, some
@@ -60,12 +63,16 @@ cdef class Numbering:
         table.bits = max(table.bits + 1 + (4 * table.count <= n), <unsigned>FIRST_SLOT_BITS)
         table.most = <size_t>1 << (table.bits - (3 if table.bits <= SPARSE_SLOT_BITS else 1))
         cdef cnp.ndarray old = self.slots
-        self.slots = np.zeros((<size_t>1 << table.bits, 2), np.uint64)
-        table.slots = <label_slot *>cnp.PyArray_DATA(self.slots)
+        cdef size_t slot_size = cnp.PyArray_DIM(old, 1)
+        # No slot lies across two cache lines.
+        room = np.zeros((slot_size << table.bits) + slot_size, uint8)
+        skipped = -<size_t>cnp.PyArray_DATA(room) % slot_size
+        self.slots = room[skipped:][: slot_size << table.bits].reshape(-1, slot_size)
+        table.slots = cnp.PyArray_DATA(self.slots)
         while moved < <size_t>len(old):
             some = min(<size_t>len(old) - moved, <size_t>ROWS_AT_ONCE)
             with nogil:
-                move_labels(table, <label_slot *>cnp.PyArray_DATA(old) + moved, some)
+                move(table, cnp.PyArray_BYTES(old) + moved * slot_size, some)
             moved += some
             PyErr_CheckSignals()
         # Fresh memory for the codes costs as much as hashing, so they are as narrow as can be.
@@ -85,12 +92,12 @@ cdef label_rows rows_to_code(cnp.ndarray labels, cnp.ndarray codes) noexcept:
 def number_labels(cnp.ndarray labels not None):
     """Return codes for the bit patterns of a 1-D array, by first appearance, and their count."""
     cdef size_t n = cnp.PyArray_SIZE(labels), row = 0
-    cdef Numbering numbering = Numbering(n)
+    cdef Numbering numbering = Numbering(n, sizeof(label_slot))
     cdef label_table *table = &numbering.table
     cdef label_rows rows
     while row < n:
         if table.count == table.most:
-            numbering.grow(row)
+            numbering.grow(row, move_labels)
             rows = rows_to_code(labels, numbering.codes)
         with nogil:
             row = code_labels(table, &rows, row, min(n, row + ROWS_AT_ONCE))

@@ -32,17 +32,6 @@ cdef extern from "texts.h" nogil:
     bint compare_column(const text_column *column, size_t row, size_t end, text other,
                         int8_t *signs)
 
-cdef extern from "text_table.h" nogil:
-    ctypedef struct text_table:
-        uint64_t[3] seeds
-        text *distinct
-    ctypedef enum text_outcome:
-        TEXTS_NUMBERED
-        TEXTS_COLLIDE
-        TEXTS_OUTSIDE
-    text_outcome code_texts(label_table *table, text_table *texts, const text_column *column,
-                            char *codes, size_t code_width, size_t *row, size_t end)
-
 cdef extern from "text_sort.h" nogil:
     ctypedef struct text_range:
         pass
@@ -82,6 +71,9 @@ cdef class Texts:
 
     def take(self, rows):
         """Return the texts in these rows."""
+        return listed_texts(self.listed(rows), self.owner)
+
+    cdef cnp.ndarray listed(self, rows):
         cdef cnp.ndarray wanted = np.array(rows, np.intp, order="C")
         cdef const size_t *row = <const size_t *>cnp.PyArray_DATA(wanted)
         cdef size_t i = 0, count = cnp.PyArray_SIZE(wanted)
@@ -93,7 +85,7 @@ cdef class Texts:
             while i < count and read_texts(&self.column, row[i], row[i] + 1, to + i):
                 i += 1
         check_inside(i == count)
-        return listed_texts(listed, self.owner)
+        return listed
 
     def compare(self, Py_ssize_t bound):
         """Return -1, 0 or 1 for each row: how its text compares with that in row `bound`."""
@@ -109,39 +101,13 @@ cdef class Texts:
             PyErr_CheckSignals()
         return signs
 
-    def number(self):
-        """Return codes by first appearance, and the distinct texts by code."""
+    def number(self, size_t start=0, stop=None):
+        """Return codes by first appearance for some rows or all, and the distinct texts by code."""
+        cdef size_t end = self.rows if stop is None else min(stop, self.rows)
         while True:
-            numbered = self.try_to_number(os.urandom(24))
+            numbered = try_to_number(&self.column, min(start, end), end)
             if numbered is not None:
-                return numbered
-
-    cdef tuple try_to_number(self, bytes seeds):
-        cdef Numbering numbering = Numbering(self.rows)
-        cdef label_table *table = &numbering.table
-        cdef cnp.ndarray room = allocate_structs(1, sizeof(text_table))
-        cdef cnp.ndarray distinct = allocate_structs(0, sizeof(text))
-        cdef text_table *texts = <text_table *>cnp.PyArray_DATA(room)
-        cdef size_t n = self.rows, row = 0, code_width = 1
-        cdef char *codes = NULL
-        cdef text_outcome outcome
-        memcpy(texts.seeds, <const char *>seeds, sizeof(texts.seeds))
-        while row < n:
-            if table.count == table.most:
-                numbering.grow(row)
-                codes = cnp.PyArray_BYTES(numbering.codes)
-                code_width = cnp.PyArray_ITEMSIZE(numbering.codes)
-                known, distinct = distinct, allocate_structs(min(table.most, n), sizeof(text))
-                distinct[:len(known)] = known
-                texts.distinct = <text *>cnp.PyArray_DATA(distinct)
-            with nogil:
-                outcome = code_texts(table, texts, &self.column, codes, code_width, &row,
-                                     min(n, row + ROWS_AT_ONCE))
-            check_inside(outcome != TEXTS_OUTSIDE)
-            PyErr_CheckSignals()
-            if outcome == TEXTS_COLLIDE:
-                return None
-        return numbering.codes, listed_texts(distinct[:table.count], self.owner)
+                return numbered[0], listed_texts(numbered[1], self.owner)
 
     def argsort(self):
         """Return the stable ascending order of texts that `take` or `number` has listed."""
@@ -209,6 +175,12 @@ cdef Texts texts_of_items(text_layout layout, cnp.ndarray items, object owner):
 
 cdef Texts listed_texts(cnp.ndarray listed, object owner):
     return texts_of_items(TEXTS_LISTED, listed, owner)
+
+
+def join_texts(parts):
+    """Return the texts of several columns, end to end."""
+    lists = [(<Texts?>part).listed(np.arange(len(part))) for part in parts]
+    return listed_texts(np.concatenate(lists), parts)
 
 
 def texts_of_array(cnp.ndarray items not None):

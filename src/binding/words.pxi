@@ -1,52 +1,33 @@
 # Integers that are rows of int64 words, with the least significant first.
 
-cdef extern from "../simd/core/base.h" nogil:
-    void prefetch(const void *base, ptrdiff_t offset)
+cdef extern from "words.h" nogil:
+    ctypedef struct word_rows:
+        const char *at
+        size_t rows, count
+        ptrdiff_t pitch, step
+    bint rows_fit_one_word(const word_rows *rows)
+    void compare_rows(const word_rows *rows, const uint64_t *bound, bint is_signed, int8_t *signs)
 
-cdef enum:
-    WORDS_AHEAD = 4096  # bytes
+
+cdef word_rows describe_words(cnp.ndarray words) noexcept:
+    return word_rows(cnp.PyArray_BYTES(words), cnp.PyArray_DIM(words, 0), cnp.PyArray_DIM(words, 1),
+                     cnp.PyArray_STRIDE(words, 0), cnp.PyArray_STRIDE(words, 1))
 
 
 def fit_one_word(cnp.ndarray words not None):
-    """Whether, in each row of int64s, all after the first only repeat its sign."""
-    cdef const char *row = cnp.PyArray_BYTES(words)
-    cdef Py_ssize_t _row, j, rows = cnp.PyArray_DIM(words, 0), count = cnp.PyArray_DIM(words, 1)
-    cdef Py_ssize_t pitch = cnp.PyArray_STRIDE(words, 0), step = cnp.PyArray_STRIDE(words, 1)
-    cdef int64_t lowest, word, differences = 0
+    """Whether, in each row, all words after the first only repeat its sign."""
+    cdef word_rows rows = describe_words(words)
+    cdef bint fit
     with nogil:
-        for _row in range(rows):
-            prefetch(row, WORDS_AHEAD)
-            memcpy(&lowest, row, 8)
-            for j in range(1, count):
-                memcpy(&word, row + j * step, 8)
-                differences |= word ^ (lowest >> 63)
-            if differences:
-                break
-            row += pitch
-    return differences == 0
+        fit = rows_fit_one_word(&rows)
+    return fit
 
 
-def compare_words(cnp.ndarray words not None, Py_ssize_t bound, bint is_signed):
-    """Return -1, 0 or 1 for each row: how its integer compares with that in row `bound`."""
-    cdef cnp.ndarray other = words[bound].astype(np.uint64), signs = np.empty(len(words), np.int8)
-    cdef const uint64_t *theirs = <const uint64_t *>cnp.PyArray_DATA(other)
-    cdef int8_t *sign = <int8_t *>cnp.PyArray_DATA(signs)
-    cdef const char *row = cnp.PyArray_BYTES(words)
-    cdef Py_ssize_t i, j, rows = cnp.PyArray_DIM(words, 0), top = cnp.PyArray_DIM(words, 1) - 1
-    cdef Py_ssize_t pitch = cnp.PyArray_STRIDE(words, 0), step = cnp.PyArray_STRIDE(words, 1)
-    cdef uint64_t word, flip = <uint64_t>is_signed << 63
-    cdef int order
+def compare_words(cnp.ndarray words not None, bound, bint is_signed):
+    """Return -1, 0 or 1 for each row: how its integer compares with the one in `bound`."""
+    cdef cnp.ndarray other = bound.astype(np.uint64), signs = np.empty(len(words), np.int8)
+    cdef word_rows rows = describe_words(words)
     with nogil:
-        for i in range(rows):
-            prefetch(row, WORDS_AHEAD)
-            # Each word's verdict outweighs those of all below it.
-            order = 0
-            for j in range(top):
-                memcpy(&word, row + j * step, 8)
-                order += ((word > theirs[j]) - (word < theirs[j])) * (1 << j)
-            memcpy(&word, row + top * step, 8)
-            word ^= flip
-            order += ((word > theirs[top] ^ flip) - (word < theirs[top] ^ flip)) * (1 << top)
-            sign[i] = (order > 0) - (order < 0)
-            row += pitch
+        compare_rows(&rows, <const uint64_t *>cnp.PyArray_DATA(other), is_signed,
+                     <int8_t *>cnp.PyArray_DATA(signs))
     return signs

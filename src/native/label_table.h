@@ -15,9 +15,9 @@ typedef struct label_slot {
 } label_slot;
 
 typedef struct label_table {
-    label_slot *slots;
+    void *slots;   /* each a label_slot, or in a table of texts a text_slot */
     unsigned bits; /* there are 2^bits slots */
-    uint64_t seed;
+    uint64_t seeds[3];
     size_t count, most; /* labels held, and how many may be: fewer than the slots */
 } label_table;
 
@@ -32,16 +32,17 @@ typedef struct label_rows {
 enum { CACHED_SLOT_BITS = 15, SLOT_AHEAD = 24, LABELS_AHEAD = 4096 /* bytes */ };
 
 FORCE_INLINE size_t home_of(const label_table *table, uint64_t label) {
-    const uint64_t mixed = (label ^ table->seed) * 0x9e3779b97f4a7c15u;
+    const uint64_t mixed = (label ^ table->seeds[0]) * 0x9e3779b97f4a7c15u;
     return (size_t)((mixed ^ mixed >> 32) * 0xd6e8feb86659fd93u >> (64 - table->bits));
 }
 
 /* The label's slot, or the empty one where it belongs. */
 FORCE_INLINE label_slot *find_slot(const label_table *table, uint64_t label) {
+    label_slot *slots = table->slots;
     size_t i = home_of(table, label);
-    while (table->slots[i].label != label && table->slots[i].number)
+    while (slots[i].label != label && slots[i].number)
         i = (i + 1) & (((size_t)1 << table->bits) - 1);
-    return &table->slots[i];
+    return &slots[i];
 }
 
 FORCE_INLINE void store_code(size_t w, char *codes, size_t row, uint64_t code) {
@@ -55,9 +56,9 @@ FORCE_INLINE size_t code_labels_as(size_t w, bool cached, label_table *given, la
          row++, at += rows.stride) {
         prefetch(at, LABELS_AHEAD);
         if (!cached && row + SLOT_AHEAD < end)
-            prefetch(
-                &table.slots[home_of(&table, (uint64_t)load_int(w, at + SLOT_AHEAD * rows.stride))],
-                0);
+            prefetch((label_slot *)table.slots +
+                         home_of(&table, (uint64_t)load_int(w, at + SLOT_AHEAD * rows.stride)),
+                     0);
         const uint64_t label = (uint64_t)load_int(w, at);
         label_slot *slot = find_slot(&table, label);
         if (!slot->number) {
@@ -80,9 +81,9 @@ static size_t code_labels(label_table *table, const label_rows *rows, size_t row
 }
 
 /* Enters the labels of `count` old slots into a larger table. */
-static void move_labels(const label_table *table, const label_slot *old, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (old[i].number) *find_slot(table, old[i].label) = old[i];
+static void move_labels(const label_table *table, const void *slots, size_t count) {
+    for (const label_slot *old = slots, *end = old + count; old < end; old++)
+        if (old->number) *find_slot(table, old->label) = *old;
 }
 
 /* The table for labels in a short range: each has a place of its own, and needs no hash. */

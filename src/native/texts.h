@@ -37,38 +37,63 @@ typedef struct text_column {
     size_t count;
 } text_column;
 
-enum { ITEMS_AHEAD = 2048 /* bytes */ };
+enum { ITEMS_AHEAD = 2048 /* bytes */, VIEW_BYTES = 16, INLINE_BYTES = 12 };
 
-FORCE_INLINE bool read_between_offsets(size_t w, const text_chunk *c, const char *item, text *to) {
+/* Calls f with the layout as a constant, for those that long columns have. */
+#define BY_LAYOUT(layout, f, ...)                                                                  \
+    ((layout) == TEXTS_VIEWS        ? f(TEXTS_VIEWS, __VA_ARGS__)                                  \
+     : (layout) == TEXTS_OFFSETS_32 ? f(TEXTS_OFFSETS_32, __VA_ARGS__)                             \
+     : (layout) == TEXTS_OFFSETS_64 ? f(TEXTS_OFFSETS_64, __VA_ARGS__)                             \
+                                    : f(layout, __VA_ARGS__))
+
+FORCE_INLINE bool read_between_offsets(size_t w, const text_chunk *c, const char *item, text *to,
+                                       size_t *readable) {
     const uint64_t begin = (uint64_t)load_int(w, item), end = (uint64_t)load_int(w, item + w);
     if (begin > end || end > c->extent) return false;
-    *to = (text){begin < end ? c->buffers[0] + begin : item, (size_t)(end - begin)};
+    *to = (text){c->extent ? c->buffers[0] + begin : item, (size_t)(end - begin)};
+    *readable = c->extent - (size_t)begin;
     return true;
 }
 
-FORCE_INLINE bool read_view(const text_chunk *c, const char *item, size_t bit, text *to) {
-    enum { INLINE_BYTES = 12 };
-    const bool is_null = c->validity && !(c->validity[bit / 8] >> bit % 8 & 1);
-    const int64_t size = is_null ? 0 : load_int(4, item);
-    *to = (text){item + 4, (size_t)size};
-    if (size <= INLINE_BYTES) return size >= 0;
+/* A null is an empty text. */
+FORCE_INLINE uint32_t size_of_view(const text_chunk *c, const char *item, size_t row) {
+    const size_t bit = c->first_bit + row - c->begin;
+    const uint32_t shown = c->validity ? c->validity[bit / 8] >> bit % 8 & 1 : 1;
+    return (uint32_t)load_int(4, item) & (0 - shown);
+}
+
+FORCE_INLINE bool read_view(const text_chunk *c, const char *item, size_t row, text *to,
+                            size_t *readable) {
+    const uint32_t size = size_of_view(c, item, row);
+    *to = (text){item + 4, size};
+    *readable = (c->end - row) * VIEW_BYTES - 4;
+    if (size <= INLINE_BYTES) return true;
     const int64_t buffer = load_int(4, item + 8), begin = load_int(4, item + 12);
-    if ((uint64_t)buffer >= c->extent || begin < 0 ||
-        begin + size > load_int(8, c->sizes + 8 * buffer) || !c->buffers[buffer])
-        return false;
+    if ((uint64_t)buffer >= c->extent || begin < 0 || !c->buffers[buffer]) return false;
+    const int64_t extent = load_int(8, c->sizes + 8 * buffer);
+    if (size > INT32_MAX || begin + size > extent) return false;
     to->at = c->buffers[buffer] + begin;
+    *readable = (size_t)(extent - begin);
     return true;
 }
 
-FORCE_INLINE bool read_text(text_layout layout, const text_chunk *c, size_t row, text *to) {
+/* Also says how many bytes may be read from the text's beginning on. */
+FORCE_INLINE bool read_text(text_layout layout, const text_chunk *c, size_t row, text *to,
+                            size_t *readable) {
     const char *item = c->items + (ptrdiff_t)(row - c->begin) * c->stride;
     prefetch(item, ITEMS_AHEAD);
     switch (layout) {
-    case TEXTS_LISTED: return memcpy(to, item, sizeof *to), true;
-    case TEXTS_FIXED: return *to = (text){item, c->extent}, true;
-    case TEXTS_OFFSETS_32: return read_between_offsets(4, c, item, to);
-    case TEXTS_OFFSETS_64: return read_between_offsets(8, c, item, to);
-    default: return read_view(c, item, c->first_bit + row - c->begin, to);
+    case TEXTS_LISTED:
+        memcpy(to, item, sizeof *to);
+        *readable = to->size;
+        return true;
+    case TEXTS_FIXED:
+        *to = (text){item, c->extent};
+        *readable = c->extent * (c->stride == (ptrdiff_t)c->extent ? c->end - row : 1);
+        return true;
+    case TEXTS_OFFSETS_32: return read_between_offsets(4, c, item, to, readable);
+    case TEXTS_OFFSETS_64: return read_between_offsets(8, c, item, to, readable);
+    default: return read_view(c, item, row, to, readable);
     }
 }
 
@@ -100,7 +125,8 @@ FORCE_INLINE bool visit_as(text_layout layout, text_chunk c, size_t row, size_t 
                            text other, int8_t *signs) {
     for (size_t i = 0; i < end - row; i++) {
         text t;
-        if (!read_text(layout, &c, row + i, &t)) return false;
+        size_t readable;
+        if (!read_text(layout, &c, row + i, &t, &readable)) return false;
         if (list)
             list[i] = t;
         else
@@ -116,12 +142,7 @@ FORCE_INLINE bool visit(const text_column *column, size_t row, size_t end, text 
         if (c[left / 2].begin <= row) c += left / 2;
     for (size_t stop; row < end; row = stop, c++) {
         stop = min_size(end, c->end);
-        const bool is_inside = c->layout == TEXTS_VIEWS
-                                   ? visit_as(TEXTS_VIEWS, *c, row, stop, list, other, signs)
-                               : c->layout == TEXTS_OFFSETS_32
-                                   ? visit_as(TEXTS_OFFSETS_32, *c, row, stop, list, other, signs)
-                                   : visit_as(c->layout, *c, row, stop, list, other, signs);
-        if (!is_inside) return false;
+        if (!BY_LAYOUT(c->layout, visit_as, *c, row, stop, list, other, signs)) return false;
         if (list)
             list += stop - row;
         else

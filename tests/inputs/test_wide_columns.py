@@ -160,10 +160,11 @@ def test_many_distinct_texts_with_long_shared_beginnings():
 
 
 def test_texts_whose_hashes_collide_stay_apart(monkeypatch):
-    """A seed that equals a text's first eight bytes gives it the hash zero."""
+    """A seed that equals eight bytes of a long text's end gives that end the hash zero."""
     seeds, urandom = [b"collides" * 3], os.urandom
     monkeypatch.setattr(os, "urandom", lambda n: seeds.pop() if n == 24 and seeds else urandom(n))
-    codes, distinct = _core.texts_of_array(np.array([b"collides-1", b"collides-2"] * 2)).number()
+    texts = [b"the first 16 are" + b"collides" + end for end in (b"one time", b"and more")]
+    codes, distinct = _core.texts_of_array(np.array(texts * 2)).number()
     assert codes.tolist() == [0, 1, 0, 1] and len(distinct) == 2 and not seeds
 
 

@@ -227,6 +227,18 @@ FORCE_INLINE struct shortlist list_of_heap(const struct heap_pass *pass, size_t 
     return list;
 }
 
+/* As count_listed(), which reads the input at random. The keys of a heap that is in order, and full
+ * of numbers, tell as much. */
+FORCE_INLINE size_t count_in_heap_as(size_t kw, const struct heap_pass *pass, size_t group) {
+    const struct results *results = &pass->groups->results;
+    const struct records heap = heap_of(kw, pass->workers->heaps, pass->length, group);
+    const int64_t worst = load_int(kw, heap.keys);
+    if (pass->length <= SLIDE_MOST && worst < results->job->order.ceiling)
+        return results->k + (results->keeps_ties && load_int(kw, heap.keys + kw) == worst);
+    const struct shortlist list = list_of_heap(pass, group);
+    return count_listed(results, &list);
+}
+
 /* Finds the rows that tie with the last of a shortlist of more than k results. It counts them, or
  * else `writes` them. If the input has changed they may be others, so each group's end is checked.
  */
@@ -294,8 +306,7 @@ static ctopk_status run_heaps(struct heap_pass *pass) {
             if (asks_to_stop(results)) return CTOPK_ERROR_CANCELLED;
         }
         BY_KEY_WIDTH(g->job.order.key_width, settle_heap_as, pass, group, &watch);
-        const struct shortlist list = list_of_heap(pass, group);
-        pass->offsets[group] = count_listed(results, &list);
+        pass->offsets[group] = BY_KEY_WIDTH(g->job.order.key_width, count_in_heap_as, pass, group);
         more_ties |= pass->offsets[group] > results->k;
     }
     if (more_ties) pass_over_ties(pass, false);
