@@ -64,3 +64,19 @@ def run_python(tmp_path):
         return process
 
     return run
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Of a Dask cluster with two worker processes."""
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client

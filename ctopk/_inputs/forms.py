@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 # A copy of this many rows stays in the cache, and is enough to hide the cost of a call.
 BLOCK_ROWS = 1 << 17
 
+FRAME_ADVICE = ". For the top rows of a frame, call ctopk.frame.topk"
+
 
 @dataclass(slots=True)
 class Input:
@@ -53,6 +55,8 @@ class Input:
     def check_rankable(self) -> None:
         if self.refusal is not None:
             raise TypeError(self.refusal)
+        if self.data.dtype.names and self.data.dtype != _core.BFLOAT16_BITS:
+            raise TypeError(f"dtype {self.data.dtype} is not supported; pass a field{FRAME_ADVICE}")
         _core.parse_dtype(self.data.dtype)
 
     def refuse_masked(self, caller: str) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctopk._inputs import objects
-from ctopk._inputs.forms import Coded, Input, Table, both, whole
+from ctopk._inputs.forms import FRAME_ADVICE, Coded, Input, Table, both, whole
 from ctopk._inputs.joins import stack
 from ctopk._inputs.meanings import Categories
 
@@ -25,7 +25,7 @@ def rankable(form: Form) -> Input:
 def rankable_lazily(form: Form) -> Input | Blocks | Wide:
     """As `rankable`, but a column that is costly to read whole is left for the caller to."""
     if isinstance(form, Table):
-        return _by_kind(_side_by_side(form))
+        return _as_matrix(form)
     if isinstance(form, Coded):
         return form.whole()
     if not isinstance(form, Input):
@@ -39,6 +39,15 @@ def rankable_lazily(form: Form) -> Input | Blocks | Wide:
             "and objects as 1-D columns, cast them to numbers, or use ctopk.compat.top_k"
         )
     return column
+
+
+def _as_matrix(table: Table) -> Input | Wide:
+    """Whoever passes columns that cannot be compared with each other wants rows by some of them."""
+    try:
+        matrix = _by_kind(_side_by_side(table))
+    except TypeError as error:
+        raise TypeError(f"{error}{FRAME_ADVICE}") from None
+    return replace(matrix, refusal=matrix.refusal and matrix.refusal + FRAME_ADVICE)
 
 
 def _by_kind(array: Input) -> Input | Wide:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs.forms import Input, Wide, both, spread, whole
+from ctopk._inputs.forms import FRAME_ADVICE, Input, Wide, both, spread, whole
 from ctopk._inputs.joins import NO_EXACT_DTYPE, concatenate
 from ctopk._inputs.numbers import read_numbers
 from ctopk._inputs.times import read_times
@@ -170,6 +171,8 @@ def _refusal(census: _Census) -> str:
     names = ", ".join(sorted(cls.__name__ for cls in census.kind_of))
     if kinds == {"list"}:
         return LISTS_AS_VALUES
+    if len(census.items) == 1 and isinstance(census.items[0], Mapping):
+        return f"dtype object is not supported for a {names}; pass one of its columns{FRAME_ADVICE}"
     if len(kinds) > 1 and "other" not in kinds:
         return NO_EXACT_DTYPE.format(names)
     return (

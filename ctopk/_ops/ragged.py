@@ -9,9 +9,10 @@ import numpy as np
 
 from ctopk import _core
 from ctopk._core import RaggedTopK
+from ctopk._inputs import keys
 from ctopk._inputs.alignment import warn_if_reordered
-from ctopk._inputs.forms import Input, both
-from ctopk._inputs.read import read, read_plain, read_where
+from ctopk._inputs.forms import FRAME_ADVICE, Input, Table, both
+from ctopk._inputs.read import read_plain, read_where, recognize
 from ctopk._ops import nulls
 
 if TYPE_CHECKING:
@@ -79,8 +80,11 @@ def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> tuple[NDArray[Any], N
 
 def read_values(values: object, where: object) -> tuple[Input, Mask]:
     """Return the column, and which of its rows compete."""
-    source = read(values)
+    form = recognize(values)
+    source = keys.rankable(form)
     source.check_rankable()
+    if isinstance(form, Table):
+        raise ValueError(f"values must be 1-D, not of shape {source.data.shape}{FRAME_ADVICE}")
     _core.check_vector(source.data, "values")
     return source, both(read_where(where, source.data.shape), source.allowed)
 

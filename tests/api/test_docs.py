@@ -55,6 +55,8 @@ def test_manual(code):
         ("ctopk:sample", "numpy"),
         ("ctopk:group_topk", "numpy"),
         ("ctopk:Accumulator", "numpy"),
+        ("ctopk.frame:topk", "numpy"),
+        ("ctopk.frame:argtopk", "numpy"),
         ("ctopk.compat:top_k", "numpy"),
         ("ctopk.sparse:topk", "scipy.sparse"),
         ("ctopk.dask:topk", "dask.array"),

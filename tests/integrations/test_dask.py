@@ -176,21 +176,6 @@ def test_mistakes_are_raised_before_any_computing(mistake, error):
         ctopk.dask.topk(**{"a": da.ones(8, chunks=3), "k": 1, **mistake})
 
 
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed")
-    cluster = distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        yield client
-
-
 @pytest.mark.slow
 def test_on_a_cluster(client):
     for dtype in (DTYPES[-1], np.dtype("f4")):  # the first is bfloat16, if that is installed

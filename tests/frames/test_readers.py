@@ -1,0 +1,109 @@
+"""ctopk.frame.topk of an Arrow reader."""
+
+import numpy as np
+import pytest
+from arrays import seeded
+from frames import KINDS, as_table, random_columns, random_query, right_rows, row_numbers
+
+import ctopk
+
+pa = pytest.importorskip("pyarrow")
+
+
+@pytest.mark.parametrize("n", [0, 1, 300, 6000])
+def test_random_queries(n):
+    rng = seeded(n)
+    for kinds in rng.permutation(list(KINDS)).reshape(-1, 4).tolist():
+        columns = random_columns(rng, n, kinds)
+        table = as_table(rng, columns)
+        for _ in range(3):
+            query, reader = random_query(rng, n, kinds), table.to_reader(n // 80 + 1)
+            best = ctopk.frame.topk(reader, **query)
+            assert type(best) is pa.Table and best.schema == table.schema
+            assert row_numbers(best) == right_rows(columns, **query)
+
+
+def _reader():
+    return pa.table({"x": [3, 9, 4, 7], "open": [True, None, True, False]}).to_reader(3)
+
+
+def test_where_is_a_name_or_has_the_length_of_all_batches():
+    assert ctopk.frame.topk(_reader(), 1, "x", where="open")["x"].to_pylist() == [4]
+    for flags, rows in ([True] * 3, "more"), ([True] * 5, 4):
+        with pytest.raises(ValueError, match=f"but the reader has {rows};"):
+            ctopk.frame.topk(_reader(), 1, "x", where=flags)
+
+
+def test_a_mistake_consumes_no_batch():
+    reader = _reader()
+    with pytest.raises(KeyError, match="the columns are"):
+        ctopk.frame.topk(reader, 1, "y")
+    with pytest.raises(TypeError, match=r"ctopk\.frame\.topk takes this RecordBatchReader"):
+        ctopk.frame.argtopk(reader, 1, "x")
+    assert reader.read_all().num_rows == 4
+
+
+def test_an_error_of_the_source_is_passed_on():
+    def batches():
+        yield from _reader()
+        raise OSError("the disk is gone")
+
+    with pytest.raises(OSError, match="the disk is gone"):
+        ctopk.frame.topk(pa.RecordBatchReader.from_batches(_reader().schema, batches()), 1, "x")
+
+
+def _batch(i, n=20_000):
+    rows = np.arange(i * n, (i + 1) * n)
+    words = pa.array(rows).cast(pa.string())
+    return pa.record_batch(
+        {"row": rows, "score": seeded(i).random(n), "shop": rows % 50, "text": words}
+        | {"category": words.dictionary_encode()}
+    )
+
+
+def _watching(schema, batches, held):
+    """A reader that notes how much memory Arrow holds before each batch."""
+
+    def noted():
+        for batch in batches:
+            held.append(pa.total_allocated_bytes())
+            yield batch
+
+    return pa.RecordBatchReader.from_batches(schema, noted())
+
+
+def test_a_parquet_data_set_is_read_in_bounded_memory(tmp_path):
+    dataset, parquet = (
+        pytest.importorskip("pyarrow.dataset"),
+        pytest.importorskip("pyarrow.parquet"),
+    )
+    for i in range(60):
+        parquet.write_table(pa.table(_batch(i)), tmp_path / f"{i:02}.parquet")
+    files = dataset.dataset(tmp_path)
+    with pytest.raises(TypeError, match=r"call \.scanner\(\)\.to_reader\(\)"):
+        ctopk.frame.topk(files, 3, "score")
+
+    # A scanner of the whole set would read ahead as fast as it can, whoever consumes it.
+    batches = (batch for part in files.get_fragments() for batch in part.to_table().to_batches())
+    before, held = pa.total_allocated_bytes(), []
+    best = ctopk.frame.topk(_watching(files.schema, batches, held), 3, "score", per="shop")
+    assert len(held) == 60 and max(held) - before < 8 * _batch(0).nbytes
+
+    right = ctopk.frame.topk(files.to_table(), 3, "score", per="shop").to_pylist()
+    assert len(right) == 150 and best.to_pylist() == right
+    assert (
+        ctopk.frame.topk(files.scanner().to_reader(), 3, "score", per="shop").to_pylist() == right
+    )
+
+
+def test_the_rows_that_are_kept_hold_no_buffers_of_views():
+    if int(pa.__version__.split(".")[0]) < 18:
+        pytest.skip("not applicable: this Arrow can do little with views")
+
+    def batch(i):
+        words = pa.array([f"a text that a view points to, number {i}"] * 5000, pa.string_view())
+        return pa.record_batch({"score": seeded(i).random(5000), "text": words})
+
+    before, held = pa.total_allocated_bytes(), []
+    best = ctopk.frame.topk(_watching(batch(0).schema, map(batch, range(50)), held), 40, "score")
+    assert best.num_rows == 40 and max(held) - before < 6 * batch(0).nbytes
