@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -37,11 +37,7 @@ class Query(NamedTuple):
 
 def parse(k: Any, by: Any, largest: Any, per: Any, nan: Any, keep_ties: Any, threads: Any) -> Query:
     _core.omits_nan(nan)
-    if (
-        isinstance(largest, Iterable)
-        and not isinstance(largest, (str, bytes, Mapping, Set))
-        and np.ndim(largest)
-    ):
+    if np.ndim(largest):
         largest = tuple(_core.parse_flag(flag, "largest") for flag in largest)
     else:
         largest = _core.parse_flag(largest, "largest")

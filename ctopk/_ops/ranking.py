@@ -150,7 +150,7 @@ class Ranking:
             keys, None, len(firsts)
         )
         sizes = ranked.offsets[present + 1] - starts
-        return ranked.rows[ranges(starts[order], sizes[order])[0]]
+        return ranked.rows.take(ranges(starts[order], sizes[order])[0])
 
 
 def _runs(tied: NDArray[np.bool_]) -> tuple[Rows, Rows]:

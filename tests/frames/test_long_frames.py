@@ -133,6 +133,8 @@ POOLS = []  # which must outlive all that they have allocated
 def test_the_frame_is_not_copied(sales, holder, by):
     """No column is, by NumPy or by Arrow: a copy of one would take 8 bytes a row."""
     frame, pool = HOLDERS[holder](sales[1]), pa.default_memory_pool()
+    if holder == "pandas":
+        frame.index.take([0])  # for which pandas 2.0 lists a RangeIndex, once
     watched = pa.proxy_memory_pool(pool)
     POOLS.append(watched)
     pa.set_memory_pool(watched)

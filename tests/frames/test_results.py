@@ -69,7 +69,8 @@ def test_every_column_keeps_its_type_and_values(k, chunked):
     assert best.schema.equals(table.schema, check_metadata=True)
     assert best.to_pylist() == table.take(rows).to_pylist()
 
-    frame = pl.from_arrow(table, rechunk=False)
+    frame = pl.from_arrow(table.drop(["category"]), rechunk=False)
+    frame = frame.with_columns(category=pl.col("text").cast(pl.Categorical))
     best = topk(frame, k, "key")
     assert best.schema == frame.schema and best.rows() == [frame.row(i) for i in rows.tolist()]
 

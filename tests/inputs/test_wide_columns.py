@@ -14,6 +14,7 @@ from memory import peak_memory
 
 import ctopk
 from ctopk import _core
+from ctopk._ops import contenders
 from ctopk.compat import top_k
 
 pd = pytest.importorskip("pandas")
@@ -233,3 +234,31 @@ def test_callers_that_hold_only_numbers_say_so():
             ctopk.Accumulator(1).push(column)
         with pytest.raises(TypeError, match="logits must be floats"):
             ctopk.sample(column)
+
+
+@pytest.mark.parametrize(("misleads", "passes"), [(False, 1), (True, 2)])
+def test_a_guessed_threshold_is_checked(misleads, passes, monkeypatch):
+    """The guess is too good if the sample holds the best rows of all."""
+    n, k, compared, compare = 60_000, 50, [], _core.compare_words
+    numbers = seeded().integers(0, 10**6, n)
+    if misleads:
+        numbers[contenders.sampled_rows(n, 100)[:20]] = 10**6 + np.arange(20)
+    monkeypatch.setattr(_core, "compare_words", lambda *a: compared.append(1) or compare(*a))
+    column = pa.array(numbers).cast(pa.decimal128(30, 2))
+    assert (
+        ctopk.topk(column, k).indices.tolist() == np.argsort(-numbers, kind="stable")[:k].tolist()
+    )
+    assert len(compared) == passes
+
+
+@pytest.mark.parametrize("type_", [pa.decimal128(38, 0), pa.decimal256(60, 0)])
+@pytest.mark.parametrize("largest", [True, False])
+def test_one_wide_decimal_among_chunks_of_small_ones(type_, largest):
+    """Its low word alone would be among the worst."""
+    numbers = seeded().integers(-1000, 1000, 5000).tolist()
+    numbers[3333] = (2**64 - 5000) * (1 if largest else -1)
+    cuts = [0, 7, 3000, 3400, 5000]
+    column = pa.chunked_array([numbers[i:j] for i, j in itertools.pairwise(cuts)], type_)
+    values, indices = ctopk.topk(column, 9, largest=largest)
+    right = sorted(range(5000), key=numbers.__getitem__, reverse=largest)[:9]
+    assert indices.tolist() == right and values.tolist() == [numbers[i] for i in right]

@@ -87,7 +87,9 @@ def _as_polars(rng, columns):
     others = {"ordered": pl.Enum(SIZES), "category": pl.Categorical}
     table, series = as_table(rng, columns), []
     for name in table.column_names:
-        if name in others:
+        if name == "time":  # Polars 1.3 makes a malformed chunk of nulls in any other unit
+            series.append(pl.Series(name, columns[name], pl.Time))
+        elif name in others:
             series.append(pl.Series(name, columns[name], pl.String).cast(others[name]))
         else:
             series.append(pl.from_arrow(table.select([name]), rechunk=False)[name])
