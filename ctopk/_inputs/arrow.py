@@ -199,13 +199,14 @@ def _in_blocks(
         data = _join([numbers(part) for part in parts], dtype)
         return Input(data, _validity(parts), meaning=meaning, zoned=zoned)
 
-    if in_place and len(spans) == 1 and not spans[0].array.may_have_nulls:
-        return Blocks([0, ends[-1]], read_rows)
+    is_one_piece = in_place and len(spans) == 1
+    if is_one_piece and not spans[0].array.may_have_nulls:
+        return Blocks([0, ends[-1]], read_rows, None, True)
     cuts = [0]  # long chunks are cut into blocks, and short ones gathered
     for start, stop in pairwise(ends):
         if stop - cuts[-1] > BLOCK_ROWS:
             cuts += [cut for cut in range(start, stop, _IN_PLACE_ROWS) if cut > cuts[-1]]
-    return Blocks([*cuts, ends[-1]], read_rows)
+    return Blocks([*cuts, ends[-1]], read_rows, None, is_one_piece)
 
 
 # ---- Decimals and wider integers ----

@@ -116,6 +116,7 @@ class Blocks(NamedTuple):
     read: Callable[[int, int], Input]
     # The integers as they are stored, if those rank as the values do and are cheaper to read.
     stored: Blocks | None = None
+    is_one_piece: bool = False  # whether `whole` copies nothing but a byte for each row's validity
 
     def whole(self) -> Input:
         return self.read(0, self.cuts[-1])
@@ -126,7 +127,9 @@ class Items(Protocol):
 
     def __len__(self) -> int: ...
     def take(self, rows: NDArray[Any], /) -> Items: ...
-    def compare(self, row: int, /) -> NDArray[np.int8]: ...
+    def compare(self, row: int, start: int, signs: NDArray[np.int8], /) -> None:
+        """Fill `signs` with -1, 0 or 1: how the items from `start` on compare with a row's."""
+
     def number(self) -> tuple[NDArray[Any], Distinct]: ...
 
 

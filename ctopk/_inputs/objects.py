@@ -109,9 +109,9 @@ class _Compared:
     def take(self, rows: NDArray[Any]) -> _Compared:
         return _Compared(self.objects[rows])
 
-    def compare(self, row: int) -> NDArray[np.int8]:
-        other = self.objects[row : row + 1]
-        return np.subtract(self.objects > other, self.objects < other, dtype=np.int8)
+    def compare(self, row: int, start: int, signs: NDArray[np.int8]) -> None:
+        some, other = self.objects[start : start + len(signs)], self.objects[row : row + 1]
+        np.subtract(some > other, some < other, out=signs, dtype=np.int8)
 
     def number(self) -> tuple[NDArray[Any], _Compared]:
         seen: dict[Any, int] = {}

@@ -7,33 +7,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctopk import _core
+from ctopk._inputs import shares
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-# About a millisecond's work, beside which starting a thread costs little.
-_ROWS_FOR_A_THREAD = 1 << 18
 _FEWEST_OBJECTS = 1 << 12
 _SAMPLED_OBJECTS = 1 << 16
 
 
 def number_texts(texts: _core.Texts, threads: Any) -> tuple[NDArray[Any], _core.Texts]:
     """As `texts.number()`. Each thread numbers a share, and then their distinct texts are."""
-    shares = len(texts) // _ROWS_FOR_A_THREAD
-    if shares > 1:
-        limit = _core.default_threads() if threads is None else _core.parse_threads(threads)
-        shares = min(shares, limit)
-    if shares <= 1:
+    cuts = shares.cuts_for(len(texts), threads)
+    if len(cuts) == 2:
         return texts.number()
-    from concurrent.futures import ThreadPoolExecutor  # which takes milliseconds to load
-
-    cuts = [len(texts) * share // shares for share in range(shares + 1)]
-    with ThreadPoolExecutor(shares) as pool:
-        own_codes, own_texts = zip(*pool.map(texts.number, cuts[:-1], cuts[1:]), strict=True)
-        places, distinct = _core.join_texts(own_texts).number()
-        codes = np.concatenate(own_codes, dtype=np.result_type(places, *own_codes))
-        tables = np.split(places, np.cumsum([len(part) for part in own_texts[:-1]]))
-        list(pool.map(_core.renumber, np.split(codes, cuts[1:-1]), tables))
+    own_codes, own_texts = zip(*shares.run(texts.number, cuts[:-1], cuts[1:]), strict=True)
+    places, distinct = _core.join_texts(own_texts).number()
+    codes = np.concatenate(own_codes, dtype=np.result_type(places, *own_codes))
+    tables = np.split(places, np.cumsum([len(part) for part in own_texts[:-1]]))
+    shares.run(_core.renumber, np.split(codes, cuts[1:-1]), tables)
     return codes, distinct
 
 

@@ -27,9 +27,12 @@ class _Words:
     def __len__(self) -> int:
         return sum(map(len, self.chunks))
 
-    def compare(self, row: int) -> NDArray[np.int8]:
+    def compare(self, row: int, start: int, signs: NDArray[np.int8]) -> None:
         bound = self.take(np.array([row])).chunks[0][0]
-        return _joined([_core.compare_words(words, bound, self.signed) for words in self.chunks])
+        for chunk in self.chunks:
+            words = chunk[start : start + len(signs)]
+            _core.compare_words(words, bound, self.signed, signs)
+            start, signs = max(start - len(chunk), 0), signs[len(words) :]
 
     def take(self, rows: NDArray[Any]) -> _Words:
         if len(self.chunks) == 1:

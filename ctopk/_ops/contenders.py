@@ -7,12 +7,14 @@ The first k rows are among them, so that there are enough to choose from whateve
 from __future__ import annotations
 
 import math
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ctopk import _core
+from ctopk._inputs import shares
 from ctopk._inputs.forms import Input, both
 from ctopk._inputs.joins import concatenate
 
@@ -53,7 +55,7 @@ def of_blocks(
 
 
 def of_wide(
-    column: Wide, k: int, largest: bool, allowed: Mask
+    column: Wide, k: int, largest: bool, allowed: Mask, threads: Any
 ) -> tuple[Input, NDArray[Any] | None]:
     """The best of a column beat a threshold, or are the first that tie with it."""
     if len(column) <= _LEAST_ROWS_TO_K * k:
@@ -61,7 +63,7 @@ def of_wide(
     allowed = both(allowed, column.allowed)
     present = both(allowed, column.valid)
     found = [np.arange(k)]
-    if k and (split := _split(column, k, largest, present)) is not None:
+    if k and (split := _split(column, k, largest, present, threads)) is not None:
         found.append(split.better)
         if split.equal is not None:
             found.append(_first(k, split.equal))
@@ -75,12 +77,12 @@ def of_wide(
 
 
 def of_wide_with_ties(
-    column: Wide, k: int, largest: bool, allowed: Mask
+    column: Wide, k: int, largest: bool, allowed: Mask, threads: Any
 ) -> tuple[Input, NDArray[Any] | None]:
     """The same with all that tie with the k-th, but only as ranks, and without the first k."""
     present = both(allowed, column.valid)
     is_long = len(column) > _LEAST_ROWS_TO_K * k
-    split = _split(column, k, largest, present) if is_long else None
+    split = _split(column, k, largest, present, threads) if is_long else None
     if split is None:
         rows = None if allowed is None else np.flatnonzero(allowed)
         return (column if rows is None else column.take(rows)).whole(), rows
@@ -101,7 +103,7 @@ class _Split(NamedTuple):
     equal: Mask  # where it is tied with, if those are fewer than k
 
 
-def _split(column: Wide, k: int, largest: bool, present: Mask) -> _Split | None:
+def _split(column: Wide, k: int, largest: bool, present: Mask, threads: Any) -> _Split | None:
     """Compare all rows with one that k of them reach. None if too few are present to find one.
 
     A sample of one row in `step` has about k / step of the best k, and a guess goes four standard
@@ -111,11 +113,12 @@ def _split(column: Wide, k: int, largest: bool, present: Mask) -> _Split | None:
     step = math.isqrt(len(column) // _LEAST_GUESSED_RANK)
     guess = int(k / step + 4 * math.sqrt(k / step)) + _LEAST_GUESSED_RANK
     tries = [(step, guess)] * (guess < k) + [(math.isqrt(len(column) // k), k)]
-    sign = 1 if largest else -1
+    sign, signs = 1 if largest else -1, np.empty(len(column), np.int8)
+    cuts = shares.cuts_for(len(column), threads if column.originals is None else 1)  # not objects
     for step, rank in tries:
         if (threshold := _of_sample(column, step, rank, largest, present)) is None:
             continue
-        signs = column.items.compare(threshold)
+        shares.run(partial(column.items.compare, threshold), cuts[:-1], np.split(signs, cuts[1:-1]))
         better = _core.find_bytes(signs, sign, len(signs) // _SPARSE)
         if better is None:
             better = np.flatnonzero(_among(present, signs == sign))

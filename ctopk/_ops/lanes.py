@@ -149,7 +149,8 @@ def _contenders(
 ) -> tuple[Input, NDArray[Any] | None]:
     k = _core.parse_k(lanes.k, lanes.n)
     if isinstance(column, Wide):
-        return contenders.of_wide(column, k, _core.parse_flag(lanes.largest, "largest"), allowed)
+        largest = _core.parse_flag(lanes.largest, "largest")
+        return contenders.of_wide(column, k, largest, allowed, lanes.threads)
     in_block = replace(lanes, sorted=False)
 
     def best_rows(block: Input, its_allowed: Mask) -> NDArray[np.int64]:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs.forms import Input, Wide, both, length
+from ctopk._inputs.forms import Blocks, Input, Wide, both, length
 from ctopk._ops import contenders, lanes, nulls, ties
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
-    from ctopk._inputs.forms import Blocks, Mask
+    from ctopk._inputs.forms import Mask
     from ctopk._inputs.frames import Key
 
     Rows = NDArray[np.int64]
@@ -49,9 +49,11 @@ def find(
             rows, allowed = _cheaper(rows, allowed, key)
         column, is_last = key.read(rows), place == len(keys) - 1
         ties_matter = keep_ties or not is_last
-        if isinstance(column, Wide):
+        if isinstance(column, Blocks) and column.is_one_piece:
+            column = column.whole()
+        elif isinstance(column, Wide):
             narrow = contenders.of_wide_with_ties if ties_matter else contenders.of_wide
-            column, kept = narrow(column, min(k, len(column)), key.largest, allowed)
+            column, kept = narrow(column, min(k, len(column)), key.largest, allowed, threads)
             if kept is not None:
                 rows, allowed = _at(rows, kept), None if allowed is None else allowed[kept]
 

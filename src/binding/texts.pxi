@@ -87,19 +87,18 @@ cdef class Texts:
         check_inside(i == count)
         return listed
 
-    def compare(self, Py_ssize_t bound):
-        """Return -1, 0 or 1 for each row: how its text compares with that in row `bound`."""
+    def compare(self, Py_ssize_t bound, Py_ssize_t start, cnp.ndarray signs not None):
+        """Write -1, 0 or 1 for rows from `start` on: how each compares with row `bound`."""
         cdef text other = self.text_at(bound)
-        cdef cnp.ndarray signs = np.empty(self.rows, np.int8)
-        cdef Py_ssize_t row
+        cdef Py_ssize_t row, stop = min(start + len(signs), self.rows)
+        cdef int8_t *to = <int8_t *>cnp.PyArray_DATA(signs)
         cdef bint is_inside
-        for row in range(0, self.rows, ROWS_AT_ONCE):
+        for row in range(start, stop, ROWS_AT_ONCE):
             with nogil:
-                is_inside = compare_column(&self.column, row, min(row + ROWS_AT_ONCE, self.rows),
-                                           other, <int8_t *>cnp.PyArray_DATA(signs) + row)
+                is_inside = compare_column(&self.column, row, min(row + ROWS_AT_ONCE, stop), other,
+                                           to + (row - start))
             check_inside(is_inside)
             PyErr_CheckSignals()
-        return signs
 
     def number(self, size_t start=0, stop=None):
         """Return codes by first appearance for some rows or all, and the distinct texts by code."""

@@ -23,11 +23,11 @@ def fit_one_word(cnp.ndarray words not None):
     return fit
 
 
-def compare_words(cnp.ndarray words not None, bound, bint is_signed):
-    """Return -1, 0 or 1 for each row: how its integer compares with the one in `bound`."""
-    cdef cnp.ndarray other = bound.astype(np.uint64), signs = np.empty(len(words), np.int8)
+def compare_words(cnp.ndarray words not None, bound, bint is_signed, cnp.ndarray signs not None):
+    """Write -1, 0 or 1 for each row: how its integer compares with the one in `bound`."""
+    cdef cnp.ndarray other = bound.astype(np.uint64)
     cdef word_rows rows = describe_words(words)
+    rows.rows = min(rows.rows, <size_t>len(signs))
     with nogil:
         compare_rows(&rows, <const uint64_t *>cnp.PyArray_DATA(other), is_signed,
                      <int8_t *>cnp.PyArray_DATA(signs))
-    return signs

@@ -9,7 +9,7 @@ from memory import peak_memory
 
 import ctopk
 from ctopk import _core
-from ctopk._inputs import repeats
+from ctopk._inputs import repeats, shares
 from ctopk._inputs.keys import rankable_lazily
 from ctopk._inputs.read import recognize
 
@@ -94,7 +94,7 @@ def test_a_memo_is_made_only_if_rows_must_share_bytes(rows, has_memo):
 
 @pytest.mark.parametrize("distinct", [1, 300, 70_000])
 def test_threads_share_the_texts(distinct, monkeypatch):
-    monkeypatch.setattr(repeats, "_ROWS_FOR_A_THREAD", 1000)
+    monkeypatch.setattr(shares, "_ROWS_FOR_A_THREAD", 1000)
     joined, join = [], _core.join_texts
     monkeypatch.setattr(_core, "join_texts", lambda parts: joined.append(len(parts)) or join(parts))
     items = [b"label %d" % i for i in np.sort(seeded().integers(0, distinct, 200_000))]

@@ -14,6 +14,7 @@ from memory import peak_memory
 
 import ctopk
 from ctopk import _core
+from ctopk._inputs import shares
 from ctopk._ops import contenders
 from ctopk.compat import top_k
 
@@ -262,3 +263,16 @@ def test_one_wide_decimal_among_chunks_of_small_ones(type_, largest):
     values, indices = ctopk.topk(column, 9, largest=largest)
     right = sorted(range(5000), key=numbers.__getitem__, reverse=largest)[:9]
     assert indices.tolist() == right and values.tolist() == [numbers[i] for i in right]
+
+
+@pytest.mark.parametrize("type_", [pa.decimal128(30, 0), pa.string()])
+def test_threads_share_the_comparison_with_a_threshold(type_, monkeypatch):
+    counts, run = [], shares.run
+    monkeypatch.setattr(shares, "_ROWS_FOR_A_THREAD", 100)
+    monkeypatch.setattr(shares, "run", lambda f, *a: counts.append(len(a[0])) or run(f, *a))
+    numbers = seeded().integers(10**5, 10**6, 5000)
+    column = pa.chunked_array(np.split(numbers, [3, 2500, 2501, 4000])).cast(type_)
+    for threads in (1, 2, 7):
+        rows = ctopk.topk(column, 40, largest=False, threads=threads).indices
+        assert rows.tolist() == np.argsort(numbers, kind="stable")[:40].tolist()
+    assert counts == [1, 2, 7]

@@ -78,11 +78,19 @@ def _against_own_library(query: Query, container: str, deadline: float) -> Row:
     return costs_at_most(MOST_COST, call, forms(held, query), deadline) | {"label": str(query)}
 
 
+def _against_one_thread(query: Query, deadline: float) -> Row:
+    frame = frame_for(query)
+    call, alone = _checked_call(frame, frame, query), partial(_call(frame, query), threads=1)
+    return leads_by(1, call, {"threads=1": alone}, deadline) | {"label": str(query)}
+
+
 def jobs(settings: Settings) -> list[Job]:
     """List the queries, their variants, and the hard first keys in each container."""
     runs: dict[str, Callable[[float], Row]] = {}
     for name, (query, least) in QUERIES.items():
         runs[f"lead-{name}"] = partial(_against_peers, query, least, settings.threads)
+        if settings.threads > 1:
+            runs[f"threads-{name}"] = partial(_against_one_thread, query)
     for variant in ("pandas", "arrow", "nulls"):
         for name, (query, _) in QUERIES.items():
             runs[f"{variant}-{name}"] = partial(_against_plain, query, variant)
