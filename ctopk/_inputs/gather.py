@@ -20,8 +20,10 @@ _ALWAYS_FEW = 4096
 
 def of_column(column: Any, rows: NDArray[np.int64]) -> Any:
     """A column whose library cannot take rows gives NumPy's array of its values."""
-    taken = in_own_library(column, rows)
-    return read(column).take(rows).values() if taken is None else taken
+    if (taken := in_own_library(column, rows)) is not None:
+        return taken
+    some = read(column).take(rows)
+    return some.values() if some.allowed is None else np.ma.array(some.values(), mask=~some.allowed)
 
 
 def in_own_library(column: Any, rows: NDArray[np.int64]) -> Any | None:

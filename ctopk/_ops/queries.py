@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from ctopk._inputs.forms import Mask
     from ctopk._inputs.frames import Frame
 
+_HOLDERS_WITHOUT_MASKS = ("builtins", "pandas", "polars", "pyarrow")
+
 
 class Query(NamedTuple):
     k: int
@@ -37,7 +39,7 @@ class Query(NamedTuple):
 
 def parse(k: Any, by: Any, largest: Any, per: Any, nan: Any, keep_ties: Any, threads: Any) -> Query:
     _core.omits_nan(nan)
-    if np.ndim(largest):
+    if isinstance(largest, (list, tuple)) or np.ndim(largest):
         largest = tuple(_core.parse_flag(flag, "largest") for flag in largest)
     else:
         largest = _core.parse_flag(largest, "largest")
@@ -94,7 +96,7 @@ def answer(frame: Frame, query: Query, where: Any) -> NDArray[np.int64]:
     named = {f"frame[{name!r}]": column for name, column in zip(by + per, columns, strict=True)}
     warn_if_reordered(False, 1, **named, where=flags)
     allowed = _read_flags(flags, frame.rows)
-    columns = [c.array if is_of(c, "pandas", "Series") else c for c in columns]
+    columns = list(map(_bare, columns))
 
     omits = query.nan == "omit"
     ranked_by = []
@@ -103,7 +105,7 @@ def answer(frame: Frame, query: Query, where: Any) -> NDArray[np.int64]:
         in_context = query.nan == "greatest" and largest and _holds_objects(column)
         read = partial(_read_key, name, column, in_context)
         ranked_by.append(Key(read, largest, partial(_is_in_place, column)))
-        if omits or isinstance(column, np.ma.MaskedArray):
+        if omits or _may_be_masked(column):
             allowed = both(allowed, _competitors(ranked_by[-1].read(None), omits))
     labels = [
         label
@@ -124,12 +126,25 @@ def answer(frame: Frame, query: Query, where: Any) -> NDArray[np.int64]:
     return ranking.first_rows(ranked_by, allowed, frame.rows)
 
 
+def _bare(column: Any) -> Any:
+    """A column without its index. No value is given back, so periods can be their ordinals."""
+    array = column.array if is_of(column, "pandas", "Series") else column
+    if is_of(array, "pandas.arrays", "PeriodArray") or is_of(array, "pandas", "PeriodIndex"):
+        return array.asi8.view("m8[s]")  # in which NaT stays NaT
+    return array
+
+
 def _read_flags(flags: Any, rows: int) -> Mask:
     if flags is None:
         return None
     if (length := length_of(flags, "where")) != rows:
         raise ValueError(f"where has {length} rows, but the frame has {rows}; give it one for each")
     return read_where(flags, (rows,))
+
+
+def _may_be_masked(column: Any) -> bool:
+    package = type(column).__module__.partition(".")[0]
+    return type(column) is not np.ndarray and package not in _HOLDERS_WITHOUT_MASKS
 
 
 def _holds_objects(column: Any) -> bool:

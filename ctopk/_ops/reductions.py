@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 # Answers are small, so a wide tree saves tasks at little cost in memory.
 _FAN_IN = 16
-# The answers of batches wait for a merge until they outgrow the last one, and this many rows.
+# Rows wait for a merge until they are this many times as many as the last one left, and this many.
+_MERGED_ROWS_FOR_EACH_KEPT = 4
 _LEAST_MERGED_ROWS = 4096
 _ROWS_FOR_A_TABLE = 64  # what an answer takes up besides its rows
 
@@ -43,9 +44,12 @@ def of_reader(reader: Any, query: Query, where: Any) -> Any:
         seen += batch.num_rows
         if flags is not None and seen > len(flags):
             break
-        kept.append(_detached(_best(arrow.Table.from_batches([batch]), query, where)))
-        waiting += kept[-1].num_rows + _ROWS_FOR_A_TABLE
-        if waiting > max(kept[0].num_rows, _LEAST_MERGED_ROWS):
+        rows, room = arrow.Table.from_batches([batch]), _MERGED_ROWS_FOR_EACH_KEPT * len(kept[0])
+        if where is not None or len(rows) > room:  # or else few of them would be ruled out
+            rows = _best(rows, query, where)
+        kept.append(_detached(rows))
+        waiting += len(rows) + _ROWS_FOR_A_TABLE
+        if waiting > max(room, _LEAST_MERGED_ROWS):
             kept, waiting = [_detached(_best(arrow.concat_tables(kept), query))], 0
     if flags is not None and seen != len(flags):
         rows = "more" if seen > len(flags) else seen

@@ -42,7 +42,8 @@ def find(
     keys: Sequence[Key], allowed: Mask, k: int, nan: Any, keep_ties: bool, threads: int | None
 ) -> Shortlist:
     """Find the first k of the rows that are `allowed`, with any ties that are to be kept."""
-    settled = [np.empty(0, np.int64)]
+    none = np.empty(0, np.int64)
+    settled = [none]
     rows: Rows | None = None  # those that `allowed` speaks of, unless they are all
     for place, key in enumerate(keys):
         if place and allowed is not None:
@@ -63,7 +64,7 @@ def find(
         if len(best) <= k or not (tied := ties.with_previous(values, nan_is_last))[k]:
             if is_last:
                 return Shortlist(np.concatenate(settled), _at(rows, best[:k]))
-            return Shortlist(np.concatenate([*settled, _at(rows, best[:k])]), settled[0])
+            return Shortlist(np.concatenate([*settled, _at(rows, best[:k])]), none)
         ahead = int(np.flatnonzero(~tied)[-1])
         allowed = both(allowed, _tying(column, values.take(np.array([k])), nan_is_last))
         settled.append(_at(rows, best[:ahead]))

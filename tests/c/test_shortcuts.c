@@ -182,8 +182,8 @@ void check_shortcuts(size_t effort) {
 #define TURN_NAME(name) #name,
     static const char *const names[] = {TURNS(TURN_NAME)};
     const uint64_t by_other_calls = WAY(SHORTCUT_EQUAL_SEGMENTS) | WAY(SHORTCUT_GIANT_SEGMENT) |
-                                    WAY(SHORTCUT_GROUP_HEAPS) | WAY(SHORTCUT_GROUP_BUCKETS) |
-                                    WAY(SHORTCUT_LOADED_LOGITS);
+                                    WAY(SHORTCUT_GROUP_HEAPS) | WAY(SHORTCUT_COUNTED_HEAP) |
+                                    WAY(SHORTCUT_GROUP_BUCKETS) | WAY(SHORTCUT_LOADED_LOGITS);
     uint64_t reached = run_other_calls() & by_other_calls;
     for (const turn *t = turns; t < turns + COUNT(turns); t++) {
         /* Where the blocks or segments are drawn, not every draw suits. */

@@ -83,7 +83,7 @@ def test_a_parquet_data_set_is_read_in_bounded_memory(tmp_path):
     with pytest.raises(TypeError, match=r"call \.scanner\(\)\.to_reader\(\)"):
         ctopk.frame.topk(files, 3, "score")
 
-    # A scanner of the whole set would read ahead as fast as it can, whoever consumes it.
+    # A scanner's own read-ahead is bounded too, but by more than this whole set.
     batches = (batch for part in files.get_fragments() for batch in part.to_table().to_batches())
     before, held = pa.total_allocated_bytes(), []
     best = ctopk.frame.topk(_watching(files.schema, batches, held), 3, "score", per="shop")

@@ -1,5 +1,6 @@
 """What comes back from ctopk.frame, and what it says to a call that it cannot answer."""
 
+import collections
 import datetime
 import types
 from decimal import Decimal
@@ -134,6 +135,12 @@ def test_a_mapping_gives_a_dict_of_columns_of_the_same_kinds():
     assert best["polars"].to_list() == [7, 9] and best["arrow"].to_pylist() == ["p", "r"]
 
 
+def test_other_columns_of_a_mapping_come_back_as_arrays_with_their_masks():
+    lazy = pytest.importorskip("dask.array").from_array(np.ma.array([1, 2, 3], mask=[1, 0, 0]))
+    best = topk({"key": collections.deque([3, 1, 2]), "lazy": lazy}, 2, "key")
+    assert best["key"].tolist() == [3, 2] and best["lazy"].tolist() == [None, 3]
+
+
 def test_records_keep_their_class_and_byte_order():
     records = np.array([(1, 2.5, "x"), (3, 0.5, "y"), (3, 1.5, "z")], ">i2,>f8,U1")[::-1]
     for held in (records, records.view(np.recarray)):
@@ -147,12 +154,25 @@ def test_masked_entries_of_a_key_do_not_compete_and_those_of_a_label_are_missing
     assert argtopk(frame, 9, ["x", "y"]).tolist() == [1, 0, 3]
     assert argtopk(frame, 9, "x", per="y").tolist() == [0, 1, 3, 2]
 
+    class Flagged(np.ndarray):
+        _mask = np.array([False, False, True, False])
+
+    assert argtopk({"y": np.arange(4).view(Flagged)}, 9, "y").tolist() == [3, 1, 0]
+
 
 def test_each_field_of_a_struct_is_a_label_that_can_be_missing():
     places = [{"a": 1, "b": None}, {"a": 1, "b": 2}, None, {"a": 0, "b": 9}, {"a": 1, "b": None}]
     for make in (pa.table, pl.DataFrame):
         frame = make({"place": places, "x": [1, 2, 3, 4, 5]})
         assert argtopk(frame, 1, "x", per="place").tolist() == [3, 1, 4, 2]
+
+
+def test_periods_are_keys_and_labels():
+    months = pd.PeriodIndex(["2024-03", None, "1960-01", "2024-03"], freq="M")
+    for make in (pd.DataFrame, dict):
+        frame = make({"month": months, "x": [1, 2, 3, 4]})
+        assert argtopk(frame, 4, ["month", "x"]).tolist() == [3, 0, 2, 1]
+        assert argtopk(frame, 1, "x", per="month").tolist() == [2, 3, 1]
 
 
 def test_names_need_not_be_text():
@@ -209,6 +229,7 @@ def test_columns_that_a_query_does_not_name_may_share_a_name():
         ({"largest": [True, False]}, ValueError, "largest has 2 entries, but by has 1"),
         ({"largest": "desc"}, TypeError, "largest must be a bool"),
         ({"largest": ["desc"]}, TypeError, "largest must be a bool"),
+        ({"largest": [[True], False]}, TypeError, "largest must be a bool"),
         ({"nan": "first"}, ValueError, "nan must be 'omit', 'greatest' or 'last'"),
         ({"keep_ties": "all"}, TypeError, "keep_ties must be a bool"),
         ({"threads": 0}, ValueError, "threads must be at least 1"),

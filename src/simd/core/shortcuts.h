@@ -59,6 +59,7 @@ enum shortcut {
     SHORTCUT_COPIED_SEGMENT, /* one that is masked or strided is copied for the sieve */
     SHORTCUT_GIANT_SEGMENT,  /* one is shared among threads */
     SHORTCUT_GROUP_HEAPS,    /* a heap for each group */
+    SHORTCUT_COUNTED_HEAP,   /* its keys tell how many results it has */
     SHORTCUT_GROUP_BUCKETS,  /* a counting sort into segments */
     SHORTCUT_LOADED_LOGITS   /* a whole row becomes keys, and gives its best, in one pass */
 };

@@ -233,8 +233,10 @@ FORCE_INLINE size_t count_in_heap_as(size_t kw, const struct heap_pass *pass, si
     const struct results *results = &pass->groups->results;
     const struct records heap = heap_of(kw, pass->workers->heaps, pass->length, group);
     const int64_t worst = load_int(kw, heap.keys);
-    if (pass->length <= SLIDE_MOST && worst < results->job->order.ceiling)
+    if (pass->length <= SLIDE_MOST && worst < results->job->order.ceiling) {
+        TRACE(shortcut, SHORTCUT_COUNTED_HEAP);
         return results->k + (results->keeps_ties && load_int(kw, heap.keys + kw) == worst);
+    }
     const struct shortlist list = list_of_heap(pass, group);
     return count_listed(results, &list);
 }
