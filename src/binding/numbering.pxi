@@ -34,11 +34,18 @@ ctypedef fused label_code:
 
 cdef enum:
     FIRST_SLOT_BITS = 11
-    # A table of up to this size is kept an eighth full at most, which spares it most second
-    # probes. A larger one is filled to a half.
     SPARSE_SLOT_BITS = 16
+    ROOMY_SLOT_BITS = 19
+    ROOMY_ROWS_FOR_A_SLOT = 4
     # Rows or slots between two looks for Ctrl-C, even if each misses the cache.
     ROWS_AT_ONCE = 1 << 19
+
+
+cdef size_t slots_for_each_label(unsigned bits, size_t rows) noexcept:
+    """Empty slots spare second probes. A larger table has them only if many rows repay them."""
+    if bits <= SPARSE_SLOT_BITS:
+        return 8
+    return 4 if bits <= ROOMY_SLOT_BITS and rows >> bits >= ROOMY_ROWS_FOR_A_SLOT else 2
 
 
 @cython.final
@@ -60,8 +67,10 @@ cdef class Numbering:
         if table.count >= 1u << 31:
             raise ValueError(f"a column must have at most {table.count} distinct values")
         # Growing fourfold halves the moves, while it cannot outgrow the n rows.
-        table.bits = max(table.bits + 1 + (4 * table.count <= n), <unsigned>FIRST_SLOT_BITS)
-        table.most = <size_t>1 << (table.bits - (3 if table.bits <= SPARSE_SLOT_BITS else 1))
+        # It doubles where it is kept a quarter full, to stay small enough for a cache.
+        table.bits += 1 + (4 * table.count <= n and slots_for_each_label(table.bits + 1, n) != 4)
+        table.bits = max(table.bits, <unsigned>FIRST_SLOT_BITS)
+        table.most = (<size_t>1 << table.bits) // slots_for_each_label(table.bits, n)
         cdef cnp.ndarray old = self.slots
         cdef size_t slot_size = cnp.PyArray_DIM(old, 1)
         # No slot lies across two cache lines.

@@ -29,6 +29,7 @@ QUERIES = {
     "per-scattered-ids": (Query(3, "-score", "shop"), 2.5),
     "per-few-texts": (Query(2, "-score", "region"), 2.3),
     "per-many-texts": (Query(2, "-score", "item"), 4),
+    "per-shared-texts": (Query(2, "-score", "joined"), 4),
     "per-categories": (Query(2, "-score", "kind"), 7),
     "per-two-labels": (Query(3, "-score", "region month"), 2.5),
     "per-two-by-two": (Query(3, "-day score", "shop month"), 5),
@@ -45,8 +46,10 @@ CONTAINERS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Query], dict[st
 }
 
 
-def _call(frame: Any, query: Query) -> Call:
-    return partial(ctopk.frame.topk, frame, query.k, query.by, query.largest, per=query.per)
+def _call(frame: Any, query: Query, threads: int | None = None) -> Call:
+    return partial(
+        ctopk.frame.topk, frame, query.k, query.by, query.largest, per=query.per, threads=threads
+    )
 
 
 def _checked_call(frame: Any, held: Any, query: Query) -> Call:
@@ -80,7 +83,7 @@ def _against_own_library(query: Query, container: str, deadline: float) -> Row:
 
 def _against_one_thread(query: Query, deadline: float) -> Row:
     frame = frame_for(query)
-    call, alone = _checked_call(frame, frame, query), partial(_call(frame, query), threads=1)
+    call, alone = _checked_call(frame, frame, query), _call(frame, query, threads=1)
     return leads_by(1, call, {"threads=1": alone}, deadline) | {"label": str(query)}
 
 

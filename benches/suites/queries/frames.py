@@ -45,6 +45,12 @@ def _words(pl: Any, rng: np.random.Generator, prefix: str, digits: int, count: i
     return prefix + pl.Series(rng.integers(count, size=ROWS)).cast(pl.String).str.zfill(digits)
 
 
+def _joined(pl: Any, rng: np.random.Generator, count: int) -> Any:
+    """Text as a join or a Parquet dictionary leaves it: equal rows point to the same bytes."""
+    words = pl.Series([f"item-{number:012}" for number in rng.permutation(count)])
+    return words.gather(rng.integers(count, size=ROWS))
+
+
 # From Polars and a generator.
 _COLUMNS: dict[str, Callable[[Any, np.random.Generator], Any]] = {
     "score": lambda pl, rng: pl.Series(rng.standard_normal(ROWS)),
@@ -57,6 +63,7 @@ _COLUMNS: dict[str, Callable[[Any, np.random.Generator], Any]] = {
     "item": lambda pl, rng: _words(pl, rng, "item-", 12, 50_000),
     "kind": lambda pl, rng: _words(pl, rng, "k", 1, 50_000).cast(pl.Categorical),
     "year": lambda pl, rng: pl.Series(np.full(ROWS, 2025, np.int32)),
+    "joined": lambda pl, rng: _joined(pl, rng, 50_000),
     "paid": lambda pl, rng: pl.Series(rng.random(ROWS) < 0.5),
 }
 

@@ -13,36 +13,52 @@ def in_polars(frame: Any, query: Query) -> dict[str, Call]:
     pl, reverse = importlib.import_module("polars"), [not largest for largest in query.largest]
     if query.k is None:
         return {"Polars sort": partial(frame.sort, query.by, descending=query.largest)}
+    best = {"k": query.k, "by": query.by, "reverse": reverse}
     if not query.per:
-        return {"Polars top_k": partial(frame.top_k, query.k, by=query.by, reverse=reverse)}
+        first = pl.col(query.by[0])
+        contends = first <= first.bottom_k(query.k).max()
+        if query.largest[0]:
+            contends = first >= first.top_k(query.k).min()
+        return {
+            "Polars top_k": partial(frame.top_k, **best),
+            "Polars streaming": partial(frame.lazy().top_k(**best).collect, engine="streaming"),
+            "Polars filter, top_k": lambda: frame.filter(contends).top_k(**best),
+        }
 
     def by_group() -> Any:
-        best = pl.col("row").top_k_by(query.by, query.k, reverse=reverse)
-        return frame[frame.group_by(query.per).agg(best)["row"].explode()]
+        return frame[frame.group_by(query.per).agg(pl.col("row").top_k_by(**best))["row"].explode()]
 
     return {"Polars top_k_by": by_group}
 
 
 def in_duckdb(frame: Any, query: Query, threads: int) -> dict[str, Call]:
-    """Return DuckDB's forms of a query of a Polars frame, which it reads as Arrow data."""
+    """Return DuckDB's forms of a query of a Polars frame, with its text as views and as not."""
     database = importlib.import_module("duckdb").connect(config={"threads": threads})
-    database.register("sales", frame.to_arrow())
-    labels = ", ".join(f'"{name}"' for name in query.per)
+    newest = importlib.import_module("polars").CompatLevel.newest()
+    tables = {"plain": frame.to_arrow(), "views": frame.to_arrow(compat_level=newest)}
+    if tables["plain"].schema == tables["views"].schema:
+        del tables["views"]
+    labels, forms = ", ".join(f'"{name}"' for name in query.per), dict[str, Call]()
 
     def run(sql: str) -> Any:
         return database.sql(sql).to_arrow_table()
 
-    if not query.per:
-        limit = "" if query.k is None else f"limit {query.k}"
-        return {"DuckDB order by": partial(run, f"from sales order by {query.order} {limit}")}
-    rank = f"row_number() over (partition by {labels} order by {query.order})"
-    forms: dict[str, Call] = {
-        "DuckDB qualify": partial(run, f"from sales qualify {rank} <= {query.k}")
-    }
-    if query.largest == [True]:
-        rows = f'max_by("row", "{query.by[0]}", {query.k})'
-        sql = f"select unnest({rows}) from sales group by {labels}"
-        forms["DuckDB max_by"] = lambda: frame[run(sql)[0].to_numpy()]
+    def gather(sql: str) -> Any:
+        return frame[run(sql)[0].to_numpy()]
+
+    for name, table in tables.items():
+        database.register(name, table)
+        if not query.per:
+            limit = "" if query.k is None else f"limit {query.k}"
+            sql = f"from {name} order by {query.order} {limit}"
+            forms[f"DuckDB order by, {name}"] = partial(run, sql)
+            continue
+        rank = f"row_number() over (partition by {labels} order by {query.order})"
+        forms[f"DuckDB qualify, {name}"] = partial(run, f"from {name} qualify {rank} <= {query.k}")
+        ways = zip(query.by, query.largest, strict=True)
+        keys = ", ".join(f'"{key}"' if largest else f'-"{key}"' for key, largest in ways)
+        sql = f'select unnest(max_by("row", ({keys}), {query.k})) from {name} group by {labels}'
+        forms[f"DuckDB max_by, {name}"] = partial(gather, sql)
     return forms
 
 
