@@ -36,12 +36,17 @@ class Parts(Protocol[Result]):
         """Add the first of the `tied` entries to each such part. The values are then None."""
 
 
+def tie_with_nan(largest: Any, nan: Any) -> bool:
+    """Whether nulls do, because NaN ranks last too."""
+    return bool(nan == "last" or not _core.parse_flag(largest, "largest"))
+
+
 def select(parts: Parts[Result], source: Input, allowed: Mask) -> Result:
     """Select among the entries that are `allowed`, with the nulls last."""
     competing = both(allowed, source.valid)
     if source.valid is None or _core.omits_nan(parts.nan):
         return parts.select(source.data, competing, parts.nan)
-    nan_is_last = parts.nan == "last" or not _core.parse_flag(parts.largest, "largest")
+    nan_is_last = tie_with_nan(parts.largest, parts.nan)
     result = parts.select(source.data, competing, "omit" if nan_is_last else parts.nan)
     if not parts.has_room(result):
         return result
@@ -51,7 +56,7 @@ def select(parts: Parts[Result], source: Input, allowed: Mask) -> Result:
     return parts.fill_up(result, last if allowed is None else last & allowed)
 
 
-def filled(source: Input, largest: bool, nan_is_last: bool) -> Input:
+def filled(source: Input, largest: bool, nan: Any) -> Input:
     """Put a value that ranks last in place of the nulls, if the dtype has one to spare.
 
     That takes a copy, which pays if most rows are results: a sort under a mask is slow.
@@ -59,7 +64,7 @@ def filled(source: Input, largest: bool, nan_is_last: bool) -> Input:
     data, kind = source.data, source.data.dtype.kind
     if source.valid is None:
         return source
-    if kind in "fmM" and nan_is_last:
+    if kind in "fmM" and tie_with_nan(largest, nan):
         last = np.nan if kind == "f" else "NaT"
     elif kind in "iu":
         last = int(data.min()) - 1 if largest else int(data.max()) + 1

@@ -51,7 +51,7 @@ class Ranking:
 
     def first_rows(self, keys: Sequence[Key], allowed: Mask, count: int) -> Rows:
         """Rank those of `count` rows that are `allowed`."""
-        if self.k * _ROWS_FOR_EACH_PLACE > count and len(keys) + self.keep_ties > 1:
+        if self.k * _ROWS_FOR_EACH_PLACE > count:
             return self.in_groups(keys, (), allowed)
         unranked, ranked = shortlists.find(
             keys, allowed, self.k, self.nan, self.keep_ties, self.threads
@@ -75,7 +75,7 @@ class Ranking:
             bounds = (np.array([0, len(source)]),)
             ranked = steps[0]._select(_core.topk_of_segments, bounds, source, largest, allowed)
         for step, key in zip(steps[1:], keys[1:], strict=True):
-            ranked = step._cut(step._break_ties(ranked, key))
+            ranked = step._cut(step._break_ties(ranked, key, len(source)))
         if not labels or (coding.ascending and not any(label.take for label in labels)):
             return ranked.rows
         return self._in_order_of_labels(ranked, labels)
@@ -85,19 +85,18 @@ class Ranking:
     ) -> _Ranked:
         with_ties = self.keep_ties and self.k < len(source)  # or else all rows are taken anyway
         ragged = Ragged(run, parts, self.k, largest, self.nan, with_ties, self.threads)
-        nan_is_last = self.nan == "last" or not largest
         if self.k * _ROWS_FOR_EACH_PLACE > len(source):
-            source = nulls.filled(source, largest, nan_is_last)
+            source = nulls.filled(source, largest, self.nan)
         values, rows, offsets = nulls.select(ragged, source, allowed)
         if not self.keep_ties:
             return _Ranked(rows, offsets, None)
         chosen = source.take(rows) if values is None else Input(values)
-        tied = ties.with_previous(chosen, nan_is_last)
+        tied = ties.with_previous(chosen, nulls.tie_with_nan(largest, self.nan))
         tied[offsets[offsets < len(rows)]] = False
         return _Ranked(rows, offsets, tied)
 
-    def _break_ties(self, ranked: _Ranked, key: Key) -> _Ranked:
-        """Rank each run by one more key.
+    def _break_ties(self, ranked: _Ranked, key: Key, count: int) -> _Ranked:
+        """Rank each run by one more key, of a frame of `count` rows.
 
         A run can be longer than k only at the end of its group. Its places after the k-th and its
         ties keep stale rows, for `_cut` to drop.
@@ -107,10 +106,13 @@ class Ranking:
         starts, stops = _runs(tied)
         places, bounds = _places(starts, stops - starts)
         rivals = rows[places]
-        column = key.read(rivals)  # even if there are none, so that a bad type always fails
+        if 2 * len(rivals) > count and key.is_in_place():  # gathering nulls takes thrice as long
+            column = nulls.filled(whole(key.read(None)), key.largest, self.nan).take(rivals)
+        else:
+            column = whole(key.read(rivals))  # even if there are none, so that a bad type fails
         if len(starts) == 0:
             return ranked
-        best = self._select(_core.topk_of_segments, (bounds,), whole(column), key.largest, None)
+        best = self._select(_core.topk_of_segments, (bounds,), column, key.largest, None)
         tied[places] = False
         if len(best.rows) < len(rivals):
             places, _ = _places(starts, np.diff(best.offsets))
@@ -146,9 +148,8 @@ class Ranking:
             return label.ranks(firsts if groups is None else firsts[groups])
 
         keys = [Key(partial(read, label), largest=False) for label in labels]
-        order = Ranking(len(firsts), "last", False, self.threads).first_rows(
-            keys, None, len(firsts)
-        )
+        ranking = Ranking(len(firsts), "last", False, self.threads)
+        order = ranking.first_rows(keys, None, len(firsts))
         sizes = ranked.offsets[present + 1] - starts
         return ranked.rows.take(ranges(starts[order], sizes[order])[0])
 
