@@ -13,11 +13,7 @@
 #include "label_table.h"
 #include "texts.h"
 
-enum {
-    KEY_BYTES = 24,
-    TEXT_BLOCK = 256,
-
-};
+enum { KEY_BYTES = 24, TEXT_BLOCK = 256 /* rows */ };
 
 typedef struct text_slot {
     uint64_t words[KEY_BYTES / 8]; /* padded with zeros */
