@@ -220,7 +220,7 @@ V_INLINE bool bet_on_window(const struct order *o, struct leg leg, struct lead *
 V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const struct order *o,
                                const struct v_order *vo, struct leg leg, struct bet *bet) {
     const bool may_bet = is_float && (w == 8 ? leg.last >= HALVES_LEAST_N : block > BEST_LEAST_N);
-    struct lead lead;
+    struct lead lead = {0, 0};
     if (leg.mask) return run_leg(w, is_float, true, block, vo, 0, leg, NULL);
     if (may_bet && places_bet(bet) &&
         settle_bet(bet, (w == 8 ? bet_on_halves(o, vo, bet->negative, leg, &lead)
