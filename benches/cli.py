@@ -28,6 +28,7 @@ SUITES = {
     "cliffs": "patterned input against random input",
     "threads": "two threads against one; the default against one on small input",
     "memory": "scratch memory and time at 1x and 10x the size",
+    "quantiles": "medians and quantiles against NumPy and bottleneck",
     "queries": "whole queries of a dataframe against Polars and DuckDB",
     "workflows": "masks, segments, sparse pruning, Accumulator, Dask and torch",
 }

@@ -36,7 +36,7 @@ def _cpu() -> str:
 
 def describe() -> dict[str, Any]:
     """Return the host's description, with the version of each library imported so far."""
-    others = ("scipy", "dask", "pandas", "polars", "duckdb")
+    others = ("scipy", "dask", "pandas", "polars", "duckdb", "bottleneck")
     loaded = [name for name in (*PEERS, *others) if name in sys.modules]
     return {
         "date": datetime.datetime.now(datetime.timezone.utc).date().isoformat(),

@@ -127,6 +127,24 @@ def argsort_of_array(
     out: object,
     threads: SupportsIndex | None,
 ) -> NDArray[np.int64]: ...
+def kth_of_array(
+    given: NDArray[Any],
+    k: int,
+    axes: tuple[int, ...],
+    largest: _Flag,
+    nan: _NanOrOmit,
+    where: _Mask,
+    threads: SupportsIndex | None,
+) -> TopK: ...
+def neighbours_of_array(
+    given: NDArray[Any],
+    fractions: ArrayLike,
+    axes: tuple[int, ...],
+    omits: bool,
+    where: _Mask,
+    counted: bool,
+    threads: SupportsIndex | None,
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.int64] | None]: ...
 def topk_of_segments(
     values: NDArray[Any],
     offsets: NDArray[Any],

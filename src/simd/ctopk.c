@@ -7,4 +7,5 @@
 #include "driver/api.h"
 #include "groups/groups.h"
 #include "groups/segments.h"
+#include "quantiles/api.h"
 #include "sampling/api.h"

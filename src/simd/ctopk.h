@@ -27,7 +27,7 @@
  *   CTOPK_NO_SIMD       leaves out the vector back end
  *   CTOPK_NO_1_BYTE, CTOPK_NO_2_BYTE, CTOPK_NO_4_BYTE, CTOPK_NO_8_BYTE
  *                       each leaves out the dtypes of one width
- *   CTOPK_NO_SEGMENTS, CTOPK_NO_GROUPS, CTOPK_NO_SAMPLING
+ *   CTOPK_NO_SEGMENTS, CTOPK_NO_GROUPS, CTOPK_NO_QUANTILES, CTOPK_NO_SAMPLING
  *                       each leaves out the work of one section below
  * A call that needs what was left out still links, and gives CTOPK_ERROR_LEFT_OUT.
  *
@@ -70,6 +70,9 @@
 #define ctopk_segment_masked_workspace_size                                                        \
     CTOPK_NAME_(CTOPK_PREFIX, ctopk_segment_masked_workspace_size)
 #define ctopk_group_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_group_workspace_size)
+#define ctopk_kth CTOPK_NAME_(CTOPK_PREFIX, ctopk_kth)
+#define ctopk_quantiles CTOPK_NAME_(CTOPK_PREFIX, ctopk_quantiles)
+#define ctopk_quantile_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_quantile_workspace_size)
 #define ctopk_top_p CTOPK_NAME_(CTOPK_PREFIX, ctopk_top_p)
 #define ctopk_sample CTOPK_NAME_(CTOPK_PREFIX, ctopk_sample)
 #define ctopk_sampling_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_sampling_workspace_size)
@@ -90,7 +93,7 @@ enum {
     CTOPK_ERROR_NULL = 1,       /* a required pointer is NULL */
     CTOPK_ERROR_DTYPE = 2,      /* a dtype that is unknown, or not for this call */
     CTOPK_ERROR_AXIS = 3,       /* axis outside [-ndim, ndim) */
-    CTOPK_ERROR_K = 4,          /* k above the lane length, or held above k */
+    CTOPK_ERROR_K = 4,          /* k above the lane length, held above k, or a k-th of 0 */
     CTOPK_ERROR_FLAGS = 5,      /* a flag that is unknown, or not for this call */
     CTOPK_ERROR_OPTIONS = 6,    /* bad struct size, kind or isa */
     CTOPK_ERROR_ISA = 7,        /* this CPU or build lacks the instruction set */
@@ -104,9 +107,10 @@ enum {
     CTOPK_ERROR_CANCELLED = 15, /* options.cancel asked to stop; the outputs are unspecified */
     CTOPK_ERROR_LEFT_OUT = 16,  /* a build setting left out the dtype or the function */
     CTOPK_ERROR_CODE = 17, /* a competitor's code is negative, or not below the number of groups */
-    CTOPK_ERROR_SETTING = 18, /* a row's k, p, min_p, temperature or uniform is out of range */
-    CTOPK_ERROR_LOGIT = 19,   /* a logit that competes is NaN or +infinity */
-    CTOPK_ERROR_NO_TOKEN = 20 /* no token of a row competes */
+    CTOPK_ERROR_SETTING = 18,  /* a row's k, p, min_p, temperature or uniform is out of range */
+    CTOPK_ERROR_LOGIT = 19,    /* a logit that competes is NaN or +infinity */
+    CTOPK_ERROR_NO_TOKEN = 20, /* no token of a row competes */
+    CTOPK_ERROR_FRACTION = 21  /* there are no fractions, or they fall or leave [0, 1] */
 };
 
 /* Flags. Zero is largest first, sorted, NaN above +infinity. */
@@ -115,7 +119,7 @@ enum {
 #define CTOPK_NAN_LAST 4u   /* NaN comes after every number, in both directions */
 #define CTOPK_DESCENDING 8u /* ctopk_argsort only, which is ascending without it */
 /* These two are for ctopk_segment_topk_masked and ctopk_group_topk only, except that
- * ctopk_topk_masked takes the first. */
+ * ctopk_topk_masked, ctopk_kth and ctopk_quantiles take the first. */
 #define CTOPK_NAN_OMIT 16u  /* NaN does not compete */
 #define CTOPK_KEEP_TIES 32u /* every element that equals the k-th is a result too */
 
@@ -298,6 +302,33 @@ CTOPK_API ctopk_status ctopk_group_topk(const ctopk_array *x, const ctopk_array 
                                         const ctopk_output *out, size_t capacity,
                                         int64_t *out_offsets, const ctopk_options *options);
 
+/* ---- Quantiles ----------------------------------------------------------- */
+
+/* Here a lane runs along each dimension d whose bit 1 << d is set in `axes`, and
+ * its n elements count in C order. Outputs are dense, with the lanes in the C order
+ * of the other dimensions. Of a mask, only `where` is taken. The kind has no effect.
+ * On one thread, a lane of 8 MiB or more needs scratch of under a tenth of its size. */
+
+/* Writes the last entry that ctopk_topk_masked would give for each lane, so padding
+ * if fewer than k compete. k is from 1 to n. Either output may be NULL. Takes
+ * CTOPK_SMALLEST, CTOPK_NAN_LAST and CTOPK_NAN_OMIT. */
+CTOPK_API ctopk_status ctopk_kth(const ctopk_array *x, uint64_t axes, size_t k,
+                                 const ctopk_mask *mask, void *values, int64_t *indices,
+                                 const ctopk_options *options);
+
+/* Finds the two neighbours of `count` fractions, one or more, that lie in [0, 1] and
+ * do not fall. If a lane has c competitors, fraction f stands at the position
+ * f * (c - 1) among them in ascending order, counted from 0 and rounded to a double.
+ * The elements at that position, rounded down and up, go to lower[i * lanes + lane]
+ * and upper[i * lanes + lane] for the i-th fraction. -0.0 ranks below +0.0 here.
+ * `counts` may be NULL, and otherwise gets c for each lane.
+ *
+ * The only flag is CTOPK_NAN_OMIT. Without it, a lane in which a NaN competes
+ * counts as empty. An empty lane's neighbours are NaN or NaT, or else zero. */
+CTOPK_API ctopk_status ctopk_quantiles(const ctopk_array *x, uint64_t axes, const double *fractions,
+                                       size_t count, const ctopk_mask *mask, void *lower,
+                                       void *upper, int64_t *counts, const ctopk_options *options);
+
 /* ---- Sampling ------------------------------------------------------------ */
 
 /* Logits are CTOPK_F16, CTOPK_BF16, CTOPK_F32 or CTOPK_F64. A row is a lane of up
@@ -375,6 +406,11 @@ CTOPK_API ctopk_status ctopk_segment_masked_workspace_size(const ctopk_array *x,
  * multiple of the length of x plus `groups`, whatever k is. */
 CTOPK_API ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t groups, size_t k,
                                                   const ctopk_options *options, size_t *bytes);
+
+/* The same for ctopk_quantiles, and with a count of 1 for ctopk_kth. */
+CTOPK_API ctopk_status ctopk_quantile_workspace_size(const ctopk_array *x, uint64_t axes,
+                                                     size_t count, const ctopk_mask *mask,
+                                                     const ctopk_options *options, size_t *bytes);
 
 /* The same for ctopk_top_p, and with a capacity of 0 for ctopk_sample. It reads the
  * settings, of which only k matters: the size without a k is enough for any. */

@@ -47,6 +47,8 @@ LONG_CALLS = {
     "argsort": "ctopk.argsort(rows[:4000, :100_000], threads={})",
     "segments": "ctopk.segment_topk(endless, np.arange(10**5) * 10**8, 2, threads={})",
     "groups": "ctopk.group_topk(endless[:2**31], np.broadcast_to(0, 2**31), 2, threads={})",
+    "kth": "ctopk.kth(rows, 5000, threads={})",
+    "median": "ctopk.median(endless[: 5 * 10**10], threads={})",
     "top_p": "ctopk.top_p(rows[:1600], 1e-6, threads={})",
     "sample": "ctopk.sample(rows, p=0.9, rng=0, threads={})",
 }

@@ -5,11 +5,13 @@ struct plan;
 static void trace_plan(const struct plan *plan);
 static void trace_sort(int method);
 static void trace_shortcut(int shortcut);
+static void trace_rank_method(int method);
+static void trace_rank_turn(int turn);
 #define CTOPK_TRACE(what, value) trace_##what(value)
 
 #include "ctopk.c"
 
-_Thread_local uint64_t ways_taken, turns_taken;
+_Thread_local uint64_t ways_taken, turns_taken, rank_ways_taken;
 
 #define TAKE(name)                                                                                 \
     case name: ways_taken |= WAY(name); break;
@@ -22,6 +24,26 @@ static void trace_sort(int method) {
 
 static void trace_shortcut(int shortcut) {
     switch ((enum shortcut)shortcut) { SHORTCUTS(TURN) }
+}
+
+#define RANK_WAY(name)                                                                             \
+    case name: rank_ways_taken |= WAY(name); break;
+
+static void trace_rank_method(int method) {
+    switch ((enum rank_method)method) { RANK_METHODS(RANK_WAY) }
+}
+
+static void trace_rank_turn(int turn) {
+    switch ((enum rank_turn)turn) { RANK_TURNS(RANK_WAY) }
+}
+
+size_t list_sampled(ctopk_dtype dtype, size_t n, size_t fractions, size_t *indices) {
+    const ctopk_array x = {NULL, dtype, 1, &n, NULL};
+    struct inquiry in = {.question.count = fractions};
+    if (read_inquiry(&in, &x, 1, NULL, NULL, NULL, NULL, 0) != CTOPK_OK) abort();
+    plan_inquiry(&in);
+    for (size_t i = 0; i < in.sample; i++) indices[i] = sampled_index(i, sampled_part(&in));
+    return in.sample;
 }
 
 static void trace_slots(const struct plan *plan) {

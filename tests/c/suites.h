@@ -25,6 +25,9 @@
     X("group-calls", test_group_calls)                                                             \
     X("group-threads", test_group_threads)                                                         \
     X("group-rewrite", test_group_rewrite)                                                         \
+    X("quantile-calls", test_quantile_calls)                                                       \
+    X("quantile-threads", test_quantile_threads)                                                   \
+    X("quantile-rewrite", test_quantile_rewrite)                                                   \
     X("sampling-golden", test_sampling_golden)                                                     \
     X("sampling-edge", test_sampling_edge)                                                         \
     X("sampling-errors", test_sampling_errors)                                                     \
@@ -42,8 +45,9 @@
 #define DECLARE_SUITE(name, function) void function(size_t effort);
 SUITES(DECLARE_SUITE)
 
-/* The second half of the suite `plans`. */
+/* The rest of the suite `plans`. */
 void check_shortcuts(size_t effort);
+void check_quantile_plans(void);
 
 /* Jobs to share among threads: each function, and each way to split. With CTOPK_THREAD_WORK
  * the library must share every one. Otherwise it is free to decide, but must share some. */

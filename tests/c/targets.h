@@ -16,7 +16,8 @@
 /* The suite's name, the function, and its share of the fuzzer's inputs. */
 #define TARGETS(X)                                                                                 \
     X("random", check_job, 6)                                                                      \
-    X("sampling", check_sampling, 2) X("groups", check_ragged, 3) STREAM_TARGET(X)
+    X("sampling", check_sampling, 2)                                                               \
+    X("groups", check_ragged, 3) X("quantiles", check_quantiles, 3) STREAM_TARGET(X)
 
 typedef void target(const uint8_t *bytes, size_t size, size_t elements);
 

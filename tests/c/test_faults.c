@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "quantiles.h"
 #include "suites.h"
 
 void test_memory_faults(size_t effort) {
@@ -57,6 +58,12 @@ static void *run_on_small_stack(void *argument) {
         job j = job_random(&r, i % 10 ? 3000 : 200000);
         j.executor = BACKWARDS_LOOP; /* so that the tasks run on this stack too */
         job_run(&j);
+    }
+    for (size_t i = 0; i < 6; i++) {
+        rank_job j = rank_job_of_shape(&r, i % 2 ? 1 : 9, i % 2 ? 70000 : 100, 1);
+        j.count = 50 * (i / 2);
+        j.job.executor = BACKWARDS_LOOP;
+        rank_job_run(&j);
     }
     return NULL;
 }

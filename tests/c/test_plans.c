@@ -229,4 +229,5 @@ void test_plans(size_t effort) {
     char text[MOST_TEXT];
     if (wanted & ~reached) FAIL("no regime reaches: %s", describe(wanted & ~reached, text));
     check_shortcuts(effort);
+    check_quantile_plans();
 }

@@ -2,7 +2,7 @@
 #ifndef WAYS_H
 #define WAYS_H
 
-#include <stdint.h>
+#include "ctopk.h"
 
 /* inside.h does not compile unless these lists, but OTHER_WAYS, name every value of their enums. */
 #define ROUTES(X)                                                                                  \
@@ -47,13 +47,25 @@
 /* clang-format on */
 #define TURNS(X) SORTS(X) SHORTCUTS(X)
 
+/* The same for the k-th element and quantiles. */
+#define RANK_METHODS(X) X(RANK_SORTED) X(RANK_LOADED) X(RANK_BRACKETED)
+#define RANK_TURNS(X)                                                                              \
+    X(RANK_TURN_SAMPLED_NAN)                                                                       \
+    X(RANK_TURN_TIED_ENDS) X(RANK_TURN_MORE_BRACKETS) X(RANK_TURN_SPLIT_RANGE) X(RANK_TURN_MISSED)
+#define RANK_WAYS(X) RANK_METHODS(X) RANK_TURNS(X)
+
 #define WAY_NUMBER(name) WAY_##name,
 enum { WAYS(WAY_NUMBER) WAY_COUNT };
 enum { TURNS(WAY_NUMBER) TURN_COUNT };
+enum { RANK_WAYS(WAY_NUMBER) RANK_WAY_COUNT };
 _Static_assert(WAY_COUNT < 64 && TURN_COUNT < 64, "each has a bit");
 #define WAY(name) ((uint64_t)1 << WAY_##name)
 
 /* The library adds those that it takes on this thread. */
-extern _Thread_local uint64_t ways_taken, turns_taken;
+extern _Thread_local uint64_t ways_taken, turns_taken, rank_ways_taken;
+
+/* Lists the elements of a lane that its sample for so many fractions reads, and returns how many.
+ */
+size_t list_sampled(ctopk_dtype dtype, size_t n, size_t fractions, size_t *indices);
 
 #endif

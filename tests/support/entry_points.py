@@ -35,6 +35,13 @@ CALLS = {
         *(ctopk.argsort(a, axis, threads=2) for axis in range(a.ndim)),
         ctopk.argsort([f"{'é' * (i % 9)}{i}" for i in a.ravel()[:900].astype(int).tolist()]),
     ],
+    "kth": lambda a: [
+        result
+        for axis, n in enumerate(a.shape)
+        for result in ctopk.kth(a, n // 3, axis, where=a > 9, threads=2)
+    ],
+    "quantile": lambda a: [ctopk.quantile(a, [0.1, 0.77], axis) for axis in range(a.ndim)],
+    "median": lambda a: [ctopk.median(a, axis, where=a > 9) for axis in range(a.ndim)],
     "segment_topk": lambda a: ctopk.segment_topk(a.ravel(), [0, 3, 90, a.size], 20),
     "group_topk": lambda a: [
         result

@@ -4,6 +4,7 @@
 #define CTOPK_CORE_TABLE_H
 
 #include "order.h"
+#include "ranks.h"
 #include "records.h"
 #include "scale.h"
 #include "slots.h"
@@ -139,6 +140,15 @@ struct kernels {
                            uint32_t *found);
     size_t (*copy_side)(size_t w, const char *keys, size_t count, int64_t pivot, bool above,
                         char *out);
+    /* NULL under CTOPK_NO_QUANTILES. */
+    void (*widen_keys)(const struct order *o, const char *x, size_t count, char *keys);
+    size_t (*sift)(const struct question *q, const struct stretch *in, struct fences *fences,
+                   char *kept);
+    size_t (*find_tie)(const struct question *q, const struct stretch *in, int64_t key,
+                       size_t *ties);
+    void (*find_picks)(size_t w, char *keys, size_t count, char *spare, size_t base,
+                       struct pick *picks, size_t wanted);
+    void (*rank_stack)(const struct question *q, const struct stack *s);
 };
 
 #endif

@@ -29,6 +29,10 @@
 #ifndef CTOPK_NO_SAMPLING
 #include "weigh.h"
 #endif
+#ifndef CTOPK_NO_QUANTILES
+#include "fences.h"
+#include "stack.h"
+#endif
 
 /* The kernels gather verdicts 32 at a time, and scratch is padded for this much. */
 _Static_assert(ISA_SLOTS(4) * 4 <= MAX_VECTOR_BYTES, "the kernels cannot take vectors this wide");
@@ -77,6 +81,13 @@ static const struct kernels ISA_NAME(kernels) = {
     KERNEL(list_between),
     KERNEL(copy_side),
 #endif
+#ifndef CTOPK_NO_QUANTILES
+    KERNEL(widen_keys),
+    KERNEL(sift),
+    KERNEL(find_tie),
+    KERNEL(find_picks),
+    VECTOR_KERNEL(rank_stack),
+#endif
 };
 #undef KERNEL
 #undef VECTOR_KERNEL
@@ -107,6 +118,8 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_TOURNAMENT_H
 #undef CTOPK_KERNELS_LEADERS_H
 #undef CTOPK_KERNELS_WEIGH_H
+#undef CTOPK_KERNELS_FENCES_H
+#undef CTOPK_KERNELS_STACK_H
 
 #undef ISA_TARGET
 #undef ISA_SLOTS

@@ -318,4 +318,31 @@
 #define list_between(...) ISA_NAME(list_between)(__VA_ARGS__)
 #define copy_side(...) ISA_NAME(copy_side)(__VA_ARGS__)
 
+/* fences.h */
+#define widen_keys_as ISA_NAME(widen_keys_as)
+#define widen_keys(...) ISA_NAME(widen_keys)(__VA_ARGS__)
+#define asked_keys ISA_NAME(asked_keys)
+#define hidden_slots ISA_NAME(hidden_slots)
+#define hide_keys ISA_NAME(hide_keys)
+#define sum_of_slots ISA_NAME(sum_of_slots)
+#define last_step ISA_NAME(last_step)
+#define pad_last_step ISA_NAME(pad_last_step)
+#define v_fences ISA_NAME(v_fences)
+#define sift_steps ISA_NAME(sift_steps)
+#define sift_as ISA_NAME(sift_as)
+#define sift(...) ISA_NAME(sift)(__VA_ARGS__)
+#define find_tie_as ISA_NAME(find_tie_as)
+#define find_tie(...) ISA_NAME(find_tie)(__VA_ARGS__)
+#define find_next ISA_NAME(find_next)
+#define find_picks_as ISA_NAME(find_picks_as)
+#define find_picks(...) ISA_NAME(find_picks)(__VA_ARGS__)
+
+/* stack.h */
+#define sort_wide_columns ISA_NAME(sort_wide_columns)
+#define sort_slots ISA_NAME(sort_slots)
+#define index_of_kth ISA_NAME(index_of_kth)
+#define pick_neighbours ISA_NAME(pick_neighbours)
+#define rank_stack_as ISA_NAME(rank_stack_as)
+#define rank_stack(...) ISA_NAME(rank_stack)(__VA_ARGS__)
+
 #endif

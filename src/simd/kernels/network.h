@@ -3,7 +3,9 @@
  * The words form a matrix with one vector per row, and ranks run down the
  * columns. So most comparators are a plain minimum and maximum of two rows; only
  * the last few merges cross slots, and one transpose ends the sort. The rows are a
- * power of two of blocks, each 8, 10 or 12 rows that fit in registers. */
+ * power of two of blocks, each 8, 10 or 12 rows that fit in registers.
+ *
+ * The steps that take a `w` also sort columns of 8-byte keys, whose rows are as long. */
 #ifndef CTOPK_KERNELS_NETWORK_H
 #define CTOPK_KERNELS_NETWORK_H
 
@@ -32,7 +34,8 @@ V_INLINE void merge_registers(size_t w, vec_t *v, size_t count) {
 
 /* The first stages of merging each `span` rows, on `count` rows at a time. If
  * `mirror`, the two halves of a span are sorted, not yet one bitonic run. */
-V_INLINE void merge_rows_by(size_t count, bool mirror, uint32_t *words, size_t rows, size_t span) {
+V_INLINE void merge_rows_by(size_t w, size_t count, bool mirror, uint32_t *words, size_t rows,
+                            size_t span) {
     const size_t slots = ISA_SLOTS(4), gap = span / count * slots;
     for (uint32_t *block = words; block < words + rows * slots; block += span * slots) {
         for (size_t at = 0; at < gap; at += slots) {
@@ -42,11 +45,11 @@ V_INLINE void merge_rows_by(size_t count, bool mirror, uint32_t *words, size_t r
                 v_load(4, block + i * gap + (i < count / 2 ? at : upper));
             if (mirror) {
                 UNROLL_SHORT for (size_t i = 0; i < count / 2; i++)
-                    exchange(4, &v[i], &v[count - 1 - i]);
-                merge_registers(4, v, count / 2);
-                merge_registers(4, v + count / 2, count / 2);
+                    exchange(w, &v[i], &v[count - 1 - i]);
+                merge_registers(w, v, count / 2);
+                merge_registers(w, v + count / 2, count / 2);
             } else {
-                merge_registers(4, v, count);
+                merge_registers(w, v, count);
             }
             UNROLL_SHORT for (size_t i = 0; i < count; i++)
                 v_store(4, block + i * gap + (i < count / 2 ? at : upper), v[i]);
@@ -77,33 +80,33 @@ V_INLINE void sort_registers(size_t w, vec_t *v) { sort_some_registers(w, v, 8);
 
 /* Sorts the columns of 8, 10 or 12 vectors, which may be `bitonic`. A stage halves a bitonic
  * run of any even length; the 3 or 5 rows that may remain are simply sorted. */
-V_INLINE void sort_block(vec_t *v, size_t count, bool bitonic) {
+V_INLINE void sort_block(size_t w, vec_t *v, size_t count, bool bitonic) {
     const size_t half = count / 2;
     if (!bitonic && count == 8) {
-        sort_registers(4, v);
+        sort_registers(w, v);
         return;
     }
     if (!bitonic) {
-        sort_some_registers(4, v, half);
-        sort_some_registers(4, v + half, half);
+        sort_some_registers(w, v, half);
+        sort_some_registers(w, v + half, half);
     }
     UNROLL_SHORT for (size_t i = 0; i < half; i++)
-        exchange(4, &v[i], &v[bitonic ? half + i : count - 1 - i]);
+        exchange(w, &v[i], &v[bitonic ? half + i : count - 1 - i]);
     UNROLL_SHORT for (size_t h = 0; h < 2; h++) {
         vec_t *part = v + h * half;
         if (half == 5) {
-            sort_some_registers(4, part, 5);
+            sort_some_registers(w, part, 5);
         } else if (half == 6) {
-            UNROLL_SHORT for (size_t i = 0; i < 3; i++) exchange(4, &part[i], &part[i + 3]);
-            sort_some_registers(4, part, 3);
-            sort_some_registers(4, part + 3, 3);
+            UNROLL_SHORT for (size_t i = 0; i < 3; i++) exchange(w, &part[i], &part[i + 3]);
+            sort_some_registers(w, part, 3);
+            sort_some_registers(w, part + 3, 3);
         } else {
-            merge_registers(4, part, half);
+            merge_registers(w, part, half);
         }
     }
 }
 
-V_INLINE void sort_blocks_as(size_t count, bool bitonic, uint32_t *words, size_t rows) {
+V_INLINE void sort_blocks_as(size_t w, size_t count, bool bitonic, uint32_t *words, size_t rows) {
     const size_t slots = ISA_SLOTS(4), half = count / 2;
     for (uint32_t *block = words; block < words + rows * slots; block += count * slots) {
         vec_t v[12];
@@ -111,39 +114,39 @@ V_INLINE void sort_blocks_as(size_t count, bool bitonic, uint32_t *words, size_t
             v[i] = v_load(4, block + i * slots);
             v[half + i] = v_load(4, block + (half + i) * slots);
         }
-        sort_block(v, count, bitonic);
+        sort_block(w, v, count, bitonic);
         UNROLL_SHORT for (size_t i = 0; i < half; i++) v_store(4, block + i * slots, v[i]);
         UNROLL_SHORT for (size_t i = half; i < count; i++) v_store(4, block + i * slots, v[i]);
     }
 }
 
-V_INLINE void sort_blocks(size_t block, bool bitonic, uint32_t *words, size_t rows) {
+V_INLINE void sort_blocks(size_t w, size_t block, bool bitonic, uint32_t *words, size_t rows) {
     switch (block) {
-    case 8: sort_blocks_as(8, bitonic, words, rows); break;
-    case 10: sort_blocks_as(10, bitonic, words, rows); break;
-    default: sort_blocks_as(12, bitonic, words, rows); break;
+    case 8: sort_blocks_as(w, 8, bitonic, words, rows); break;
+    case 10: sort_blocks_as(w, 10, bitonic, words, rows); break;
+    default: sort_blocks_as(w, 12, bitonic, words, rows); break;
     }
 }
 
 /* One pass of merging each *span rows, of up to three stages. Leaves the spans that remain. */
-V_INLINE void merge_rows_once(bool mirror, uint32_t *words, size_t rows, size_t *span,
+V_INLINE void merge_rows_once(size_t w, bool mirror, uint32_t *words, size_t rows, size_t *span,
                               size_t block) {
     if (*span >= 8 * block) {
-        merge_rows_by(8, mirror, words, rows, *span);
+        merge_rows_by(w, 8, mirror, words, rows, *span);
         *span /= 8;
     } else if (*span == 4 * block) {
-        merge_rows_by(4, mirror, words, rows, *span);
+        merge_rows_by(w, 4, mirror, words, rows, *span);
         *span /= 4;
     } else {
-        merge_rows_by(2, mirror, words, rows, *span);
+        merge_rows_by(w, 2, mirror, words, rows, *span);
         *span /= 2;
     }
 }
 
 /* Finishes the merge of each `span` rows, whose columns are bitonic. */
 V_KERNEL void merge_rows(uint32_t *words, size_t rows, size_t span, size_t block) {
-    while (span > block) merge_rows_once(false, words, rows, &span, block);
-    sort_blocks(block, true, words, rows);
+    while (span > block) merge_rows_once(4, false, words, rows, &span, block);
+    sort_blocks(4, block, true, words, rows);
 }
 
 V_INLINE size_t block_rows(size_t run) {
@@ -158,14 +161,14 @@ V_KERNEL void sort_columns(uint32_t *words, size_t count, size_t run, struct ahe
     const size_t passes = 2 * (first_bit(run) - first_bit(block)) + 1;
     const size_t share = ahead.bytes ? quotient(ahead.bytes, passes) : 0;
     prefetch_share(&ahead, share);
-    sort_blocks(block, false, words, count);
+    sort_blocks(4, block, false, words, count);
     for (size_t merged = 2 * block; merged <= run; merged *= 2) {
         /* A run that is followed by nothing but padding needs no merging. */
         const size_t odd = count == run ? 0 : count - quotient(count, merged) * merged;
         const size_t rows = odd <= merged / 2 ? count - odd : count;
         size_t span = merged;
         prefetch_share(&ahead, share);
-        merge_rows_once(true, words, rows, &span, block);
+        merge_rows_once(4, true, words, rows, &span, block);
         prefetch_share(&ahead, share);
         merge_rows(words, rows, span, block);
     }

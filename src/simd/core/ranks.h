@@ -1,0 +1,88 @@
+/* What the driver tells the kernels that find the keys of some ranks. A rank counts from 0. */
+#ifndef CTOPK_CORE_RANKS_H
+#define CTOPK_CORE_RANKS_H
+
+#include "order.h"
+
+enum nan_rule {
+    NAN_COMPETES, /* or the dtype has none */
+    NAN_OMITTED,
+    NAN_SPOILS /* a lane that has one counts as empty */
+};
+
+/* What is asked of each lane: its k-th element, or else the neighbours of some fractions. */
+struct question {
+    size_t k;                /* zero for fractions */
+    const double *fractions; /* rising */
+    size_t count;            /* of those; 1 for a k */
+    enum nan_rule nan;
+    /* Makes keys of what the kernels read, which for narrow elements are keys already. */
+    struct order order;
+    /* The k-th needs exact keys. Fractions take loose ones, which give back the sign of a zero. */
+    bool merges_keys;
+    int64_t top;     /* all keys from this one on are equal, and a hidden element's is among them */
+    int64_t nothing; /* the key of an empty lane's neighbours */
+};
+
+/* `shown` elements pass the mask, and `lower` of those have keys below the top. */
+FORCE_INLINE size_t count_competitors(const struct question *q, size_t shown, size_t lower) {
+    if (q->nan == NAN_COMPETES) return shown;
+    return q->nan == NAN_OMITTED || lower == shown ? lower : 0;
+}
+
+struct neighbours {
+    size_t lower, upper;
+};
+
+/* The ranks next to a fraction of one or more competitors. */
+FORCE_INLINE struct neighbours neighbours_of(double fraction, size_t competitors) {
+    /* In memory, it is rounded to a double on every CPU. */
+    const volatile double rounded = fraction * (double)(ptrdiff_t)(competitors - 1);
+    const double position = rounded;
+    const ptrdiff_t lower = (ptrdiff_t)position;
+    const struct neighbours ranks = {(size_t)lower, (size_t)lower + (position > (double)lower)};
+    return ranks;
+}
+
+/* Contiguous elements of one lane. */
+struct stretch {
+    const char *x;
+    const uint8_t *mask; /* contiguous too, or NULL */
+    size_t length;
+    ptrdiff_t ahead; /* from what is read to what should be prefetched */
+};
+
+enum { MOST_FENCES = 24 };
+
+/* Rising keys that divide a lane. A pass counts the keys below each, and keeps those that are below
+ * an odd number of the `edges`. With edges at 20 and 30, and a plain fence at 90:
+ *
+ *     keys     7 12 | 20 24 29 | 30 55 | 90 95       below = {2, 5, 7}
+ *                   \-- kept --/ */
+struct fences {
+    size_t count;
+    uint32_t edges; /* a bit for each fence */
+    int64_t at[MOST_FENCES];
+    size_t below[MOST_FENCES], shown; /* a pass adds to these */
+};
+
+/* A rank among some keys, and what is found there. */
+struct pick {
+    size_t rank;
+    int64_t key;
+    size_t ties; /* the lower ranks that have the same key */
+};
+
+/* Short lanes, side by side in scratch, and the room to sort a vector of them. */
+struct stack {
+    const char *x;       /* a row for each element of a lane */
+    const uint8_t *mask; /* the same, or NULL */
+    size_t lanes, n;
+    size_t pitch; /* entries from one row to the next, here and in the results */
+    char *sorted; /* network_size(n) vectors */
+    /* The results, as wide as keys. One row has the index of the k-th, or n if there is none, or
+     * else the number of competitors. For each fraction, two rows have its neighbours. */
+    char *numbers, *neighbours;
+};
+
+#endif

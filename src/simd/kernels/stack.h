@@ -1,0 +1,120 @@
+/* Finds ranks in short lanes, each in a slot of its own, by sorting their whole keys. No index goes
+ * along, so the network needs no words and its time does not depend on the data. */
+#ifndef CTOPK_KERNELS_STACK_H
+#define CTOPK_KERNELS_STACK_H
+
+#include "fences.h"
+#include "network.h"
+#include "slots.h"
+
+V_APART void sort_wide_columns(char *rows, size_t count) {
+    uint32_t *const words = (uint32_t *)(void *)rows;
+    const size_t block = block_rows(count);
+    for (size_t merged = block; merged <= count; merged *= 2) {
+        for (size_t span = merged; span > block;) {
+            if (span == merged)
+                merge_rows_once(8, true, words, count, &span, block);
+            else
+                merge_rows_once(8, false, words, count, &span, block);
+        }
+        if (merged == block)
+            sort_blocks(8, block, false, words, count);
+        else
+            sort_blocks(8, block, true, words, count);
+    }
+}
+
+/* Sorts the keys of a vector of lanes into s->sorted, and returns their numbers of competitors. */
+V_INLINE vec_t sort_slots(size_t w, const struct question *q, const struct v_order *o,
+                          const struct stack *s, size_t lane, size_t rows) {
+    const vec_t top = v_set(w, q->top);
+    vec_t shown = v_set(w, (int64_t)s->n), lower = v_set(w, 0);
+    for (size_t row = 0, at = lane; row < s->n; row++, at += s->pitch) {
+        vec_t keys = asked_keys(w, q->merges_keys, o, s->x + at * w);
+        if (s->mask) {
+            const vec_t hidden = hidden_slots(w, s->mask + at);
+            keys = hide_keys(w, keys, hidden);
+            shown = v_add(w, shown, hidden);
+        }
+        lower = v_sub(w, lower, v_less(w, keys, top));
+        v_store(w, s->sorted + row * ISA_SLOTS(w) * w, keys);
+    }
+    if (w == 8)
+        sort_wide_columns(s->sorted, rows);
+    else
+        sort_columns((uint32_t *)(void *)s->sorted, rows, rows, nothing_ahead);
+    if (q->nan == NAN_COMPETES) return shown;
+    return q->nan == NAN_OMITTED ? lower : v_and(lower, v_equal(w, lower, shown));
+}
+
+/* The k-th is the element with its key at which as many have come by as the first k have. */
+V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_order *o,
+                            const struct stack *s, size_t lane, vec_t competitors) {
+    const size_t step = ISA_SLOTS(w) * w;
+    const vec_t key = v_load(w, s->sorted + (q->k - 1) * step), none = v_set(w, 0);
+    vec_t missing = none, index = none;
+    for (size_t row = 0; row < q->k; row++)
+        missing = v_sub(w, missing, v_equal(w, v_load_once(w, s->sorted + row * step), key));
+    for (size_t row = 0, at = lane; row < s->n; row++, at += s->pitch) {
+        vec_t equal = v_equal(w, asked_keys(w, q->merges_keys, o, s->x + at * w), key);
+        if (s->mask) equal = v_less(w, equal, hidden_slots(w, s->mask + at));
+        missing = v_add(w, missing, equal);
+        index = v_sub(w, index, v_less(w, none, missing));
+    }
+    return v_select(v_less(w, competitors, v_set(w, (int64_t)q->k)), v_set(w, (int64_t)s->n),
+                    index);
+}
+
+/* Writes the keys of the neighbours. If all lanes have n competitors, each is a whole row. */
+V_INLINE void pick_neighbours(size_t w, const struct question *q, const struct stack *s,
+                              size_t lane, bool are_whole) {
+    const size_t slots = ISA_SLOTS(w), step = slots * w;
+    for (size_t j = 0; j < q->count; j++) {
+        char *const lower = s->neighbours + (2 * j * s->pitch + lane) * w;
+        char *const upper = lower + s->pitch * w;
+        if (are_whole) {
+            const struct neighbours ranks = neighbours_of(q->fractions[j], s->n);
+            v_store(w, lower, v_load_once(w, s->sorted + ranks.lower * step));
+            v_store(w, upper, v_load_once(w, s->sorted + ranks.upper * step));
+            continue;
+        }
+        for (size_t at = 0; at < step; at += w) {
+            const size_t competitors = (size_t)load_int(w, s->numbers + lane * w + at);
+            const struct neighbours ranks =
+                neighbours_of(q->fractions[j], competitors + !competitors);
+            const int64_t low = load_int(w, s->sorted + ranks.lower * step + at);
+            const int64_t high = load_int(w, s->sorted + ranks.upper * step + at);
+            store_int(w, lower + at, competitors ? low : q->nothing);
+            store_int(w, upper + at, competitors ? high : q->nothing);
+        }
+    }
+}
+
+V_INLINE void rank_stack_as(size_t w, struct question q, struct stack s) {
+    const size_t slots = ISA_SLOTS(w), rows = network_size(s.n);
+    const struct v_order o = spread_order(w, &q.order);
+    /* This padding stays behind all keys, so it serves every vector of lanes. */
+    for (size_t row = s.n; row < rows; row++)
+        v_store(w, s.sorted + row * slots * w, v_set(w, int_max(w)));
+    for (size_t lane = 0; lane < s.lanes; lane += slots) {
+        const vec_t competitors = sort_slots(w, &q, &o, &s, lane, rows);
+        v_store(w, s.numbers + lane * w,
+                q.k ? index_of_kth(w, &q, &o, &s, lane, competitors) : competitors);
+        if (!q.k)
+            pick_neighbours(w, &q, &s, lane,
+                            v_all(v_equal(w, competitors, v_set(w, (int64_t)s.n))));
+    }
+    for (size_t row = 0; !q.k && row < 2 * q.count; row++) {
+        for (size_t lane = 0; lane < s.lanes; lane += slots) {
+            char *const at = s.neighbours + (row * s.pitch + lane) * w;
+            v_store(w, at, elements_of(w, true, &o, v_load(w, at)));
+        }
+    }
+}
+
+/* Answers the question for each lane of a stack. Its rows must fill their last vector. */
+V_KERNEL void rank_stack(const struct question *q, const struct stack *s) {
+    BY_KEY_WIDTH(q->order.width, rank_stack_as, *q, *s);
+}
+
+#endif

@@ -1,0 +1,106 @@
+/* Guesses between which keys the wanted ranks lie, as Floyd and Rivest's SELECT does.
+ *
+ * Of s sampled elements, about s p lie below the fraction p of the lane, with a variance of
+ * s p (1 - p). So the keys that stand a few standard deviations before and after place s p of the
+ * sorted sample are very likely to enclose that fraction, and little else. */
+#ifndef CTOPK_QUANTILES_BRACKETS_H
+#define CTOPK_QUANTILES_BRACKETS_H
+
+#include "plan.h"
+#include "reading.h"
+
+enum { PART_BITS = 16 };
+
+/* The sample has an element of each of some equal parts of the lane. This is their length, with
+ * PART_BITS after the point. */
+FORCE_INLINE uint64_t sampled_part(const struct inquiry *in) {
+    const uint64_t n = in->job.whole.n, size = in->sample;
+    return (n / size << PART_BITS) + (n % size << PART_BITS) / size;
+}
+
+/* Its place in the i-th part falls in with no period of the data. Single elements, unlike runs, are
+ * as good a sample of a smooth signal as of noise. */
+FORCE_INLINE size_t sampled_index(size_t i, uint64_t part) {
+    uint64_t mixed = (i + 1) * (uint64_t)0x9e3779b97f4a7c15u;
+    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93u >> (64 - PART_BITS);
+    return (size_t)((i * part >> PART_BITS) + (mixed * (part >> PART_BITS) >> PART_BITS));
+}
+
+FORCE_INLINE void copy_sampled_as(size_t w, const struct inquiry *in, size_t operand, const char *x,
+                                  size_t first, size_t count, char *to) {
+    const uint64_t part = sampled_part(in);
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + i * w, x + offset_in_lane(in, operand, sampled_index(first + i, part)), w);
+}
+
+/* Puts the sample's keys that are below the top in the pool, and counts them by a fence there. */
+static void load_sample(const struct inquiry *in, struct worker *worker, const struct tile *tile,
+                        size_t lane, struct search *s) {
+    const struct job *job = &in->job;
+    struct block block = {{{worker->stage, 0, 0}, {NULL, 0, 0}}, 0, 0};
+    for (size_t first = 0; first < in->sample; first += block.length) {
+        block.length = min_size(in->block, in->sample - first);
+        BY_WIDTH(job->order.width, copy_sampled_as, in, SOURCE,
+                 element_at(&tile->view[SOURCE], lane, 0), first, block.length, worker->stage);
+        if (tile->view[MASK].at)
+            copy_sampled_as(1, in, MASK, element_at(&tile->view[MASK], lane, 0), first,
+                            block.length, block.view[MASK].at = worker->stage_mask);
+        const struct stretch stretch = stretch_of(in, desk_of(in, worker), &block, 0);
+        job->kernels->sift(&in->question, &stretch, &s->fences,
+                           s->pool + s->fences.below[0] * job->order.key_width);
+    }
+}
+
+/* The most places of the sample that the brackets of one pass may span, to fit the pool. */
+static size_t most_places(const struct inquiry *in) {
+    return (size_t)(0.875 * (double)in->capacity * (double)in->sample / (double)in->job.whole.n);
+}
+
+/* Lists brackets that do not overlap, for a sample with so many keys and competitors. */
+static void place_brackets(const struct inquiry *in, size_t keys, size_t competitors,
+                           struct search *s) {
+    const struct question *q = &in->question;
+    struct bracket *end = s->brackets;
+    for (size_t i = 0; i < q->count; i++) {
+        /* A k is a known share of all elements, but not of those that compete. */
+        const double p = q->k ? (double)q->k / (double)in->job.whole.n : q->fractions[i];
+        const double centre = p * (double)(q->k ? in->sample : competitors);
+        /* Near an end the count is skewed, which the constant makes up for. */
+        const size_t margin =
+            root_of(centre * (1 - p) * BRACKET_MARGIN * BRACKET_MARGIN, 2) / 10 + 4;
+        const size_t middle = (size_t)centre;
+        struct bracket next = {min_size(middle - min_size(middle, margin), keys),
+                               min_size(middle + margin + 1, keys + 1), 0, 0, false};
+        if (end > s->brackets && next.first <= end[-1].last) {
+            if (next.last <= end[-1].last) continue;
+            next.first = end[-1].last;
+            if (next.last - end[-1].first <= most_places(in)) next.first = (--end)->first;
+        }
+        *end++ = next;
+    }
+    s->brackets_end = end;
+}
+
+/* Gives the brackets their keys, from the `keys` of the sample that are in the pool. */
+static void fill_brackets(const struct inquiry *in, struct desk *desk, size_t keys,
+                          struct search *s) {
+    struct pick *pick = desk->picks;
+    for (const struct bracket *b = s->brackets; b < s->brackets_end; b++) {
+        if (b->first) pick++->rank = b->first - 1;
+        if (b->last <= keys) pick++->rank = b->last - 1;
+    }
+    if (pick > desk->picks)
+        in->job.kernels->find_picks(in->job.order.key_width, s->pool, keys, desk->spare, 0,
+                                    desk->picks, (size_t)(pick - desk->picks));
+    const struct pick bottom = {0, int_min(in->job.order.width), 0}, top = {0, in->question.top, 0};
+    pick = desk->picks;
+    for (struct bracket *b = s->brackets; b < s->brackets_end; b++) {
+        const struct pick *low = b->first ? pick++ : &bottom;
+        const struct pick *high = b->last <= keys ? pick++ : &top;
+        b->low = low->key;
+        b->high = high->key;
+        b->has_ties = low->ties || high->ties;
+    }
+}
+
+#endif

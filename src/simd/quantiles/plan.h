@@ -1,0 +1,191 @@
+/* Plans an inquiry, and lays out its scratch. Neither depends on the data, on the values of the
+ * fractions, or on whether a k is asked in place of one fraction. */
+#ifndef CTOPK_QUANTILES_PLAN_H
+#define CTOPK_QUANTILES_PLAN_H
+
+#include "../driver/plan_job.h"
+#include "inquiry.h"
+
+enum {
+    /* A network's cost for each element grows with log^2, and passes introselect's at these lengths
+     * for 4-byte and 8-byte keys. It is worth more to lanes that lie side by side, as they need no
+     * turning, and to several fractions, which cost it nothing. */
+    SORTED_MOST_N = 512,
+    WIDE_SORTED_MOST_N = 128,
+    SORTED_GAIN = 2,
+    SORTED_LEAST_LANES = 4,
+    /* A stack should stay in the L1 cache, but read some cache lines of each row. */
+    STACK_BYTES = 16384,
+    STACK_ROW_BYTES = 256,
+    /* Up to this length, a sample and its pass cost more than introselect on the whole. Fractions
+     * have brackets of their own, so the length grows with their number. */
+    LOADED_MOST_N = 8192,
+    MOST_PLANNED_FRACTIONS = 8,
+    /* Tenths of a standard deviation of safety on each side of a bracket: one lane in 1,000 misses,
+     * and takes about five more passes. */
+    BRACKET_MARGIN = 33,
+    /* A pool takes at most this part of its lane's bytes, and as much again to select in. But it
+     * may always have this many bytes, and the next for each fraction, which lets a short lane have
+     * a small sample. */
+    POOL_FRACTION = 24,
+    POOL_LEAST_BYTES = 32768,
+    POOL_BYTES_EACH = 16384,
+    POOL_MOST = 1 << 30, /* introselect counts in 32 bits */
+    /* What a sampled element costs, against one in the pool. */
+    SAMPLED_COST = 4,
+    SAMPLE_MOST = 1 << 22, /* as taking it cannot be cancelled */
+    /* Lanes that share cache lines are read together, as many as fill this many bytes. */
+    SHARED_ROW_BYTES = 128,
+    BATCH_TARGETS = 4096,
+    /* Cycles for each element. */
+    SIFT_WORK_FRACTION = 2,
+    SELECT_WORK = 2,
+};
+
+/* The least distance between two elements of a lane, unless they are all the same one. */
+static size_t least_step(const struct inquiry *in) {
+    size_t least = SIZE_MAX;
+    for (size_t d = 0; d < in->ndim; d++)
+        least = min_size(least, magnitude(in->dims[d].step[SOURCE]) - 1);
+    return least + 1;
+}
+
+/* A bracket holds about `width / sqrt(s)` of a lane, if the sample has s elements. So the two cost
+ * least together where s^3 = (width n / 2 SAMPLED_COST)^2, but the brackets should fit the pool. */
+static void plan_bracket(struct inquiry *in, size_t fractions) {
+    const struct order *o = &in->job.order;
+    const size_t n = in->job.whole.n;
+    /* Brackets away from the median are narrower. */
+    const double width = BRACKET_MARGIN / 10.0 * (0.2 + 0.8 * (double)fractions);
+    const double balance = width * (double)n / (2 * SAMPLED_COST);
+    const size_t least = (POOL_LEAST_BYTES + POOL_BYTES_EACH * fractions) / o->key_width;
+    const size_t most = min_size(max_size(n / POOL_FRACTION / (o->key_width / o->width), least),
+                                 min_size(n, POOL_MOST));
+    const double fitting = 1.25 * width * (double)n / (double)most;
+    const size_t side = root_of(balance, 3);
+    in->sample = fitting * fitting < (double)most ? (size_t)(fitting * fitting) : most;
+    in->sample =
+        min_size(max_size(in->sample, side * side), min_size(most, min_size(n / 2, SAMPLE_MOST)));
+    const double wanted = 1.5 * width * (double)n / (double)root_of((double)in->sample, 2);
+    in->capacity = wanted < (double)most && fractions < MOST_PLANNED_FRACTIONS
+                       ? max_size((size_t)wanted, in->sample)
+                       : most;
+}
+
+/* An odd number of cache lines of elements or of their mask, so that rows spread over the cache. */
+static size_t stage_pitch(size_t length) { return round_up(length, CACHE_LINE) | CACHE_LINE; }
+
+static void plan_inquiry(struct inquiry *in) {
+    struct job *job = &in->job;
+    struct plan *plan = &job->plan;
+    const size_t n = job->whole.n, w = job->order.width, kw = job->order.key_width;
+    const size_t fractions = min_size(in->question.count, MOST_PLANNED_FRACTIONS);
+    const size_t sorted_most =
+        (size_t)(kw == 8 ? WIDE_SORTED_MOST_N : SORTED_MOST_N) * (fractions > 1 ? SORTED_GAIN : 1);
+    memset(plan, 0, sizeof *plan);
+    simplify_dims(job);
+    for (size_t d = 1; n <= sorted_most && d < job->ndim; d++) {
+        const size_t lanes = job->dims[plan->tile_dim].size;
+        if (lanes < KEY_SLOTS && job->dims[d].size > lanes) plan->tile_dim = d;
+    }
+    const size_t lanes = job->dims[plan->tile_dim].size;
+    const size_t across = magnitude(job->dims[plan->tile_dim].step[SOURCE]);
+    const bool shares_lines = across && across < least_step(in);
+    const bool is_short = n && n <= sorted_most * (shares_lines ? SORTED_GAIN : 1);
+    in->method = has_vectors(job) && is_short && lanes >= SORTED_LEAST_LANES ? RANK_SORTED
+                 : n <= LOADED_MOST_N * fractions                            ? RANK_LOADED
+                                                                             : RANK_BRACKETED;
+    const double work = in->method == RANK_BRACKETED ? (double)n / SIFT_WORK_FRACTION
+                                                     : (double)n * SELECT_WORK + SELECT_WORK;
+    plan->workers = plan_workers(&job->options, work * (double)job->lanes);
+    plan->tile_layers = plan->least_lanes = 1;
+    in->sample = 0;
+    in->capacity = n;
+    if (in->method == RANK_BRACKETED) plan_bracket(in, fractions);
+    if (in->method == RANK_SORTED) {
+        const size_t least = shares_lines ? STACK_ROW_BYTES / kw : KEY_SLOTS;
+        in->batch = min_size(max_size(STACK_BYTES / kw / n / KEY_SLOTS * KEY_SLOTS, least), lanes);
+        in->block = n;
+        in->pitch = round_up(in->batch * kw, MAX_VECTOR_BYTES);
+        in->pitch = (in->pitch % (4 * CACHE_LINE) ? in->pitch : in->pitch + CACHE_LINE) / kw;
+    } else {
+        const size_t most = min_size(lanes, BATCH_TARGETS / in->question.count);
+        in->batch = max_size(shares_lines ? min_size(SHARED_ROW_BYTES / across, most) : 1, 1);
+        in->block = min_size(max_size(n, 1), min_size(STAGE, COPY_BYTES / w / in->batch));
+        in->pitch = stage_pitch(in->block);
+    }
+    plan->tile_lanes = min_size(round_up((size_t)(TILE_WORK / work) + 1, in->batch), lanes);
+    plan->tiles = count_tiles(job);
+    /* In effect, how many would be busy if each took whole tiles. */
+    const double busy = (double)plan->tiles / (double)divide_up(plan->tiles, plan->workers);
+    const size_t team =
+        in->method == RANK_BRACKETED ? plan_workers(&job->options, work * (double)in->batch) : 1;
+    plan->split = (double)team * 100 > SPLIT_ADVANTAGE * busy;
+    plan->workers = plan->split ? team : min_size(plan->workers, plan->tiles);
+    plan->share = plan->split ? round_up(divide_up(n, team), in->block) : n;
+}
+
+static void carve_stack(struct arena *arena, const struct inquiry *in, struct desk *desk) {
+    const size_t kw = in->job.order.key_width;
+    struct stack *s = &desk->stack;
+    s->sorted = (char *)carve(arena, network_size(in->block), MAX_VECTOR_BYTES);
+    s->numbers = (char *)carve(arena, in->pitch, kw);
+    s->neighbours = (char *)carve(arena, capped(in->question.count), 2 * in->pitch * kw);
+}
+
+/* The others of a team only count and sift, so their searches have nothing but fences. */
+static void carve_searches(struct arena *arena, const struct inquiry *in, bool leads,
+                           struct desk *desk) {
+    const size_t kw = in->job.order.key_width;
+    const uint64_t fractions = capped(in->question.count), keys = in->capacity + RECORD_SLACK;
+    desk->searches = (struct search *)carve(arena, in->batch, sizeof *desk->searches);
+    if (in->sample) desk->sifted = (char *)carve(arena, in->block + RECORD_SLACK, kw);
+    if (!leads) return;
+    desk->spare = (char *)carve(arena, keys, kw);
+    desk->picks = (struct pick *)carve(arena, 2 * fractions, sizeof *desk->picks);
+    desk->brackets = (struct bracket *)carve(arena, in->sample ? fractions * in->batch : 0,
+                                             sizeof *desk->brackets);
+    for (size_t i = 0; i < in->batch; i++) {
+        struct search unused, *s = desk->searches ? &desk->searches[i] : &unused;
+        s->pool = (char *)carve(arena, keys, kw);
+        s->targets = (struct target *)carve(arena, 2 * fractions, sizeof *s->targets);
+    }
+}
+
+/* Returns the room for a copy of the fractions, unless the arena only measures. */
+static double *carve_inquiry(struct arena *arena, struct inquiry *in) {
+    const struct job *job = &in->job;
+    const size_t count = job->plan.workers;
+    const bool is_stack = in->method == RANK_SORTED;
+    /* Narrow elements become keys a vector at a time, however few they are. */
+    const size_t staged = (is_stack ? in->block : in->batch) * in->pitch + MAX_VECTOR_BYTES;
+    const size_t widened = is_stack ? staged : in->block + MAX_VECTOR_BYTES;
+    in->workers = (struct worker *)carve(arena, count, sizeof *in->workers);
+    in->desks = (struct desk *)carve(arena, count, sizeof *in->desks);
+    struct thread *threads = (struct thread *)carve(arena, count, sizeof *threads);
+    ticket_counter *stops = (ticket_counter *)carve(arena, 1, sizeof *stops);
+    if (stops) *stops = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct worker no_worker, *worker = in->workers ? &in->workers[i] : &no_worker;
+        struct desk no_desk, *desk = in->desks ? &in->desks[i] : &no_desk;
+        worker->job = job;
+        worker->threads = threads;
+        worker->stops = stops;
+        worker->stage = (char *)carve(arena, staged, job->order.width);
+        worker->stage_mask = (char *)carve(arena, job->mask.where ? staged : 0, 1);
+        desk->widened = (char *)carve(arena, job->order.width < 4 ? widened : 0, 4);
+        if (is_stack)
+            carve_stack(arena, in, desk);
+        else
+            carve_searches(arena, in, i == 0 || !job->plan.split, desk);
+    }
+    return (double *)carve(arena, capped(in->question.count), sizeof(double));
+}
+
+static size_t inquiry_size(struct inquiry *in) {
+    struct arena arena = {0};
+    carve_inquiry(&arena, in);
+    return measured_size(&arena);
+}
+
+#endif

@@ -1,0 +1,103 @@
+/* Reads lanes that run along several dimensions, whose elements count as in C order. */
+#ifndef CTOPK_QUANTILES_READING_H
+#define CTOPK_QUANTILES_READING_H
+
+#include "../driver/stage.h"
+#include "inquiry.h"
+
+/* Bytes from the first element of a lane to the one with an index. */
+FORCE_INLINE ptrdiff_t offset_in_lane(const struct inquiry *in, size_t operand, size_t index) {
+    ptrdiff_t offset = 0;
+    const struct lane_dim *dim = in->dims;
+    for (; index >= dim->size; dim++) {
+        const size_t rest = quotient(index, dim->size);
+        offset += (ptrdiff_t)(index - rest * dim->size) * dim->step[operand];
+        index = rest;
+    }
+    return offset + (ptrdiff_t)index * dim->step[operand];
+}
+
+/* Copies elements [first, first + count) of a tile's lanes, as runs that lie in->pitch apart. */
+static void stage_part(const struct inquiry *in, const struct tile *tile, size_t operand,
+                       size_t first, size_t count, enum order_of_runs by, char *to) {
+    const size_t w = operand == MASK ? 1 : in->job.order.width;
+    const struct lane_dim *inner = &in->dims[0], *outer = &in->dims[1];
+    for (size_t index = first, end = first + count; index < end;) {
+        const size_t line = quotient(index, inner->size), done = index - first;
+        const size_t length = min_size((line + 1) * inner->size, end) - index;
+        const struct view x = {tile->view[operand].at + offset_in_lane(in, operand, index),
+                               inner->step[operand], tile->view[operand].across};
+        /* Short lines of the inner dimension take fewer calls together than lanes do. */
+        const size_t lines =
+            by == BY_LANE && length == inner->size
+                ? min_size(outer->size - line % outer->size, (end - index) / length)
+                : 1;
+        if (lines > tile->lanes) {
+            for (size_t lane = 0; lane < tile->lanes; lane++) {
+                const struct view box = {element_at(&x, lane, 0), x.along, outer->step[operand]};
+                stage_grid(&in->job, w, grid_of(&box, lines, 0, length, BY_LANE),
+                           to + (lane * in->pitch + done) * w);
+            }
+            index += lines * length;
+            continue;
+        }
+        /* A lone lane is one run to grid_of(), whatever is asked. */
+        const struct grid grid = grid_of(&x, tile->lanes, 0, length, by);
+        const struct runs column = {x.at, length, 1, x.along, 0};
+        in->job.kernels->copy_runs(w, by == BY_ROW && tile->lanes == 1 ? &column : &grid.runs,
+                                   grid.step, to + done * w * (by == BY_ROW ? in->pitch : 1),
+                                   in->pitch);
+        index += length;
+    }
+}
+
+/* What the kernels are to read for some elements: themselves, or if they are narrow their keys. */
+static const char *widened(const struct inquiry *in, struct desk *desk, const char *x,
+                           size_t count) {
+    const struct job *job = &in->job;
+    const struct runs run = {x, 1, count, 0, 0};
+    if (job->order.width >= 4) return x;
+    if (in->question.k)
+        job->kernels->map_keys(&job->order, &run, desk->widened, 0);
+    else
+        job->kernels->widen_keys(&job->order, x, count, desk->widened);
+    return desk->widened;
+}
+
+/* Elements [first, first + length) of each lane of a tile, where they are contiguous. */
+struct block {
+    struct view view[MASK + 1];
+    size_t length;
+    ptrdiff_t ahead;
+};
+
+static struct block read_block(const struct inquiry *in, struct worker *worker,
+                               const struct tile *tile, size_t first, size_t end) {
+    struct block block = {{tile->view[SOURCE], tile->view[MASK]}, 0, 0};
+    block.length = min_size(in->block, end - first);
+    for (size_t operand = SOURCE; operand <= MASK && block.view[operand].at; operand++) {
+        const size_t w = operand == MASK ? 1 : in->job.order.width;
+        struct view *x = &block.view[operand];
+        if (in->dims[0].step[operand] == (ptrdiff_t)w && in->dims[0].size == tile->n &&
+            block.length >= MAX_VECTOR_BYTES) {
+            x->at += first * w;
+            if (operand == SOURCE && w >= 4) block.ahead = plan_lane_ahead(tile, w);
+            continue;
+        }
+        x->at = operand == MASK ? worker->stage_mask : worker->stage;
+        x->across = (ptrdiff_t)(in->pitch * w);
+        stage_part(in, tile, operand, first, block.length, BY_LANE, x->at);
+    }
+    return block;
+}
+
+FORCE_INLINE struct stretch stretch_of(const struct inquiry *in, struct desk *desk,
+                                       const struct block *block, size_t lane) {
+    const struct view *mask = &block->view[MASK];
+    const struct stretch stretch = {
+        widened(in, desk, element_at(&block->view[SOURCE], lane, 0), block->length),
+        mask->at ? (const uint8_t *)element_at(mask, lane, 0) : NULL, block->length, block->ahead};
+    return stretch;
+}
+
+#endif

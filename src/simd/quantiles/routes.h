@@ -1,0 +1,215 @@
+/* Takes a tile of an inquiry by its method, and writes the results. */
+#ifndef CTOPK_QUANTILES_ROUTES_H
+#define CTOPK_QUANTILES_ROUTES_H
+
+#include "search.h"
+
+/* Where a lane's lower or upper neighbour of a fraction goes. */
+FORCE_INLINE char *place_of_neighbour(const struct inquiry *in, const struct tile *tile,
+                                      size_t lane, size_t fraction, bool is_upper) {
+    const ptrdiff_t offset = element_at(&tile->view[VALUES], lane, 0) - in->lower;
+    return (is_upper ? in->upper : in->lower) + offset +
+           fraction * in->job.lanes * in->job.order.width;
+}
+
+/* An index of n is padding. */
+FORCE_INLINE void write_kth_as(size_t w, const struct inquiry *in, const struct tile *tile,
+                               size_t lane, size_t index) {
+    const struct view *view = tile->view;
+    if (view[INDICES].at) store_int(8, element_at(&view[INDICES], lane, 0), (int64_t)index);
+    if (!view[VALUES].at) return;
+    char *to = element_at(&view[VALUES], lane, 0);
+    if (index < tile->n)
+        memcpy(to, element_at(&view[SOURCE], lane, 0) + offset_in_lane(in, SOURCE, index), w);
+    else
+        store_int(w, to, in->job.order.padding);
+}
+
+/* ---- Lanes in slots ---- */
+
+FORCE_INLINE void write_stack_as(size_t w, const struct inquiry *in, const struct tile *tile,
+                                 const struct stack *s) {
+    const size_t kw = max_size(w, 4);
+    const ptrdiff_t across = tile->view[VALUES].across;
+    const struct order o = in->job.order;
+    for (size_t lane = 0; (in->question.k || tile->view[INDICES].at) && lane < s->lanes; lane++) {
+        const int64_t number = load_int(kw, s->numbers + lane * kw);
+        if (in->question.k)
+            write_kth_as(w, in, tile, lane, (size_t)number);
+        else
+            store_int(8, element_at(&tile->view[INDICES], lane, 0), number);
+    }
+    for (size_t row = 0; !in->question.k && row < 2 * in->question.count; row++) {
+        const char *from = s->neighbours + row * s->pitch * kw;
+        char *to = place_of_neighbour(in, tile, 0, row / 2, row % 2);
+        if (across == (ptrdiff_t)kw && w == kw) {
+            memcpy(to, from, s->lanes * w);
+            continue;
+        }
+        for (size_t lane = 0, lanes = s->lanes; lane < lanes; lane++) {
+            const int64_t found = load_int(kw, from + lane * kw);
+            store_int(w, to + (ptrdiff_t)lane * across, w < 4 ? element_of(&o, found) : found);
+        }
+    }
+}
+
+static void run_stack(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
+    struct desk *desk = desk_of(in, worker);
+    struct stack *s = &desk->stack;
+    s->lanes = tile->lanes;
+    s->n = tile->n;
+    s->pitch = in->pitch;
+    s->mask = tile->view[MASK].at ? (const uint8_t *)worker->stage_mask : NULL;
+    stage_part(in, tile, SOURCE, 0, s->n, BY_ROW, worker->stage);
+    if (s->mask) stage_part(in, tile, MASK, 0, s->n, BY_ROW, worker->stage_mask);
+    s->x = widened(in, desk, worker->stage, s->n * s->pitch);
+    in->job.kernels->rank_stack(&in->question, s);
+    BY_WIDTH(in->job.order.width, write_stack_as, in, tile, s);
+}
+
+/* ---- Lanes with a search each ---- */
+
+/* Only lanes of some length ask, as each tile has asked already. */
+FORCE_INLINE bool stops_before(const struct inquiry *in, struct worker *worker, size_t first) {
+    enum { POLLED_BLOCKS = 64 };
+    return first && first / in->block % POLLED_BLOCKS == 0 && must_stop(worker);
+}
+
+struct pass {
+    const struct inquiry *in;
+    struct worker *leader;
+    const struct tile *tile;
+};
+
+/* The i-th share of a pass. Each worker counts by its own copy of the fences. The order of a pool
+ * does not matter, so they all add to the leader's. */
+static void sift_share(void *argument, size_t i) {
+    const struct pass *pass = (const struct pass *)argument;
+    const struct inquiry *in = pass->in;
+    const size_t kw = in->job.order.key_width, share = in->job.plan.share;
+    const size_t end = min_size((i + 1) * share, pass->tile->n);
+    struct worker *worker = pass->leader + i;
+    struct desk *desk = desk_of(in, worker);
+    for (size_t first = i * share; first < end && !stops_before(in, worker, first);
+         first += in->block) {
+        const struct block block = read_block(in, worker, pass->tile, first, end);
+        for (size_t lane = 0; lane < pass->tile->lanes; lane++) {
+            struct search *s = &desk_of(in, pass->leader)->searches[lane];
+            struct fences *fences = &desk->searches[lane].fences;
+            if (!fences->count) continue;
+            const struct stretch stretch = stretch_of(in, desk, &block, lane);
+            if (!in->sample) {
+                s->kept +=
+                    in->job.kernels->sift(&in->question, &stretch, fences, s->pool + s->kept * kw);
+                continue;
+            }
+            const size_t count =
+                in->job.kernels->sift(&in->question, &stretch, fences, desk->sifted);
+            const size_t at = take_tickets(&s->kept, count);
+            if (at + count <= in->capacity) memcpy(s->pool + at * kw, desk->sifted, count * kw);
+        }
+    }
+}
+
+static void run_pass(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
+    const size_t team = in->job.plan.split ? in->job.plan.workers : 1;
+    struct desk *desks = desk_of(in, worker);
+    struct pass pass = {in, worker, tile};
+    for (size_t i = 1; i < team; i++)
+        for (size_t lane = 0; lane < tile->lanes; lane++)
+            desks[i].searches[lane].fences = desks->searches[lane].fences;
+    run_workers(worker, team, sift_share, &pass);
+    for (size_t i = 1; i < team; i++) {
+        for (size_t lane = 0; lane < tile->lanes; lane++) {
+            struct fences *all = &desks->searches[lane].fences;
+            const struct fences *part = &desks[i].searches[lane].fences;
+            all->shown += part->shown;
+            for (size_t fence = 0; fence < all->count; fence++)
+                all->below[fence] += part->below[fence];
+        }
+    }
+}
+
+/* Reads the lanes once more, as far as their k-th elements. An index stays n if there is none. */
+static void find_indices(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
+    struct desk *desk = desk_of(in, worker);
+    size_t left = 0;
+    for (size_t lane = 0; lane < tile->lanes; lane++) {
+        struct search *s = &desk->searches[lane];
+        s->index = tile->n - s->target_count; /* which is in range, should the lane change */
+        left += s->target_count;
+    }
+    for (size_t first = 0; left && first < tile->n && !stops_before(in, worker, first);
+         first += in->block) {
+        const struct block block = read_block(in, worker, tile, first, tile->n);
+        for (size_t lane = 0; lane < tile->lanes; lane++) {
+            struct search *s = &desk->searches[lane];
+            if (!s->target_count) continue;
+            const struct stretch stretch = stretch_of(in, desk, &block, lane);
+            const size_t at = in->job.kernels->find_tie(&in->question, &stretch, s->targets->key,
+                                                        &s->targets->ties);
+            if (at < block.length) s->index = first + at, s->target_count = 0, left--;
+        }
+    }
+}
+
+FORCE_INLINE void write_search_as(size_t w, const struct inquiry *in, const struct tile *tile,
+                                  size_t lane, const struct search *s) {
+    const struct question *q = &in->question;
+    const struct target *t = s->targets;
+    if (q->k) {
+        write_kth_as(w, in, tile, lane, s->index);
+        return;
+    }
+    if (tile->view[INDICES].at)
+        store_int(8, element_at(&tile->view[INDICES], lane, 0), (int64_t)s->competitors);
+    for (size_t i = 0; i < q->count; i++) {
+        int64_t keys[2] = {q->nothing, q->nothing};
+        if (s->competitors) {
+            const struct neighbours ranks = neighbours_of(q->fractions[i], s->competitors);
+            while (t->rank < ranks.lower) t++;
+            keys[0] = t->key;
+            keys[1] = t[ranks.upper - ranks.lower].key;
+        }
+        for (size_t side = 0; side < 2; side++)
+            store_int(w, place_of_neighbour(in, tile, lane, i, side),
+                      element_of(&in->job.order, keys[side]));
+    }
+}
+
+static void run_searches(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
+    struct desk *desk = desk_of(in, worker);
+    size_t open = 0;
+    for (size_t lane = 0; lane < tile->lanes; lane++) {
+        open_search(in, worker, tile, lane, &desk->searches[lane]);
+        open += desk->searches[lane].fences.count > 0;
+    }
+    while (open) {
+        run_pass(in, worker, tile);
+        if (in->sample && must_stop(worker)) return;
+        for (struct search *s = desk->searches; s < desk->searches + tile->lanes; s++) {
+            if (!s->fences.count) continue;
+            settle_pass(in, desk, s);
+            open -= !s->fences.count;
+        }
+    }
+    if (in->question.k) find_indices(in, worker, tile);
+    for (size_t lane = 0; lane < tile->lanes; lane++)
+        BY_WIDTH(in->job.order.width, write_search_as, in, tile, lane, &desk->searches[lane]);
+}
+
+static void run_inquiry_tile(struct worker *worker, const void *context, size_t number) {
+    const struct inquiry *in = (const struct inquiry *)context;
+    struct tile tile;
+    seek_tile(&in->job, number, &tile);
+    for (size_t first = 0; first < tile.lanes && !has_stopped(worker); first += in->batch) {
+        const struct tile batch = part_of(&tile, first, in->batch);
+        switch (in->method) {
+        case RANK_SORTED: run_stack(in, worker, &batch); break;
+        case RANK_LOADED:
+        case RANK_BRACKETED: run_searches(in, worker, &batch); break;
+        }
+    }
+}
+
+#endif
