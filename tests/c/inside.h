@@ -7,6 +7,7 @@ static void trace_sort(int method);
 static void trace_shortcut(int shortcut);
 static void trace_rank_method(int method);
 static void trace_rank_turn(int turn);
+static void trace_fence_layout(int layout);
 #define CTOPK_TRACE(what, value) trace_##what(value)
 
 #include "ctopk.c"
@@ -35,6 +36,10 @@ static void trace_rank_method(int method) {
 
 static void trace_rank_turn(int turn) {
     switch ((enum rank_turn)turn) { RANK_TURNS(RANK_WAY) }
+}
+
+static void trace_fence_layout(int layout) {
+    switch ((enum fence_layout)layout) { FENCE_LAYOUTS(RANK_WAY) }
 }
 
 size_t list_sampled(ctopk_dtype dtype, size_t n, size_t fractions, size_t *indices) {

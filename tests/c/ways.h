@@ -52,7 +52,8 @@
 #define RANK_TURNS(X)                                                                              \
     X(RANK_TURN_SAMPLED_NAN)                                                                       \
     X(RANK_TURN_TIED_ENDS) X(RANK_TURN_MORE_BRACKETS) X(RANK_TURN_SPLIT_RANGE) X(RANK_TURN_MISSED)
-#define RANK_WAYS(X) RANK_METHODS(X) RANK_TURNS(X)
+#define FENCE_LAYOUTS(X) X(FENCES_TOP) X(FENCES_BRACKET) X(FENCES_ANY)
+#define RANK_WAYS(X) RANK_METHODS(X) FENCE_LAYOUTS(X) RANK_TURNS(X)
 
 #define WAY_NUMBER(name) WAY_##name,
 enum { WAYS(WAY_NUMBER) WAY_COUNT };

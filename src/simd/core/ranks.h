@@ -66,11 +66,23 @@ struct fences {
     size_t below[MOST_FENCES], shown; /* a pass adds to these */
 };
 
+/* The usual fences have a loop of their own. */
+enum fence_layout {
+    FENCES_TOP,     /* one edge */
+    FENCES_BRACKET, /* two edges, and one fence above them */
+    FENCES_ANY
+};
+
+FORCE_INLINE enum fence_layout layout_of_fences(const struct fences *f) {
+    if (f->count == 1 && f->edges == 1) return FENCES_TOP;
+    return f->count == 3 && f->edges == 3 ? FENCES_BRACKET : FENCES_ANY;
+}
+
 /* A rank among some keys, and what is found there. */
 struct pick {
     size_t rank;
     int64_t key;
-    size_t ties; /* the lower ranks that have the same key */
+    size_t ties; /* the lower ranks that have the same key; it may be 0 if a later pick is next */
 };
 
 /* Short lanes, side by side in scratch, and the room to sort a vector of them. */
@@ -79,6 +91,9 @@ struct stack {
     const uint8_t *mask; /* the same, or NULL */
     size_t lanes, n;
     size_t pitch; /* entries from one row to the next, here and in the results */
+    /* What to prefetch for the next stack: where, and the bytes for each row and each lane. */
+    uintptr_t next;
+    size_t next_row, next_lane;
     char *sorted; /* network_size(n) vectors */
     /* The results, as wide as keys. One row has the index of the k-th, or n if there is none, or
      * else the number of competitors. For each fraction, two rows have its neighbours. */

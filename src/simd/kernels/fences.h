@@ -40,7 +40,7 @@ V_INLINE size_t sum_of_slots(size_t w, vec_t v) {
     return (uint32_t)v_first(w, v);
 }
 
-/* The elements that a pass takes in one step. */
+/* A pass takes this many elements in a step. */
 #define STEP_VECTORS 4
 #define STEP_LENGTH(w) (STEP_VECTORS * ISA_SLOTS(w))
 
@@ -49,88 +49,150 @@ struct last_step {
     uint8_t mask[STEP_VECTORS * KEY_SLOTS];
 };
 
-/* Copies what is left of a stretch from `first` on, and fills a step with hidden elements. */
-V_INLINE void pad_last_step(size_t w, struct stretch *in, size_t first, struct last_step *copy) {
-    const size_t left = in->length - first;
-    memset(copy, 0, sizeof *copy);
-    memcpy(copy->x, in->x + first * w, left * w);
-    if (in->mask)
-        memcpy(copy->mask, in->mask + first, left);
-    else
-        memset(copy->mask, 1, left);
-    in->x = copy->x;
-    in->mask = copy->mask;
+/* Makes a stretch one step, which has what is left of it from `first` on and otherwise hidden
+ * elements. Returns how many of those come before. */
+V_INLINE size_t take_last_step(size_t w, struct stretch *in, size_t first, struct last_step *copy) {
+    static const uint64_t zeros_then_ones[] = {0, 0, 0, 0, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    const size_t left = in->length - first, before = STEP_LENGTH(w) - left;
+    if (first) {
+        in->x += (first - before) * w;
+    } else {
+        memset(copy->x, 0, before * w);
+        memcpy(copy->x + before * w, in->x, left * w);
+        in->x = copy->x;
+    }
+    if (in->mask) {
+        memset(copy->mask, 0, sizeof copy->mask);
+        memcpy(copy->mask + before, in->mask + first, left);
+    }
+    in->mask = in->mask ? copy->mask : (const uint8_t *)zeros_then_ones + sizeof copy->mask - before;
     in->length = STEP_LENGTH(w);
+    return before;
 }
 
-struct v_fences {
-    vec_t at[MOST_FENCES], below[MOST_FENCES], hidden;
+/* A pass that is under way. */
+struct sifting {
+    struct v_order order;
+    bool merges;
+    struct stretch in;
+    size_t done;
+    char *kept;
+    vec_t hidden;
 };
 
-/* Takes the whole steps of a stretch, and returns the end of what it has kept. */
-V_INLINE char *sift_steps(size_t w, bool merges, const struct v_order *o, struct stretch in,
-                          size_t count, uint32_t edges, struct v_fences *f, char *kept) {
+V_INLINE bool load_step(size_t w, struct sifting *s, vec_t *keys) {
     const size_t slots = ISA_SLOTS(w);
-    for (size_t i = 0; i + STEP_LENGTH(w) <= in.length; i += STEP_LENGTH(w)) {
-        vec_t keys[STEP_VECTORS], inside[STEP_VECTORS];
-        prefetch_bytes(in.x + i * w, in.ahead, STEP_LENGTH(w) * w);
+    if (s->done + STEP_LENGTH(w) > s->in.length) return false;
+    const char *x = s->in.x + s->done * w;
+    prefetch_bytes(x, s->in.ahead, STEP_LENGTH(w) * w);
+    UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) keys[j] =
+        loose_keys(w, true, &s->order, x + j * slots * w);
+    if (s->merges) {
+        UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) keys[j] =
+            exact_keys(w, true, &s->order, keys[j]);
+    }
+    if (s->in.mask) {
         UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) {
-            keys[j] = asked_keys(w, merges, o, in.x + (i + j * slots) * w);
-            inside[j] = v_set(w, 0);
+            const vec_t hidden = hidden_slots(w, s->in.mask + s->done + j * slots);
+            keys[j] = hide_keys(w, keys[j], hidden);
+            s->hidden = v_sub(w, s->hidden, hidden);
         }
-        if (in.mask) {
-            UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) {
-                const vec_t hidden = hidden_slots(w, in.mask + i + j * slots);
-                keys[j] = hide_keys(w, keys[j], hidden);
-                f->hidden = v_sub(w, f->hidden, hidden);
-            }
+    }
+    s->done += STEP_LENGTH(w);
+    return true;
+}
+
+V_INLINE void keep_slots(size_t w, struct sifting *s, vec_t keys, vec_t chosen) {
+    const uint32_t bits = v_bits(w, chosen);
+    v_store(w, s->kept, v_compress(w, keys, bits));
+    s->kept += v_count(bits) * w;
+}
+
+/* For one edge, which mostly keeps whole steps. After one that it does not, it stops hoping. */
+V_INLINE void sift_all(size_t w, struct sifting *s, struct fences *f) {
+    const vec_t top = v_set(w, f->at[0]);
+    const char *const first = s->kept;
+    vec_t keys[STEP_VECTORS], less[STEP_VECTORS];
+    for (bool hopes = !s->in.mask; load_step(w, s, keys);) {
+        UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) less[j] = v_less(w, keys[j], top);
+        hopes = hopes && v_all(v_and(v_and(less[0], less[1]), v_and(less[2], less[3])));
+        if (hopes) {
+            UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++, s->kept += ISA_SLOTS(w) * w)
+                v_store(w, s->kept, keys[j]);
+        } else {
+            UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++)
+                keep_slots(w, s, keys[j], less[j]);
         }
-        for (size_t fence = 0; fence < count; fence++) {
-            vec_t less[STEP_VECTORS];
+    }
+    f->below[0] += (size_t)(s->kept - first) / w;
+}
+
+/* For two edges and a fence above them, with all in registers. */
+V_INLINE void sift_bracket(size_t w, struct sifting *s, struct fences *f) {
+    const vec_t low = v_set(w, f->at[0]), high = v_set(w, f->at[1]), top = v_set(w, f->at[2]);
+    const char *const first = s->kept;
+    vec_t keys[STEP_VECTORS], below_low = v_set(w, 0), below_top = below_low;
+    while (load_step(w, s, keys)) {
+        UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) {
+            const vec_t less = v_less(w, keys[j], low);
+            below_low = v_sub(w, below_low, less);
+            below_top = v_sub(w, below_top, v_less(w, keys[j], top));
+            keep_slots(w, s, keys[j], v_xor(less, v_less(w, keys[j], high)));
+        }
+    }
+    const size_t below = sum_of_slots(w, below_low);
+    f->below[0] += below;
+    f->below[1] += below + (size_t)(s->kept - first) / w;
+    f->below[2] += sum_of_slots(w, below_top);
+}
+
+V_INLINE void sift_by_any(size_t w, struct sifting *s, struct fences *f) {
+    const size_t count = f->count;
+    const uint32_t edges = f->edges;
+    vec_t keys[STEP_VECTORS], at[MOST_FENCES], below[MOST_FENCES];
+    for (size_t i = 0; i < count; i++) at[i] = v_set(w, f->at[i]), below[i] = v_set(w, 0);
+    while (load_step(w, s, keys)) {
+        vec_t inside[STEP_VECTORS], less[STEP_VECTORS];
+        UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) inside[j] = v_set(w, 0);
+        for (size_t i = 0; i < count; i++) {
             UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) less[j] =
-                v_less(w, keys[j], f->at[fence]);
-            f->below[fence] =
-                v_sub(w, f->below[fence],
-                      v_add(w, v_add(w, less[0], less[1]), v_add(w, less[2], less[3])));
-            if (!(edges >> fence & 1)) continue;
+                v_less(w, keys[j], at[i]);
+            below[i] = v_sub(w, below[i],
+                             v_add(w, v_add(w, less[0], less[1]), v_add(w, less[2], less[3])));
+            if (!(edges >> i & 1)) continue;
             UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) inside[j] =
                 v_xor(inside[j], less[j]);
         }
-        UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) {
-            const uint32_t bits = v_bits(w, inside[j]);
-            v_store(w, kept, v_compress(w, keys[j], bits));
-            kept += v_count(bits) * w;
-        }
+        if (!edges) continue;
+        UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) keep_slots(w, s, keys[j], inside[j]);
     }
-    return kept;
+    for (size_t i = 0; i < count; i++) f->below[i] += sum_of_slots(w, below[i]);
 }
 
-V_INLINE size_t sift_as(size_t w, const struct question *q, struct stretch in,
-                        struct fences *fences, char *kept) {
-    const struct v_order o = spread_order(w, &q->order);
-    const size_t count = fences->count;
-    struct v_fences f;
+V_INLINE size_t sift_as(size_t w, const struct question *q, const struct stretch *in,
+                        struct fences *f, char *kept) {
+    struct sifting s = {spread_order(w, &q->order), q->merges_keys, *in, 0, kept, v_set(w, 0)};
     struct last_step copy;
-    char *end = kept;
-    f.hidden = v_set(w, 0);
-    for (size_t i = 0; i < count; i++) f.at[i] = v_set(w, fences->at[i]), f.below[i] = v_set(w, 0);
-    for (;;) {
-        const size_t whole = in.length - in.length % STEP_LENGTH(w);
-        end = sift_steps(w, q->merges_keys, &o, in, count, fences->edges, &f, end);
-        fences->shown += whole;
-        if (whole == in.length) break;
-        pad_last_step(w, &in, whole, &copy);
+    for (;; s.done = 0) {
+        switch (layout_of_fences(f)) {
+        case FENCES_TOP: sift_all(w, &s, f); break;
+        case FENCES_BRACKET: sift_bracket(w, &s, f); break;
+        case FENCES_ANY: sift_by_any(w, &s, f); break;
+        }
+        f->shown += s.done;
+        if (s.done == s.in.length) break;
+        take_last_step(w, &s.in, s.done, &copy);
     }
-    fences->shown -= sum_of_slots(w, f.hidden);
-    for (size_t i = 0; i < count; i++) fences->below[i] += sum_of_slots(w, f.below[i]);
-    return (size_t)(end - kept) / w;
+    f->shown -= sum_of_slots(w, s.hidden);
+    return (size_t)(s.kept - kept) / w;
 }
 
 /* Adds a stretch of under 2^31 elements to the counts of some fences. Writes the keys that they
  * keep, with RECORD_SLACK, and returns how many. */
-V_KERNEL size_t sift(const struct question *q, const struct stretch *in, struct fences *fences,
+V_KERNEL size_t sift(const struct question *q, const struct stretch *in, struct fences *f,
                      char *kept) {
-    return BY_KEY_WIDTH(q->order.width, sift_as, q, *in, fences, kept);
+    TRACE(fence_layout, layout_of_fences(f));
+    return BY_KEY_WIDTH(q->order.width, sift_as, q, in, f, kept);
 }
 
 V_INLINE size_t find_tie_as(size_t w, const struct question *q, struct stretch in, int64_t key,
@@ -141,7 +203,8 @@ V_INLINE size_t find_tie_as(size_t w, const struct question *q, struct stretch i
     struct last_step copy;
     for (size_t first = 0, i = 0; first < length; first += STEP_LENGTH(w), i += STEP_LENGTH(w)) {
         uint32_t bits = 0;
-        if (length - first < STEP_LENGTH(w)) pad_last_step(w, &in, first, &copy), i = 0;
+        size_t before = 0;
+        if (length - first < STEP_LENGTH(w)) before = take_last_step(w, &in, first, &copy), i = 0;
         prefetch_bytes(in.x + i * w, in.ahead, STEP_LENGTH(w) * w);
         UNROLL_SHORT for (size_t j = 0; j < STEP_LENGTH(w); j += slots) {
             vec_t equal = v_equal(w, asked_keys(w, merges, &o, in.x + (i + j) * w), v_set(w, key));
@@ -151,7 +214,7 @@ V_INLINE size_t find_tie_as(size_t w, const struct question *q, struct stretch i
         if (!bits) continue;
         if (count_bits(bits) > *ties) {
             for (; *ties; --*ties) bits &= bits - 1;
-            return first + first_bit(bits);
+            return first + first_bit(bits) - before;
         }
         *ties -= count_bits(bits);
     }
@@ -165,18 +228,21 @@ V_KERNEL size_t find_tie(const struct question *q, const struct stretch *in, int
     return BY_KEY_WIDTH(q->order.width, find_tie_as, q, *in, key, ties);
 }
 
-/* The least key above a pivot, and in *above how many are. It writes a vector past the keys. */
-V_INLINE int64_t find_next(size_t w, char *keys, size_t count, int64_t pivot, size_t *above) {
-    const vec_t limit = v_set(w, pivot), none = v_set(w, int_max(w));
-    vec_t least = none, sums = v_set(w, 0);
-    v_store(w, keys + count * w, limit);
-    for (size_t i = 0; i < count; i += ISA_SLOTS(w)) {
-        const vec_t v = v_load(w, keys + i * w), is_above = v_less(w, limit, v);
-        least = v_min(w, least, v_select(is_above, v, none));
-        sums = v_sub(w, sums, is_above);
+/* The greatest key below a pivot, if there is one. It writes two vectors past the keys. The
+ * subtraction wraps all other keys round to where they lose. */
+V_INLINE int64_t find_previous(size_t w, char *keys, size_t count, int64_t pivot) {
+    const size_t slots = ISA_SLOTS(w);
+    const vec_t from = v_set(w, (int64_t)((uint64_t)pivot + (uint64_t)int_max(w)));
+    vec_t least[2];
+    UNROLL_SHORT for (size_t j = 0; j < 2; j++) {
+        v_store(w, keys + (count + j * slots) * w, v_set(w, pivot));
+        least[j] = v_set(w, int_max(w));
     }
-    *above = sum_of_slots(w, sums);
-    return v_first(w, spread_least(w, least));
+    for (size_t i = 0; i < count; i += 2 * slots) {
+        UNROLL_SHORT for (size_t j = 0; j < 2; j++) least[j] =
+            v_min(w, least[j], v_sub(w, from, v_load_once(w, keys + (i + j * slots) * w)));
+    }
+    return v_first(w, v_sub(w, from, spread_least(w, v_min(w, least[0], least[1]))));
 }
 
 V_KERNEL void find_picks(size_t w, char *keys, size_t count, char *spare, size_t base,
@@ -184,28 +250,27 @@ V_KERNEL void find_picks(size_t w, char *keys, size_t count, char *spare, size_t
 
 V_INLINE void find_picks_as(size_t w, char *keys, size_t count, char *spare, size_t base,
                             struct pick *picks, size_t wanted) {
-    size_t first = (wanted - 1) / 2, ties = 0, above = 0;
-    /* The lower of two neighbours, since the upper then comes cheaply. */
-    if (first && picks[first - 1].rank + 1 == picks[first].rank) first--;
-    const size_t kth = picks[first].rank - base + 1;
-    size_t rank = kth, end = first + 1;
-    const int64_t key = find_rank(w, keys, count, &rank, rank, spare, &ties);
-    const int64_t next = end < wanted ? find_next(w, keys, count, key, &above) : key;
-    const size_t below = kth - ties, through = count - above;
-    while (first && picks[first - 1].rank - base >= below) first--;
-    while (end < wanted && picks[end].rank - base <= through) end++;
-    for (size_t i = first; i < end; i++) {
-        const bool is_next = picks[i].rank - base == through;
-        picks[i].key = is_next ? next : key;
-        picks[i].ties = is_next ? 0 : picks[i].rank - base - below;
+    size_t first = wanted / 2, ties = 0;
+    /* The upper of two neighbours, since the lower then comes cheaply. */
+    if (first + 1 < wanted && picks[first].rank + 1 == picks[first + 1].rank) first++;
+    size_t kth = picks[first].rank - base + 1, end = first + 1;
+    const int64_t key = find_rank(w, keys, count, &kth, kth, spare, &ties);
+    const size_t below = base + kth - ties;
+    while (first && picks[first - 1].rank >= below) first--;
+    for (size_t i = first; i < end; i++) picks[i].key = key, picks[i].ties = picks[i].rank - below;
+    if (first && picks[first - 1].rank + 1 == below) {
+        picks[--first].key = find_previous(w, keys, count, key);
+        picks[first].ties = 0;
     }
     /* The lower keys wait in the spare room, and the upper ones have what is left of it. */
-    if (first) keep_side(w, keys, count, v_set(w, key), false, spare);
-    if (end < wanted) {
-        keep_side(w, keys, count, v_set(w, key), true, keys);
-        find_picks(w, keys, above, spare + below * w, base + through, picks + end, wanted - end);
-    }
-    if (first) find_picks(w, spare, below, keys, base, picks, first);
+    const size_t lower = first ? keep_side(w, keys, count, v_set(w, key), false, spare) : 0;
+    const size_t upper = end < wanted ? keep_side(w, keys, count, v_set(w, key), true, keys) : 0;
+    const size_t through = base + count - upper;
+    for (; end < wanted && picks[end].rank < through; end++)
+        picks[end].key = key, picks[end].ties = picks[end].rank - below;
+    if (end < wanted)
+        find_picks(w, keys, upper, spare + lower * w, through, picks + end, wanted - end);
+    if (first) find_picks(w, spare, lower, keys, base, picks, first);
 }
 
 /* Fills in one or more picks, whose ranks do not fall, from keys that have the ranks from `base`

@@ -143,10 +143,14 @@ V_INLINE void merge_rows_once(size_t w, bool mirror, uint32_t *words, size_t row
     }
 }
 
+V_INLINE void merge_rows_as(size_t w, uint32_t *words, size_t rows, size_t span, size_t block) {
+    while (span > block) merge_rows_once(w, false, words, rows, &span, block);
+    sort_blocks(w, block, true, words, rows);
+}
+
 /* Finishes the merge of each `span` rows, whose columns are bitonic. */
 V_KERNEL void merge_rows(uint32_t *words, size_t rows, size_t span, size_t block) {
-    while (span > block) merge_rows_once(4, false, words, rows, &span, block);
-    sort_blocks(4, block, true, words, rows);
+    merge_rows_as(4, words, rows, span, block);
 }
 
 V_INLINE size_t block_rows(size_t run) {
@@ -154,24 +158,31 @@ V_INLINE size_t block_rows(size_t run) {
     return odd == 5 ? 10 : odd == 3 ? 12 : 8;
 }
 
-/* Sorts the columns of each `run` rows, which is a size of the network. The rows from `count` on
- * are padding, and must fill the last run. */
-V_KERNEL void sort_columns(uint32_t *words, size_t count, size_t run, struct ahead ahead) {
+V_INLINE void sort_columns_as(size_t w, uint32_t *words, size_t count, size_t run, struct ahead ahead) {
     const size_t block = block_rows(run);
     const size_t passes = 2 * (first_bit(run) - first_bit(block)) + 1;
     const size_t share = ahead.bytes ? quotient(ahead.bytes, passes) : 0;
     prefetch_share(&ahead, share);
-    sort_blocks(4, block, false, words, count);
+    sort_blocks(w, block, false, words, count);
     for (size_t merged = 2 * block; merged <= run; merged *= 2) {
         /* A run that is followed by nothing but padding needs no merging. */
         const size_t odd = count == run ? 0 : count - quotient(count, merged) * merged;
         const size_t rows = odd <= merged / 2 ? count - odd : count;
         size_t span = merged;
         prefetch_share(&ahead, share);
-        merge_rows_once(4, true, words, rows, &span, block);
+        merge_rows_once(w, true, words, rows, &span, block);
         prefetch_share(&ahead, share);
-        merge_rows(words, rows, span, block);
+        if (w == 4)
+            merge_rows(words, rows, span, block);
+        else
+            merge_rows_as(w, words, rows, span, block);
     }
+}
+
+/* Sorts the columns of each `run` rows, which is a size of the network. The rows from `count` on
+ * are padding, and must fill the last run. */
+V_KERNEL void sort_columns(uint32_t *words, size_t count, size_t run, struct ahead ahead) {
+    sort_columns_as(4, words, count, run, ahead);
 }
 
 /* The stages that cross slots when each `span` columns are merged, for two rows that are equally

@@ -7,21 +7,8 @@
 #include "network.h"
 #include "slots.h"
 
-V_APART void sort_wide_columns(char *rows, size_t count) {
-    uint32_t *const words = (uint32_t *)(void *)rows;
-    const size_t block = block_rows(count);
-    for (size_t merged = block; merged <= count; merged *= 2) {
-        for (size_t span = merged; span > block;) {
-            if (span == merged)
-                merge_rows_once(8, true, words, count, &span, block);
-            else
-                merge_rows_once(8, false, words, count, &span, block);
-        }
-        if (merged == block)
-            sort_blocks(8, block, false, words, count);
-        else
-            sort_blocks(8, block, true, words, count);
-    }
+V_APART void sort_wide_columns(uint32_t *words, size_t count, size_t run) {
+    sort_columns_as(8, words, count, run, nothing_ahead);
 }
 
 /* Sorts the keys of a vector of lanes into s->sorted, and returns their numbers of competitors. */
@@ -29,7 +16,9 @@ V_INLINE vec_t sort_slots(size_t w, const struct question *q, const struct v_ord
                           const struct stack *s, size_t lane, size_t rows) {
     const vec_t top = v_set(w, q->top);
     vec_t shown = v_set(w, (int64_t)s->n), lower = v_set(w, 0);
-    for (size_t row = 0, at = lane; row < s->n; row++, at += s->pitch) {
+    uintptr_t next = s->next + lane * s->next_lane;
+    for (size_t row = 0, at = lane; row < s->n; row++, at += s->pitch, next += s->next_row) {
+        prefetch((const void *)next, 0);
         vec_t keys = asked_keys(w, q->merges_keys, o, s->x + at * w);
         if (s->mask) {
             const vec_t hidden = hidden_slots(w, s->mask + at);
@@ -40,9 +29,9 @@ V_INLINE vec_t sort_slots(size_t w, const struct question *q, const struct v_ord
         v_store(w, s->sorted + row * ISA_SLOTS(w) * w, keys);
     }
     if (w == 8)
-        sort_wide_columns(s->sorted, rows);
+        sort_wide_columns((uint32_t *)(void *)s->sorted, s->n, rows);
     else
-        sort_columns((uint32_t *)(void *)s->sorted, rows, rows, nothing_ahead);
+        sort_columns((uint32_t *)(void *)s->sorted, s->n, rows, nothing_ahead);
     if (q->nan == NAN_COMPETES) return shown;
     return q->nan == NAN_OMITTED ? lower : v_and(lower, v_equal(w, lower, shown));
 }

@@ -125,6 +125,17 @@ static void plan_inquiry(struct inquiry *in) {
     plan->share = plan->split ? round_up(divide_up(n, team), in->block) : n;
 }
 
+/* The memory is idle while a stack is sorted, so that is when the next is prefetched: row by row if
+ * its lanes share cache lines, and otherwise as one run of memory. */
+static void plan_next_stack(const struct inquiry *in, const struct tile *tile, struct stack *s) {
+    const struct view *x = &tile->view[SOURCE];
+    const size_t along = (size_t)in->dims[0].step[SOURCE], slots = in->job.kernels->vector_bytes / in->job.order.key_width;
+    s->next = (uintptr_t)x->at + tile->lanes * (size_t)x->across;
+    s->next_lane = (size_t)x->across;
+    s->next_row = magnitude(x->across) < magnitude((ptrdiff_t)along) ? along : along * slots;
+    if (in->dims[0].size < tile->n) s->next_row = 0;
+}
+
 static void carve_stack(struct arena *arena, const struct inquiry *in, struct desk *desk) {
     const size_t kw = in->job.order.key_width;
     struct stack *s = &desk->stack;

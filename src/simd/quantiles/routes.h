@@ -59,6 +59,7 @@ static void run_stack(const struct inquiry *in, struct worker *worker, const str
     s->lanes = tile->lanes;
     s->n = tile->n;
     s->pitch = in->pitch;
+    plan_next_stack(in, tile, s);
     s->mask = tile->view[MASK].at ? (const uint8_t *)worker->stage_mask : NULL;
     stage_part(in, tile, SOURCE, 0, s->n, BY_ROW, worker->stage);
     if (s->mask) stage_part(in, tile, MASK, 0, s->n, BY_ROW, worker->stage_mask);
