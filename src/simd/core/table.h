@@ -141,7 +141,7 @@ struct kernels {
     size_t (*copy_side)(size_t w, const char *keys, size_t count, int64_t pivot, bool above,
                         char *out);
     /* NULL under CTOPK_NO_QUANTILES. */
-    void (*widen_keys)(const struct order *o, const char *x, size_t count, char *keys);
+    void (*widen_keys)(const struct order *o, const struct runs *in, char *keys);
     size_t (*sift)(const struct question *q, const struct stretch *in, struct fences *fences,
                    char *kept);
     size_t (*find_tie)(const struct question *q, const struct stretch *in, int64_t key,

@@ -4,22 +4,23 @@
 
 #include "introselect.h"
 
-V_INLINE void widen_keys_as(size_t w, bool is_float, const struct order *o, const char *x,
-                            size_t count, char *keys) {
-    const size_t slots = ISA_SLOTS(w);
+V_INLINE void widen_keys_as(size_t w, bool is_float, const struct order *o, struct runs in,
+                            char *keys) {
+    const size_t slots = ISA_SLOTS(w), last = max_size(in.length, slots) - slots;
     const struct v_order vo = spread_order(w, o);
-    for (size_t i = 0; i < count; i += slots) {
-        const size_t at = min_size(i, max_size(count, slots) - slots);
-        v_store_wide(w, keys + 4 * at, loose_keys(w, is_float, &vo, x + at * w));
+    for (size_t i = 0; i < in.length; i += slots) {
+        const size_t at = min_size(i, last);
+        prefetch(in.x + at * w, in.ahead);
+        v_store_wide(w, keys + 4 * at, loose_keys(w, is_float, &vo, in.x + at * w));
     }
 }
 
-/* Writes the loose keys of narrow elements, which fill a vector or else lie in scratch. */
-V_KERNEL void widen_keys(const struct order *o, const char *x, size_t count, char *keys) {
+/* Writes the loose keys of one run of narrow elements, which fill a vector or lie in scratch. */
+V_KERNEL void widen_keys(const struct order *o, const struct runs *in, char *keys) {
     if (o->width == 1)
-        widen_keys_as(1, false, o, x, count, keys);
+        widen_keys_as(1, false, o, *in, keys);
     else
-        widen_keys_as(2, true, o, x, count, keys);
+        widen_keys_as(2, true, o, *in, keys);
 }
 
 V_INLINE vec_t asked_keys(size_t w, bool merges, const struct v_order *o, const char *from) {
@@ -52,7 +53,8 @@ struct last_step {
 /* Makes a stretch one step, which has what is left of it from `first` on and otherwise hidden
  * elements. Returns how many of those come before. */
 V_INLINE size_t take_last_step(size_t w, struct stretch *in, size_t first, struct last_step *copy) {
-    static const uint64_t zeros_then_ones[] = {0, 0, 0, 0, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    static const uint64_t zeros_then_ones[] = {0,          0,          0,          0,
+                                               UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
     const size_t left = in->length - first, before = STEP_LENGTH(w) - left;
     if (first) {
         in->x += (first - before) * w;
@@ -65,7 +67,8 @@ V_INLINE size_t take_last_step(size_t w, struct stretch *in, size_t first, struc
         memset(copy->mask, 0, sizeof copy->mask);
         memcpy(copy->mask + before, in->mask + first, left);
     }
-    in->mask = in->mask ? copy->mask : (const uint8_t *)zeros_then_ones + sizeof copy->mask - before;
+    in->mask =
+        in->mask ? copy->mask : (const uint8_t *)zeros_then_ones + sizeof copy->mask - before;
     in->length = STEP_LENGTH(w);
     return before;
 }

@@ -158,7 +158,8 @@ V_INLINE size_t block_rows(size_t run) {
     return odd == 5 ? 10 : odd == 3 ? 12 : 8;
 }
 
-V_INLINE void sort_columns_as(size_t w, uint32_t *words, size_t count, size_t run, struct ahead ahead) {
+V_INLINE void sort_columns_as(size_t w, uint32_t *words, size_t count, size_t run,
+                              struct ahead ahead) {
     const size_t block = block_rows(run);
     const size_t passes = 2 * (first_bit(run) - first_bit(block)) + 1;
     const size_t share = ahead.bytes ? quotient(ahead.bytes, passes) : 0;

@@ -28,10 +28,12 @@ V_INLINE vec_t sort_slots(size_t w, const struct question *q, const struct v_ord
         lower = v_sub(w, lower, v_less(w, keys, top));
         v_store(w, s->sorted + row * ISA_SLOTS(w) * w, keys);
     }
+    /* The network skips runs of padding, which takes divisions that few of them do not repay. */
+    const size_t count = rows - s->n < REGISTER_ROWS ? rows : s->n;
     if (w == 8)
-        sort_wide_columns((uint32_t *)(void *)s->sorted, s->n, rows);
+        sort_wide_columns((uint32_t *)(void *)s->sorted, count, rows);
     else
-        sort_columns((uint32_t *)(void *)s->sorted, s->n, rows, nothing_ahead);
+        sort_columns((uint32_t *)(void *)s->sorted, count, rows, nothing_ahead);
     if (q->nan == NAN_COMPETES) return shown;
     return q->nan == NAN_OMITTED ? lower : v_and(lower, v_equal(w, lower, shown));
 }

@@ -8,18 +8,20 @@
 
 enum {
     /* A network's cost for each element grows with log^2, and passes introselect's at these lengths
-     * for 4-byte and 8-byte keys. It is worth more to lanes that lie side by side, as they need no
-     * turning, and to several fractions, which cost it nothing. */
+     * for 4-byte and 8-byte keys. Further fractions cost it nothing, so each of the first few adds
+     * as much again. */
     SORTED_MOST_N = 512,
-    WIDE_SORTED_MOST_N = 128,
-    SORTED_GAIN = 2,
+    WIDE_SORTED_MOST_N = 192,
+    SORTED_MOST_GAIN = 4,
     SORTED_LEAST_LANES = 4,
-    /* A stack should stay in the L1 cache, but read some cache lines of each row. */
-    STACK_BYTES = 16384,
-    STACK_ROW_BYTES = 256,
-    /* Up to this length, a sample and its pass cost more than introselect on the whole. Fractions
-     * have brackets of their own, so the length grows with their number. */
-    LOADED_MOST_N = 8192,
+    /* A stack should stay in the L2 cache. Where its lanes lie side by side it is read a row at a
+     * time, and memory is fastest if those are long. */
+    STACK_BYTES = 131072,
+    STACK_ROW_BYTES = 512,
+    TURNED_STACK_BYTES = 32768,
+    /* Up to this size of its keys, a sample and a pass cost a lane more than introselect on the
+     * whole. Further fractions have brackets of their own, so each adds half as much again. */
+    LOADED_MOST_BYTES = 32768,
     MOST_PLANNED_FRACTIONS = 8,
     /* Tenths of a standard deviation of safety on each side of a bracket: one lane in 1,000 misses,
      * and takes about five more passes. */
@@ -81,7 +83,8 @@ static void plan_inquiry(struct inquiry *in) {
     const size_t n = job->whole.n, w = job->order.width, kw = job->order.key_width;
     const size_t fractions = min_size(in->question.count, MOST_PLANNED_FRACTIONS);
     const size_t sorted_most =
-        (size_t)(kw == 8 ? WIDE_SORTED_MOST_N : SORTED_MOST_N) * (fractions > 1 ? SORTED_GAIN : 1);
+        (kw == 8 ? WIDE_SORTED_MOST_N : SORTED_MOST_N) * min_size(fractions, SORTED_MOST_GAIN);
+    const size_t loaded_most = LOADED_MOST_BYTES / kw * (1 + fractions) / 2;
     memset(plan, 0, sizeof *plan);
     simplify_dims(job);
     for (size_t d = 1; n <= sorted_most && d < job->ndim; d++) {
@@ -91,9 +94,9 @@ static void plan_inquiry(struct inquiry *in) {
     const size_t lanes = job->dims[plan->tile_dim].size;
     const size_t across = magnitude(job->dims[plan->tile_dim].step[SOURCE]);
     const bool shares_lines = across && across < least_step(in);
-    const bool is_short = n && n <= sorted_most * (shares_lines ? SORTED_GAIN : 1);
+    const bool is_short = n && n <= sorted_most;
     in->method = has_vectors(job) && is_short && lanes >= SORTED_LEAST_LANES ? RANK_SORTED
-                 : n <= LOADED_MOST_N * fractions                            ? RANK_LOADED
+                 : n <= loaded_most                                          ? RANK_LOADED
                                                                              : RANK_BRACKETED;
     const double work = in->method == RANK_BRACKETED ? (double)n / SIFT_WORK_FRACTION
                                                      : (double)n * SELECT_WORK + SELECT_WORK;
@@ -104,7 +107,8 @@ static void plan_inquiry(struct inquiry *in) {
     if (in->method == RANK_BRACKETED) plan_bracket(in, fractions);
     if (in->method == RANK_SORTED) {
         const size_t least = shares_lines ? STACK_ROW_BYTES / kw : KEY_SLOTS;
-        in->batch = min_size(max_size(STACK_BYTES / kw / n / KEY_SLOTS * KEY_SLOTS, least), lanes);
+        const size_t bytes = shares_lines ? STACK_BYTES : TURNED_STACK_BYTES;
+        in->batch = min_size(max_size(bytes / kw / n / KEY_SLOTS * KEY_SLOTS, least), lanes);
         in->block = n;
         in->pitch = round_up(in->batch * kw, MAX_VECTOR_BYTES);
         in->pitch = (in->pitch % (4 * CACHE_LINE) ? in->pitch : in->pitch + CACHE_LINE) / kw;
@@ -125,11 +129,18 @@ static void plan_inquiry(struct inquiry *in) {
     plan->share = plan->split ? round_up(divide_up(n, team), in->block) : n;
 }
 
+/* A pass has too much arithmetic for the hardware to keep far enough ahead of it. */
+static ptrdiff_t plan_pass_ahead(const struct tile *tile, size_t w) {
+    const ptrdiff_t usual = plan_lane_ahead(tile, w);
+    return usual ? usual : READ_AHEAD;
+}
+
 /* The memory is idle while a stack is sorted, so that is when the next is prefetched: row by row if
  * its lanes share cache lines, and otherwise as one run of memory. */
 static void plan_next_stack(const struct inquiry *in, const struct tile *tile, struct stack *s) {
     const struct view *x = &tile->view[SOURCE];
-    const size_t along = (size_t)in->dims[0].step[SOURCE], slots = in->job.kernels->vector_bytes / in->job.order.key_width;
+    const size_t along = (size_t)in->dims[0].step[SOURCE],
+                 slots = in->job.kernels->vector_bytes / in->job.order.key_width;
     s->next = (uintptr_t)x->at + tile->lanes * (size_t)x->across;
     s->next_lane = (size_t)x->across;
     s->next_row = magnitude(x->across) < magnitude((ptrdiff_t)along) ? along : along * slots;

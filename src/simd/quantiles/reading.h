@@ -3,7 +3,7 @@
 #define CTOPK_QUANTILES_READING_H
 
 #include "../driver/stage.h"
-#include "inquiry.h"
+#include "plan.h"
 
 /* Bytes from the first element of a lane to the one with an index. */
 FORCE_INLINE ptrdiff_t offset_in_lane(const struct inquiry *in, size_t operand, size_t index) {
@@ -53,15 +53,15 @@ static void stage_part(const struct inquiry *in, const struct tile *tile, size_t
 }
 
 /* What the kernels are to read for some elements: themselves, or if they are narrow their keys. */
-static const char *widened(const struct inquiry *in, struct desk *desk, const char *x,
-                           size_t count) {
+static const char *widened(const struct inquiry *in, struct desk *desk, const char *x, size_t count,
+                           ptrdiff_t ahead) {
     const struct job *job = &in->job;
-    const struct runs run = {x, 1, count, 0, 0};
+    const struct runs run = {x, 1, count, 0, ahead};
     if (job->order.width >= 4) return x;
     if (in->question.k)
         job->kernels->map_keys(&job->order, &run, desk->widened, 0);
     else
-        job->kernels->widen_keys(&job->order, x, count, desk->widened);
+        job->kernels->widen_keys(&job->order, &run, desk->widened);
     return desk->widened;
 }
 
@@ -82,7 +82,7 @@ static struct block read_block(const struct inquiry *in, struct worker *worker,
         if (in->dims[0].step[operand] == (ptrdiff_t)w && in->dims[0].size == tile->n &&
             block.length >= MAX_VECTOR_BYTES) {
             x->at += first * w;
-            if (operand == SOURCE && w >= 4) block.ahead = plan_lane_ahead(tile, w);
+            if (operand == SOURCE) block.ahead = plan_pass_ahead(tile, w);
             continue;
         }
         x->at = operand == MASK ? worker->stage_mask : worker->stage;
@@ -96,8 +96,9 @@ FORCE_INLINE struct stretch stretch_of(const struct inquiry *in, struct desk *de
                                        const struct block *block, size_t lane) {
     const struct view *mask = &block->view[MASK];
     const struct stretch stretch = {
-        widened(in, desk, element_at(&block->view[SOURCE], lane, 0), block->length),
-        mask->at ? (const uint8_t *)element_at(mask, lane, 0) : NULL, block->length, block->ahead};
+        widened(in, desk, element_at(&block->view[SOURCE], lane, 0), block->length, block->ahead),
+        mask->at ? (const uint8_t *)element_at(mask, lane, 0) : NULL, block->length,
+        in->job.order.width < 4 ? 0 : block->ahead};
     return stretch;
 }
 

@@ -63,7 +63,7 @@ static void run_stack(const struct inquiry *in, struct worker *worker, const str
     s->mask = tile->view[MASK].at ? (const uint8_t *)worker->stage_mask : NULL;
     stage_part(in, tile, SOURCE, 0, s->n, BY_ROW, worker->stage);
     if (s->mask) stage_part(in, tile, MASK, 0, s->n, BY_ROW, worker->stage_mask);
-    s->x = widened(in, desk, worker->stage, s->n * s->pitch);
+    s->x = widened(in, desk, worker->stage, s->n * s->pitch, 0);
     in->job.kernels->rank_stack(&in->question, s);
     BY_WIDTH(in->job.order.width, write_stack_as, in, tile, s);
 }
