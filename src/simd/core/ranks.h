@@ -85,13 +85,14 @@ struct pick {
     size_t ties; /* the lower ranks that have the same key; it may be 0 if a later pick is next */
 };
 
-/* Short lanes, side by side in scratch, and the room to sort a vector of them. */
+/* Short lanes that lie side by side, and the room to sort a vector of them. */
 struct stack {
     const char *x;       /* a row for each element of a lane */
-    const uint8_t *mask; /* the same, or NULL */
+    ptrdiff_t along;     /* bytes from one of those to the next */
+    const uint8_t *mask; /* rows too, or NULL */
     size_t lanes, n;
-    size_t pitch; /* entries from one row to the next, here and in the results */
-    /* What to prefetch for the next stack: where, and the bytes for each row and each lane. */
+    size_t pitch; /* entries from one row to the next, in the mask and in the results */
+    /* What to prefetch while it is sorted: where, and the bytes for each row and each lane. */
     uintptr_t next;
     size_t next_row, next_lane;
     char *sorted; /* network_size(n) vectors */

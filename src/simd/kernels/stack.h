@@ -16,10 +16,11 @@ V_INLINE vec_t sort_slots(size_t w, const struct question *q, const struct v_ord
                           const struct stack *s, size_t lane, size_t rows) {
     const vec_t top = v_set(w, q->top);
     vec_t shown = v_set(w, (int64_t)s->n), lower = v_set(w, 0);
+    const char *const x = s->x + lane * w;
     uintptr_t next = s->next + lane * s->next_lane;
     for (size_t row = 0, at = lane; row < s->n; row++, at += s->pitch, next += s->next_row) {
         prefetch((const void *)next, 0);
-        vec_t keys = asked_keys(w, q->merges_keys, o, s->x + at * w);
+        vec_t keys = asked_keys(w, q->merges_keys, o, x + (ptrdiff_t)row * s->along);
         if (s->mask) {
             const vec_t hidden = hidden_slots(w, s->mask + at);
             keys = hide_keys(w, keys, hidden);
@@ -43,11 +44,13 @@ V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_o
                             const struct stack *s, size_t lane, vec_t competitors) {
     const size_t step = ISA_SLOTS(w) * w;
     const vec_t key = v_load(w, s->sorted + (q->k - 1) * step), none = v_set(w, 0);
+    const char *const x = s->x + lane * w;
     vec_t missing = none, index = none;
     for (size_t row = 0; row < q->k; row++)
         missing = v_sub(w, missing, v_equal(w, v_load_once(w, s->sorted + row * step), key));
     for (size_t row = 0, at = lane; row < s->n; row++, at += s->pitch) {
-        vec_t equal = v_equal(w, asked_keys(w, q->merges_keys, o, s->x + at * w), key);
+        vec_t equal =
+            v_equal(w, asked_keys(w, q->merges_keys, o, x + (ptrdiff_t)row * s->along), key);
         if (s->mask) equal = v_less(w, equal, hidden_slots(w, s->mask + at));
         missing = v_add(w, missing, equal);
         index = v_sub(w, index, v_less(w, none, missing));

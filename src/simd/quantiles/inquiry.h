@@ -10,13 +10,14 @@ enum rank_method {
     RANK_BRACKETED /* the same, on the keys in brackets that a sample gives */
 };
 
-/* The turns that a search takes by what it finds. */
+/* The turns that a tile takes by what it finds. */
 enum rank_turn {
-    RANK_TURN_SAMPLED_NAN,   /* the sample has a NaN that spoils the lane, so no pass is needed */
-    RANK_TURN_TIED_ENDS,     /* the keys at a bracket's ends are counted, and not kept */
-    RANK_TURN_MORE_BRACKETS, /* they do not all fit one pass */
-    RANK_TURN_SPLIT_RANGE,   /* a rank is outside the brackets, among too many keys to keep */
-    RANK_TURN_MISSED         /* or among few enough */
+    RANK_TURN_STACK_IN_PLACE, /* its lanes lie side by side and fill their vectors */
+    RANK_TURN_SAMPLED_NAN,    /* the sample has a NaN that spoils the lane, so no pass is needed */
+    RANK_TURN_TIED_ENDS,      /* the keys at a bracket's ends are counted, and not kept */
+    RANK_TURN_MORE_BRACKETS,  /* they do not all fit one pass */
+    RANK_TURN_SPLIT_RANGE,    /* a rank is outside the brackets, among too many keys to keep */
+    RANK_TURN_MISSED          /* or among few enough */
 };
 
 /* A dimension along which a lane runs. */

@@ -19,6 +19,7 @@ enum {
     STACK_BYTES = 131072,
     STACK_ROW_BYTES = 512,
     TURNED_STACK_BYTES = 32768,
+    STACK_AHEAD = 256, /* bytes along each row, where it is read in place */
     /* Up to this size of its keys, a sample and a pass cost a lane more than introselect on the
      * whole. Further fractions have brackets of their own, so each adds half as much again. */
     LOADED_MOST_BYTES = 32768,
@@ -135,16 +136,19 @@ static ptrdiff_t plan_pass_ahead(const struct tile *tile, size_t w) {
     return usual ? usual : READ_AHEAD;
 }
 
-/* The memory is idle while a stack is sorted, so that is when the next is prefetched: row by row if
- * its lanes share cache lines, and otherwise as one run of memory. */
-static void plan_next_stack(const struct inquiry *in, const struct tile *tile, struct stack *s) {
+/* Returns whether a stack can be read in place, and sets what it prefetches. The memory would be
+ * idle while a copy is sorted, so that is when the next stack is fetched: row by row if its lanes
+ * share cache lines, and otherwise as one run. */
+static bool plan_stack_reading(const struct inquiry *in, const struct tile *tile, struct stack *s) {
     const struct view *x = &tile->view[SOURCE];
-    const size_t along = (size_t)in->dims[0].step[SOURCE],
-                 slots = in->job.kernels->vector_bytes / in->job.order.key_width;
-    s->next = (uintptr_t)x->at + tile->lanes * (size_t)x->across;
+    const size_t kw = in->job.order.key_width, slots = in->job.kernels->vector_bytes / kw;
+    const ptrdiff_t along = in->dims[0].size == tile->n ? in->dims[0].step[SOURCE] : 0;
+    const bool in_place =
+        along && in->job.order.width == kw && is_adjacent(x, kw) && tile->lanes % slots == 0;
+    s->next = (uintptr_t)x->at + (in_place ? STACK_AHEAD : tile->lanes * (size_t)x->across);
     s->next_lane = (size_t)x->across;
-    s->next_row = magnitude(x->across) < magnitude((ptrdiff_t)along) ? along : along * slots;
-    if (in->dims[0].size < tile->n) s->next_row = 0;
+    s->next_row = (size_t)along * (magnitude(x->across) < magnitude(along) ? 1 : slots);
+    return in_place;
 }
 
 static void carve_stack(struct arena *arena, const struct inquiry *in, struct desk *desk) {

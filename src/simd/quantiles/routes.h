@@ -59,11 +59,17 @@ static void run_stack(const struct inquiry *in, struct worker *worker, const str
     s->lanes = tile->lanes;
     s->n = tile->n;
     s->pitch = in->pitch;
-    plan_next_stack(in, tile, s);
     s->mask = tile->view[MASK].at ? (const uint8_t *)worker->stage_mask : NULL;
-    stage_part(in, tile, SOURCE, 0, s->n, BY_ROW, worker->stage);
     if (s->mask) stage_part(in, tile, MASK, 0, s->n, BY_ROW, worker->stage_mask);
-    s->x = widened(in, desk, worker->stage, s->n * s->pitch, 0);
+    if (plan_stack_reading(in, tile, s)) {
+        TRACE(rank_turn, RANK_TURN_STACK_IN_PLACE);
+        s->x = tile->view[SOURCE].at;
+        s->along = in->dims[0].step[SOURCE];
+    } else {
+        stage_part(in, tile, SOURCE, 0, s->n, BY_ROW, worker->stage);
+        s->x = widened(in, desk, worker->stage, s->n * s->pitch, 0);
+        s->along = (ptrdiff_t)(s->pitch * in->job.order.key_width);
+    }
     in->job.kernels->rank_stack(&in->question, s);
     BY_WIDTH(in->job.order.width, write_stack_as, in, tile, s);
 }
