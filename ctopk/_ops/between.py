@@ -24,13 +24,12 @@ def between(lower: Array, upper: Array, weight: Array | None, dtype: np.dtype[An
         if lower.dtype == object:
             weights = 0.5 if weight is None else weight.astype(object)
             return np.asarray(np.frompyfunc(_objects, 3, 1)(lower, upper, weights))
-        if weight is None:
-            work = np.float32 if dtype.itemsize < 4 else dtype
-            found = _mean(lower.astype(work, copy=False), upper.astype(work, copy=False))
-        elif lower.dtype.kind in "iu":
-            found = _from_nearer(lower, upper, _distance(lower, upper), weight)
-        else:
-            found = _floats(lower.astype(np.float64), upper.astype(np.float64), weight)
+        work = np.promote_types(dtype if dtype.kind == "f" else np.float32, np.float32)
+        if weight is not None and lower.dtype.kind in "iu":
+            distance = _distance(lower, upper).astype(np.float64)
+            return _from_nearer(lower, upper, distance, weight).astype(dtype, copy=False)
+        lower, upper = lower.astype(work, copy=False), upper.astype(work, copy=False)
+        found = _mean(lower, upper) if weight is None else _floats(lower, upper, weight)
         return found.astype(dtype, copy=False)
 
 
@@ -43,18 +42,22 @@ def _mean(lower: Array, upper: Array) -> Array:
 
 
 def _from_nearer(lower: Array, upper: Array, distance: Array, weight: Array) -> Array:
-    """Stepping from the nearer neighbour gives each of them exactly at its end."""
-    from_lower, from_upper = lower + distance * weight, upper - distance * (1 - weight)
-    return np.asarray(np.where(weight < 0.5, from_lower, from_upper))
+    """Stepping from the nearer neighbour gives each exactly at its end. `distance` is used up."""
+    goes_back = weight >= 0.5
+    distance *= (weight - goes_back).astype(distance.dtype, copy=False)
+    if goes_back.size == 1:
+        distance += upper if goes_back.item() else lower
+    else:
+        distance += np.where(goes_back, upper, lower)
+    return distance
 
 
 def _floats(lower: Array, upper: Array, weight: Array) -> Array:
-    distance = upper - lower
-    found = _from_nearer(lower, upper, distance, weight)
-    if (overflows := np.isinf(distance)).any():
-        overflows &= np.isfinite(lower) & np.isfinite(upper)
+    found = _from_nearer(lower, upper, upper - lower, weight)
+    if not np.isfinite(found).all():
+        overflows = np.isfinite(lower) & np.isfinite(upper) & ~np.isfinite(found)
         np.copyto(found, lower * (1 - weight) + upper * weight, where=overflows)
-    np.copyto(found, lower, where=lower == upper)
+        np.copyto(found, lower, where=lower == upper)
     return found
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from ctopk._core import _Count, _Flag, _NanOrOmit
     from ctopk._inputs.forms import Mask
 
+# `topk` finds a k this small two to five times as fast, and its other results take little room.
+_FEW = 3
+_LANE_BYTES_FOR_EACH_MORE = 512
+
 
 @dataclass(slots=True)
 class _Kth:
@@ -33,6 +37,10 @@ class _Kth:
 
     def select(self, data: NDArray[Any], competing: Mask, nan: Any) -> TopK:
         of = self.of
+        is_few = of.k <= _FEW + of.n * data.itemsize // _LANE_BYTES_FOR_EACH_MORE
+        if is_few and (of.axis is not None or data.flags.c_contiguous):
+            best = replace(of, largest=self.largest).select(data, competing, nan)
+            return TopK(*(part.take([-1], of.along) for part in best))
         axes = tuple(range(data.ndim)) if of.axis is None else (of.along,)
         found = _core.kth_of_array(data, of.k, axes, self.largest, nan, competing, of.threads)
         shape = (*found.indices.shape[: of.along], 1, *found.indices.shape[of.along :])

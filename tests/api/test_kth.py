@@ -57,6 +57,14 @@ def test_threads_change_nothing(shape, threads):
     oracle.assert_same(ctopk.kth(a, k, threads=threads), expected)
 
 
+def test_a_small_k_takes_the_way_of_topk(monkeypatch):
+    a = arrays.make(arrays.seeded(0), (3, 2000), "f4")
+    monkeypatch.setattr(ctopk._core, "kth_of_array", None)
+    check(a, 10, 1, where=np.arange(2000) % 3 > 0)
+    with pytest.raises(TypeError, match="not callable"):
+        ctopk.kth(a, 100)
+
+
 def test_one_lane_gives_scalars():
     found = ctopk.kth([4, 9, 6, 9], np.array([2]))
     assert type(found) is ctopk.TopK and found == (9, 3)
