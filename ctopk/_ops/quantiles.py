@@ -133,8 +133,24 @@ def median(
     """
     if where is not None:
         warn_if_reordered(True, a=a, where=where)
+    elif axis is None and keepdims is False and type(a) is np.ndarray and a.dtype.char in "fd":
+        return _median_of_floats(a, nan, threads)
     lanes = _read_lanes(a, axis, nan, where, keepdims, threads)
     return _quantiles(lanes, _HALF, "median", None).reshape(lanes.shape)[()]
+
+
+def _median_of_floats(a: NDArray[Any], nan: Any, threads: Any) -> Any:
+    """The commonest call. On a small array, the general way takes five times as long."""
+    axes = tuple(range(a.ndim))
+    lower, upper, _ = _core.neighbours_of_array(a, _HALF, axes, _omits(nan), None, False, threads)
+    low, high = lower.item(), upper.item()
+    return a.dtype.type(low / 2 + high / 2 if math.isinf(low + high) else (low + high) / 2)
+
+
+def _omits(nan: Any) -> bool:
+    if not (isinstance(nan, str) and nan in ("propagate", "omit")):
+        raise ValueError(f"nan must be 'propagate' or 'omit', not {nan!r}")
+    return nan == "omit"
 
 
 class _Lanes(NamedTuple):
@@ -162,8 +178,6 @@ def _read_fractions(q: Any) -> NDArray[Any]:
 
 
 def _read_lanes(a: Any, axis: Any, nan: Any, where: Any, keepdims: Any, threads: Any) -> _Lanes:
-    if not (isinstance(nan, str) and nan in ("propagate", "omit")):
-        raise ValueError(f"nan must be 'propagate' or 'omit', not {nan!r}")
     source = _by_value(read(a))
     shape = source.data.shape
     axes = tuple(range(len(shape)))
@@ -178,7 +192,7 @@ def _read_lanes(a: Any, axis: Any, nan: Any, where: Any, keepdims: Any, threads:
         axes,
         math.prod(shape[i] for i in axes),
         tuple(1 if i in axes else size for i, size in enumerate(shape) if keeps or i not in axes),
-        nan == "omit",
+        _omits(nan),
         both(both(read_where(where, shape), source.allowed), source.valid),
         threads,
     )

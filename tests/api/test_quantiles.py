@@ -141,6 +141,16 @@ def test_times(unit, method):
     assert np.isnat(ctopk.quantile(a, 0.5, method=method, where=False))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_one_median_of_floats_takes_a_shorter_way_to_the_same_bits(dtype, monkeypatch):
+    specials = arrays.special_values(np.dtype(dtype))
+    pairs = np.stack(np.meshgrid(specials, specials), -1).reshape(-1, 2)
+    expected = ctopk.median(pairs, 1, nan="omit")
+    monkeypatch.setattr("ctopk._ops.quantiles._read_lanes", None)
+    found = np.array([ctopk.median(pair, nan="omit") for pair in pairs])
+    assert np.array_equal(oracle.bits(found), oracle.bits(expected))
+
+
 def test_the_median_of_dates():
     days = np.array(["2024-01-01", "2024-01-04", "NaT"], "M8[D]")
     assert (
@@ -168,7 +178,7 @@ def test_times_and_floats_never_overflow():
     assert ctopk.quantile(spans, 0.75).astype(int) == pytest.approx(2**62)
     for dtype in ("f2", "f4", "f8"):
         most = np.finfo(dtype).max
-        assert ctopk.median(np.array([most, most])) == most
+        assert ctopk.median(np.array([most, most]), 0) == most
         found = ctopk.quantile(np.array([-most, most]), [0.5, 0.75])
         assert found.tolist() == pytest.approx([0, float(most) / 2])
 

@@ -1,10 +1,14 @@
 """Inputs made to mislead the methods that go by part of a key, or by a stand-in for an element."""
 
 import itertools
+import tracemalloc
 
+import arrays
 import numpy as np
 import pytest
 from oracle import check_topk
+
+import ctopk
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -140,3 +144,19 @@ def test_hidden_elements_among_real_ones_that_are_as_bad_as_can_be(dtype, n, k):
     check_every_rule(a, k, where=shown)
     check_every_rule(a[:, ::-1], k, where=shown)
     check_every_rule(a.T.copy(), k, 0, where=shown.T.copy())
+
+
+@pytest.mark.parametrize("pattern", ["mixed", "few values", "ascending", "descending"])
+def test_an_unsorted_half_of_a_long_lane_is_filtered_and_not_loaded(pattern):
+    a, k = arrays.make(arrays.seeded(pattern), 2**21, "f4", pattern), 2**20
+    best = ctopk.topk(a, k)
+    for threads in (1, 3):
+        found = ctopk.topk(a, k, sorted=False, threads=threads)
+        assert np.array_equal(np.sort(found.indices), np.sort(best.indices))
+    peaks = []
+    for count in (k, k + 1):
+        tracemalloc.start()
+        ctopk.topk(a, count, sorted=False, threads=1)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[0] < 0.9 * peaks[1]

@@ -52,6 +52,14 @@ struct stretch {
     ptrdiff_t ahead; /* from what is read to what should be prefetched */
 };
 
+/* The most elements that a pass takes in one step. */
+enum { MOST_STEP_LENGTH = 32 };
+
+struct last_step {
+    char x[MOST_STEP_LENGTH * 4];
+    uint8_t mask[MOST_STEP_LENGTH];
+};
+
 enum { MOST_FENCES = 24 };
 
 /* Rising keys that divide a lane. A pass counts the keys below each, and keeps those that are below

@@ -125,7 +125,7 @@ CTOPK_API const char *ctopk_status_string(ctopk_status status) {
     case CTOPK_ERROR_SETTING: return "a row's sampling setting is out of range";
     case CTOPK_ERROR_LOGIT: return "a logit is NaN or +infinity";
     case CTOPK_ERROR_NO_TOKEN: return "no token of a row competes";
-    case CTOPK_ERROR_FRACTION: return "there are no fractions, or they fall or leave [0, 1]";
+    case CTOPK_ERROR_FRACTION: return "no fractions, or not rising within [0, 1]";
     default: return "unknown status";
     }
 }

@@ -5,7 +5,7 @@
 #include "plan_sort.h"
 
 /* Elements of each lane in a sampled run: together a vector or more, and about a cache line. */
-static size_t run_length(size_t w, size_t lanes) {
+NO_INLINE size_t run_length(size_t w, size_t lanes) {
     return lanes == 1 ? max_size(SAMPLE_RUN, MAX_VECTOR_BYTES / w)
                       : divide_up(CACHE_LINE, lanes * w);
 }
@@ -95,7 +95,12 @@ static size_t plan_survey(const struct job *job, bool masked, size_t n, size_t k
 
 /* Records to gather before cutting them back to k; n if all elements are loaded. */
 NO_INLINE size_t plan_capacity(const struct job *job, bool panel, size_t n, size_t k) {
-    if (job->options.kind == CTOPK_KIND_SORT || n <= SHORT_LANE || k >= n / LOAD_FRACTION) return n;
+    if (job->options.kind == CTOPK_KIND_SORT || n <= SHORT_LANE) return n;
+    if (k >= n / LOAD_FRACTION) {
+        const bool may_halve =
+            job->options.flags & CTOPK_UNSORTED && job->order.width >= 4 && !panel;
+        return may_halve && n >= HALVED_LEAST_N && k <= n / 2 ? k + k / 2 : n;
+    }
     if (n <= 2 * ALWAYS_SORT && k > COUNTED_K && k >= n / SORTED_LOAD_FRACTION) return n;
     if (panel && k >= n / PANEL_LOAD_FRACTION + 4 && n <= PANEL_LOADED_MOST_N) return n;
     return min_size(n, 2 * k + ROOM_LEAST +

@@ -21,6 +21,9 @@ enum {
     SHORT_LANE = 48,
     /* Nor does one pay once k is a third of n. */
     LOAD_FRACTION = 3,
+    /* Except up to a half of a lane this long, whose records would not stay in the cache. That is
+     * for unsorted results only: a sort of all the records can use any order that they have. */
+    HALVED_LEAST_N = 1 << 21,
     /* In a panel it stops paying sooner, as survivors go to their lanes one by one. */
     PANEL_LOAD_FRACTION = 14,
     /* But longer lanes cannot be loaded a cache line's worth at a time, and still fit POOL_BYTES.

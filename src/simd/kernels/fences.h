@@ -41,36 +41,30 @@ V_INLINE size_t sum_of_slots(size_t w, vec_t v) {
     return (uint32_t)v_first(w, v);
 }
 
-/* A pass takes this many elements in a step. */
-#define STEP_VECTORS 4
+/* A pass goes by steps of some vectors. */
+#define STEP_VECTORS ((size_t)(ISA_SLOTS(4) > 1 ? 4 : 1))
 #define STEP_LENGTH(w) (STEP_VECTORS * ISA_SLOTS(w))
 
-struct last_step {
-    char x[STEP_VECTORS * MAX_VECTOR_BYTES];
-    uint8_t mask[STEP_VECTORS * KEY_SLOTS];
-};
-
-/* Makes a stretch one step, which has what is left of it from `first` on and otherwise hidden
- * elements. Returns how many of those come before. */
-V_INLINE size_t take_last_step(size_t w, struct stretch *in, size_t first, struct last_step *copy) {
+/* The step that ends where a stretch does, with all hidden but what the whole steps have left. */
+V_INLINE struct stretch last_step_of(size_t w, struct stretch in, struct last_step *copy) {
     static const uint64_t zeros_then_ones[] = {0,          0,          0,          0,
                                                UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    const size_t left = in->length - first, before = STEP_LENGTH(w) - left;
-    if (first) {
-        in->x += (first - before) * w;
+    const size_t step = STEP_LENGTH(w);
+    const size_t left = in.length & (step - 1), before = step - left;
+    struct stretch last = {copy->x, copy->mask, step, 0};
+    if (in.length > step) {
+        last.x = in.x + (in.length - step) * w;
     } else {
-        memset(copy->x, 0, before * w);
-        memcpy(copy->x + before * w, in->x, left * w);
-        in->x = copy->x;
+        memset(copy->x, 0, sizeof copy->x);
+        memcpy(copy->x + before * w, in.x, left * w);
     }
-    if (in->mask) {
+    if (in.mask) {
         memset(copy->mask, 0, sizeof copy->mask);
-        memcpy(copy->mask + before, in->mask + first, left);
+        memcpy(copy->mask + before, in.mask + (in.length - left), left);
+    } else {
+        last.mask = (const uint8_t *)zeros_then_ones + MOST_STEP_LENGTH - before;
     }
-    in->mask =
-        in->mask ? copy->mask : (const uint8_t *)zeros_then_ones + sizeof copy->mask - before;
-    in->length = STEP_LENGTH(w);
-    return before;
+    return last;
 }
 
 /* A pass that is under way. */
@@ -118,7 +112,9 @@ V_INLINE void sift_all(size_t w, struct sifting *s, struct fences *f) {
     vec_t keys[STEP_VECTORS], less[STEP_VECTORS];
     for (bool hopes = !s->in.mask; load_step(w, s, keys);) {
         UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) less[j] = v_less(w, keys[j], top);
-        hopes = hopes && v_all(v_and(v_and(less[0], less[1]), v_and(less[2], less[3])));
+        vec_t all = less[0];
+        UNROLL_SHORT for (size_t j = 1; j < STEP_VECTORS; j++) all = v_and(all, less[j]);
+        hopes = hopes && v_all(all);
         if (hopes) {
             UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++, s->kept += ISA_SLOTS(w) * w)
                 v_store(w, s->kept, keys[j]);
@@ -160,8 +156,9 @@ V_INLINE void sift_by_any(size_t w, struct sifting *s, struct fences *f) {
         for (size_t i = 0; i < count; i++) {
             UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) less[j] =
                 v_less(w, keys[j], at[i]);
-            below[i] = v_sub(w, below[i],
-                             v_add(w, v_add(w, less[0], less[1]), v_add(w, less[2], less[3])));
+            vec_t sum = less[0];
+            UNROLL_SHORT for (size_t j = 1; j < STEP_VECTORS; j++) sum = v_add(w, sum, less[j]);
+            below[i] = v_sub(w, below[i], sum);
             if (!(edges >> i & 1)) continue;
             UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) inside[j] =
                 v_xor(inside[j], less[j]);
@@ -183,8 +180,8 @@ V_INLINE size_t sift_as(size_t w, const struct question *q, const struct stretch
         case FENCES_ANY: sift_by_any(w, &s, f); break;
         }
         f->shown += s.done;
-        if (s.done == s.in.length) break;
-        take_last_step(w, &s.in, s.done, &copy);
+        if (s.done == s.in.length || STEP_LENGTH(w) == 1) break;
+        s.in = last_step_of(w, s.in, &copy);
     }
     f->shown -= sum_of_slots(w, s.hidden);
     return (size_t)(s.kept - kept) / w;
@@ -206,10 +203,10 @@ V_INLINE size_t find_tie_as(size_t w, const struct question *q, struct stretch i
     struct last_step copy;
     for (size_t first = 0, i = 0; first < length; first += STEP_LENGTH(w), i += STEP_LENGTH(w)) {
         uint32_t bits = 0;
-        size_t before = 0;
-        if (length - first < STEP_LENGTH(w)) before = take_last_step(w, &in, first, &copy), i = 0;
+        const size_t start = length - first < STEP_LENGTH(w) ? length - STEP_LENGTH(w) : first;
+        if (start != first) in = last_step_of(w, in, &copy), i = 0;
         prefetch_bytes(in.x + i * w, in.ahead, STEP_LENGTH(w) * w);
-        UNROLL_SHORT for (size_t j = 0; j < STEP_LENGTH(w); j += slots) {
+        UNROLL for (size_t j = 0; j < STEP_VECTORS * slots; j += slots) {
             vec_t equal = v_equal(w, asked_keys(w, merges, &o, in.x + (i + j) * w), v_set(w, key));
             if (in.mask) equal = v_less(w, equal, hidden_slots(w, in.mask + i + j));
             bits |= v_bits(w, equal) << j;
@@ -217,7 +214,7 @@ V_INLINE size_t find_tie_as(size_t w, const struct question *q, struct stretch i
         if (!bits) continue;
         if (count_bits(bits) > *ties) {
             for (; *ties; --*ties) bits &= bits - 1;
-            return first + first_bit(bits) - before;
+            return start + first_bit(bits);
         }
         *ties -= count_bits(bits);
     }

@@ -26,11 +26,24 @@ FORCE_INLINE size_t sampled_index(size_t i, uint64_t part) {
     return (size_t)((i * part >> PART_BITS) + (mixed * (part >> PART_BITS) >> PART_BITS));
 }
 
-FORCE_INLINE void copy_sampled_as(size_t w, const struct inquiry *in, size_t operand, const char *x,
-                                  size_t first, size_t count, char *to) {
+FORCE_INLINE void copy_scattered_as(size_t w, const char *const *from, size_t count, char *to) {
+    for (size_t i = 0; i < count; i++) memcpy(to + i * w, from[i], w);
+}
+
+/* Many elements are prefetched before any is read, so that they wait for memory together. */
+NO_INLINE void copy_sampled(size_t w, const struct inquiry *in, size_t operand, const char *x,
+                            size_t first, size_t count, char *to) {
+    enum { TOGETHER = 64 };
     const uint64_t part = sampled_part(in);
-    for (size_t i = 0; i < count; i++)
-        memcpy(to + i * w, x + offset_in_lane(in, operand, sampled_index(first + i, part)), w);
+    for (size_t done = 0; done < count; done += TOGETHER) {
+        const size_t some = min_size(count - done, TOGETHER);
+        const char *from[TOGETHER];
+        for (size_t i = 0; i < some; i++) {
+            from[i] = x + offset_in_lane(in, operand, sampled_index(first + done + i, part));
+            prefetch(from[i], 0);
+        }
+        BY_WIDTH_OR_BYTE(w, copy_scattered_as, from, some, to + done * w);
+    }
 }
 
 /* Puts the sample's keys that are below the top in the pool, and counts them by a fence there. */
@@ -40,11 +53,11 @@ static void load_sample(const struct inquiry *in, struct worker *worker, const s
     struct block block = {{{worker->stage, 0, 0}, {NULL, 0, 0}}, 0, 0};
     for (size_t first = 0; first < in->sample; first += block.length) {
         block.length = min_size(in->block, in->sample - first);
-        BY_WIDTH(job->order.width, copy_sampled_as, in, SOURCE,
-                 element_at(&tile->view[SOURCE], lane, 0), first, block.length, worker->stage);
+        copy_sampled(job->order.width, in, SOURCE, element_at(&tile->view[SOURCE], lane, 0), first,
+                     block.length, worker->stage);
         if (tile->view[MASK].at)
-            copy_sampled_as(1, in, MASK, element_at(&tile->view[MASK], lane, 0), first,
-                            block.length, block.view[MASK].at = worker->stage_mask);
+            copy_sampled(1, in, MASK, element_at(&tile->view[MASK], lane, 0), first, block.length,
+                         block.view[MASK].at = worker->stage_mask);
         const struct stretch stretch = stretch_of(in, desk_of(in, worker), &block, 0);
         job->kernels->sift(&in->question, &stretch, &s->fences,
                            s->pool + s->fences.below[0] * job->order.key_width);

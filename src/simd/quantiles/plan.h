@@ -179,7 +179,7 @@ static void carve_searches(struct arena *arena, const struct inquiry *in, bool l
 }
 
 /* Returns the room for a copy of the fractions, unless the arena only measures. */
-static double *carve_inquiry(struct arena *arena, struct inquiry *in) {
+NO_INLINE double *carve_inquiry(struct arena *arena, struct inquiry *in) {
     const struct job *job = &in->job;
     const size_t count = job->plan.workers;
     const bool is_stack = in->method == RANK_SORTED;

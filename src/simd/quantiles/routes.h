@@ -12,44 +12,53 @@ FORCE_INLINE char *place_of_neighbour(const struct inquiry *in, const struct til
            fraction * in->job.lanes * in->job.order.width;
 }
 
+NO_INLINE void store_element(size_t w, char *to, int64_t element) {
+    BY_WIDTH(w, store_int, to, element);
+}
+
 /* An index of n is padding. */
-FORCE_INLINE void write_kth_as(size_t w, const struct inquiry *in, const struct tile *tile,
-                               size_t lane, size_t index) {
+NO_INLINE void write_kth(const struct inquiry *in, const struct tile *tile, size_t lane,
+                         size_t index) {
+    const struct order *o = &in->job.order;
     const struct view *view = tile->view;
     if (view[INDICES].at) store_int(8, element_at(&view[INDICES], lane, 0), (int64_t)index);
     if (!view[VALUES].at) return;
-    char *to = element_at(&view[VALUES], lane, 0);
-    if (index < tile->n)
-        memcpy(to, element_at(&view[SOURCE], lane, 0) + offset_in_lane(in, SOURCE, index), w);
-    else
-        store_int(w, to, in->job.order.padding);
+    const char *x = element_at(&view[SOURCE], lane, 0);
+    store_element(o->width, element_at(&view[VALUES], lane, 0),
+                  index < tile->n
+                      ? BY_WIDTH(o->width, load_int, x + offset_in_lane(in, SOURCE, index))
+                      : o->padding);
 }
 
 /* ---- Lanes in slots ---- */
 
-FORCE_INLINE void write_stack_as(size_t w, const struct inquiry *in, const struct tile *tile,
-                                 const struct stack *s) {
+/* A stack's results are elements, or else the keys of narrow ones. */
+FORCE_INLINE void write_row_as(size_t w, struct order o, const char *from, size_t lanes, char *to,
+                               ptrdiff_t across) {
     const size_t kw = max_size(w, 4);
+    for (size_t lane = 0; lane < lanes; lane++) {
+        const int64_t found = load_int(kw, from + lane * kw);
+        store_int(w, to + (ptrdiff_t)lane * across, w < 4 ? element_of(&o, found) : found);
+    }
+}
+
+static void write_stack(const struct inquiry *in, const struct tile *tile, const struct stack *s) {
+    const size_t w = in->job.order.width, kw = in->job.order.key_width;
     const ptrdiff_t across = tile->view[VALUES].across;
-    const struct order o = in->job.order;
     for (size_t lane = 0; (in->question.k || tile->view[INDICES].at) && lane < s->lanes; lane++) {
-        const int64_t number = load_int(kw, s->numbers + lane * kw);
+        const int64_t number = BY_KEY_WIDTH(kw, load_int, s->numbers + lane * kw);
         if (in->question.k)
-            write_kth_as(w, in, tile, lane, (size_t)number);
+            write_kth(in, tile, lane, (size_t)number);
         else
             store_int(8, element_at(&tile->view[INDICES], lane, 0), number);
     }
     for (size_t row = 0; !in->question.k && row < 2 * in->question.count; row++) {
         const char *from = s->neighbours + row * s->pitch * kw;
         char *to = place_of_neighbour(in, tile, 0, row / 2, row % 2);
-        if (across == (ptrdiff_t)kw && w == kw) {
+        if (across == (ptrdiff_t)kw && w == kw)
             memcpy(to, from, s->lanes * w);
-            continue;
-        }
-        for (size_t lane = 0, lanes = s->lanes; lane < lanes; lane++) {
-            const int64_t found = load_int(kw, from + lane * kw);
-            store_int(w, to + (ptrdiff_t)lane * across, w < 4 ? element_of(&o, found) : found);
-        }
+        else
+            BY_WIDTH(w, write_row_as, in->job.order, from, s->lanes, to, across);
     }
 }
 
@@ -71,7 +80,7 @@ static void run_stack(const struct inquiry *in, struct worker *worker, const str
         s->along = (ptrdiff_t)(s->pitch * in->job.order.key_width);
     }
     in->job.kernels->rank_stack(&in->question, s);
-    BY_WIDTH(in->job.order.width, write_stack_as, in, tile, s);
+    write_stack(in, tile, s);
 }
 
 /* ---- Lanes with a search each ---- */
@@ -160,12 +169,12 @@ static void find_indices(const struct inquiry *in, struct worker *worker, const 
     }
 }
 
-FORCE_INLINE void write_search_as(size_t w, const struct inquiry *in, const struct tile *tile,
-                                  size_t lane, const struct search *s) {
+static void write_search(const struct inquiry *in, const struct tile *tile, size_t lane,
+                         const struct search *s) {
     const struct question *q = &in->question;
     const struct target *t = s->targets;
     if (q->k) {
-        write_kth_as(w, in, tile, lane, s->index);
+        write_kth(in, tile, lane, s->index);
         return;
     }
     if (tile->view[INDICES].at)
@@ -179,8 +188,8 @@ FORCE_INLINE void write_search_as(size_t w, const struct inquiry *in, const stru
             keys[1] = t[ranks.upper - ranks.lower].key;
         }
         for (size_t side = 0; side < 2; side++)
-            store_int(w, place_of_neighbour(in, tile, lane, i, side),
-                      element_of(&in->job.order, keys[side]));
+            store_element(in->job.order.width, place_of_neighbour(in, tile, lane, i, side),
+                          element_of(&in->job.order, keys[side]));
     }
 }
 
@@ -202,7 +211,7 @@ static void run_searches(const struct inquiry *in, struct worker *worker, const 
     }
     if (in->question.k) find_indices(in, worker, tile);
     for (size_t lane = 0; lane < tile->lanes; lane++)
-        BY_WIDTH(in->job.order.width, write_search_as, in, tile, lane, &desk->searches[lane]);
+        write_search(in, tile, lane, &desk->searches[lane]);
 }
 
 static void run_inquiry_tile(struct worker *worker, const void *context, size_t number) {
