@@ -133,14 +133,19 @@ def median(
     """
     if where is not None:
         warn_if_reordered(True, a=a, where=where)
-    elif axis is None and keepdims is False and type(a) is np.ndarray and a.dtype.char in "fd":
+    is_floats = type(a) is np.ndarray and a.dtype.char in "fd"
+    if is_floats and where is None and keepdims is False and _is_all(a, axis):
         return _median_of_floats(a, nan, threads)
     lanes = _read_lanes(a, axis, nan, where, keepdims, threads)
     return _quantiles(lanes, _HALF, "median", None).reshape(lanes.shape)[()]
 
 
-def _median_of_floats(a: NDArray[Any], nan: Any, threads: Any) -> Any:
-    """The commonest call. On a small array, the general way takes five times as long."""
+def _is_all(a: Any, axis: Any) -> bool:
+    return axis is None or (a.ndim == 1 and type(axis) is int and axis in (0, -1))
+
+
+def _median_of_floats(a: Any, nan: Any, threads: Any) -> Any:
+    """The commonest call. On a small array, the general way takes three times as long."""
     axes = tuple(range(a.ndim))
     lower, upper, _ = _core.neighbours_of_array(a, _HALF, axes, _omits(nan), None, False, threads)
     low, high = lower.item(), upper.item()
@@ -215,6 +220,8 @@ def _by_value(source: Input) -> Input:
 def _quantiles(lanes: _Lanes, fractions: NDArray[Any], method: str, least: Any) -> NDArray[Any]:
     """A row for each of some rising fractions. `least` is a dtype that an interpolation gets."""
     source = lanes.source
+    # The counts give each lane's position, and show the empty lanes where no NaN can. Floats that
+    # have a meaning stand for objects among which there is a NaN.
     holds_nan = source.meaning is None and source.data.dtype.kind not in "biu"
     may_vary = lanes.counting is not None or (lanes.omits and source.data.dtype.kind not in "biu")
     is_counted = method in ("linear", "nearest") and may_vary

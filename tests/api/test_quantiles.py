@@ -178,7 +178,7 @@ def test_times_and_floats_never_overflow():
     assert ctopk.quantile(spans, 0.75).astype(int) == pytest.approx(2**62)
     for dtype in ("f2", "f4", "f8"):
         most = np.finfo(dtype).max
-        assert ctopk.median(np.array([most, most]), 0) == most
+        assert ctopk.median(np.array([[most, most]]), 1) == most
         found = ctopk.quantile(np.array([-most, most]), [0.5, 0.75])
         assert found.tolist() == pytest.approx([0, float(most) / 2])
 
@@ -278,8 +278,12 @@ def test_bools_and_bfloat16():
 def test_the_input_is_neither_written_nor_copied(view, axis):
     a = view(arrays.seeded(0).standard_normal((40, 300, 400), np.float32))
     a.flags.writeable = False
-    calls = [lambda: ctopk.median(a, axis), lambda: ctopk.quantile(a, np.arange(20) / 19, axis)]
-    for call in [*calls, lambda: ctopk.kth(a, a.size // 3, None)]:
+    calls = [
+        lambda: ctopk.median(a, axis, threads=1),
+        lambda: ctopk.quantile(a, np.arange(20) / 19, axis, threads=1),
+        lambda: ctopk.kth(a, a.size // 3, None, threads=1),
+    ]
+    for call in calls:
         tracemalloc.start()
         call()
         peak = tracemalloc.get_traced_memory()[1]

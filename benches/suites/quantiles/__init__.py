@@ -52,7 +52,7 @@ CASES = {
     "rows-1000": Case((4096, 1000), 2),
     "stack": Case((31, 512, 512), 4, 0),
     "stack-nan": Case((31, 512, 512), 4, 0, nans=0.03),
-    # These have no target but to lead.
+    # These need only lead, and the last not even that.
     "long-i16": Case((LONG,), 1, dtype="int16"),
     "long-nan": Case((LONG,), 1, nans=0.03),
     "rows-10000": Case((512, 10_000), 1),

@@ -4,7 +4,8 @@
 
 #include "../driver/run.h"
 #include "../driver/validate.h"
-#include "routes.h"
+#include "passes.h"
+#include "stacks.h"
 
 /* Fractions do not depend on the order of a lane's elements, so those are taken as they lie. */
 static void sort_lane_dims(struct inquiry *in) {
@@ -119,6 +120,20 @@ static ctopk_status copy_fractions(const double *given, size_t count, double *co
         before = bits;
     }
     return CTOPK_OK;
+}
+
+static void run_inquiry_tile(struct worker *worker, const void *context, size_t number) {
+    const struct inquiry *in = (const struct inquiry *)context;
+    struct tile tile;
+    seek_tile(&in->job, number, &tile);
+    for (size_t first = 0; first < tile.lanes && !has_stopped(worker); first += in->batch) {
+        const struct tile batch = part_of(&tile, first, in->batch);
+        switch (in->method) {
+        case RANK_SORTED: run_stack(in, worker, &batch); break;
+        case RANK_LOADED:
+        case RANK_BRACKETED: run_searches(in, worker, &batch); break;
+        }
+    }
 }
 
 static ctopk_status run_inquiry(struct inquiry *in, const double *fractions) {

@@ -23,7 +23,7 @@ enum {
     /* Up to this size of its keys, a sample and a pass cost a lane more than introselect on the
      * whole. Further fractions have brackets of their own, so each adds half as much again. */
     LOADED_MOST_BYTES = 32768,
-    MOST_PLANNED_FRACTIONS = 8,
+    MOST_PLANNED_FRACTIONS = 8, /* more take further passes, in the same scratch */
     /* Tenths of a standard deviation of safety on each side of a bracket: one lane in 1,000 misses,
      * and takes about five more passes. */
     BRACKET_MARGIN = 33,
@@ -37,11 +37,13 @@ enum {
     /* What a sampled element costs, against one in the pool. */
     SAMPLED_COST = 4,
     SAMPLE_MOST = 1 << 22, /* as taking it cannot be cancelled */
-    /* Lanes that share cache lines are read together, as many as fill this many bytes. */
+    /* Lanes that share cache lines are read together, as many as fill this many bytes, and have no
+     * more than this many fractions between them. */
     SHARED_ROW_BYTES = 128,
-    BATCH_TARGETS = 4096,
-    /* Cycles for each element. */
-    SIFT_WORK_FRACTION = 2,
+    BATCH_FRACTIONS = 4096,
+    /* A pass takes this many elements in a cycle, and the other methods this many cycles for one.
+     */
+    SIFTED_PER_CYCLE = 2,
     SELECT_WORK = 2,
 };
 
@@ -78,56 +80,69 @@ static void plan_bracket(struct inquiry *in, size_t fractions) {
 /* An odd number of cache lines of elements or of their mask, so that rows spread over the cache. */
 static size_t stage_pitch(size_t length) { return round_up(length, CACHE_LINE) | CACHE_LINE; }
 
-static void plan_inquiry(struct inquiry *in) {
-    struct job *job = &in->job;
-    struct plan *plan = &job->plan;
-    const size_t n = job->whole.n, w = job->order.width, kw = job->order.key_width;
-    const size_t fractions = min_size(in->question.count, MOST_PLANNED_FRACTIONS);
+/* Also picks the dimension that tiles divide: the innermost, unless it leaves slots empty. */
+static enum rank_method plan_rank_method(struct job *job, size_t fractions) {
+    const size_t n = job->whole.n, kw = job->order.key_width;
     const size_t sorted_most =
         (kw == 8 ? WIDE_SORTED_MOST_N : SORTED_MOST_N) * min_size(fractions, SORTED_MOST_GAIN);
-    const size_t loaded_most = LOADED_MOST_BYTES / kw * (1 + fractions) / 2;
-    memset(plan, 0, sizeof *plan);
-    simplify_dims(job);
-    for (size_t d = 1; n <= sorted_most && d < job->ndim; d++) {
-        const size_t lanes = job->dims[plan->tile_dim].size;
-        if (lanes < KEY_SLOTS && job->dims[d].size > lanes) plan->tile_dim = d;
-    }
-    const size_t lanes = job->dims[plan->tile_dim].size;
-    const size_t across = magnitude(job->dims[plan->tile_dim].step[SOURCE]);
+    if (n > LOADED_MOST_BYTES / kw * (1 + fractions) / 2) return RANK_BRACKETED;
+    if (!n || n > sorted_most || !has_vectors(job)) return RANK_LOADED;
+    size_t lanes = job->dims[0].size;
+    for (size_t d = 1; d < job->ndim && lanes < KEY_SLOTS; d++)
+        if (job->dims[d].size > lanes) job->plan.tile_dim = d, lanes = job->dims[d].size;
+    return lanes >= SORTED_LEAST_LANES ? RANK_SORTED : RANK_LOADED;
+}
+
+/* How much is read at once, and how it lies in the stage. */
+static void plan_reads(struct inquiry *in) {
+    const struct dim *dim = &in->job.dims[in->job.plan.tile_dim];
+    const size_t n = in->job.whole.n, w = in->job.order.width, kw = in->job.order.key_width;
+    const size_t across = magnitude(dim->step[SOURCE]);
     const bool shares_lines = across && across < least_step(in);
-    const bool is_short = n && n <= sorted_most;
-    in->method = has_vectors(job) && is_short && lanes >= SORTED_LEAST_LANES ? RANK_SORTED
-                 : n <= loaded_most                                          ? RANK_LOADED
-                                                                             : RANK_BRACKETED;
-    const double work = in->method == RANK_BRACKETED ? (double)n / SIFT_WORK_FRACTION
-                                                     : (double)n * SELECT_WORK + SELECT_WORK;
-    plan->workers = plan_workers(&job->options, work * (double)job->lanes);
-    plan->tile_layers = plan->least_lanes = 1;
-    in->sample = 0;
-    in->capacity = n;
-    if (in->method == RANK_BRACKETED) plan_bracket(in, fractions);
     if (in->method == RANK_SORTED) {
         const size_t least = shares_lines ? STACK_ROW_BYTES / kw : KEY_SLOTS;
         const size_t bytes = shares_lines ? STACK_BYTES : TURNED_STACK_BYTES;
-        in->batch = min_size(max_size(bytes / kw / n / KEY_SLOTS * KEY_SLOTS, least), lanes);
+        in->batch = min_size(max_size(bytes / kw / n / KEY_SLOTS * KEY_SLOTS, least), dim->size);
         in->block = n;
-        in->pitch = round_up(in->batch * kw, MAX_VECTOR_BYTES);
-        in->pitch = (in->pitch % (4 * CACHE_LINE) ? in->pitch : in->pitch + CACHE_LINE) / kw;
+        /* Rows that are a multiple of four cache lines apart would crowd into few sets. */
+        const size_t row = round_up(in->batch * kw, MAX_VECTOR_BYTES);
+        in->pitch = (row % (4 * CACHE_LINE) ? row : row + CACHE_LINE) / kw;
     } else {
-        const size_t most = min_size(lanes, BATCH_TARGETS / in->question.count);
+        const size_t most = min_size(dim->size, BATCH_FRACTIONS / in->question.count);
         in->batch = max_size(shares_lines ? min_size(SHARED_ROW_BYTES / across, most) : 1, 1);
         in->block = min_size(max_size(n, 1), min_size(STAGE, COPY_BYTES / w / in->batch));
         in->pitch = stage_pitch(in->block);
     }
+}
+
+/* Threads take whole tiles if those divide well enough, and otherwise share each pass. */
+static void plan_sharing(struct inquiry *in) {
+    struct job *job = &in->job;
+    struct plan *plan = &job->plan;
+    const size_t n = job->whole.n, lanes = job->dims[plan->tile_dim].size;
+    const double work = in->sample ? (double)n / SIFTED_PER_CYCLE : (double)(n + 1) * SELECT_WORK;
+    const size_t workers = plan_workers(&job->options, work * (double)job->lanes);
+    const size_t team = in->sample ? plan_workers(&job->options, work * (double)in->batch) : 1;
+    plan->tile_layers = plan->least_lanes = 1;
     plan->tile_lanes = min_size(round_up((size_t)(TILE_WORK / work) + 1, in->batch), lanes);
     plan->tiles = count_tiles(job);
     /* In effect, how many would be busy if each took whole tiles. */
-    const double busy = (double)plan->tiles / (double)divide_up(plan->tiles, plan->workers);
-    const size_t team =
-        in->method == RANK_BRACKETED ? plan_workers(&job->options, work * (double)in->batch) : 1;
+    const double busy = (double)plan->tiles / (double)divide_up(plan->tiles, workers);
     plan->split = (double)team * 100 > SPLIT_ADVANTAGE * busy;
-    plan->workers = plan->split ? team : min_size(plan->workers, plan->tiles);
+    plan->workers = plan->split ? team : min_size(workers, plan->tiles);
     plan->share = plan->split ? round_up(divide_up(n, team), in->block) : n;
+}
+
+static void plan_inquiry(struct inquiry *in) {
+    const size_t fractions = min_size(in->question.count, MOST_PLANNED_FRACTIONS);
+    memset(&in->job.plan, 0, sizeof in->job.plan);
+    simplify_dims(&in->job);
+    in->method = plan_rank_method(&in->job, fractions);
+    in->sample = 0;
+    in->capacity = in->job.whole.n;
+    if (in->method == RANK_BRACKETED) plan_bracket(in, fractions);
+    plan_reads(in);
+    plan_sharing(in);
 }
 
 /* A pass has too much arithmetic for the hardware to keep far enough ahead of it. */

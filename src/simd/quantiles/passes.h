@@ -1,89 +1,9 @@
-/* Takes a tile of an inquiry by its method, and writes the results. */
-#ifndef CTOPK_QUANTILES_ROUTES_H
-#define CTOPK_QUANTILES_ROUTES_H
+/* The route for longer lanes: passes over a batch of them, until each one's search is done. */
+#ifndef CTOPK_QUANTILES_PASSES_H
+#define CTOPK_QUANTILES_PASSES_H
 
+#include "results.h"
 #include "search.h"
-
-/* Where a lane's lower or upper neighbour of a fraction goes. */
-FORCE_INLINE char *place_of_neighbour(const struct inquiry *in, const struct tile *tile,
-                                      size_t lane, size_t fraction, bool is_upper) {
-    const ptrdiff_t offset = element_at(&tile->view[VALUES], lane, 0) - in->lower;
-    return (is_upper ? in->upper : in->lower) + offset +
-           fraction * in->job.lanes * in->job.order.width;
-}
-
-NO_INLINE void store_element(size_t w, char *to, int64_t element) {
-    BY_WIDTH(w, store_int, to, element);
-}
-
-/* An index of n is padding. */
-NO_INLINE void write_kth(const struct inquiry *in, const struct tile *tile, size_t lane,
-                         size_t index) {
-    const struct order *o = &in->job.order;
-    const struct view *view = tile->view;
-    if (view[INDICES].at) store_int(8, element_at(&view[INDICES], lane, 0), (int64_t)index);
-    if (!view[VALUES].at) return;
-    const char *x = element_at(&view[SOURCE], lane, 0);
-    store_element(o->width, element_at(&view[VALUES], lane, 0),
-                  index < tile->n
-                      ? BY_WIDTH(o->width, load_int, x + offset_in_lane(in, SOURCE, index))
-                      : o->padding);
-}
-
-/* ---- Lanes in slots ---- */
-
-/* A stack's results are elements, or else the keys of narrow ones. */
-FORCE_INLINE void write_row_as(size_t w, struct order o, const char *from, size_t lanes, char *to,
-                               ptrdiff_t across) {
-    const size_t kw = max_size(w, 4);
-    for (size_t lane = 0; lane < lanes; lane++) {
-        const int64_t found = load_int(kw, from + lane * kw);
-        store_int(w, to + (ptrdiff_t)lane * across, w < 4 ? element_of(&o, found) : found);
-    }
-}
-
-static void write_stack(const struct inquiry *in, const struct tile *tile, const struct stack *s) {
-    const size_t w = in->job.order.width, kw = in->job.order.key_width;
-    const ptrdiff_t across = tile->view[VALUES].across;
-    for (size_t lane = 0; (in->question.k || tile->view[INDICES].at) && lane < s->lanes; lane++) {
-        const int64_t number = BY_KEY_WIDTH(kw, load_int, s->numbers + lane * kw);
-        if (in->question.k)
-            write_kth(in, tile, lane, (size_t)number);
-        else
-            store_int(8, element_at(&tile->view[INDICES], lane, 0), number);
-    }
-    for (size_t row = 0; !in->question.k && row < 2 * in->question.count; row++) {
-        const char *from = s->neighbours + row * s->pitch * kw;
-        char *to = place_of_neighbour(in, tile, 0, row / 2, row % 2);
-        if (across == (ptrdiff_t)kw && w == kw)
-            memcpy(to, from, s->lanes * w);
-        else
-            BY_WIDTH(w, write_row_as, in->job.order, from, s->lanes, to, across);
-    }
-}
-
-static void run_stack(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
-    struct desk *desk = desk_of(in, worker);
-    struct stack *s = &desk->stack;
-    s->lanes = tile->lanes;
-    s->n = tile->n;
-    s->pitch = in->pitch;
-    s->mask = tile->view[MASK].at ? (const uint8_t *)worker->stage_mask : NULL;
-    if (s->mask) stage_part(in, tile, MASK, 0, s->n, BY_ROW, worker->stage_mask);
-    if (plan_stack_reading(in, tile, s)) {
-        TRACE(rank_turn, RANK_TURN_STACK_IN_PLACE);
-        s->x = tile->view[SOURCE].at;
-        s->along = in->dims[0].step[SOURCE];
-    } else {
-        stage_part(in, tile, SOURCE, 0, s->n, BY_ROW, worker->stage);
-        s->x = widened(in, desk, worker->stage, s->n * s->pitch, 0);
-        s->along = (ptrdiff_t)(s->pitch * in->job.order.key_width);
-    }
-    in->job.kernels->rank_stack(&in->question, s);
-    write_stack(in, tile, s);
-}
-
-/* ---- Lanes with a search each ---- */
 
 /* Only lanes of some length ask, as each tile has asked already. */
 FORCE_INLINE bool stops_before(const struct inquiry *in, struct worker *worker, size_t first) {
@@ -212,20 +132,6 @@ static void run_searches(const struct inquiry *in, struct worker *worker, const 
     if (in->question.k) find_indices(in, worker, tile);
     for (size_t lane = 0; lane < tile->lanes; lane++)
         write_search(in, tile, lane, &desk->searches[lane]);
-}
-
-static void run_inquiry_tile(struct worker *worker, const void *context, size_t number) {
-    const struct inquiry *in = (const struct inquiry *)context;
-    struct tile tile;
-    seek_tile(&in->job, number, &tile);
-    for (size_t first = 0; first < tile.lanes && !has_stopped(worker); first += in->batch) {
-        const struct tile batch = part_of(&tile, first, in->batch);
-        switch (in->method) {
-        case RANK_SORTED: run_stack(in, worker, &batch); break;
-        case RANK_LOADED:
-        case RANK_BRACKETED: run_searches(in, worker, &batch); break;
-        }
-    }
 }
 
 #endif
