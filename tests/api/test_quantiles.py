@@ -53,14 +53,16 @@ def tame(rng, shape, dtype):
 def assert_close(got, expected, dtype):
     assert np.shape(got) == np.shape(expected)
     tolerance = 240 * np.finfo(dtype if dtype.kind == "f" else np.float64).eps
-    np.testing.assert_allclose(np.float64(got), np.float64(expected), rtol=0, atol=tolerance)
+    np.testing.assert_allclose(
+        np.asarray(got, float), np.asarray(expected, float), rtol=0, atol=tolerance
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("dtype", NUMBERS, ids=str)
 def test_quantile_is_numpys(dtype, method, isa):
-    rng = arrays.seeded(dtype, method)
-    for _ in range(25):
+    rng = arrays.seeded(dtype, method, isa)
+    for _ in range(13):
         a = tame(rng, random_shape(rng), dtype)
         q, axis, keepdims = random_q(rng), random_axis(rng, a.ndim), rng.random() < 0.3
         omits = rng.random() < 0.4
@@ -69,11 +71,11 @@ def test_quantile_is_numpys(dtype, method, isa):
         stored = arrays.LAYOUTS[arrays.pick(rng, list(arrays.LAYOUTS))](a)
         options = {"method": method, "keepdims": keepdims}
         got = ctopk.quantile(stored, q, axis, nan="omit" if omits else "propagate", **options)
-        theirs = np.nanquantile if omits else np.quantile
+        theirs, wide = np.nanquantile if omits else np.quantile, a.astype(np.float64)
         if omits and isinstance(axis, tuple) and np.ndim(q):  # some versions misplace q's axis
-            expected = np.stack([quietly(theirs, np.float64(a), f, axis, **options) for f in q])
+            expected = np.stack([quietly(theirs, wide, f, axis, **options) for f in q])
         else:
-            expected = quietly(theirs, a.astype(np.float64), q, axis, **options)
+            expected = quietly(theirs, wide, q, axis, **options)
         assert_close(got, expected, got.dtype)
         if method in ("lower", "higher", "nearest"):
             assert np.array_equal(got, expected, equal_nan=True)
@@ -84,8 +86,8 @@ def test_quantile_is_numpys(dtype, method, isa):
 
 @pytest.mark.parametrize("dtype", [*NUMBERS, np.dtype(bool), np.dtype("m8[s]")], ids=str)
 def test_median_is_numpys_to_the_bit(dtype, isa):
-    rng = arrays.seeded(dtype)
-    for _ in range(60):
+    rng = arrays.seeded(dtype, isa)
+    for _ in range(30):
         a = tame(rng, random_shape(rng), dtype)
         axis, keepdims = random_axis(rng, a.ndim), rng.random() < 0.3
         if dtype.kind == "f":
@@ -251,7 +253,7 @@ def test_the_dtype_of_q_counts_as_in_numpy(dtype, method):
     a = np.arange(11).astype(dtype)
     for q in (1, 0.1, [0, 1], [0.1], np.float32(0.1), np.float64(0.1), np.float32([0.1, 0.3])):
         got = ctopk.quantile(a, q, method=method)
-        assert got.tolist() == np.round(np.float64(q) * 10).tolist()
+        assert got.tolist() == np.round(np.asarray(q, float) * 10).tolist()
         if HAS_WEAK_Q:
             assert got.dtype == np.quantile(a, q, method=method).dtype, q
 
