@@ -141,7 +141,7 @@ V_KERNEL void copy_runs(size_t w, const struct runs *in, ptrdiff_t step, char *t
  * one bit pattern is. */
 V_INLINE vec_t blank_vector(size_t w, bool many, const struct v_order *o, vec_t blank,
                             const char *x, const uint8_t *shown, char *to) {
-    const vec_t v = v_load(w, x), hidden = v_equal(w, v_load_bytes(w, shown), v_set(w, 0));
+    const vec_t v = v_load(w, x), hidden = hidden_slots(w, shown);
     const vec_t worst =
         many ? v_less(w, v_sub(w, o->ceiling, v_set(w, 1)), loose_keys_of(w, w > 1, o, v))
              : v_equal(w, v, blank);

@@ -31,6 +31,7 @@
 #endif
 #ifndef CTOPK_NO_QUANTILES
 #include "fences.h"
+#include "picks.h"
 #include "stack.h"
 #endif
 
@@ -119,6 +120,7 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_LEADERS_H
 #undef CTOPK_KERNELS_WEIGH_H
 #undef CTOPK_KERNELS_FENCES_H
+#undef CTOPK_KERNELS_PICKS_H
 #undef CTOPK_KERNELS_STACK_H
 
 #undef ISA_TARGET

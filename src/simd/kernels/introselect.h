@@ -33,6 +33,13 @@ V_INLINE int64_t kth_of_few(size_t w, const char *keys, size_t count, size_t ran
     return ~v_first(w, spread_least(w, v_xor(greatest, v_set(w, -1))));
 }
 
+/* For counts, whose sum is below 2^32. */
+V_INLINE size_t sum_of_slots(size_t w, vec_t v) {
+    const size_t slots = ISA_SLOTS(w);
+    UNROLL for (size_t d = 1; d < slots; d *= 2) v = v_add(w, v, v_swap(w, v, d));
+    return (uint32_t)v_first(w, v);
+}
+
 V_INLINE size_t count_below(size_t w, const char *keys, size_t count, vec_t pivot) {
     const size_t slots = ISA_SLOTS(w);
     vec_t sums = v_set(w, 0);
@@ -41,8 +48,7 @@ V_INLINE size_t count_below(size_t w, const char *keys, size_t count, vec_t pivo
         sums = v_sub(w, sums, v_less(w, v_load_once(w, keys + i * w), pivot));
     const vec_t real = v_less(w, v_iota(w), v_set(w, (int64_t)(count - i)));
     sums = v_sub(w, sums, v_and(real, v_less(w, v_load_once(w, keys + i * w), pivot)));
-    UNROLL for (size_t d = 1; d < slots; d *= 2) sums = v_add(w, sums, v_swap(w, sums, d));
-    return (uint32_t)v_first(w, sums);
+    return sum_of_slots(w, sums);
 }
 
 /* Copies the keys strictly below the pivot, or above it; `out` may be `keys`. */

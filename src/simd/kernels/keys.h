@@ -24,10 +24,14 @@ V_INLINE vec_t loose_keys(size_t w, bool is_float, const struct v_order *o, cons
     return loose_keys_of(w, is_float, o, v_load(w, from));
 }
 
-/* The same, but the greatest where the mask's byte is zero. */
+V_INLINE vec_t hidden_slots(size_t w, const uint8_t *mask) {
+    return v_equal(w, v_load_bytes(w, mask), v_set(w, 0));
+}
+
+/* As loose_keys(), but the greatest where the mask's byte is zero. */
 V_INLINE vec_t masked_keys(size_t w, bool is_float, const struct v_order *o, const char *from,
                            const uint8_t *mask) {
-    const vec_t hidden = v_equal(w, v_load_bytes(w, mask), v_set(w, 0));
+    const vec_t hidden = hidden_slots(w, mask);
     return v_max(w, loose_keys(w, is_float, o, from), v_xor(hidden, v_set(w, int_min(w))));
 }
 

@@ -16,6 +16,7 @@
 #define spread_order ISA_NAME(spread_order)
 #define loose_keys_of ISA_NAME(loose_keys_of)
 #define loose_keys ISA_NAME(loose_keys)
+#define hidden_slots ISA_NAME(hidden_slots)
 #define masked_keys ISA_NAME(masked_keys)
 #define hidden_bits ISA_NAME(hidden_bits)
 #define exact_keys ISA_NAME(exact_keys)
@@ -98,6 +99,7 @@
 /* introselect.h */
 #define rank_pair ISA_NAME(rank_pair)
 #define kth_of_few ISA_NAME(kth_of_few)
+#define sum_of_slots ISA_NAME(sum_of_slots)
 #define count_below ISA_NAME(count_below)
 #define keep_side ISA_NAME(keep_side)
 #define pick_keys ISA_NAME(pick_keys)
@@ -324,9 +326,7 @@
 #define widen_keys_as ISA_NAME(widen_keys_as)
 #define widen_keys(...) ISA_NAME(widen_keys)(__VA_ARGS__)
 #define asked_keys ISA_NAME(asked_keys)
-#define hidden_slots ISA_NAME(hidden_slots)
 #define hide_keys ISA_NAME(hide_keys)
-#define sum_of_slots ISA_NAME(sum_of_slots)
 #define last_step_of ISA_NAME(last_step_of)
 #define sifting ISA_NAME(sifting)
 #define load_step ISA_NAME(load_step)
@@ -338,6 +338,8 @@
 #define sift(...) ISA_NAME(sift)(__VA_ARGS__)
 #define find_tie_as ISA_NAME(find_tie_as)
 #define find_tie(...) ISA_NAME(find_tie)(__VA_ARGS__)
+
+/* picks.h */
 #define find_previous ISA_NAME(find_previous)
 #define find_picks_as ISA_NAME(find_picks_as)
 #define find_picks(...) ISA_NAME(find_picks)(__VA_ARGS__)
