@@ -89,7 +89,7 @@ def _median_forms(case: Case) -> tuple[dict[str, Call], None]:
 
 
 def _sort_form(fractions: Sequence[float]) -> tuple[dict[str, Call], None]:
-    return {"np.sort": partial(peers.quantiles_by_sort, CASES["long"].make(), fractions)}, None
+    return peers.of_one_sort(CASES["long"].make(), fractions), None
 
 
 def _race(

@@ -12,22 +12,33 @@ from ...timing import Call
 Array = np.ndarray[Any, Any]
 
 
-def _lanes_last(a: Array, axis: int, turns: bool) -> Array:
-    """A copy to work in. Turning it first costs a pass, and then gives contiguous lanes."""
-    return np.array(np.moveaxis(a, axis, -1), order="C" if turns else "K")
+def _copier(a: Array, axis: int, turns: bool) -> Callable[[], Array]:
+    """Give the lanes in a buffer that is kept, so that no call waits for fresh pages.
+
+    Turning them costs a pass, and then gives contiguous lanes.
+    """
+    lanes = np.moveaxis(a, axis, -1)
+    buffer = np.array(lanes, order="C" if turns else "K")
+
+    def copy() -> Array:
+        buffer[...] = lanes
+        return buffer
+
+    return copy
 
 
-def by_partition(a: Array, axis: int, turns: bool) -> Array:
+def by_partition(copy: Callable[[], Array]) -> Array:
     """One rank only, since NumPy has vector code for no more. It does not look for NaN."""
-    lanes, half = _lanes_last(a, axis, turns), a.shape[axis] // 2
+    lanes = copy()
+    half, is_odd = divmod(lanes.shape[-1], 2)
     lanes.partition(half)
     upper = lanes[..., half]
-    return np.asarray(upper if a.shape[axis] % 2 else (lanes[..., :half].max(-1) + upper) / 2)
+    return np.asarray(upper if is_odd else (lanes[..., :half].max(-1) + upper) / 2)
 
 
-def by_sort(a: Array, axis: int, turns: bool, omits: bool = False) -> Array:
+def by_sort(copy: Callable[[], Array], a: Array, axis: int, omits: bool) -> Array:
     """NaN sorts last, so the numbers of a lane come first."""
-    lanes, n = _lanes_last(a, axis, turns), a.shape[axis]
+    lanes, n = copy(), a.shape[axis]
     lanes.sort()
     if not omits:
         return np.asarray((lanes[..., (n - 1) // 2] + lanes[..., n // 2]) / 2)
@@ -41,10 +52,10 @@ def of_numpy(a: Array, axis: int, omits: bool) -> dict[str, Call]:
     own: Callable[..., Any] = np.nanmedian if omits else np.median
     forms: dict[str, Call] = {f"np.{own.__name__}": partial(own, a, axis)}
     for turns in (False, True)[: 1 + (a.strides[axis] != a.itemsize)]:
-        suffix = ", turned" if turns else ""
-        forms[f"np.sort{suffix}"] = partial(by_sort, a, axis, turns, omits)
+        suffix, copy = ", turned" if turns else "", _copier(a, axis, turns)
+        forms[f"np.sort{suffix}"] = partial(by_sort, copy, a, axis, omits)
         if not omits:
-            forms[f"np.partition{suffix}"] = partial(by_partition, a, axis, turns)
+            forms[f"np.partition{suffix}"] = partial(by_partition, copy)
     return forms
 
 
@@ -54,8 +65,14 @@ def of_bottleneck(a: Array, axis: int, omits: bool) -> dict[str, Call]:
     return {f"bn.{name}": partial(getattr(importlib.import_module("bottleneck"), name), a, axis)}
 
 
-def quantiles_by_sort(a: Array, fractions: Sequence[float]) -> Array:
-    """One sort serves any number of fractions."""
-    ranked, positions = np.sort(a), np.multiply(fractions, len(a) - 1)
+def _quantiles_by_sort(copy: Callable[[], Array], fractions: Sequence[float]) -> Array:
+    ranked = copy()
+    ranked.sort()
+    positions = np.multiply(fractions, len(ranked) - 1)
     lower, upper = (ranked[rounded(positions).astype(np.intp)] for rounded in (np.floor, np.ceil))
     return np.asarray(lower + (upper - lower) * (positions % 1))
+
+
+def of_one_sort(a: Array, fractions: Sequence[float]) -> dict[str, Call]:
+    """One sort of a lane serves any number of fractions."""
+    return {"np.sort": partial(_quantiles_by_sort, _copier(a, 0, False), fractions)}
