@@ -271,7 +271,7 @@ FORCE_INLINE void interleave_values(size_t w, const struct tile *tile, const cha
 }
 
 /* Fills the first lane's outputs from `count` on with the index n. */
-static void write_padding(const struct order *o, const struct tile *tile, size_t count) {
+NO_INLINE void write_padding(const struct order *o, const struct tile *tile, size_t count) {
     const struct view *values = &tile->view[VALUES], *indices = &tile->view[INDICES];
     for (size_t i = count; i < tile->k; i++) {
         if (values->at) BY_WIDTH(o->width, store_int, element_at(values, 0, i), o->padding);

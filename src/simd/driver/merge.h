@@ -123,16 +123,20 @@ static void merge_lane(const struct order *o, const struct held *held,
     BY_WIDTH(o->width, merge_lane_as, *o, *held, *arrivals, room);
 }
 
-FORCE_INLINE void merge_results_as(size_t w, const struct order *o, const struct tile *tile,
-                                   struct ranking ranking, size_t count) {
+FORCE_INLINE bool is_worse_element(size_t w, const struct order *o, const char *a, const char *b) {
+    return exact_key(w, o, load_int(w, a)) > exact_key(w, o, load_int(w, b));
+}
+
+/* Merges `count` ranked elements of each lane into what the outputs hold. */
+static void merge_results(const struct order *o, const struct tile *tile, struct ranking ranking,
+                          size_t count) {
     const struct view *x = &tile->view[SOURCE], *values = &tile->view[VALUES],
                       *indices = &tile->view[INDICES];
     for (size_t lane = 0; count && lane < tile->lanes; lane++) {
         /* Late in a stream, most lanes have nothing to add. */
         const char *first = element_at(x, lane, ranking.at[lane * ranking.lane_step]);
-        if (tile->held == tile->room &&
-            exact_key(w, o, load_int(w, first)) >
-                exact_key(w, o, load_int(w, element_at(values, lane, tile->held - 1))))
+        if (tile->held == tile->room && BY_WIDTH(o->width, is_worse_element, o, first,
+                                                 element_at(values, lane, tile->held - 1)))
             continue;
         const struct held held = {element_at(values, lane, 0), element_at(indices, lane, 0),
                                   values->along, indices->along, tile->held};
@@ -144,12 +148,6 @@ FORCE_INLINE void merge_results_as(size_t w, const struct order *o, const struct
                                           .count = count};
         merge_lane(o, &held, &arrivals, tile->room);
     }
-}
-
-/* Merges `count` ranked elements of each lane into what the outputs hold. */
-static void merge_results(const struct order *o, const struct tile *tile, struct ranking ranking,
-                          size_t count) {
-    BY_WIDTH(o->width, merge_results_as, o, tile, ranking, count);
 }
 
 #endif
