@@ -167,8 +167,10 @@ void check_quantile_plans(void) {
         {WAY_RANK_BRACKETED, CTOPK_F32, 1, 20000, 1, 1, BELL, false},
         {WAY_FENCES_TOP, CTOPK_F32, 1, 1500, 1, 1, BELL, false},
         {WAY_FENCES_BRACKET, CTOPK_I64, 1, 20000, 1, 1, RANDOM, false},
+        {WAY_FENCES_NARROW_BRACKET, CTOPK_I32, 1, 900000, 1, 1, RANDOM, false},
         {WAY_FENCES_ANY, CTOPK_I64, 1, 50000, 1, 5, RANDOM, false},
         {WAY_RANK_TURN_STACK_IN_PLACE, CTOPK_F32, 1, 31, 64, 0, BELL, false},
+        {WAY_RANK_TURN_STACK_BY_ROWS, CTOPK_F64, 1, 17, 8192, 1, BELL, false},
         {WAY_RANK_TURN_SAMPLED_NAN, CTOPK_F32, 1, 20000, 1, 1, EDGES, false},
         {WAY_RANK_TURN_TIED_ENDS, CTOPK_I32, 1, 20000, 1, 1, FEW_VALUES, false},
         {WAY_RANK_TURN_MORE_BRACKETS, CTOPK_I32, 1, 120000, 1, 60, RANDOM, false},
@@ -180,7 +182,8 @@ void check_quantile_plans(void) {
     uint64_t listed = 0;
     for (size_t i = 0; i < COUNT(regimes); i++) {
         const uint64_t wanted = (uint64_t)1 << regimes[i].way;
-        const uint64_t of_vectors = WAY(RANK_SORTED) | WAY(RANK_TURN_STACK_IN_PLACE);
+        const uint64_t of_vectors =
+            WAY(RANK_SORTED) | WAY(RANK_TURN_STACK_IN_PLACE) | WAY(RANK_TURN_STACK_BY_ROWS);
         bool reached = wanted & of_vectors && ctopk_best_isa() == CTOPK_ISA_SCALAR;
         rng r = {i};
         for (size_t tries = 0; !reached; tries++) {

@@ -51,9 +51,10 @@
 #define RANK_METHODS(X) X(RANK_SORTED) X(RANK_LOADED) X(RANK_BRACKETED)
 #define RANK_TURNS(X)                                                                              \
     X(RANK_TURN_STACK_IN_PLACE)                                                                    \
+    X(RANK_TURN_STACK_BY_ROWS)                                                                     \
     X(RANK_TURN_SAMPLED_NAN)                                                                       \
     X(RANK_TURN_TIED_ENDS) X(RANK_TURN_MORE_BRACKETS) X(RANK_TURN_SPLIT_RANGE) X(RANK_TURN_MISSED)
-#define FENCE_LAYOUTS(X) X(FENCES_TOP) X(FENCES_BRACKET) X(FENCES_ANY)
+#define FENCE_LAYOUTS(X) X(FENCES_TOP) X(FENCES_BRACKET) X(FENCES_NARROW_BRACKET) X(FENCES_ANY)
 #define RANK_WAYS(X) RANK_METHODS(X) FENCE_LAYOUTS(X) RANK_TURNS(X)
 
 #define WAY_NUMBER(name) WAY_##name,

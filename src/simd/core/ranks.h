@@ -70,20 +70,23 @@ enum { MOST_FENCES = 24 };
 struct fences {
     size_t count;
     uint32_t edges; /* a bit for each fence */
+    bool keeps_few; /* so few that a step seldom has two in the same slot of its vectors */
     int64_t at[MOST_FENCES];
     size_t below[MOST_FENCES], shown; /* a pass adds to these */
 };
 
 /* The usual fences have a loop of their own. */
 enum fence_layout {
-    FENCES_TOP,     /* one edge */
-    FENCES_BRACKET, /* two edges, and one fence above them */
+    FENCES_TOP,            /* one edge */
+    FENCES_BRACKET,        /* two edges, and one fence above them */
+    FENCES_NARROW_BRACKET, /* the same, if it keeps few */
     FENCES_ANY
 };
 
 FORCE_INLINE enum fence_layout layout_of_fences(const struct fences *f) {
     if (f->count == 1 && f->edges == 1) return FENCES_TOP;
-    return f->count == 3 && f->edges == 3 ? FENCES_BRACKET : FENCES_ANY;
+    if (f->count != 3 || f->edges != 3) return FENCES_ANY;
+    return f->keeps_few ? FENCES_NARROW_BRACKET : FENCES_BRACKET;
 }
 
 /* A rank among some keys, and what is found there. */

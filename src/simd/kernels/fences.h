@@ -117,18 +117,33 @@ V_INLINE void sift_all(size_t w, struct sifting *s, struct fences *f) {
     f->below[0] += (size_t)(s->kept - first) / w;
 }
 
+/* Keeps the chosen keys of a whole step by one store, unless two of them have the same slot. */
+V_INLINE bool keep_folded(size_t w, struct sifting *s, const vec_t *keys, const vec_t *chosen) {
+    vec_t count = chosen[0], folded = v_and(chosen[0], keys[0]); /* a mask counts as -1 */
+    UNROLL_SHORT for (size_t j = 1; j < STEP_VECTORS; j++) {
+        count = v_add(w, count, chosen[j]);
+        folded = v_or(folded, v_and(chosen[j], keys[j]));
+    }
+    if (v_any(v_less(w, count, v_set(w, -1)))) return false;
+    keep_slots(w, s, folded, count);
+    return true;
+}
+
 /* For two edges and a fence above them, with all in registers. */
 V_INLINE void sift_bracket(size_t w, struct sifting *s, struct fences *f) {
     const vec_t low = v_set(w, f->at[0]), high = v_set(w, f->at[1]), top = v_set(w, f->at[2]);
     const char *const first = s->kept;
-    vec_t keys[STEP_VECTORS], below_low = v_set(w, 0), below_top = below_low;
+    const bool folds = STEP_VECTORS > 1 && f->keeps_few;
+    vec_t keys[STEP_VECTORS], inside[STEP_VECTORS], below_low = v_set(w, 0), below_top = below_low;
     while (load_step(w, s, keys)) {
         UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) {
             const vec_t less = v_less(w, keys[j], low);
             below_low = v_sub(w, below_low, less);
             below_top = v_sub(w, below_top, v_less(w, keys[j], top));
-            keep_slots(w, s, keys[j], v_xor(less, v_less(w, keys[j], high)));
+            inside[j] = v_xor(less, v_less(w, keys[j], high));
         }
+        if (folds && keep_folded(w, s, keys, inside)) continue;
+        UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) keep_slots(w, s, keys[j], inside[j]);
     }
     const size_t below = sum_of_slots(w, below_low);
     f->below[0] += below;
@@ -167,7 +182,8 @@ V_INLINE size_t sift_as(size_t w, const struct question *q, const struct stretch
     for (;; s.done = 0) {
         switch (layout_of_fences(f)) {
         case FENCES_TOP: sift_all(w, &s, f); break;
-        case FENCES_BRACKET: sift_bracket(w, &s, f); break;
+        case FENCES_BRACKET:
+        case FENCES_NARROW_BRACKET: sift_bracket(w, &s, f); break;
         case FENCES_ANY: sift_by_any(w, &s, f); break;
         }
         f->shown += s.done;

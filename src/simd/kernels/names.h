@@ -330,6 +330,7 @@
 #define last_step_of ISA_NAME(last_step_of)
 #define sifting ISA_NAME(sifting)
 #define load_step ISA_NAME(load_step)
+#define keep_folded ISA_NAME(keep_folded)
 #define keep_slots ISA_NAME(keep_slots)
 #define sift_all ISA_NAME(sift_all)
 #define sift_bracket ISA_NAME(sift_bracket)

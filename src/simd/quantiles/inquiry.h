@@ -13,6 +13,7 @@ enum rank_method {
 /* The turns that a tile takes by what it finds. */
 enum rank_turn {
     RANK_TURN_STACK_IN_PLACE, /* its lanes lie side by side and fill their vectors */
+    RANK_TURN_STACK_BY_ROWS,  /* its rows collide in the cache, so they are fetched one by one */
     RANK_TURN_SAMPLED_NAN,    /* the sample has a NaN that spoils the lane, so no pass is needed */
     RANK_TURN_TIED_ENDS,      /* the keys at a bracket's ends are counted, and not kept */
     RANK_TURN_MORE_BRACKETS,  /* they do not all fit one pass */
@@ -74,11 +75,12 @@ struct inquiry {
     size_t ndim;
     char *lower, *upper;
     enum rank_method method;
-    size_t batch;    /* lanes that are read together */
-    size_t block;    /* elements of each that are read at once */
-    size_t pitch;    /* entries from one lane of the stage to the next, or from row to row */
-    size_t sample;   /* its size */
-    size_t capacity; /* of a pool */
+    size_t batch;          /* lanes that are read together */
+    size_t block;          /* elements of each that are read at once */
+    size_t pitch;          /* entries from one lane of the stage to the next, or from row to row */
+    bool reads_row_by_row; /* a stack is copied, and only the next of its rows is prefetched */
+    size_t sample;         /* its size */
+    size_t capacity;       /* of a pool */
     struct worker *workers;
     struct desk *desks;
 };

@@ -20,6 +20,10 @@ enum {
     STACK_ROW_BYTES = 512,
     TURNED_STACK_BYTES = 32768,
     STACK_AHEAD = 256, /* bytes along each row, where it is read in place */
+    /* Addresses that are a multiple of CACHE_WAY_BYTES apart share one set of an L2 cache, which
+     * holds CACHE_WAYS lines. */
+    CACHE_WAY_BYTES = 65536,
+    CACHE_WAYS = 16,
     /* Up to this size of its keys, a sample and a pass cost a lane more than introselect on the
      * whole. Further fractions have brackets of their own, so each adds half as much again. */
     LOADED_MOST_BYTES = 32768,
@@ -27,6 +31,9 @@ enum {
     /* Tenths of a standard deviation of safety on each side of a bracket: one lane in 1,000 misses,
      * and takes about five more passes. */
     BRACKET_MARGIN = 33,
+    /* A bracket that holds at most this part of a lane is narrow. At a tenth, a third of the steps
+     * would have two of its keys in one slot, and the branch would cost more than it saves. */
+    NARROW_FRACTION = 20,
     /* A pool takes at most this part of its lane's bytes, and as much again to select in. But it
      * may always have this many bytes, and the next for each fraction, which lets a short lane have
      * a small sample. */
@@ -93,12 +100,20 @@ static enum rank_method plan_rank_method(struct job *job, size_t fractions) {
     return lanes >= SORTED_LEAST_LANES ? RANK_SORTED : RANK_LOADED;
 }
 
+/* Do more rows of a stack share each set of the cache than it holds, as images of 512x512 do? Rows
+ * that were prefetched together would then push each other out before they are read. */
+static bool rows_collide(const struct inquiry *in) {
+    const size_t distance = (size_t)in->dims[0].step[SOURCE] | CACHE_WAY_BYTES;
+    return in->dims[0].size > CACHE_WAYS * CACHE_WAY_BYTES / (distance & (0 - distance));
+}
+
 /* How much is read at once, and how it lies in the stage. */
 static void plan_reads(struct inquiry *in) {
     const struct dim *dim = &in->job.dims[in->job.plan.tile_dim];
     const size_t n = in->job.whole.n, w = in->job.order.width, kw = in->job.order.key_width;
     const size_t across = magnitude(dim->step[SOURCE]);
     const bool shares_lines = across && across < least_step(in);
+    in->reads_row_by_row = in->method == RANK_SORTED && shares_lines && rows_collide(in);
     if (in->method == RANK_SORTED) {
         const size_t least = shares_lines ? STACK_ROW_BYTES / kw : KEY_SLOTS;
         const size_t bytes = shares_lines ? STACK_BYTES : TURNED_STACK_BYTES;
@@ -158,6 +173,11 @@ static bool plan_stack_reading(const struct inquiry *in, const struct tile *tile
     const struct view *x = &tile->view[SOURCE];
     const size_t kw = in->job.order.key_width, slots = in->job.kernels->vector_bytes / kw;
     const ptrdiff_t along = in->dims[0].size == tile->n ? in->dims[0].step[SOURCE] : 0;
+    if (in->reads_row_by_row) {
+        s->next = (uintptr_t)s->sorted; /* the copy does its own prefetching */
+        s->next_lane = s->next_row = 0;
+        return false;
+    }
     const bool in_place =
         along && in->job.order.width == kw && is_adjacent(x, kw) && tile->lanes % slots == 0;
     s->next = (uintptr_t)x->at + (in_place ? STACK_AHEAD : tile->lanes * (size_t)x->across);

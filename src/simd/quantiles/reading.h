@@ -43,7 +43,8 @@ static void stage_part(const struct inquiry *in, const struct tile *tile, size_t
         }
         /* A lone lane is one run to grid_of(), whatever is asked. */
         struct grid grid = grid_of(&x, tile->lanes, 0, length, by);
-        if (by == BY_ROW) grid.runs.ahead = 0; /* the sort of the stack before has prefetched */
+        /* Otherwise the sort of the stack before has prefetched. */
+        if (by == BY_ROW) grid.runs.ahead = in->reads_row_by_row ? grid.runs.stride : 0;
         const struct runs column = {x.at, length, 1, x.along, 0};
         in->job.kernels->copy_runs(w, by == BY_ROW && tile->lanes == 1 ? &column : &grid.runs,
                                    grid.step, to + done * w * (by == BY_ROW ? in->pitch : 1),

@@ -25,6 +25,7 @@ static void add_fence(struct fences *f, int64_t at, bool is_edge) {
 FORCE_INLINE void clear_fences(struct search *s) {
     s->fences.count = s->fences.shown = 0;
     s->fences.edges = 0;
+    s->fences.keeps_few = false;
     s->kept = 0;
 }
 
@@ -42,6 +43,7 @@ static void fence_brackets(const struct inquiry *in, struct search *s) {
         if (b->has_ties && b->high < in->question.top) add_fence(&s->fences, b->high + 1, false);
     } while (s->brackets < s->brackets_end && s->fences.count + BRACKET_FENCES < MOST_FENCES &&
              places + s->brackets->last - s->brackets->first <= most_places(in));
+    s->fences.keeps_few = places * NARROW_FRACTION <= in->sample;
 }
 
 static void fence_target(const struct inquiry *in, const struct target *t, struct fences *f) {

@@ -47,6 +47,7 @@ static void run_stack(const struct inquiry *in, struct worker *worker, const str
         s->x = tile->view[SOURCE].at;
         s->along = in->dims[0].step[SOURCE];
     } else {
+        if (in->reads_row_by_row) TRACE(rank_turn, RANK_TURN_STACK_BY_ROWS);
         stage_part(in, tile, SOURCE, 0, s->n, BY_ROW, worker->stage);
         s->x = widened(in, desk, worker->stage, s->n * s->pitch, 0);
         s->along = (ptrdiff_t)(s->pitch * in->job.order.key_width);
