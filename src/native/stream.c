@@ -3,7 +3,7 @@
 
 #include "../simd/backends.h"
 #include "../simd/core/arena.h"
-#include "../simd/driver/merge.h"
+#include "../simd/io/merge.h"
 
 enum {
     /* Elements that are staged, or listed, at once. */

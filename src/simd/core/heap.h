@@ -4,7 +4,7 @@
 #define CTOPK_CORE_HEAP_H
 
 #include "records.h"
-#include "tickets.h"
+#include "counter.h"
 #include "widths.h"
 
 /* A heap of more records than this asks whether to stop, once in so many sifts. */

@@ -3,7 +3,7 @@
 #ifndef CTOPK_CORE_PLAIN_H
 #define CTOPK_CORE_PLAIN_H
 
-#include "gate.h"
+#include "predicate.h"
 #include "table.h"
 
 enum {

@@ -3,7 +3,7 @@
 #ifndef CTOPK_CORE_SLOTS_H
 #define CTOPK_CORE_SLOTS_H
 
-#include "leg.h"
+#include "chunk.h"
 #include "sorter.h"
 
 enum {
@@ -106,7 +106,7 @@ struct columns {
     struct network_bet *network;
 };
 
-/* The blocks of kernels/blocks.h. */
+/* The blocks of kernels/gang_minima.h. */
 struct blocks {
     size_t count, length;
     char *minima; /* a row for each, padded to a multiple of REGISTER_ROWS */

@@ -4,7 +4,7 @@
 
 #include "arena.h"
 #include "radix.h"
-#include "tickets.h"
+#include "counter.h"
 #include "widths.h"
 
 enum {
@@ -48,8 +48,8 @@ enum sort_method {
     SORT_PAIRS,        /* pairs are dealt into the output, with a network for each bucket */
     SORT_LUMPY_PAIRS,  /* the same, but each bucket chooses its method */
     SORT_SPLIT,        /* records are dealt into buckets, each of which chooses */
-    SORT_RUNS,         /* driver/presorted.h merges the runs of the input */
-    SORT_TEAM,         /* driver/team_sort.h shares a split of records among threads */
+    SORT_RUNS,         /* sort/presorted.h merges the runs of the input */
+    SORT_TEAM,         /* sort/parallel.h shares a split of records among threads */
     SORT_TEAM_PAIRS    /* or one of pairs */
 };
 

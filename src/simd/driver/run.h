@@ -2,13 +2,13 @@
 #ifndef CTOPK_DRIVER_RUN_H
 #define CTOPK_DRIVER_RUN_H
 
-#include "blanks.h"
-#include "brief.h"
-#include "exclude.h"
-#include "insertion.h"
-#include "lanes.h"
-#include "leaders.h"
-#include "panel.h"
+#include "../io/sentinels.h"
+#include "../routes/small.h"
+#include "../io/exclude.h"
+#include "../routes/insertion.h"
+#include "../routes/lanes.h"
+#include "../routes/leaders.h"
+#include "../routes/panel.h"
 #include "scratch.h"
 
 static void run_tile(struct worker *worker, const void *unused, size_t number) {

@@ -2,7 +2,7 @@
 #ifndef CTOPK_DRIVER_SCRATCH_H
 #define CTOPK_DRIVER_SCRATCH_H
 
-#include "plan_job.h"
+#include "../plan/job.h"
 
 /* Elements picked at once: enough to hide the call that maps them. */
 enum { PICK_LENGTH = 512 };

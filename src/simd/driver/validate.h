@@ -4,7 +4,7 @@
 #define CTOPK_DRIVER_VALIDATE_H
 
 #include "../backends.h"
-#include "job.h"
+#include "../job/job.h"
 
 enum { TOPK_FLAGS = CTOPK_SMALLEST | CTOPK_UNSORTED | CTOPK_NAN_LAST };
 

@@ -6,7 +6,7 @@
 #ifndef CTOPK_GROUPS_BUCKETS_H
 #define CTOPK_GROUPS_BUCKETS_H
 
-#include "rows.h"
+#include "elements.h"
 
 /* Rows from prefetching a place in a bucket to writing there. Its cursor goes twice as early. */
 enum { BUCKET_AHEAD = 24 };

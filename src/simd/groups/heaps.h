@@ -7,7 +7,7 @@
 #ifndef CTOPK_GROUPS_HEAPS_H
 #define CTOPK_GROUPS_HEAPS_H
 
-#include "rows.h"
+#include "elements.h"
 
 enum {
     /* Up to this length a heap is kept wholly in order, worst first. Sliding a record into place

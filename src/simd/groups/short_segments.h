@@ -7,7 +7,7 @@
 #define CTOPK_GROUPS_SHORT_SEGMENTS_H
 
 #include "../driver/scratch.h"
-#include "../driver/slots.h"
+#include "../routes/slots.h"
 
 enum {
     /* Queues of this many, with their matrices, about fill the L1 cache. */

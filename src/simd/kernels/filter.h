@@ -6,7 +6,7 @@
 #ifndef CTOPK_KERNELS_FILTER_H
 #define CTOPK_KERNELS_FILTER_H
 
-#include "../core/gate.h"
+#include "../core/predicate.h"
 #include "keys.h"
 
 /* Tests a strip against `bounds`, one for each element, or else against `bound`. */

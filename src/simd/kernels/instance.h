@@ -3,12 +3,12 @@
 #include "../core/plain.h"
 #include "keys.h"
 #include "copy.h"
-#include "minima.h"
+#include "sample_minima.h"
 #include "filter.h"
-#include "best.h"
-#include "survey.h"
+#include "argmin.h"
+#include "block_minima.h"
 #include "panel.h"
-#include "crowd.h"
+#include "compress.h"
 #include "range.h"
 #include "introselect.h"
 #include "sieve.h"
@@ -23,7 +23,7 @@
 #include "slots.h"
 #include "direct.h"
 #include "columns.h"
-#include "blocks.h"
+#include "gang_minima.h"
 #include "tournament.h"
 #include "leaders.h"
 #ifndef CTOPK_NO_SAMPLING
@@ -95,12 +95,12 @@ static const struct kernels ISA_NAME(kernels) = {
 
 #undef CTOPK_KERNELS_KEYS_H
 #undef CTOPK_KERNELS_COPY_H
-#undef CTOPK_KERNELS_MINIMA_H
+#undef CTOPK_KERNELS_SAMPLE_MINIMA_H
 #undef CTOPK_KERNELS_FILTER_H
-#undef CTOPK_KERNELS_BEST_H
-#undef CTOPK_KERNELS_SURVEY_H
+#undef CTOPK_KERNELS_ARGMIN_H
+#undef CTOPK_KERNELS_BLOCK_MINIMA_H
 #undef CTOPK_KERNELS_PANEL_H
-#undef CTOPK_KERNELS_CROWD_H
+#undef CTOPK_KERNELS_COMPRESS_H
 #undef CTOPK_KERNELS_RANGE_H
 #undef CTOPK_KERNELS_INTROSELECT_H
 #undef CTOPK_KERNELS_SIEVE_H
@@ -115,7 +115,7 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_SLOTS_H
 #undef CTOPK_KERNELS_DIRECT_H
 #undef CTOPK_KERNELS_COLUMNS_H
-#undef CTOPK_KERNELS_BLOCKS_H
+#undef CTOPK_KERNELS_GANG_MINIMA_H
 #undef CTOPK_KERNELS_TOURNAMENT_H
 #undef CTOPK_KERNELS_LEADERS_H
 #undef CTOPK_KERNELS_WEIGH_H

@@ -2,7 +2,7 @@
  *
  * For each block of rows, each slot notes its best key, that one's index, and the runner-up's key.
  * The best k elements lie in the k blocks with the best leaders, and are those leaders unless a
- * runner-up is as good as the last of them. driver/leaders.h reads such a block again. */
+ * runner-up is as good as the last of them. routes/leaders.h reads such a block again. */
 #ifndef CTOPK_KERNELS_LEADERS_H
 #define CTOPK_KERNELS_LEADERS_H
 

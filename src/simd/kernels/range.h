@@ -2,7 +2,7 @@
 #ifndef CTOPK_KERNELS_RANGE_H
 #define CTOPK_KERNELS_RANGE_H
 
-#include "minima.h"
+#include "sample_minima.h"
 
 V_INLINE struct key_range find_range_as(size_t w, const char *keys, size_t count) {
     const size_t slots = ISA_SLOTS(w), last = count - 4 * slots;

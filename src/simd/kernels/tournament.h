@@ -7,7 +7,7 @@
 #ifndef CTOPK_KERNELS_TOURNAMENT_H
 #define CTOPK_KERNELS_TOURNAMENT_H
 
-#include "blocks.h"
+#include "gang_minima.h"
 #include "columns.h"
 
 /* The outcome of a group's first round, with an entry for each lane. */

@@ -2,8 +2,8 @@
 #ifndef CTOPK_QUANTILES_READING_H
 #define CTOPK_QUANTILES_READING_H
 
-#include "../driver/stage.h"
-#include "plan.h"
+#include "../io/stage.h"
+#include "../plan/quantiles.h"
 
 /* Bytes from the first element of a lane to the one with an index. */
 FORCE_INLINE ptrdiff_t offset_in_lane(const struct inquiry *in, size_t operand, size_t index) {

@@ -5,7 +5,7 @@
 
 #include "../driver/run.h"
 #include "../driver/validate.h"
-#include "row.h"
+#include "lane.h"
 
 /* Rough cycles: for each token that is weighed and selected among, and what is fixed for a row. */
 enum { TOKEN_WORK = 3, ROW_WORK = 1500 };

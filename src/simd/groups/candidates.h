@@ -1,0 +1,275 @@
+/* Results whose number is known only after selecting: under a mask, without NaN, or with ties.
+ *
+ * Each segment or group first gets a shortlist in scratch, best first. NaN is ranked last, so
+ * leaving it out only shortens the list. To keep ties the list has k + 1 entries: only if the
+ * last two are equal can there be more, and those follow the last in the order of the input. */
+#ifndef CTOPK_GROUPS_CANDIDATES_H
+#define CTOPK_GROUPS_CANDIDATES_H
+
+#include "segment_jobs.h"
+
+enum {
+    RAGGED_FLAGS = TOPK_FLAGS | CTOPK_NAN_OMIT | CTOPK_KEEP_TIES,
+    /* Steps of a scalar loop from one question to the caller's cancel function to the next. */
+    POLL_STEPS = 1 << 17,
+};
+
+/* What the caller wants, and where. */
+struct results {
+    const struct job *job;
+    struct view values, indices;
+    size_t capacity, k;
+    int64_t *offsets;
+    bool keeps_ties;
+    ticket_counter stops;
+    /* If not NULL, it sets the outputs and their capacity once the shortlists have been counted. */
+    ctopk_status (*provide)(struct results *results, size_t count);
+    const void *provider;
+};
+
+/* Describes a vector, its mask and the outputs to a job that has begun. */
+static ctopk_status read_ragged(struct job *job, const ctopk_array *x, size_t k,
+                                const ctopk_mask *mask, const ctopk_output *out, size_t capacity,
+                                struct results *results) {
+    if (x->ndim != 1) return CTOPK_ERROR_SHAPE;
+    CHECK(read_mask(job, mask));
+    results->capacity = min_size(capacity, x->shape[0]);
+    CHECK(read_operands(job, x, 0, results->capacity, out ? out : &no_output));
+    results->job = job;
+    results->values = job->whole.view[VALUES];
+    results->indices = job->whole.view[INDICES];
+    results->k = min_size(k, x->shape[0]);
+    results->keeps_ties = job->options.flags & CTOPK_KEEP_TIES && k > 0;
+    results->offsets = NULL;
+    results->stops = 0;
+    results->provide = NULL;
+    return CTOPK_OK;
+}
+
+FORCE_INLINE bool has_outputs(const struct results *results) {
+    return results->values.at || results->indices.at;
+}
+
+/* Entries in a shortlist. */
+FORCE_INLINE size_t list_length(const struct results *results) {
+    return results->k + results->keeps_ties;
+}
+
+static bool asks_to_stop(struct results *results) {
+    return is_cancelled(&results->job->options, &results->stops);
+}
+
+FORCE_INLINE bool stops_at(struct results *results, size_t step) {
+    return step % POLL_STEPS == POLL_STEPS - 1 && asks_to_stop(results);
+}
+
+FORCE_INLINE ctopk_status stop_status(struct results *results) {
+    return any_ticket_taken(&results->stops) ? CTOPK_ERROR_CANCELLED : CTOPK_OK;
+}
+
+FORCE_INLINE int64_t key_of_row_as(size_t w, const struct order *o, const struct view *x,
+                                   size_t i) {
+    return exact_key(w, o, load_int(w, element_at(x, 0, i)));
+}
+
+static int64_t key_of_row(const struct order *o, const struct view *x, size_t i) {
+    return BY_WIDTH(o->width, key_of_row_as, o, x, i);
+}
+
+/* Positions among n elements, `width` bytes each. Those at the end may be padding: n or more. */
+struct shortlist {
+    const char *at;
+    size_t width, count;
+    size_t begin, n; /* where those elements are in the job's source */
+};
+
+/* An entry as a position in the source. If the input changed, padding may be anywhere. */
+FORCE_INLINE size_t listed(const struct shortlist *list, size_t rank) {
+    const uint64_t entry = (uint64_t)load_int(list->width, list->at + rank * list->width);
+    return list->begin + (entry < list->n ? (size_t)entry : list->n - 1);
+}
+
+/* How many entries are results. More than k means that further ties may follow. */
+FORCE_INLINE size_t count_listed(const struct results *results, const struct shortlist *list) {
+    const struct order *o = &results->job->order;
+    const struct view *x = &results->job->whole.view[SOURCE];
+    size_t count = list->count;
+    while (count &&
+           (uint64_t)load_int(list->width, list->at + (count - 1) * list->width) >= list->n)
+        count--;
+    while (count && results->job->omits_nan &&
+           key_of_row(o, x, listed(list, count - 1)) >= o->ceiling)
+        count--;
+    if (count <= results->k) return count;
+    return results->k + (results->keeps_ties && key_of_row(o, x, listed(list, count - 1)) ==
+                                                    key_of_row(o, x, listed(list, count - 2)));
+}
+
+/* Turns the counts of `lists` into their offsets, in scratch and for the caller: the first write.
+ */
+static ctopk_status publish_offsets(struct results *results, size_t *counts, size_t lists) {
+    size_t total = 0;
+    CHECK(stop_status(results));
+    for (size_t i = 0; i <= lists; i++) {
+        const size_t count = i < lists ? counts[i] : 0;
+        counts[i] = total;
+        total = add_sizes(total, count);
+    }
+    if (results->provide && total) CHECK(results->provide(results, total));
+    if (has_outputs(results) && total > results->capacity) return CTOPK_ERROR_CAPACITY;
+    for (size_t i = 0; i <= lists; i++)
+        store_int(8, (char *)results->offsets + i * 8, (int64_t)counts[i]);
+    return CTOPK_OK;
+}
+
+FORCE_INLINE void store_result(size_t w, struct view values, struct view indices, size_t place,
+                               int64_t value, int64_t index) {
+    if (values.at) store_int(w, element_at(&values, 0, place), value);
+    if (indices.at) store_int(8, element_at(&indices, 0, place), index);
+}
+
+FORCE_INLINE void copy_result_as(size_t w, const struct results *results, size_t place,
+                                 const char *element, int64_t index) {
+    store_result(w, results->values, results->indices, place, load_int(w, element), index);
+}
+
+static void copy_result(const struct results *results, size_t place, const char *element,
+                        int64_t index) {
+    BY_WIDTH(results->job->order.width, copy_result_as, results, place, element, index);
+}
+
+/* ---- Segments, with shortlists or without ---- */
+
+struct segment_lists {
+    bool used; /* else the results go straight to the outputs */
+    int64_t *places, *entries;
+    size_t *counts;     /* of the results, and then their offsets */
+    size_t row_width;   /* if not zero, each element is followed by the index to report for it */
+    struct arena arena; /* for run_segments() */
+};
+
+/* Points the job at the lists or at the outputs, and measures or takes the scratch. */
+static void carve_segments(struct arena *arena, struct job *job, const struct results *results,
+                           struct segments *s, struct segment_lists *lists) {
+    struct view values = results->values, indices = results->indices;
+    s->relative = lists->used;
+    s->capacity = results->capacity;
+    s->places = results->offsets;
+    if (lists->used) {
+        job->sorted = true;
+        s->capacity = min_size(multiply_sizes(s->count, s->k), s->length);
+        s->places = lists->places = (int64_t *)carve(arena, capped(s->count) + 1, 8);
+        lists->counts = (size_t *)carve(arena, capped(s->count) + 1, sizeof(size_t));
+        lists->entries = (int64_t *)carve(arena, capped(s->capacity), 8);
+        values.at = NULL;
+        indices.at = (char *)lists->entries;
+        indices.along = 8;
+    }
+    job->whole.view[VALUES] = values;
+    job->whole.view[INDICES] = indices;
+    const struct arena rest = {.size = segments_scratch(job, s)};
+    lists->arena = rest;
+    lists->arena.base = (char *)carve(arena, capped(rest.size), 1);
+}
+
+FORCE_INLINE struct shortlist list_of(const struct segments *s, const struct segment_lists *lists,
+                                      size_t i) {
+    const struct span in = segment_at(s, i), at = read_span(8, s->places, i, i + 1, s->capacity);
+    const struct shortlist list = {(const char *)(lists->entries + at.begin), 8,
+                                   in.end > in.begin ? at.end - at.begin : 0, in.begin,
+                                   in.end - in.begin};
+    return list;
+}
+
+FORCE_INLINE size_t next_equal_as(size_t w, const struct order *o, struct view x, int64_t key,
+                                  size_t i, size_t end) {
+    while (i < end && key_of_row_as(w, o, &x, i) != key) i++;
+    return i;
+}
+
+/* The next competitor that equals the element at `last`, or `end`. */
+static size_t next_tie(struct results *results, size_t last, size_t end) {
+    const struct order *o = &results->job->order;
+    const struct view *x = &results->job->whole.view[SOURCE],
+                      *mask = &results->job->whole.view[MASK];
+    const int64_t key = key_of_row(o, x, last);
+    for (size_t i = last + 1; i < end && !stops_at(results, i - 1);) {
+        const size_t poll = min_size((i | (POLL_STEPS - 1)) + 1, end);
+        i = BY_WIDTH(o->width, next_equal_as, o, *x, key, i, poll);
+        if (i == poll) continue;
+        if (!mask->at || *element_at(mask, 0, i)) return i;
+        i++;
+    }
+    return end;
+}
+
+static void count_segment_results(struct results *results, const struct segments *s,
+                                  const struct segment_lists *lists) {
+    for (size_t i = 0; i < s->count && !stops_at(results, i) && !stop_status(results); i++) {
+        const struct shortlist list = list_of(s, lists, i);
+        const size_t end = list.begin + list.n;
+        size_t count = count_listed(results, &list);
+        if (count > results->k)
+            for (size_t at = listed(&list, results->k); (at = next_tie(results, at, end)) < end;)
+                count++;
+        lists->counts[i] = count;
+    }
+}
+
+static void write_segment_results(struct results *results, const struct segments *s,
+                                  const struct segment_lists *lists) {
+    const struct view x = results->job->whole.view[SOURCE];
+    const size_t w = results->job->order.width, row_width = lists->row_width;
+    for (size_t i = 0; i < s->count && !stop_status(results); i++) {
+        const struct shortlist list = list_of(s, lists, i);
+        const size_t first = lists->counts[i], count = lists->counts[i + 1] - first;
+        for (size_t rank = 0, at = 0; rank < count; rank++) {
+            if (stops_at(results, first + rank)) return;
+            /* If the input has changed, the ties may run out early. */
+            at = rank < list.count
+                     ? listed(&list, rank)
+                     : min_size(next_tie(results, at, list.begin + list.n), s->length - 1);
+            const char *element = element_at(&x, 0, at);
+            copy_result(results, first + rank, element,
+                        row_width ? BY_INDEX_WIDTH(row_width, load_int, element + w) : (int64_t)at);
+        }
+    }
+}
+
+/* Turns the first `count` indices from positions into what follows the elements there. */
+static void report_rows(struct results *results, const struct segments *s, size_t row_width,
+                        size_t count) {
+    const struct view x = results->job->whole.view[SOURCE], indices = results->indices;
+    const size_t w = results->job->order.width, last = s->length - 1;
+    for (size_t i = 0; i < count && !stops_at(results, i); i++) {
+        char *index = element_at(&indices, 0, i);
+        const char *element = element_at(&x, 0, min_size((size_t)load_int(8, index), last));
+        store_int(8, index, BY_INDEX_WIDTH(row_width, load_int, element + w));
+    }
+}
+
+static bool lacks_capacity(const struct results *results, const struct segments *s) {
+    return has_outputs(results) &&
+           min_size(multiply_sizes(s->count, s->k), s->length) > results->capacity &&
+           count_places(s, NULL) > results->capacity;
+}
+
+/* The caller has ruled out lacks_capacity(), unless there are lists. */
+static ctopk_status select_in_segments(struct job *job, struct results *results, struct segments *s,
+                                       struct segment_lists *lists) {
+    if (!lists->used) {
+        const size_t total = count_places(s, results->offsets);
+        if (has_outputs(results)) CHECK(run_segments(job, s, &lists->arena));
+        if (lists->row_width && results->indices.at)
+            report_rows(results, s, lists->row_width, total);
+        return stop_status(results);
+    }
+    count_places(s, lists->places);
+    CHECK(run_segments(job, s, &lists->arena));
+    count_segment_results(results, s, lists);
+    CHECK(publish_offsets(results, lists->counts, s->count));
+    if (has_outputs(results)) write_segment_results(results, s, lists);
+    return stop_status(results);
+}
+
+#endif

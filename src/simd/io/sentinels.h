@@ -1,0 +1,146 @@
+/* Masks for the methods that take none. Each hidden element is staged as a blank: the worst
+ * element there is. Blanks are chosen only if a lane runs out of better ones, and then they
+ * come last, where this turns them into padding. Real elements that are as bad tie with them,
+ * so if a tile has any, that end of the result is made again. */
+#ifndef CTOPK_IO_SENTINELS_H
+#define CTOPK_IO_SENTINELS_H
+
+#include "../core/order.h"
+#include "../job/tile.h"
+
+FORCE_INLINE bool is_worst(size_t w, const struct order *o, const struct view *x, size_t lane,
+                           size_t i) {
+    return loose_key(w, true, o, load_int(w, element_at(x, lane, i))) >= o->ceiling;
+}
+
+FORCE_INLINE void put_result(size_t w, const struct tile *tile, size_t lane, size_t place,
+                             int64_t value, size_t index) {
+    if (tile->view[VALUES].at) store_int(w, element_at(&tile->view[VALUES], lane, place), value);
+    if (tile->view[INDICES].at)
+        store_int(8, element_at(&tile->view[INDICES], lane, place), (int64_t)index);
+}
+
+/* How many of a lane's results are better than a blank. */
+FORCE_INLINE size_t count_better(size_t w, const struct order *o, const struct tile *tile,
+                                 size_t lane, bool shows_worst) {
+    const struct view *x = &tile->view[SOURCE], *mask = &tile->view[MASK],
+                      *indices = &tile->view[INDICES];
+    size_t count = 0;
+    if (!indices->at) {
+        for (size_t i = 0; i < tile->n && count < tile->k; i++)
+            count += *element_at(mask, lane, i) && !is_worst(w, o, x, lane, i);
+        return count;
+    }
+    for (count = tile->k; count > 0; count--) {
+        /* The outputs are the caller's, so what is read back from them is kept in range. */
+        const size_t i =
+            min_size((size_t)load_int(8, element_at(indices, lane, count - 1)), tile->n - 1);
+        if (*element_at(mask, lane, i) && !(shows_worst && is_worst(w, o, x, lane, i))) break;
+    }
+    return count;
+}
+
+/* The first lane from `lane` on whose last result is hidden. Most have enough that are not. */
+static size_t next_short_lane(const struct tile *tile, size_t lane) {
+    const struct view mask = tile->view[MASK], indices = tile->view[INDICES];
+    const char *last = element_at(&indices, 0, tile->k - 1);
+    for (const size_t lanes = tile->lanes, n = tile->n; lane < lanes; lane++) {
+        const size_t i = (size_t)load_int(8, last + (ptrdiff_t)lane * indices.across);
+        if (i >= n || !*element_at(&mask, lane, i)) break;
+    }
+    return lane;
+}
+
+/* The same, if the values are those that were staged. */
+FORCE_INLINE size_t next_blank_lane(size_t w, const struct order *o, const struct tile *tile,
+                                    size_t lane) {
+    const struct view values = tile->view[VALUES];
+    const char *last = element_at(&values, 0, tile->k - 1);
+    const int64_t blank = o->last;
+    for (; values.across == (ptrdiff_t)w && lane + 8 <= tile->lanes; lane += 8) {
+        bool any = false;
+        UNROLL for (size_t i = 0; i < 8; i++) any |= load_int(w, last + (lane + i) * w) == blank;
+        if (any) break;
+    }
+    while (lane < tile->lanes && load_int(w, last + (ptrdiff_t)lane * values.across) != blank)
+        lane++;
+    return lane;
+}
+
+FORCE_INLINE void replace_blanks_as(size_t w, const struct order *o, const struct tile *given,
+                                    bool shows_worst, bool staged_values) {
+    const struct tile tile = *given;
+    const struct view *x = &tile.view[SOURCE];
+    for (size_t lane = 0; lane < tile.lanes; lane++) {
+        if (!shows_worst && tile.view[INDICES].at)
+            lane =
+                staged_values ? next_blank_lane(w, o, &tile, lane) : next_short_lane(given, lane);
+        if (lane == tile.lanes) return;
+        size_t place = count_better(w, o, &tile, lane, shows_worst);
+        for (size_t i = 0; shows_worst && place < tile.k && i < tile.n; i++)
+            if (*element_at(&tile.view[MASK], lane, i) && is_worst(w, o, x, lane, i))
+                put_result(w, &tile, lane, place++, load_int(w, element_at(x, lane, i)), i);
+        for (; place < tile.k; place++) put_result(w, &tile, lane, place, o->padding, tile.n);
+    }
+}
+
+/* Mends the sorted results of a tile that was staged with blanks. */
+static void replace_blanks(const struct order *o, const struct tile *tile, bool shows_worst,
+                           bool staged_values) {
+    BY_WIDTH(o->width, replace_blanks_as, o, tile, shows_worst, staged_values);
+}
+
+FORCE_INLINE void pad_hidden_lanes_as(size_t w, const struct order *o, struct tile tile) {
+    for (size_t lane = 0; lane < tile.lanes; lane++) {
+        if (*element_at(&tile.view[MASK], lane, 0)) continue;
+        for (size_t place = 0; place < tile.k; place++)
+            put_result(w, &tile, lane, place, o->padding, tile.n);
+    }
+}
+
+/* For a mask with one byte for each lane, which the route was not given. */
+static void pad_hidden_lanes(const struct order *o, const struct tile *tile) {
+    TRACE(shortcut, SHORTCUT_HIDDEN_LANES);
+    BY_WIDTH(o->width, pad_hidden_lanes_as, o, *tile);
+}
+
+struct result {
+    int64_t value;
+    size_t index;
+};
+
+/* Reads a result back. Without indices, one that looks like padding is as good as padding. */
+FORCE_INLINE struct result get_result(size_t w, const struct order *o, const struct tile *tile,
+                                      size_t lane, size_t place) {
+    const struct view *values = &tile->view[VALUES], *indices = &tile->view[INDICES];
+    struct result r = {o->padding, tile->n};
+    if (indices->at) r.index = (size_t)load_int(8, element_at(indices, lane, place));
+    if (values->at)
+        r.value = load_int(w, element_at(values, lane, place));
+    else if (r.index < tile->n)
+        r.value = load_int(w, element_at(&tile->view[SOURCE], lane, r.index));
+    if (!indices->at && r.value != o->padding) r.index = 0;
+    return r;
+}
+
+FORCE_INLINE void drop_nans_as(size_t w, const struct order *o, const struct tile *tile,
+                               bool sorted) {
+    for (size_t lane = 0; lane < tile->lanes; lane++)
+        for (size_t place = tile->k, end = place; place-- > 0;) {
+            const struct result r = get_result(w, o, tile, lane, place);
+            if (r.index < tile->n && loose_key(w, true, o, r.value) < o->ceiling) {
+                if (sorted) break;
+                continue;
+            }
+            const struct result last = get_result(w, o, tile, lane, --end);
+            put_result(w, tile, lane, place, last.value, last.index);
+            put_result(w, tile, lane, end, o->padding, tile->n);
+        }
+}
+
+/* Turns the NaNs that were chosen, though ranked last, into padding at the end of each lane. */
+NO_INLINE void drop_nans(const struct order *o, const struct tile *tile, bool sorted) {
+    BY_WIDTH(o->width, drop_nans_as, o, tile, sorted);
+}
+
+#endif

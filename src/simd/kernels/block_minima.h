@@ -1,0 +1,119 @@
+/* The filter for a lane that has many more blocks than k.
+ *
+ * A survey reads the lane once, and keeps a vector of minima for each block. They
+ * give a bound that few more than k pass, and they show which blocks those
+ * are in, so that only they are read again. The last block overlaps the one before. */
+#ifndef CTOPK_KERNELS_BLOCK_MINIMA_H
+#define CTOPK_KERNELS_BLOCK_MINIMA_H
+
+#include "filter.h"
+
+V_INLINE vec_t least_in_block(size_t w, bool is_float, bool masked, const struct v_order *o,
+                              const struct lane_scan *scan, size_t start) {
+    const size_t slots = ISA_SLOTS(w);
+    vec_t least[2] = {v_set(w, int_max(w)), v_set(w, int_max(w))};
+    UNROLL for (size_t i = 0; i < block_length(w); i += 2 * slots) {
+        UNROLL for (size_t j = 0; j < 2; j++) {
+            const size_t at = start + i + j * slots;
+            const vec_t keys = masked
+                                   ? masked_keys(w, is_float, o, scan->x + at * w, scan->mask + at)
+                                   : loose_keys(w, is_float, o, scan->x + at * w);
+            least[j] = i ? v_min(w, least[j], keys) : keys;
+        }
+    }
+    return v_min(w, least[0], least[1]);
+}
+
+V_INLINE void survey_blocks_as(size_t w, bool is_float, const struct order *o,
+                               struct lane_scan scan, size_t groups, char *best) {
+    const size_t step = ISA_SLOTS(w) * w, block = block_length(w), blocks = scan.n / block;
+    const struct v_order vo = spread_order(w, o);
+    ASSERT(blocks && groups % ISA_SLOTS(w) == 0);
+    for (size_t i = 0; i * block < scan.n; i++) {
+        const size_t start = min_size(i * block, scan.n - block);
+        prefetch_bytes(scan.x + start * w, scan.ahead, block * w);
+        v_store(w, scan.minima + i * step,
+                scan.mask ? least_in_block(w, is_float, true, &vo, &scan, start)
+                          : least_in_block(w, is_float, false, &vo, &scan, start));
+    }
+    /* The minima are read four at a time. */
+    UNROLL for (size_t i = 0; i < 3; i++)
+        v_store(w, scan.minima + (divide_up(scan.n, block) + i) * step, v_set(w, int_max(w)));
+    /* The groups leave out a last block that overlaps, which would count elements twice. */
+    for (size_t group = 0; group < groups; group += ISA_SLOTS(w)) {
+        vec_t least[2] = {v_set(w, int_max(w)), v_set(w, int_max(w))};
+        size_t at = group * w;
+        for (; at + groups * w < blocks * step; at += 2 * groups * w) {
+            least[0] = v_min(w, least[0], v_load_once(w, scan.minima + at));
+            least[1] = v_min(w, least[1], v_load_once(w, scan.minima + at + groups * w));
+        }
+        if (at < blocks * step) least[0] = v_min(w, least[0], v_load_once(w, scan.minima + at));
+        v_store_wide(w, best + group * max_size(w, 4), v_min(w, least[0], least[1]));
+    }
+}
+
+/* Fills scan->minima, for a lane of at least a block. Writes the best loose key, widened, of
+ * each of `groups` groups that share no element; they must fill whole vectors. */
+V_KERNEL void survey_blocks(const struct order *o, const struct lane_scan *scan, size_t groups,
+                            char *best) {
+    BY_FORMAT(o, survey_blocks_as, *scan, groups, best);
+}
+
+/* Finds the next blocks that have something for the bound, and marks their strips: a stretch
+ * of them, or a few more. Moves *scanned past them. */
+V_INLINE size_t mark_blocks_as(size_t w, bool is_float, const struct order *o,
+                               struct lane_scan scan, size_t *scanned, uint64_t *masks,
+                               uint32_t *starts) {
+    const size_t step = ISA_SLOTS(w) * w, block = block_length(w);
+    const struct v_order vo = spread_order(w, o);
+    const vec_t bound = v_set(w, scan.bound);
+    const size_t end = divide_up(scan.n, block);
+    uint32_t hits[MOST_STRETCH + 4];
+    size_t count = 0, i = scan.done / block, marked = 0;
+    for (; i < end && count * (block / STRIP) < scan.stretch; i += 4) {
+        UNROLL for (size_t j = 0; j < 4; j++) {
+            hits[count] = (uint32_t)(i + j);
+            count += !v_all(v_less(w, bound, v_load_once(w, scan.minima + (i + j) * step)));
+        }
+    }
+    while (count && hits[count - 1] >= end) count--;
+    *scanned = min_size(i * block, scan.n);
+    for (size_t hit = 0; hit < count; hit++) {
+        const size_t start = min_size(hits[hit] * block, scan.n - block);
+        UNROLL for (size_t j = 0; j < block; j += STRIP) {
+            const uint64_t bits =
+                admitted_bits(w, is_float, &vo, scan.x + (start + j) * w, false, NULL, bound);
+            masks[marked] = bits;
+            starts[marked] = (uint32_t)(start + j);
+            marked += bits != 0;
+        }
+    }
+    return marked;
+}
+
+/* As filter_lane, for a lane that has been surveyed. */
+V_KERNEL size_t filter_blocks(const struct order *o, struct lane_scan *scan, uint32_t *found,
+                              size_t room) {
+    enum { MOST_STRIPS = MOST_STRETCH + 4 * 4 }; /* four more blocks, of up to four strips */
+    uint64_t masks[MOST_STRIPS];
+    uint32_t starts[MOST_STRIPS];
+    size_t scanned, count = 0, done = scan->done;
+    const size_t marked = BY_FORMAT(o, mark_blocks_as, *scan, &scanned, masks, starts);
+    const uint8_t *mask = scan->mask;
+    for (size_t i = 0; i < marked; i++) {
+        uint64_t bits = masks[i];
+        if (starts[i] < done) bits &= ~low_bits(done - starts[i]);
+        if (mask) bits &= nonzero_bits(mask + starts[i]);
+        if (count >= room && bits) {
+            scan->done = (size_t)starts[i] + first_bit(bits);
+            return count;
+        }
+        count += list_bits(bits, starts[i], found + count);
+        done = max_size(done, (size_t)starts[i] + STRIP);
+    }
+    scan->done = max_size(scanned, done);
+    scan->stretch = MOST_STRETCH;
+    return count;
+}
+
+#endif

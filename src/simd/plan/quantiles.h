@@ -1,0 +1,252 @@
+/* Plans an inquiry, and lays out its scratch. Neither depends on the data, on the values of the
+ * fractions, or on whether a k is asked in place of one fraction. */
+#ifndef CTOPK_PLAN_QUANTILES_H
+#define CTOPK_PLAN_QUANTILES_H
+
+#include "job.h"
+#include "../job/inquiry.h"
+
+enum {
+    /* A network's cost for each element grows with log^2, and passes introselect's at these lengths
+     * for 4-byte and 8-byte keys. Further fractions cost it nothing, so each of the first few adds
+     * as much again. */
+    SORTED_MOST_N = 512,
+    WIDE_SORTED_MOST_N = 192,
+    SORTED_MOST_GAIN = 4,
+    SORTED_LEAST_LANES = 4,
+    /* A stack should stay in the L2 cache. Where its lanes lie side by side it is read a row at a
+     * time, and memory is fastest if those are long. */
+    STACK_BYTES = 131072,
+    STACK_ROW_BYTES = 512,
+    TURNED_STACK_BYTES = 32768,
+    STACK_AHEAD = 256, /* bytes along each row, where it is read in place */
+    /* Addresses that are a multiple of CACHE_WAY_BYTES apart share one set of an L2 cache, which
+     * holds CACHE_WAYS lines. */
+    CACHE_WAY_BYTES = 65536,
+    CACHE_WAYS = 16,
+    /* Up to this size of its keys, a sample and a pass cost a lane more than introselect on the
+     * whole. Further fractions have brackets of their own, so each adds half as much again. */
+    LOADED_MOST_BYTES = 32768,
+    MOST_PLANNED_FRACTIONS = 8, /* more take further passes, in the same scratch */
+    /* Tenths of a standard deviation of safety on each side of a bracket: one lane in 1,000 misses,
+     * and takes about five more passes. */
+    BRACKET_MARGIN = 33,
+    /* A bracket that holds at most this part of a lane is narrow. At a tenth, a third of the steps
+     * would have two of its keys in one slot, and the branch would cost more than it saves. */
+    NARROW_FRACTION = 20,
+    /* A pool takes at most this part of its lane's bytes, and as much again to select in. But it
+     * may always have this many bytes, and the next for each fraction, which lets a short lane have
+     * a small sample. */
+    POOL_FRACTION = 24,
+    POOL_LEAST_BYTES = 32768,
+    POOL_BYTES_EACH = 16384,
+    POOL_MOST = 1 << 30, /* introselect counts in 32 bits */
+    /* What a sampled element costs, against one in the pool. */
+    SAMPLED_COST = 4,
+    SAMPLE_MOST = 1 << 22, /* as taking it cannot be cancelled */
+    /* Lanes that share cache lines are read together, as many as fill this many bytes, and have no
+     * more than this many fractions between them. */
+    SHARED_ROW_BYTES = 128,
+    BATCH_FRACTIONS = 4096,
+    /* A pass takes this many elements in a cycle, and the other methods this many cycles for one.
+     */
+    SIFTED_PER_CYCLE = 2,
+    SELECT_WORK = 2,
+};
+
+/* The least distance between two elements of a lane, unless they are all the same one. */
+static size_t least_step(const struct inquiry *in) {
+    size_t least = SIZE_MAX;
+    for (size_t d = 0; d < in->ndim; d++)
+        least = min_size(least, magnitude(in->dims[d].step[SOURCE]) - 1);
+    return least + 1;
+}
+
+/* A bracket holds about `width / sqrt(s)` of a lane, if the sample has s elements. So the two cost
+ * least together where s^3 = (width n / 2 SAMPLED_COST)^2, but the brackets should fit the pool. */
+static void plan_bracket(struct inquiry *in, size_t fractions) {
+    const struct order *o = &in->job.order;
+    const size_t n = in->job.whole.n;
+    /* Brackets away from the median are narrower. */
+    const double width = BRACKET_MARGIN / 10.0 * (0.2 + 0.8 * (double)fractions);
+    const double balance = width * (double)n / (2 * SAMPLED_COST);
+    const size_t least = (POOL_LEAST_BYTES + POOL_BYTES_EACH * fractions) / o->key_width;
+    const size_t most = min_size(max_size(n / POOL_FRACTION / (o->key_width / o->width), least),
+                                 min_size(n, POOL_MOST));
+    const double fitting = 1.25 * width * (double)n / (double)most;
+    const size_t side = root_of(balance, 3);
+    in->sample = fitting * fitting < (double)most ? (size_t)(fitting * fitting) : most;
+    in->sample =
+        min_size(max_size(in->sample, side * side), min_size(most, min_size(n / 2, SAMPLE_MOST)));
+    const double wanted = 1.5 * width * (double)n / (double)root_of((double)in->sample, 2);
+    in->capacity = wanted < (double)most && fractions < MOST_PLANNED_FRACTIONS
+                       ? max_size((size_t)wanted, in->sample)
+                       : most;
+}
+
+/* An odd number of cache lines of elements or of their mask, so that rows spread over the cache. */
+static size_t stage_pitch(size_t length) { return round_up(length, CACHE_LINE) | CACHE_LINE; }
+
+/* Also picks the dimension that tiles divide: the innermost, unless it leaves slots empty. */
+static enum rank_method plan_rank_method(struct job *job, size_t fractions) {
+    const size_t n = job->whole.n, kw = job->order.key_width;
+    const size_t sorted_most =
+        (kw == 8 ? WIDE_SORTED_MOST_N : SORTED_MOST_N) * min_size(fractions, SORTED_MOST_GAIN);
+    if (n > LOADED_MOST_BYTES / kw * (1 + fractions) / 2) return RANK_BRACKETED;
+    if (!n || n > sorted_most || !has_vectors(job)) return RANK_LOADED;
+    size_t lanes = job->dims[0].size;
+    for (size_t d = 1; d < job->ndim && lanes < KEY_SLOTS; d++)
+        if (job->dims[d].size > lanes) job->plan.tile_dim = d, lanes = job->dims[d].size;
+    return lanes >= SORTED_LEAST_LANES ? RANK_SORTED : RANK_LOADED;
+}
+
+/* Do more rows of a stack share each set of the cache than it holds, as images of 512x512 do? Rows
+ * that were prefetched together would then push each other out before they are read. */
+static bool rows_collide(const struct inquiry *in) {
+    const size_t distance = (size_t)in->dims[0].step[SOURCE] | CACHE_WAY_BYTES;
+    return in->dims[0].size > CACHE_WAYS * CACHE_WAY_BYTES / (distance & (0 - distance));
+}
+
+/* How much is read at once, and how it lies in the stage. */
+static void plan_reads(struct inquiry *in) {
+    const struct dim *dim = &in->job.dims[in->job.plan.tile_dim];
+    const size_t n = in->job.whole.n, w = in->job.order.width, kw = in->job.order.key_width;
+    const size_t across = magnitude(dim->step[SOURCE]);
+    const bool shares_lines = across && across < least_step(in);
+    in->reads_row_by_row = in->method == RANK_SORTED && shares_lines && rows_collide(in);
+    if (in->method == RANK_SORTED) {
+        const size_t least = shares_lines ? STACK_ROW_BYTES / kw : KEY_SLOTS;
+        const size_t bytes = shares_lines ? STACK_BYTES : TURNED_STACK_BYTES;
+        in->batch = min_size(max_size(bytes / kw / n / KEY_SLOTS * KEY_SLOTS, least), dim->size);
+        in->block = n;
+        /* Rows that are a multiple of four cache lines apart would crowd into few sets. */
+        const size_t row = round_up(in->batch * kw, MAX_VECTOR_BYTES);
+        in->pitch = (row % (4 * CACHE_LINE) ? row : row + CACHE_LINE) / kw;
+    } else {
+        const size_t most = min_size(dim->size, BATCH_FRACTIONS / in->question.count);
+        in->batch = max_size(shares_lines ? min_size(SHARED_ROW_BYTES / across, most) : 1, 1);
+        in->block = min_size(max_size(n, 1), min_size(STAGE, COPY_BYTES / w / in->batch));
+        in->pitch = stage_pitch(in->block);
+    }
+}
+
+/* Threads take whole tiles if those divide well enough, and otherwise share each pass. */
+static void plan_sharing(struct inquiry *in) {
+    struct job *job = &in->job;
+    struct plan *plan = &job->plan;
+    const size_t n = job->whole.n, lanes = job->dims[plan->tile_dim].size;
+    const double work = in->sample ? (double)n / SIFTED_PER_CYCLE : (double)(n + 1) * SELECT_WORK;
+    const size_t workers = plan_workers(&job->options, work * (double)job->lanes);
+    const size_t team = in->sample ? plan_workers(&job->options, work * (double)in->batch) : 1;
+    plan->tile_layers = plan->least_lanes = 1;
+    plan->tile_lanes = min_size(round_up((size_t)(TILE_WORK / work) + 1, in->batch), lanes);
+    plan->tiles = count_tiles(job);
+    /* In effect, how many would be busy if each took whole tiles. */
+    const double busy = (double)plan->tiles / (double)divide_up(plan->tiles, workers);
+    plan->split = (double)team * 100 > SPLIT_ADVANTAGE * busy;
+    plan->workers = plan->split ? team : min_size(workers, plan->tiles);
+    plan->share = plan->split ? round_up(divide_up(n, team), in->block) : n;
+}
+
+static void plan_inquiry(struct inquiry *in) {
+    const size_t fractions = min_size(in->question.count, MOST_PLANNED_FRACTIONS);
+    memset(&in->job.plan, 0, sizeof in->job.plan);
+    simplify_dims(&in->job);
+    in->method = plan_rank_method(&in->job, fractions);
+    in->sample = 0;
+    in->capacity = in->job.whole.n;
+    if (in->method == RANK_BRACKETED) plan_bracket(in, fractions);
+    plan_reads(in);
+    plan_sharing(in);
+}
+
+/* A pass has too much arithmetic for the hardware to keep far enough ahead of it. */
+static ptrdiff_t plan_pass_ahead(const struct tile *tile, size_t w) {
+    const ptrdiff_t usual = plan_lane_ahead(tile, w);
+    return usual ? usual : READ_AHEAD;
+}
+
+/* Returns whether a stack can be read in place, and sets what it prefetches. The memory would be
+ * idle while a copy is sorted, so that is when the next stack is fetched: row by row if its lanes
+ * share cache lines, and otherwise as one run. */
+static bool plan_stack_reading(const struct inquiry *in, const struct tile *tile, struct stack *s) {
+    const struct view *x = &tile->view[SOURCE];
+    const size_t kw = in->job.order.key_width, slots = in->job.kernels->vector_bytes / kw;
+    const ptrdiff_t along = in->dims[0].size == tile->n ? in->dims[0].step[SOURCE] : 0;
+    if (in->reads_row_by_row) {
+        s->next = (uintptr_t)s->sorted; /* the copy does its own prefetching */
+        s->next_lane = s->next_row = 0;
+        return false;
+    }
+    const bool in_place =
+        along && in->job.order.width == kw && is_adjacent(x, kw) && tile->lanes % slots == 0;
+    s->next = (uintptr_t)x->at + (in_place ? STACK_AHEAD : tile->lanes * (size_t)x->across);
+    s->next_lane = (size_t)x->across;
+    s->next_row = (size_t)along * (magnitude(x->across) < magnitude(along) ? 1 : slots);
+    return in_place;
+}
+
+static void carve_stack(struct arena *arena, const struct inquiry *in, struct desk *desk) {
+    const size_t kw = in->job.order.key_width;
+    struct stack *s = &desk->stack;
+    s->sorted = (char *)carve(arena, network_size(in->block), MAX_VECTOR_BYTES);
+    s->numbers = (char *)carve(arena, in->pitch, kw);
+    s->neighbours = (char *)carve(arena, capped(in->question.count), 2 * in->pitch * kw);
+}
+
+/* The others of a team only count and sift, so their searches have nothing but fences. */
+static void carve_searches(struct arena *arena, const struct inquiry *in, bool leads,
+                           struct desk *desk) {
+    const size_t kw = in->job.order.key_width;
+    const uint64_t fractions = capped(in->question.count), keys = in->capacity + RECORD_SLACK;
+    desk->searches = (struct search *)carve(arena, in->batch, sizeof *desk->searches);
+    if (in->sample) desk->sifted = (char *)carve(arena, in->block + RECORD_SLACK, kw);
+    if (!leads) return;
+    desk->spare = (char *)carve(arena, keys, kw);
+    desk->picks = (struct pick *)carve(arena, 2 * fractions, sizeof *desk->picks);
+    desk->brackets = (struct bracket *)carve(arena, in->sample ? fractions * in->batch : 0,
+                                             sizeof *desk->brackets);
+    for (size_t i = 0; i < in->batch; i++) {
+        struct search unused, *s = desk->searches ? &desk->searches[i] : &unused;
+        s->pool = (char *)carve(arena, keys, kw);
+        s->targets = (struct target *)carve(arena, 2 * fractions, sizeof *s->targets);
+    }
+}
+
+/* Returns the room for a copy of the fractions, unless the arena only measures. */
+NO_INLINE double *carve_inquiry(struct arena *arena, struct inquiry *in) {
+    const struct job *job = &in->job;
+    const size_t count = job->plan.workers;
+    const bool is_stack = in->method == RANK_SORTED;
+    /* Narrow elements become keys a vector at a time, however few they are. */
+    const size_t staged = (is_stack ? in->block : in->batch) * in->pitch + MAX_VECTOR_BYTES;
+    const size_t widened = is_stack ? staged : in->block + MAX_VECTOR_BYTES;
+    in->workers = (struct worker *)carve(arena, count, sizeof *in->workers);
+    in->desks = (struct desk *)carve(arena, count, sizeof *in->desks);
+    struct thread *threads = (struct thread *)carve(arena, count, sizeof *threads);
+    ticket_counter *stops = (ticket_counter *)carve(arena, 1, sizeof *stops);
+    if (stops) *stops = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct worker no_worker, *worker = in->workers ? &in->workers[i] : &no_worker;
+        struct desk no_desk, *desk = in->desks ? &in->desks[i] : &no_desk;
+        worker->job = job;
+        worker->threads = threads;
+        worker->stops = stops;
+        worker->stage = (char *)carve(arena, staged, job->order.width);
+        worker->stage_mask = (char *)carve(arena, job->mask.where ? staged : 0, 1);
+        desk->widened = (char *)carve(arena, job->order.width < 4 ? widened : 0, 4);
+        if (is_stack)
+            carve_stack(arena, in, desk);
+        else
+            carve_searches(arena, in, i == 0 || !job->plan.split, desk);
+    }
+    return (double *)carve(arena, capped(in->question.count), sizeof(double));
+}
+
+static size_t inquiry_size(struct inquiry *in) {
+    struct arena arena = {0};
+    carve_inquiry(&arena, in);
+    return measured_size(&arena);
+}
+
+#endif

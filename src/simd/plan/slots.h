@@ -1,0 +1,212 @@
+/* The planner, for the routes that give each lane a slot: which of them wins, and its sizes. */
+#ifndef CTOPK_PLAN_SLOTS_H
+#define CTOPK_PLAN_SLOTS_H
+
+#include "insertion.h"
+#include "lane.h"
+
+static bool suits_tournament(const struct job *job) {
+    const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
+    const size_t searched = is_uncached(job)      ? UNCACHED_SEARCHED_BYTES / w
+                            : w == 4              ? SEARCHED_MOST_N
+                            : job->order.is_float ? DOUBLES_SEARCHED_MOST_N
+                                                  : WIDE_SEARCHED_MOST_N;
+    if (k == 1) return n >= BEST_LEAST_N && n <= searched;
+    return k <= TOURNAMENT_MAX_K &&
+           n >= max_size(TOURNAMENT_LEAST_BYTES / w, TOURNAMENT_FRACTION * k) &&
+           n <= tournament_bytes[bit_length((k - 1) / REGISTER_ROWS)] / w;
+}
+
+/* Of b blocks, about k^2 / 2b are read again, at n / b elements each. The sum of that and of
+ * ranking them is least where b grows as the cube root of k^2 n. */
+static size_t plan_leader_block(size_t n, size_t k) {
+    const size_t best = root_of(LEADERS_BALANCE * (double)(k * k * n), 3);
+    const size_t blocks = k == 1 ? 1 : min_size(best, LEADERS_MOST_BLOCKS);
+    return min_size(round_up(divide_up(n, blocks), FOLDED_ROWS), n / k);
+}
+
+/* The most lanes whose leaders a tile has room for. */
+static size_t lanes_with_leaders(size_t w, size_t n, size_t k) {
+    const size_t bytes = divide_up(n, plan_leader_block(n, k)) * LEADER_FIELDS * w;
+    return min_size(LEADERS_BYTES / bytes, PANEL_ROW_BYTES / w);
+}
+
+/* A tile that cuts the rows short would lose more in reading them than it gains. */
+static bool suits_leaders(size_t w, size_t lanes, size_t n, size_t k) {
+    return k <= LEADERS_MAX_K && n <= LEADERS_MOST_BYTES / w &&
+           (k <= DIRECT_MAX_K || repays_leaders(n, k)) &&
+           lanes_with_leaders(w, n, k) >= min_size(lanes, LEADERS_LEAST_ROW_BYTES / w);
+}
+
+static bool suits_network(size_t w, bool strided, size_t n, size_t k) {
+    if (k == 1 || n > network_limits[strided][w / 4]) return false;
+    if (w < 4) return n <= BOUND_FRACTION * k;
+    const size_t fraction = strided                 ? LEADERS_FRACTION
+                            : k <= TOURNAMENT_MAX_K ? TOURNAMENT_FRACTION
+                                                    : BOUND_FRACTION;
+    return n <= fraction * k + NETWORK_ANY_K_N;
+}
+
+/* Too few lanes for a group may yet fill a vector of 8-byte slots, which is all that the direct
+ * route needs. Their rows are short, so reading them is one stream, however many there are. */
+static bool suits_half_group(const struct job *job, size_t lanes) {
+    const size_t k = job->whole.k;
+    return job->order.width == 8 && lanes * 8 >= job->kernels->vector_bytes && k <= DIRECT_MAX_K &&
+           job->whole.n <= HALF_GROUP_STEPS / k;
+}
+
+static bool suits_fifth_place(const struct job *job) {
+    return job->whole.k == ADJACENT_MAX_K && job->whole.n <= FIFTH_PLACE_N &&
+           job->order.width == 4 && job->dims[job->plan.tile_dim].step[SOURCE] == 4 &&
+           !is_masked(job);
+}
+
+/* The first that suits, or ROUTE_LANES. `strided` lanes are closer to each other than their own
+ * elements are. */
+static enum route plan_slot_route(const struct job *job, bool strided, bool may_pack) {
+    const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
+    if (k <= DIRECT_MAX_K && n <= direct_limits[strided][w / 4][k - 1]) return ROUTE_DIRECT;
+    if (strided && suits_fifth_place(job)) return ROUTE_DIRECT;
+    if (w >= 4 && !strided && suits_tournament(job)) return ROUTE_TOURNAMENT;
+    if (may_pack && suits_insertion(job, strided)) return ROUTE_INSERTION;
+    /* The rest is for keys that do not pack, or lanes that are too long for it. */
+    if (w >= 4 && strided && k > 1 && k <= DIRECT_MAX_K && n <= UNPACKED_DIRECT_BYTES / w)
+        return ROUTE_DIRECT;
+    if (w >= 4 && strided && suits_leaders(w, job->dims[job->plan.tile_dim].size, n, k))
+        return ROUTE_LEADERS;
+    if (w == 4 && k <= DIRECT_MAX_K && n <= NETWORK_ANY_K_N) return ROUTE_DIRECT;
+    return suits_network(w, strided, n, k) ? ROUTE_NETWORK : ROUTE_LANES;
+}
+
+/* A block costs the first round about as much as TOURNAMENT_BALANCE / 10 elements cost the second,
+ * so the sum is least where the n / block of the one and the k * block of the other weigh alike. */
+static size_t plan_tournament_block(size_t slots, size_t n, size_t k) {
+    if (k == 1) return BEST_LEAST_N;
+    const size_t best = root_of(TOURNAMENT_BALANCE * (double)n / 10 / (double)k, 2);
+    return max_size((best + slots / 2) / slots * slots, round_up(n / (MOST_BLOCKS + 1) + 1, slots));
+}
+
+/* Can the route's kernel write the outputs itself? The scratch does not depend on it. */
+static enum outflow plan_outflow(const struct job *job, const struct dim *dim) {
+    const struct view *values = &job->whole.view[VALUES], *indices = &job->whole.view[INDICES];
+    const ptrdiff_t w = (ptrdiff_t)job->order.width, k = (ptrdiff_t)job->whole.k;
+    const enum route route = job->plan.route;
+    const bool has_its_outputs = route == ROUTE_NETWORK ? !values->at : values->at && w >= 4;
+    if (job->whole.start || job->whole.held || !indices->at || !has_its_outputs ||
+        route == ROUTE_LEADERS || route == ROUTE_INSERTION)
+        return OUTFLOW_RANKING;
+    if (dim->step[INDICES] == 8 && (!values->at || dim->step[VALUES] == w))
+        return route != ROUTE_TOURNAMENT ? OUTFLOW_ADJACENT
+               : k == 1                  ? OUTFLOW_DENSE
+                                         : OUTFLOW_RANKING;
+    const bool dense = indices->along == 8 && dim->step[INDICES] == k * 8 &&
+                       (!values->at || (values->along == w && dim->step[VALUES] == k * w));
+    const bool interleaves =
+        route == ROUTE_NETWORK ? k >= KEY_SLOTS : route != ROUTE_DIRECT || k <= DIRECT_MAX_K;
+    return dense && interleaves ? OUTFLOW_DENSE : OUTFLOW_RANKING;
+}
+
+/* Can the route's kernel read the elements where they lie? Narrow ones become keys anyway. */
+static bool plan_reads_in_place(const struct job *job, const struct dim *dim) {
+    const ptrdiff_t w = (ptrdiff_t)job->order.width;
+    const bool adjacent = dim->step[SOURCE] == w, contiguous = job->whole.view[SOURCE].along == w;
+    if (is_masked(job)) return false;
+    switch (w < 4 ? ROUTE_NETWORK : exact_route(job)) {
+    case ROUTE_DIRECT: return adjacent || (contiguous && job->whole.n >= TURNED_ROWS);
+    case ROUTE_TOURNAMENT: return contiguous;
+    case ROUTE_LEADERS: return adjacent;
+    default: return true;
+    }
+}
+
+static void plan_leaders(struct job *job, size_t lanes) {
+    struct plan *plan = &job->plan;
+    const size_t n = job->whole.n, w = job->order.width;
+    plan->block = plan_leader_block(n, job->whole.k);
+    const size_t most = lanes_with_leaders(w, n, job->whole.k);
+    plan->tile_lanes = round_up(divide_up(lanes, divide_up(lanes, most)), CACHE_LINE / 4);
+    plan->batch = plan->tile_lanes;
+    plan->tile_rows = FOLDED_ROWS * max_size(ADJACENT_ELEMENTS / FOLDED_ROWS / plan->tile_lanes, 1);
+}
+
+/* For the routes that take all of a lane at once. */
+static void plan_batches(struct job *job, bool strided) {
+    struct plan *plan = &job->plan;
+    const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
+    /* Of adjacent lanes, a batch should use whole cache lines. */
+    const size_t least = strided ? min_size(CACHE_LINE / w, MAX_VECTOR_BYTES) : 1;
+    if (plan->route == ROUTE_TOURNAMENT)
+        plan->block = plan_tournament_block(job->kernels->vector_bytes / w, n, k);
+    plan->tile_rows = n;
+    /* What is staged, or read again for its values, should stay in the L1 cache. */
+    plan->batch = round_up(max_size(STAGE / n, least), KEY_SLOTS);
+    plan->tile_lanes = round_up((size_t)(TILE_WORK / lane_work(job, n, k)) + 1, plan->batch);
+}
+
+/* Returns false if none of these routes suits. */
+static bool plan_slots(struct job *job, bool strided, bool may_pack) {
+    struct plan *plan = &job->plan;
+    const struct dim *dim = &job->dims[plan->tile_dim];
+    const size_t group = job->kernels->vector_bytes / 4;
+    if (!has_vectors(job) || job->options.kind != CTOPK_KIND_AUTO) return false;
+    plan->route = dim->size >= group                 ? plan_slot_route(job, strided, may_pack)
+                  : suits_half_group(job, dim->size) ? ROUTE_DIRECT
+                                                     : ROUTE_LANES;
+    if (plan->route == ROUTE_LANES) return false;
+    plan->least_lanes = min_size(group, dim->size);
+    plan->block = 0;
+    plan->outflow = plan_outflow(job, dim);
+    plan->reading = plan_reads_in_place(job, dim) ? READ_IN_PLACE : READ_COPY;
+    if (plan->route == ROUTE_INSERTION)
+        plan_insertion(job, strided);
+    else if (plan->route == ROUTE_LEADERS)
+        plan_leaders(job, dim->size);
+    else
+        plan_batches(job, strided);
+    if (plan->tile_dim) {
+        const size_t bytes = magnitude(dim->step[SOURCE]) + magnitude(dim->step[VALUES]) +
+                             magnitude(dim->step[INDICES]);
+        const size_t groups =
+            max_size(SHARED_TILE_BYTES / (bytes + 1) / KEY_SLOTS, SHARED_TILE_VECTORS);
+        plan->tile_lanes = min_size(plan->tile_lanes, groups * KEY_SLOTS);
+    }
+    return true;
+}
+
+/* Few adjacent lanes make a tile that is mostly overhead, so it takes in several layers of them.
+ * What follows a route, for a mask or NaN, knows of one layer only. */
+static bool plan_layers(struct job *job) {
+    struct plan *plan = &job->plan;
+    const size_t lanes = job->dims->size, elements = multiply_sizes(lanes, job->whole.n);
+    plan->tile_dim = 0;
+    if (job->ndim == 1 || elements > STAGE / 2 || job->order.width < 4 ||
+        job->dims->step[INDICES] != 8 || job->mask.where || job->omits_nan ||
+        !plan_slots(job, true, true) || plan->route != ROUTE_DIRECT || plan->reading == READ_COPY)
+        return false;
+    plan->batch = plan->tile_lanes = lanes;
+    plan->tile_layers = TILE_WORK / INSERTION_WORK / elements;
+    return true;
+}
+
+/* Once the tiles are settled. */
+static void plan_slot_staging(struct job *job) {
+    struct plan *plan = &job->plan;
+    const size_t n = job->whole.n;
+    plan->batch = min_size(plan->batch, plan->tile_lanes);
+    plan->blanks = is_masked(job);
+    job->sorted |= plan->blanks;
+    plan->stage_length = (plan->batch + KEY_SLOTS) * plan->tile_rows;
+    if (plan->route == ROUTE_INSERTION)
+        plan->stage_length = max_size(plan->stage_length, KEY_SLOTS * n);
+    else if (plan->reading == READ_IN_PLACE && job->order.width >= 4)
+        plan->stage_length = 0;
+}
+
+/* Does a ranking suit its outputs better lane after lane than rank after rank? */
+static bool plan_ranks_by_lane(const struct job *job, const struct tile *tile) {
+    const struct view *lead = &tile->view[tile->view[INDICES].at ? INDICES : VALUES];
+    if (job->plan.route != ROUTE_NETWORK) return job->plan.route == ROUTE_TOURNAMENT;
+    return tile->k >= KEY_SLOTS && magnitude(lead->along) <= magnitude(lead->across);
+}
+
+#endif

@@ -1,0 +1,147 @@
+/* Fills the pools of one lane or one panel, whichever route it is on. A scan filters by the
+ * pools' bounds; here is where those come from, and how a team shares the rows. */
+#ifndef CTOPK_ROUTES_FILL_H
+#define CTOPK_ROUTES_FILL_H
+
+#include "../job/job.h"
+
+/* Rows [begin, end) of a tile, and a pool for each of its lanes. */
+struct fill {
+    const struct tile *tile;
+    const struct method *method;
+    struct pool *pools;
+    size_t begin, end;
+    bool surveyed;  /* worker->block_minima says which blocks to read */
+    bool tentative; /* give up at an overflow: a better bound is to be had */
+};
+
+/* Returns false if it gave up. */
+typedef bool fill_function(struct worker *worker, const struct fill *fill);
+
+/* Opens `count` of a worker's pools, from the one at `pools` on. */
+FORCE_INLINE void open_pools(struct worker *worker, struct pool *pools, size_t count) {
+    const size_t pitch = worker->job->plan.pitch, kw = worker->job->order.key_width;
+    for (size_t i = (size_t)(pools - worker->pools), end = i + count; i < end; i++)
+        open_pool(&worker->job->order, &worker->pools[i], worker->keys + i * pitch * kw,
+                  worker->indices + i * pitch);
+}
+
+FORCE_INLINE void cut_full_pool(struct worker *worker, const struct fill *fill, struct pool *pool) {
+    cut_pool(worker->job->kernels, &worker->job->order, pool, fill->tile->k, fill->method->heap,
+             worker->spare, &worker->sorter.watch);
+}
+
+/* Maps at least a whole vector, for which both arrays have the slack. */
+static void map_picked(const struct job *job, const char *picked, size_t count, char *keys) {
+    const struct runs in = {picked, 1, max_size(count, MAX_VECTOR_BYTES), 0, 0};
+    job->kernels->map_keys(&job->order, &in, keys, 0);
+}
+
+struct shared_fill {
+    struct worker *workers;
+    fill_function *run;
+    const struct fill *fill;
+};
+
+static void fill_share(void *argument, size_t i) {
+    const struct shared_fill *shared = (const struct shared_fill *)argument;
+    const size_t share = shared->workers->job->plan.share;
+    struct fill fill = *shared->fill;
+    fill.begin = min_size(i * share, fill.end);
+    fill.end = fill.begin + min_size(share, fill.end - fill.begin);
+    /* A load puts each key at its own position. A scan appends, so it needs pools of its own. */
+    if (fill.method->gather != GATHER_ALL) fill.pools = shared->workers[i].pools;
+    shared->run(&shared->workers[i], &fill);
+}
+
+/* Makes a record of every element. `load` writes only the keys. */
+static void load_all(struct worker *worker, const struct fill *fill, fill_function *load) {
+    struct shared_fill shared = {worker, load, fill};
+    open_pools(worker, fill->pools, fill->tile->lanes);
+    if (worker->job->plan.split)
+        run_workers(worker, worker->job->plan.workers, fill_share, &shared);
+    else
+        load(worker, fill);
+    for (size_t i = 0; i < fill->tile->lanes; i++) {
+        fill->pools[i].records.count = fill->tile->n;
+        fill->pools[i].positions = true;
+    }
+}
+
+/* All start from the leader's bounds. Their records, joined, are in index order. */
+static bool team_scan(struct worker *workers, const struct fill *fill, fill_function *scan) {
+    const size_t count = workers->job->plan.workers, kw = workers->job->order.key_width;
+    const size_t lanes = fill->tile->lanes;
+    struct shared_fill shared = {workers, scan, fill};
+    ASSERT(fill->pools == workers->pools && !fill->tentative);
+    for (size_t i = 1; i < count; i++) {
+        open_pools(&workers[i], workers[i].pools, lanes);
+        for (size_t lane = 0; lane < lanes; lane++)
+            workers[i].pools[lane].bound = workers->pools[lane].bound;
+    }
+    run_workers(workers, count, fill_share, &shared);
+    for (size_t lane = 0; lane < lanes; lane++) {
+        struct records *all = &workers->pools[lane].records;
+        for (size_t i = 1; i < count; i++) {
+            const struct records *part = &workers[i].pools[lane].records;
+            memmove(all->keys + all->count * kw, part->keys, part->count * kw);
+            memmove(all->indices + all->count, part->indices, part->count * sizeof *all->indices);
+            all->count += part->count;
+        }
+    }
+    return true;
+}
+
+/* When the outputs are full, only what can match their last entry matters. */
+static void seed_from_held(const struct order *o, const struct tile *tile, struct pool *pools) {
+    TRACE(shortcut, SHORTCUT_HELD_BOUND);
+    for (size_t lane = 0; lane < tile->lanes; lane++) {
+        const char *last = element_at(&tile->view[VALUES], lane, tile->held - 1);
+        seed_pool(o, &pools[lane], exact_key(o->width, o, BY_WIDTH(o->width, load_int, last)));
+    }
+}
+
+/* Did k pass in every lane? That proves that the best k did. */
+static bool enough_passed(const struct fill *fill) {
+    for (size_t i = 0; i < fill->tile->lanes; i++)
+        if (fill->pools[i].seeded && fill->pools[i].records.count < fill->tile->k) return false;
+    return true;
+}
+
+/* Where a scan's first bounds come from, in the order that they are tried. The last is none at
+ * all, which cannot come up short even if another thread is rewriting the input. */
+enum seed { SEED_HELD, SEED_SURVEY, SEED_GUESS, SEED_COVER, SEED_NONE };
+
+FORCE_INLINE bool has_seed(const struct plan *plan, const struct fill *fill, enum seed seed) {
+    switch (seed) {
+    case SEED_HELD: return fill->tile->held == fill->tile->room && !plan->split;
+    case SEED_SURVEY: return fill->method->gather == GATHER_SURVEY;
+    case SEED_GUESS: return fill->method->guess.rounds != 0;
+    case SEED_COVER: return fill->method->cover.rounds != 0;
+    default: return true;
+    }
+}
+
+typedef void sample_function(struct worker *worker, const struct fill *fill,
+                             const struct sample *sample);
+
+/* Scans from ever safer bounds until one proves right. */
+FORCE_INLINE void scan_by_bounds(struct worker *worker, struct fill fill,
+                                 sample_function *seed_from_sample, fill_function *scan) {
+    const struct job *job = worker->job;
+    for (int seed = SEED_HELD;; seed++) {
+        if (!has_seed(&job->plan, &fill, (enum seed)seed)) continue;
+        open_pools(worker, fill.pools, fill.tile->lanes);
+        fill.tentative = seed == SEED_HELD;
+        fill.surveyed = seed == SEED_SURVEY;
+        if (seed == SEED_HELD) seed_from_held(&job->order, fill.tile, fill.pools);
+        if (seed == SEED_GUESS) seed_from_sample(worker, &fill, &fill.method->guess);
+        if (seed == SEED_COVER) seed_from_sample(worker, &fill, &fill.method->cover);
+        if (seed == SEED_COVER) TRACE(shortcut, SHORTCUT_SAFE_BOUND);
+        const bool finished =
+            job->plan.split ? team_scan(worker, &fill, scan) : scan(worker, &fill);
+        if (has_stopped(worker) || (finished && (fill.tentative || enough_passed(&fill)))) return;
+    }
+}
+
+#endif

@@ -1,0 +1,123 @@
+/* The routes that give each lane a slot of a vector, and take all of a lane at once. */
+#ifndef CTOPK_ROUTES_SLOTS_H
+#define CTOPK_ROUTES_SLOTS_H
+
+#include "../io/emit.h"
+#include "../plan/slots.h"
+#include "../io/stage.h"
+
+/* Narrow elements reach the kernels as staged keys, which are their own as ascending integers. */
+static const struct order widened_keys = {.width = 4, .key_width = 4};
+
+FORCE_INLINE const struct order *order_in_slots(const struct job *job) {
+    return job->order.width < 4 ? &widened_keys : &job->order;
+}
+
+/* Stages the keys of some narrow elements, which lie as `by` says, and returns where those are. */
+static struct view widen_keys(struct worker *worker, const struct view *x, size_t lanes,
+                              size_t rows, enum order_of_runs by) {
+    const struct job *job = worker->job;
+    const size_t w = job->order.width;
+    struct grid grid = grid_of(x, lanes, 0, rows, by);
+    const ptrdiff_t pitch = (ptrdiff_t)grid.runs.length * 4;
+    const struct view by_lane = {worker->tile_keys, 4, pitch},
+                      by_row = {worker->tile_keys, pitch, 4};
+    if (grid.step != (ptrdiff_t)w ||
+        (grid.runs.length * w < MAX_VECTOR_BYTES && !is_one_run(&grid)))
+        grid = stage_grid(job, w, grid, worker->stage);
+    if (is_one_run(&grid)) join_runs(&grid);
+    job->kernels->map_keys(&job->order, &grid.runs, worker->tile_keys, grid.runs.length);
+    return by == BY_LANE ? by_lane : by_row;
+}
+
+/* As the kernel needs it, or else as the elements lie. Those that lie neither way are gathered,
+ * which may as well make rows. */
+static enum order_of_runs staging_order(const struct job *job, const struct tile *tile) {
+    const size_t w = job->order.width;
+    if (job->plan.route == ROUTE_TOURNAMENT) return BY_LANE;
+    const bool gathered = w >= 4 && magnitude(tile->view[SOURCE].along) > 2 * w;
+    return job->plan.route == ROUTE_LEADERS || tile->n < TURNED_ROWS || gathered
+               ? BY_ROW
+               : natural_order(tile);
+}
+
+/* Rows [first, first + rows) of a tile as the kernels take them: where they lie, or else staged. */
+static struct lanes lanes_in_slots(struct worker *worker, const struct tile *tile, size_t first,
+                                   size_t rows) {
+    const struct job *job = worker->job;
+    const size_t w = job->order.width;
+    const bool by_rows = job->plan.route == ROUTE_LEADERS;
+    const enum order_of_runs by = staging_order(job, tile);
+    struct view x = tile->view[SOURCE];
+    ptrdiff_t ahead =
+        by_rows ? plan_rows_ahead(tile, &x, first, 2 * rows) : plan_group_ahead(&x, rows * w);
+    x.at = element_at(&x, 0, first);
+    if (job->plan.reading == READ_COPY) x = stage_tile(worker, tile, first, rows, by).view[SOURCE];
+    if (w < 4) x = widen_keys(worker, &x, tile->lanes, rows, by);
+    if (w < 4 || job->plan.reading == READ_COPY)
+        ahead = natural_order(tile) == BY_LANE && !by_rows ? plan_ahead_of_copy(tile, 1, x.at) : 0;
+    const struct lanes in = {x.at, tile->lanes, rows, x.along, x.across, ahead};
+    return in;
+}
+
+static void rank_in_slots(struct worker *worker, const struct tile *batch,
+                          const struct outputs *out) {
+    const struct job *job = worker->job;
+    const struct order *o = order_in_slots(job);
+    const struct lanes in = lanes_in_slots(worker, batch, 0, batch->n);
+    const ptrdiff_t *step = job->dims[batch->layers > 1].step;
+    const struct layers layers = {batch->layers, step[SOURCE], step[VALUES], step[INDICES]};
+    switch (exact_route(job)) {
+    case ROUTE_DIRECT: job->kernels->select_directly(o, &in, batch->k, &layers, out); break;
+    case ROUTE_NETWORK: job->kernels->rank_lanes(o, &in, batch->k, &worker->columns, out); break;
+    default: job->kernels->hold_tournament(o, &in, &worker->tournament, out); break;
+    }
+}
+
+static void run_slot_batch(struct worker *worker, const struct tile *batch) {
+    const struct job *job = worker->job;
+    const struct view *values = &batch->view[VALUES], *indices = &batch->view[INDICES];
+    const struct places by_lane = {worker->ranking, batch->k, 1},
+                        by_rank = {worker->ranking, 1, batch->lanes + KEY_SLOTS};
+    const struct outputs out = {
+        job->plan.outflow, plan_ranks_by_lane(job, batch) ? by_lane : by_rank,
+        values->at,        indices->at,
+        values->along,     indices->along};
+    const struct ranking ranking = {out.ranking.at, out.ranking.lane_step, out.ranking.rank_step};
+    rank_in_slots(worker, batch, &out);
+    if (out.outflow == OUTFLOW_RANKING) emit(&job->order, batch, ranking, batch->k);
+}
+
+/* A ranking has room for one layer. */
+static void run_layers_singly(struct worker *worker, const struct tile *tile) {
+    struct tile layer = *tile;
+    layer.layers = 1;
+    for (size_t i = 0; i < tile->layers; i++) {
+        for (size_t j = 0; j < OPERANDS; j++)
+            if (layer.view[j].at)
+                layer.view[j].at = tile->view[j].at + (ptrdiff_t)i * worker->job->dims[1].step[j];
+        run_slot_batch(worker, &layer);
+    }
+}
+
+static void run_slots(struct worker *worker, const struct tile *tile) {
+    const struct plan *plan = &worker->job->plan;
+    /* With no scratch for each lane, the whole tile is one batch. */
+    if (plan->outflow != OUTFLOW_RANKING && !plan->stage_length) {
+        run_slot_batch(worker, tile);
+        return;
+    }
+    if (tile->layers > 1) {
+        run_layers_singly(worker, tile);
+        return;
+    }
+    /* As with tiles, the last batch takes in what would be too few to fill a group. */
+    for (size_t first = 0, lanes; first < tile->lanes; first += lanes) {
+        const size_t left = tile->lanes - first;
+        lanes = left < plan->batch + plan->least_lanes ? left : plan->batch;
+        const struct tile batch = part_of(tile, first, lanes);
+        run_slot_batch(worker, &batch);
+    }
+}
+
+#endif
