@@ -12,7 +12,7 @@ cdef extern from "stream.h" nogil:
         size_t lanes, k, held
         stream_rows best, spare
         size_t *waiting
-        int64_t *bounds
+        int64_t *thresholds
 
     stream_rows stream_new_rows(const stream *s, size_t room)
     void stream_free_rows(const stream_rows *rows)

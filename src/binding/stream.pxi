@@ -1,7 +1,7 @@
 # The state of an Accumulator, and all that changes it. The rest is in ctopk/_ops/accumulator.py.
 #
 # Merging into k results costs up to k moves in each lane. A block that is not much longer than k
-# therefore only passes the lane's bound into spare room. That is thinned when it is full, and
+# therefore only passes the lane's threshold into spare room. That is thinned when it is full, and
 # merged if thinning does not help or a result is wanted.
 #
 # No Python code runs while the lock is held, so Ctrl-C waits for a change, and a signal handler may
@@ -66,7 +66,7 @@ cdef class Stream:
     # The memory behind `state`. It grows with what is seen, so a huge k costs nothing by itself.
     cdef stream state
     cdef Rows best, spare
-    cdef cnp.ndarray waiting, counts, bounds
+    cdef cnp.ndarray waiting, counts, thresholds
     cdef Py_ssize_t most_waiting
     # Whether the waiting blocks came in the order of their positions, and where the last ends.
     cdef bint in_order
@@ -319,14 +319,14 @@ cdef class Stream:
 
     cdef bint defer(self, const capi.ctopk_array *x, int axis, int64_t start, int64_t stop,
                     const int64_t *indices, const capi.ctopk_options *options) except -1:
-        """Puts what passes the bounds into the spare room, or returns False if it does not fit."""
+        """Puts what passes the thresholds into the spare room, or returns False if it is full."""
         cdef Py_ssize_t n = x.shape[axis], most
         if self._k == 0 or n == 0 or self.state.lanes == 0:
             return False
         cdef Py_ssize_t limit = min(self._k, PY_SSIZE_T_MAX // SPARE_ROOM) * SPARE_ROOM
         limit = max(limit, <Py_ssize_t>LEAST_SPARE_ROOM)
         if n > limit and self.state.held < self.state.k and self.most_waiting < self._k:
-            return False  # there is no bound yet, so all would pass
+            return False  # there is no threshold yet, so all would pass
         self.make_spare_room(self.most_waiting + min(n, limit - self.most_waiting), limit)
         cdef size_t *counts = <size_t *>cnp.PyArray_DATA(self.counts)
         with nogil:
@@ -375,13 +375,13 @@ cdef class Stream:
             self.move_spare(4 * needed if needed < limit // 4 else limit)
         cdef cnp.npy_intp lanes = self.state.lanes, lane
         if self.waiting is None:
-            self.bounds = cnp.PyArray_EMPTY(1, &lanes, cnp.NPY_INT64, False)
+            self.thresholds = cnp.PyArray_EMPTY(1, &lanes, cnp.NPY_INT64, False)
             self.counts = cnp.PyArray_EMPTY(1, &lanes, cnp.NPY_INTP, False)
             self.waiting = cnp.PyArray_ZEROS(1, &lanes, cnp.NPY_INTP, False)
-            self.state.bounds = <int64_t *>cnp.PyArray_DATA(self.bounds)
+            self.state.thresholds = <int64_t *>cnp.PyArray_DATA(self.thresholds)
             self.state.waiting = <size_t *>cnp.PyArray_DATA(self.waiting)
             for lane in range(lanes):
-                self.state.bounds[lane] = INT64_MAX
+                self.state.thresholds[lane] = INT64_MAX
         return 0
 
     cdef int own_spare(self) except -1:

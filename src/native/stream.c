@@ -13,11 +13,12 @@ enum {
     /* A scan that is worth waking a thread for. */
     OFFER_TASK_BYTES = 512 << 10,
     /* Strips to mark at once. When most elements pass, more would only be marked again. */
-    SIFT_STRETCH = 2 * OFFER_CHUNK / STRIP,
+    OFFER_STRIPS = 2 * OFFER_CHUNK / STRIP,
     /* Bytes to prefetch ahead, and the longest lanes for which that is in a later lane. */
-    SIFT_AHEAD = 4096,
-    SIFT_SHORT_LANE = 32768,
-    /* The sample that a bound is guessed from, and three standard deviations of a rank in it. */
+    OFFER_AHEAD = 4096,
+    OFFER_SHORT_LANE = 32768,
+    /* The sample that a threshold is guessed from, and three standard deviations of a rank in it.
+     */
     THIN_SAMPLE = 4096,
     THIN_MARGIN = 100,
     THIN_BUFFER = (THIN_SAMPLE + RECORD_SLACK) * 8
@@ -75,18 +76,18 @@ static const char *offered_lane(const struct offer *offer, size_t lane) {
 }
 
 /* A tie with the last held entry matters only if it may come from an earlier position. */
-FORCE_INLINE int64_t offer_bound(size_t w, const struct offer *offer, size_t lane) {
+FORCE_INLINE int64_t offer_threshold(size_t w, const struct offer *offer, size_t lane) {
     const struct stream *s = offer->stream;
-    int64_t bound = int_max(w);
+    int64_t threshold = int_max(w);
     if (s->held == s->k) {
         const size_t last = lane * s->best.room + s->k - 1;
         const int64_t key = exact_key(w, &offer->order, load_int(w, s->best.values + last * w));
         if (offer->start < s->best.indices[last])
-            bound = bound_through(&offer->order, key);
+            threshold = threshold_through(&offer->order, key);
         else
-            bound = key == offer->order.floor ? int_min(w) : key - 1;
+            threshold = key == offer->order.floor ? int_min(w) : key - 1;
     }
-    return s->bounds[lane] < bound ? s->bounds[lane] : bound;
+    return s->thresholds[lane] < threshold ? s->thresholds[lane] : threshold;
 }
 
 /* Contiguous elements, with a strip to read however few they are. */
@@ -106,19 +107,19 @@ FORCE_INLINE void copy_found(size_t w, struct source from, const uint32_t *found
     }
 }
 
-/* Counts the elements that a bound admits on from `count`, and stops once that is above `most`.
+/* Counts the elements that a threshold admits on from `count`, and stops once that is above `most`.
  * Unless `rows` is NULL it also writes them to a lane there, which may be where they come from. */
-static size_t sift(const struct kernels *kernels, const struct order *o, struct source from,
-                   int64_t bound, const struct stream_rows *rows, size_t lane, size_t count,
-                   size_t most) {
+static size_t filter_into(const struct kernels *kernels, const struct order *o, struct source from,
+                          int64_t threshold, const struct stream_rows *rows, size_t lane,
+                          size_t count, size_t most) {
     const size_t w = o->width;
     uint32_t found[OFFER_CHUNK + 2 * STRIP];
     while (from.n) {
         /* Positions have 32 bits. The last piece keeps a strip to read. */
         const size_t n = from.n > INT32_MAX ? INT32_MAX / 2 : from.n;
-        struct lane_scan scan = {.x = from.x, .n = n, .bound = bound, .ahead = from.ahead};
+        struct lane_scan scan = {.x = from.x, .n = n, .threshold = threshold, .ahead = from.ahead};
         while (scan.done < n) {
-            scan.stretch = SIFT_STRETCH;
+            scan.strips = OFFER_STRIPS;
             const size_t more = kernels->filter_lane(o, &scan, found, OFFER_CHUNK);
             if (count + more > most) return count + more;
             if (rows) {
@@ -142,14 +143,14 @@ FORCE_INLINE void offer_panel(size_t w, const struct offer *offer, size_t first_
     const struct stream_rows spare = offer->stream->spare;
     const ptrdiff_t along = offer->block->strides[offer->axis];
     const char *x = offered_lane(offer, first_lane);
-    char bounds[(OFFER_LANES + STRIP) * 8], staged[OFFER_CHUNK * 8];
+    char thresholds[(OFFER_LANES + STRIP) * 8], staged[OFFER_CHUNK * 8];
     uint32_t found[OFFER_CHUNK + STRIP];
     for (size_t i = 0; i < lanes; i++)
-        store_int(w, bounds + i * w, offer_bound(w, offer, first_lane + i));
-    for (size_t i = 0; i < STRIP; i++) memcpy(bounds + (lanes + i) * w, bounds + i * w, w);
+        store_int(w, thresholds + i * w, offer_threshold(w, offer, first_lane + i));
+    for (size_t i = 0; i < STRIP; i++) memcpy(thresholds + (lanes + i) * w, thresholds + i * w, w);
     for (size_t first = 0, rows; first < offer->n; first += rows) {
         rows = min_size(OFFER_CHUNK / lanes, offer->n - first);
-        struct runs in = {x + (ptrdiff_t)first * along, 1, rows * lanes, 0, SIFT_AHEAD};
+        struct runs in = {x + (ptrdiff_t)first * along, 1, rows * lanes, 0, OFFER_AHEAD};
         if (across != (ptrdiff_t)w || along != (ptrdiff_t)(lanes * w) || in.length < STRIP) {
             for (size_t row = 0; row < rows; row++) {
                 const char *from = in.x + (ptrdiff_t)row * along;
@@ -163,7 +164,7 @@ FORCE_INLINE void offer_panel(size_t w, const struct offer *offer, size_t first_
             in.x = staged;
         }
         const size_t passed =
-            offer->kernels->filter_panel(&offer->order, &in, bounds, lanes, NULL, found);
+            offer->kernels->filter_panel(&offer->order, &in, thresholds, lanes, NULL, found);
         for (size_t i = 0; i < passed; i++) {
             const size_t lane = first_lane + found[i] % (uint32_t)lanes;
             const size_t at = first + found[i] / (uint32_t)lanes, count = offer->counts[lane]++;
@@ -186,16 +187,16 @@ FORCE_INLINE void offer_lanes(size_t w, const struct offer *offer, size_t lane, 
     }
     if (x->strides[offer->axis] == (ptrdiff_t)w && offer->n >= STRIP) {
         const struct stream_rows *spare = &offer->stream->spare;
-        const size_t bytes = offer->n * w, skip = divide_up(SIFT_AHEAD, bytes);
+        const size_t bytes = offer->n * w, skip = divide_up(OFFER_AHEAD, bytes);
         const ptrdiff_t ahead =
-            across && bytes <= SIFT_SHORT_LANE ? (ptrdiff_t)((size_t)across * skip) : SIFT_AHEAD;
+            across && bytes <= OFFER_SHORT_LANE ? (ptrdiff_t)((size_t)across * skip) : OFFER_AHEAD;
         for (; lane < end; lane++) {
             const struct source from = {offered_lane(offer, lane), offer->n,
                                         offer->indices ? offer->indices + lane * offer->n : NULL,
                                         offer->start, ahead};
             offer->counts[lane] =
-                sift(offer->kernels, &offer->order, from, offer_bound(w, offer, lane), spare, lane,
-                     offer->counts[lane], spare->room);
+                filter_into(offer->kernels, &offer->order, from, offer_threshold(w, offer, lane),
+                            spare, lane, offer->counts[lane], spare->room);
         }
         return;
     }
@@ -247,9 +248,9 @@ FORCE_INLINE void take_sample(size_t w, struct source from, size_t count, char *
         memcpy(to + i * w, from.x + (size_t)((double)i * step) * w, w);
 }
 
-/* A bound that k of the elements pass: surely if they are few, and otherwise very likely. */
-static int64_t guess_bound(const struct kernels *kernels, const struct order *o, struct source from,
-                           size_t k, char *scratch) {
+/* A threshold that k of the elements pass: surely if they are few, and otherwise very likely. */
+static int64_t guess_threshold(const struct kernels *kernels, const struct order *o,
+                               struct source from, size_t k, char *scratch) {
     char *const keys = scratch, *const spare = scratch + THIN_BUFFER;
     const size_t count = min_size(from.n, THIN_SAMPLE);
     struct runs in = {from.x, 1, max_size(count, STRIP), 0, 0};
@@ -259,7 +260,8 @@ static int64_t guess_bound(const struct kernels *kernels, const struct order *o,
         k = (size_t)((double)k / (double)from.n * (double)count) + THIN_MARGIN;
     }
     kernels->map_keys(o, &in, keys, 0);
-    return bound_through(o, kernels->find_kth(o->key_width, keys, count, &k, k + k / 16, spare));
+    return threshold_through(o,
+                             kernels->find_kth(o->key_width, keys, count, &k, k + k / 16, spare));
 }
 
 size_t stream_thin(struct stream *s, const ctopk_options *options) {
@@ -273,10 +275,11 @@ size_t stream_thin(struct stream *s, const ctopk_options *options) {
         const struct source from = {s->spare.values + first * o.width, n, s->spare.indices + first,
                                     0, 0};
         if (scratch && n > s->k + s->k / 2) {
-            const int64_t bound = guess_bound(kernels, &o, from, s->k, scratch);
-            if (n <= THIN_SAMPLE || sift(kernels, &o, from, bound, NULL, 0, 0, s->k) >= s->k) {
-                s->waiting[lane] = sift(kernels, &o, from, bound, &s->spare, lane, 0, n);
-                s->bounds[lane] = bound;
+            const int64_t threshold = guess_threshold(kernels, &o, from, s->k, scratch);
+            if (n <= THIN_SAMPLE ||
+                filter_into(kernels, &o, from, threshold, NULL, 0, 0, s->k) >= s->k) {
+                s->waiting[lane] = filter_into(kernels, &o, from, threshold, &s->spare, lane, 0, n);
+                s->thresholds[lane] = threshold;
             }
         }
         most = max_size(most, s->waiting[lane]);

@@ -15,13 +15,14 @@ struct stream_rows {
 struct stream {
     ctopk_dtype dtype;
     size_t lanes, k;
-    /* Each lane's first `held` are a result, best first. Once that is k, the last is its bound. */
+    /* Each lane's first `held` are a result, best first. Once that is k, the last is its threshold.
+     */
     struct stream_rows best;
     size_t held;
-    /* What has passed the bound since, in order of arrival: waiting[lane] entries. */
+    /* What has passed the threshold since, in order of arrival: waiting[lane] entries. */
     struct stream_rows spare;
     size_t *waiting;
-    int64_t *bounds; /* for each lane, what stream_thin found; INT64_MAX at first */
+    int64_t *thresholds; /* for each lane, what stream_thin found; INT64_MAX at first */
 };
 
 /* Rows for the stream's lanes and dtype. Their `indices` are NULL if there is no memory. */

@@ -57,23 +57,23 @@ static void trace_slots(const struct plan *plan) {
         return;
     }
     switch (plan->reading) { READINGS(TAKE) }
-    switch (plan->outflow) { OUTFLOWS(TAKE) }
+    switch (plan->destination) { DESTINATIONS(TAKE) }
     if (plan->tile_layers > 1) ways_taken |= WAY(LAYERS);
 }
 
 static void trace_plan(const struct plan *plan) {
     switch (plan->route) { ROUTES(TAKE) }
     if (plan->workers > 1) ways_taken |= plan->split ? WAY(SPLIT) : WAY(SHARED);
-    if (plan->blanks) ways_taken |= WAY(BLANKS);
+    if (plan->sentinels) ways_taken |= WAY(SENTINELS);
     if (has_slots(plan)) {
         trace_slots(plan);
         return;
     }
-    switch (plan->method.gather) { GATHERS(TAKE) }
-    if (plan->method.guess.rounds) ways_taken |= WAY(SAMPLED);
-    if (plan->method.heap) ways_taken |= WAY(HEAP);
+    switch (plan->lane.method) { METHODS(TAKE) }
+    if (plan->lane.likely.rounds) ways_taken |= WAY(SAMPLED);
+    if (plan->lane.heap) ways_taken |= WAY(HEAP);
     if (plan->route == ROUTE_PANEL) return;
     switch (plan->reading) { READINGS(TAKE) }
-    if (plan->method.gather != GATHER_SCAN) return;
-    switch (plan->method.filter) { FILTERS(TAKE) }
+    if (plan->lane.method != METHOD_SCAN) return;
+    switch (plan->lane.filter) { FILTERS(TAKE) }
 }

@@ -104,9 +104,9 @@ void check_stream(const uint8_t *bytes, size_t size, size_t elements) {
     l.s.best = stream_new_rows(&l.s, l.s.k);
     l.s.spare = stream_new_rows(&l.s, 64 + l.s.k * read_choice(&in, 5));
     l.s.waiting = allocate(l.s.lanes, sizeof *l.s.waiting);
-    l.s.bounds = allocate(l.s.lanes, sizeof *l.s.bounds);
+    l.s.thresholds = allocate(l.s.lanes, sizeof *l.s.thresholds);
     l.counts = allocate(l.s.lanes, sizeof *l.counts);
-    for (size_t i = 0; i < l.s.lanes; i++) l.s.waiting[i] = 0, l.s.bounds[i] = INT64_MAX;
+    for (size_t i = 0; i < l.s.lanes; i++) l.s.waiting[i] = 0, l.s.thresholds[i] = INT64_MAX;
 
     const size_t blocks = 1 + read_choice(&in, smaller(n, MOST_BLOCKS)),
                  shuffles = read_choice(&in, 2);
@@ -132,7 +132,7 @@ void check_stream(const uint8_t *bytes, size_t size, size_t elements) {
     settle(&l);
     check_rows(&l, &l.s.best);
     stream_free_rows(&result), stream_free_rows(&l.s.best), stream_free_rows(&l.s.spare);
-    free(l.s.waiting), free(l.s.bounds), free(l.counts);
+    free(l.s.waiting), free(l.s.thresholds), free(l.counts);
     buffer_free(&l.x.memory);
 }
 #endif

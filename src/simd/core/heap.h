@@ -3,8 +3,8 @@
 #ifndef CTOPK_CORE_HEAP_H
 #define CTOPK_CORE_HEAP_H
 
+#include "cancel.h"
 #include "records.h"
-#include "counter.h"
 #include "widths.h"
 
 /* A heap of more records than this asks whether to stop, once in so many sifts. */

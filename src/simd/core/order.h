@@ -4,7 +4,7 @@
  * The loose key is a bijection: flip some bits, by sign for a float, then add an
  * offset that wraps the NaNs of both signs round to one end. It never reverses
  * two elements, but it tells apart some that are equal: the NaNs, the two zeros,
- * a bool's non-zero bytes. It is cheap, so scans compare it with a bound.
+ * a bool's non-zero bytes. It is cheap, so scans compare it with a threshold.
  *
  * The exact key merges each such class into one of its members. Records hold it,
  * widened to at least 4 bytes. */
@@ -101,9 +101,33 @@ FORCE_INLINE int64_t exact_key(size_t w, const struct order *o, int64_t element)
     return merge_key(o, loose_key(w, true, o, element));
 }
 
-/* A bound admits the keys at or below it, loose or exact alike. This one admits
+FORCE_INLINE int64_t read_key_as(size_t w, const struct order *o, const char *element) {
+    return exact_key(w, o, load_int(w, element));
+}
+
+/* The exact key of an element of any width, for code that is not worth an instance for each. */
+static int64_t read_key(const struct order *o, const char *element) {
+    return BY_WIDTH(o->width, read_key_as, o, element);
+}
+
+/* Does an exact key stand for several elements, as that of the NaNs or of the zeros does? Otherwise
+ * element_of() gives the one element back, which saves reading it. */
+FORCE_INLINE bool is_shared_key(const struct order *o, int64_t key) {
+    return key == o->floor || key == o->ceiling || (o->is_float && key == o->offset - 1);
+}
+
+/* The bits of a float's positive infinity, and of its usual NaN. */
+FORCE_INLINE int64_t infinity_bits(size_t w, const struct order *o) {
+    return o->padding & int_max(w);
+}
+
+FORCE_INLINE int64_t quiet_nan_bits(size_t w, const struct order *o) {
+    return infinity_bits(w, o) | ((int_max(w) - infinity_bits(w, o)) / 2 + 1);
+}
+
+/* A threshold admits the keys at or below it, loose or exact alike. This one admits
  * every element that is no worse than the one with this key. */
-FORCE_INLINE int64_t bound_through(const struct order *o, int64_t key) {
+FORCE_INLINE int64_t threshold_through(const struct order *o, int64_t key) {
     if (key >= o->ceiling) return int_max(o->width);
     if (key <= o->floor) return o->floor;
     return key + (o->is_float && key == o->offset - 1);

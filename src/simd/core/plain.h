@@ -14,8 +14,8 @@ enum {
     BLIND_MAX_K = 4,
 };
 
-/* A gate's limits for both signs are one signed comparison and one unsigned. */
-enum gate_form { GATE_ONE_RUN, GATE_ABOVE, GATE_BELOW };
+/* A predicate's limits for both signs are one signed comparison and one unsigned. */
+enum predicate_form { PREDICATE_ONE_RUN, PREDICATE_ABOVE, PREDICATE_BELOW };
 
 /* In arithmetic of the given width, which compilers vectorize where they can. */
 #define RETURN_ANY_ADMITTED(bits, top_limit, top_negative)                                         \
@@ -27,29 +27,32 @@ enum gate_form { GATE_ONE_RUN, GATE_ABOVE, GATE_BELOW };
         for (size_t i = 0; i < PLAIN_BLOCK; i++) {                                                 \
             const unsigned_t top =                                                                 \
                 (unsigned_t)((uint64_t)load_int(w, x + i * w) >> (8 * w - bits));                  \
-            if (form == GATE_ONE_RUN)                                                              \
-                any |= -((signed_t)(top + (unsigned_t)gate->shift) <= (signed_t)limit);            \
-            if (form == GATE_ABOVE) any |= -((signed_t)top > (signed_t)limit) | -(top > negative); \
-            if (form == GATE_BELOW)                                                                \
+            if (form == PREDICATE_ONE_RUN)                                                         \
+                any |= -((signed_t)(top + (unsigned_t)predicate->shift) <= (signed_t)limit);       \
+            if (form == PREDICATE_ABOVE)                                                           \
+                any |= -((signed_t)top > (signed_t)limit) | -(top > negative);                     \
+            if (form == PREDICATE_BELOW)                                                           \
                 any |= -((signed_t)top <= (signed_t)negative) | -(top <= limit);                   \
         }                                                                                          \
         return any != 0;                                                                           \
     } while (0)
 
-/* It may say yes for a float64 that the gate only nearly admits. Few CPUs that come here can
+/* It may say yes for a float64 that the predicate only nearly admits. Few CPUs that come here can
  * compare 8-byte slots, so those go by their top halves, or else take a branch each. */
-FORCE_INLINE bool any_admitted(size_t w, enum gate_form form, const struct gate *gate,
-                               const char *x) {
-    if (w == 1) RETURN_ANY_ADMITTED(8, gate->limit, gate->negative_limit);
-    if (w == 2) RETURN_ANY_ADMITTED(16, gate->limit, gate->negative_limit);
-    if (w == 4) RETURN_ANY_ADMITTED(32, gate->limit, gate->negative_limit);
-    if (form == GATE_BELOW) RETURN_ANY_ADMITTED(32, gate->limit >> 32, gate->negative_limit >> 32);
-    if (form == GATE_ABOVE)
-        RETURN_ANY_ADMITTED(32, ((gate->limit + 1) >> 32) - 1,
-                            ((gate->negative_limit + 1) >> 32) - 1);
+FORCE_INLINE bool any_admitted(size_t w, enum predicate_form form,
+                               const struct predicate *predicate, const char *x) {
+    if (w == 1) RETURN_ANY_ADMITTED(8, predicate->limit, predicate->negative_limit);
+    if (w == 2) RETURN_ANY_ADMITTED(16, predicate->limit, predicate->negative_limit);
+    if (w == 4) RETURN_ANY_ADMITTED(32, predicate->limit, predicate->negative_limit);
+    if (form == PREDICATE_BELOW)
+        RETURN_ANY_ADMITTED(32, predicate->limit >> 32, predicate->negative_limit >> 32);
+    if (form == PREDICATE_ABOVE)
+        RETURN_ANY_ADMITTED(32, ((predicate->limit + 1) >> 32) - 1,
+                            ((predicate->negative_limit + 1) >> 32) - 1);
     for (size_t half = 0; half < PLAIN_BLOCK; half += 8) {
         UNROLL_SHORT for (size_t i = half; i < half + 8; i++) {
-            if ((int64_t)((uint64_t)load_int(8, x + i * 8) + (uint64_t)gate->shift) <= gate->limit)
+            if ((int64_t)((uint64_t)load_int(8, x + i * 8) + (uint64_t)predicate->shift) <=
+                predicate->limit)
                 return true;
         }
     }
@@ -57,31 +60,33 @@ FORCE_INLINE bool any_admitted(size_t w, enum gate_form form, const struct gate 
 }
 #undef RETURN_ANY_ADMITTED
 
-FORCE_INLINE size_t skip_blocks_as(size_t w, enum gate_form form, struct gate gate, const char *x,
-                                   size_t i, size_t n) {
-    while (n - i >= PLAIN_BLOCK && !any_admitted(w, form, &gate, x + i * w)) i += PLAIN_BLOCK;
+FORCE_INLINE size_t skip_blocks_as(size_t w, enum predicate_form form, struct predicate predicate,
+                                   const char *x, size_t i, size_t n) {
+    while (n - i >= PLAIN_BLOCK && !any_admitted(w, form, &predicate, x + i * w)) i += PLAIN_BLOCK;
     return i;
 }
 
-/* Moves i past the whole blocks of x[i .. n) in which the gate is sure to admit nothing. */
-static size_t skip_blocks(size_t w, const struct gate *gate, const char *x, size_t i, size_t n) {
-    if (FLOAT_WIDTHS == 0 || !gate->by_sign)
-        return BY_WIDTH(w, skip_blocks_as, GATE_ONE_RUN, *gate, x, i, n);
-    if (gate->admits) return BY_FLOAT_WIDTH(w, skip_blocks_as, GATE_BELOW, *gate, x, i, n);
-    return BY_FLOAT_WIDTH(w, skip_blocks_as, GATE_ABOVE, *gate, x, i, n);
+/* Moves i past the whole blocks of x[i .. n) in which the predicate is sure to admit nothing. */
+static size_t skip_blocks(size_t w, const struct predicate *predicate, const char *x, size_t i,
+                          size_t n) {
+    if (FLOAT_WIDTHS == 0 || !predicate->by_sign)
+        return BY_WIDTH(w, skip_blocks_as, PREDICATE_ONE_RUN, *predicate, x, i, n);
+    if (predicate->admits)
+        return BY_FLOAT_WIDTH(w, skip_blocks_as, PREDICATE_BELOW, *predicate, x, i, n);
+    return BY_FLOAT_WIDTH(w, skip_blocks_as, PREDICATE_ABOVE, *predicate, x, i, n);
 }
 
 FORCE_INLINE size_t filter_plainly_as(size_t w, bool is_float, const struct order *given,
                                       struct lane_scan *scan, uint32_t *found, size_t room) {
     const struct order o = *given;
     const struct lane_scan s = *scan;
-    const struct gate gate = make_gate(given, s.bound);
+    const struct predicate predicate = make_predicate(given, s.threshold);
     size_t i = s.done, count = 0;
     while (i < s.n && count < min_size(room, STRIP)) {
-        i = skip_blocks(w, &gate, s.x, i, s.n);
+        i = skip_blocks(w, &predicate, s.x, i, s.n);
         for (const size_t end = min_size(i + PLAIN_BLOCK, s.n); i < end; i++) {
             found[count] = (uint32_t)i;
-            count += (loose_key(w, is_float, &o, load_int(w, s.x + i * w)) <= s.bound) &
+            count += (loose_key(w, is_float, &o, load_int(w, s.x + i * w)) <= s.threshold) &
                      (!s.mask || s.mask[i]);
         }
     }
@@ -96,7 +101,8 @@ static size_t filter_plainly(const struct order *o, struct lane_scan *scan, uint
 }
 
 /* The first element from i on whose loose key is below `worst`, or n. The i-th element of a random
- * lane enters the best k with a chance of k / i, so making a gate pays only once i is many times k.
+ * lane enters the best k with a chance of k / i, so making a predicate pays only once i is many
+ * times k.
  */
 FORCE_INLINE size_t next_better(size_t w, bool is_float, const struct order *o, const char *x,
                                 size_t i, size_t n, size_t k, int64_t worst) {
@@ -104,9 +110,9 @@ FORCE_INLINE size_t next_better(size_t w, bool is_float, const struct order *o, 
     for (; i < early; i++)
         if (loose_key(w, is_float, o, load_int(w, x + i * w)) < worst) return i;
     if (i == n || worst == o->floor) return n;
-    const struct gate gate = make_gate(o, worst - 1);
+    const struct predicate predicate = make_predicate(o, worst - 1);
     while (i < n) {
-        i = skip_blocks(w, &gate, x, i, n);
+        i = skip_blocks(w, &predicate, x, i, n);
         for (const size_t end = min_size(i + PLAIN_BLOCK, n); i < end; i++)
             if (loose_key(w, is_float, o, load_int(w, x + i * w)) < worst) return i;
     }

@@ -66,14 +66,14 @@ FORCE_INLINE void squeeze_gaps(struct radix *radix, struct gap a, struct gap b) 
     radix->shift = bit_length(radix->top);
 }
 
-FORCE_INLINE uint32_t mark_of(const struct radix *radix, uint32_t distance) {
-    uint32_t mark = distance;
+FORCE_INLINE uint32_t normalize(const struct radix *radix, uint32_t distance) {
+    uint32_t normalized = distance;
     for (size_t i = 0; i < 2; i++) {
         const struct gap gap = radix->gaps[i];
         const uint32_t in_gap = (uint32_t)min_size(max_size(distance, gap.low), gap.high) - gap.low;
-        mark -= in_gap - (in_gap >> gap.squeeze);
+        normalized -= in_gap - (in_gap >> gap.squeeze);
     }
-    return mark;
+    return normalized;
 }
 
 /* Cuts the scale into more than half of `most` bins, or one for each mark. */
@@ -91,13 +91,13 @@ FORCE_INLINE bool is_exact(const struct radix *radix, unsigned bits) {
 FORCE_INLINE bool is_exact_bin(const struct radix *radix, size_t bin, unsigned bits) {
     if (radix->down || radix->shift > bits) return false;
     for (const struct gap *gap = radix->gaps; gap < radix->gaps + 2 && gap->squeeze; gap++)
-        if (bin >= mark_of(radix, gap->low) >> radix->shift &&
-            bin <= mark_of(radix, gap->high) >> radix->shift)
+        if (bin >= normalize(radix, gap->low) >> radix->shift &&
+            bin <= normalize(radix, gap->high) >> radix->shift)
             return false;
     return true;
 }
 
-/* With a bin for each key, dealing the indices is all there is to do. */
+/* With a bin for each key, scattering the indices is all there is to do. */
 FORCE_INLINE bool finishes_sort(const struct radix *radix) {
     return radix->bins > 1 && is_exact(radix, 0);
 }
@@ -116,7 +116,7 @@ struct crowding {
 };
 
 /* Turns counts into the place where each bin begins. */
-static struct crowding add_up(uint32_t *counts, size_t bins, uint32_t most) {
+static struct crowding prefix_sum(uint32_t *counts, size_t bins, uint32_t most) {
     uint32_t place = 0, greatest = 0, crowded = 0;
     for (size_t i = 0; i < bins; i++) {
         const uint32_t count = counts[i];

@@ -35,6 +35,11 @@ FORCE_INLINE void put_record(size_t w, const struct records *r, size_t i, int64_
     r->indices[i] = index;
 }
 
+/* A systematic sample: copies the middle one of each `step` keys or elements, `count` in all. */
+FORCE_INLINE void pick_evenly(size_t w, const char *from, size_t step, size_t count, char *to) {
+    for (size_t i = 0; i < count; i++) memcpy(to + i * w, from + (step * i + step / 2) * w, w);
+}
+
 struct key_range {
     int64_t low, high;
 };

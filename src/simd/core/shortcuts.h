@@ -4,7 +4,7 @@
 #define CTOPK_CORE_SHORTCUTS_H
 
 enum shortcut {
-    SHORTCUT_BRIEF,        /* one short lane, with no plan */
+    SHORTCUT_SMALL_CALL,   /* one short lane, with no plan */
     SHORTCUT_HIDDEN_LANES, /* a mask with one byte for each lane is applied to the results */
 
     /* Lanes in slots. */
@@ -15,23 +15,23 @@ enum shortcut {
     SHORTCUT_BUBBLED_ROWS,     /* many undecided words are settled a row at a time */
     SHORTCUT_UNDECIDED_CUT,    /* the k-th word is settled against those after it */
     SHORTCUT_CROWDED_COLUMN,   /* a lane with too many undecided words is sorted by itself */
-    SHORTCUT_GROUP_BET,        /* a tournament won its bet on the sign */
+    SHORTCUT_GANG_BET,         /* a tournament won its bet on the sign */
     SHORTCUT_TIED_BLOCKS,      /* it dropped blocks that tie with the k-th */
-    SHORTCUT_TREND,            /* its best block gives a closer bound */
+    SHORTCUT_TREND,            /* its best block gives a closer threshold */
     SHORTCUT_RUNNERS_UP,       /* a leader's block is read again */
     SHORTCUT_CONFIRMED,        /* packed words in doubt are proved right */
     SHORTCUT_DOUBT,            /* or else their lanes are ranked exactly */
     SHORTCUT_PACKING_GIVEN_UP, /* after too many of those */
 
     /* One lane at a time. */
-    SHORTCUT_LANE_BET,     /* the search for k = 1 won its bet on the sign */
-    SHORTCUT_HALVES_BET,   /* the same on the upper halves of doubles */
-    SHORTCUT_WINDOW_BET,   /* its bet that 8-byte integers lie close together */
-    SHORTCUT_FLIPPED_BITS, /* it goes by the bits of integers */
-    SHORTCUT_SIEVE_FLOOD,  /* the sieve stops taking ties */
-    SHORTCUT_HELD_BOUND,   /* an earlier result gives the bound */
-    SHORTCUT_SAFE_BOUND,   /* a guess missed, and a cover of the lane gives it */
-    SHORTCUT_CLOSED_POOL,  /* a scan ends early, as nothing can be better */
+    SHORTCUT_LANE_BET,       /* the search for k = 1 won its bet on the sign */
+    SHORTCUT_HALVES_BET,     /* the same on the upper halves of doubles */
+    SHORTCUT_WINDOW_BET,     /* its bet that 8-byte integers lie close together */
+    SHORTCUT_FLIPPED_BITS,   /* it goes by the bits of integers */
+    SHORTCUT_SIEVE_FLOOD,    /* the sieve stops taking ties */
+    SHORTCUT_HELD_THRESHOLD, /* an earlier result gives the threshold */
+    SHORTCUT_SAFE_THRESHOLD, /* a guess missed, and a cover of the lane gives it */
+    SHORTCUT_CLOSED_POOL,    /* a scan ends early, as nothing can be better */
 
     /* Copies. */
     SHORTCUT_TURNED_COPY,   /* adjacent lanes, a square at a time */
@@ -49,7 +49,10 @@ enum shortcut {
     SHORTCUT_LUMPY,            /* clustered keys are split further before they become words */
     SHORTCUT_TIES_IN_ORDER,    /* undecided words turn out to need no settling */
     SHORTCUT_WORDS_FROM_PAIRS, /* a bucket's words need no scale of their own */
-    SHORTCUT_FALLING_RUNS,     /* a lane is merged from the back of its runs */
+    SHORTCUT_MERGED_RUNS,      /* a nearly sorted lane is merged straight from the input */
+    SHORTCUT_FALLING_RUNS,     /* from the back of its runs */
+    SHORTCUT_PARALLEL_SPLIT,   /* several workers share a split of records */
+    SHORTCUT_PARALLEL_PAIRS,   /* or one of pairs */
     SHORTCUT_DECODED_VALUES,   /* values are made from sorted keys */
     SHORTCUT_KEPT_VALUES,      /* and wait until lanes that interleave can be written together */
 

@@ -1,9 +1,9 @@
-/* What the driver tells the kernels that give each lane a slot of a vector. They take a *group* of
+/* What the driver tells the kernels that give each lane a slot of a vector. They take a *gang* of
  * lanes at a time, as many as a vector has 4-byte slots. A row is one entry for each of them. */
 #ifndef CTOPK_CORE_SLOTS_H
 #define CTOPK_CORE_SLOTS_H
 
-#include "chunk.h"
+#include "bet.h"
 #include "sorter.h"
 
 enum {
@@ -17,7 +17,7 @@ enum {
     LEADERS_MAX_K = 32,
 };
 
-/* At least a group of lanes, or for kernels/direct.h a vector, of 4 or 8-byte elements. Steps are
+/* At least a gang of lanes, or for kernels/direct.h a vector, of 4 or 8-byte elements. Steps are
  * in bytes. */
 struct lanes {
     const char *x;
@@ -65,14 +65,14 @@ struct places {
 };
 
 /* Where a kernel puts its results. */
-enum outflow {
-    OUTFLOW_RANKING,  /* into a ranking, from which the driver writes the outputs */
-    OUTFLOW_ADJACENT, /* into outputs whose lanes lie side by side */
-    OUTFLOW_DENSE     /* into outputs whose lanes lie end to end */
+enum destination {
+    TO_RANKING,        /* into a ranking, from which the driver writes the outputs */
+    TO_ADJACENT_LANES, /* into outputs whose lanes lie side by side */
+    TO_DENSE_LANES     /* into outputs whose lanes lie end to end */
 };
 
 struct outputs {
-    enum outflow outflow;
+    enum destination destination;
     struct places ranking;
     char *values, *indices;
     ptrdiff_t value_along, index_along;
@@ -84,10 +84,10 @@ struct layers {
     ptrdiff_t x, values, indices;
 };
 
-/* What kernels/leaders.h keeps of a block for each group: a row of each, as wide as the keys. */
+/* What kernels/leaders.h keeps of a block for each gang: a row of each, as wide as the keys. */
 enum leader_field { LEADER_KEY, RUNNER_UP_KEY, LEADER_INDEX, LEADER_FIELDS };
 
-/* The bet that the network will leave few lanes of a group to be sorted by themselves. After each
+/* The bet that the network will leave few lanes of a gang to be sorted by themselves. After each
  * loss it changes between keys as they are and keys whose outliers are drawn in. */
 struct network_bet {
     struct bet bet;
@@ -117,7 +117,7 @@ struct tournament {
     size_t k;
     struct blocks blocks;
     struct bet *bet;
-    /* For each lane of a group, `pitch` apart: the elements in the second round, and their indices.
+    /* For each lane of a gang, `pitch` apart: the elements in the second round, and their indices.
      */
     char *finalists;
     uint32_t *indices;
@@ -126,7 +126,7 @@ struct tournament {
 };
 
 /* The first k of `count` rows are found by sorting runs of this many. */
-FORCE_INLINE size_t sorted_run(size_t count, size_t k) {
+FORCE_INLINE size_t network_run(size_t count, size_t k) {
     return network_size(count) < 2 * network_size(k) ? network_size(count) : network_size(k);
 }
 

@@ -3,8 +3,8 @@
 #define CTOPK_CORE_SORTER_H
 
 #include "arena.h"
+#include "cancel.h"
 #include "radix.h"
-#include "counter.h"
 #include "widths.h"
 
 enum {
@@ -43,14 +43,11 @@ enum sort_method {
     SORT_FEW,          /* each is placed by counting the better ones */
     SORT_MONOTONIC,    /* they are in order, or in reverse */
     SORT_WORDS,        /* one network */
-    SORT_BINNED_WORDS, /* words are dealt into bins, with a network for each */
+    SORT_BINNED_WORDS, /* words are scattered into bins, with a network for each */
     SORT_COUNTING,     /* a bin for each key */
-    SORT_PAIRS,        /* pairs are dealt into the output, with a network for each bucket */
+    SORT_PAIRS,        /* pairs are scattered into the output, with a network for each bucket */
     SORT_LUMPY_PAIRS,  /* the same, but each bucket chooses its method */
-    SORT_SPLIT,        /* records are dealt into buckets, each of which chooses */
-    SORT_RUNS,         /* sort/presorted.h merges the runs of the input */
-    SORT_TEAM,         /* sort/parallel.h shares a split of records among threads */
-    SORT_TEAM_PAIRS    /* or one of pairs */
+    SORT_SPLIT         /* records are scattered into buckets, each of which chooses */
 };
 
 /* The sort selects among its words as among keys, so those kernels take 4 bytes in any build. */
@@ -59,8 +56,8 @@ enum { KEY_OR_WORD_WIDTHS = KEY_WIDTHS | 4 };
     (IS_WIDTH(KEY_OR_WORD_WIDTHS, w, 8) ? f(8, __VA_ARGS__) : f(4, __VA_ARGS__))
 
 /* Takes sorted records piece by piece, while they are in the cache. Their keys may be NULL. */
-struct outlet {
-    void (*take)(const struct outlet *outlet, size_t rank, struct records sorted);
+struct sink {
+    void (*take)(const struct sink *sink, size_t rank, struct records sorted);
     const uint32_t *first; /* the indices of the records being sorted */
     size_t first_rank;     /* and the rank of the best of them */
     /* NULL, or 8 bytes for each record, which the sort may use until it delivers that rank. They
@@ -76,8 +73,8 @@ struct sorter {
     uint32_t *room; /* for sorted words, or for indices that are being split */
     size_t room_count;
     uint32_t *counts;              /* of the bins */
-    uint32_t *ends;                /* of the first split, if it deals pairs or is a team's */
-    struct outlet *outlet;         /* NULL leaves the sorted indices where the records' were */
+    uint32_t *ends;                /* of the first split, if it scatters pairs or is a team's */
+    struct sink *sink;             /* NULL leaves the sorted indices where the records' were */
     const struct key_range *range; /* NULL, or one that holds the records that are positions */
     struct watch watch;            /* a long sort that is cancelled ends between two buckets */
 };
@@ -115,8 +112,8 @@ FORCE_INLINE size_t pair_buckets(size_t w, size_t count) {
 /* A pair has no room for all of an 8-byte key, so it cannot give the value, and it needs buckets
  * that the network takes whole. */
 FORCE_INLINE bool may_borrow(size_t w, const struct sorter *s, bool positions, size_t count) {
-    return s->outlet && s->outlet->loan &&
-           (w == 4 || (positions && !s->outlet->wants_keys && count <= WIDE_PAIRS_MOST));
+    return s->sink && s->sink->loan &&
+           (w == 4 || (positions && !s->sink->wants_keys && count <= WIDE_PAIRS_MOST));
 }
 
 /* For records that may borrow. With 8-byte keys a bucket must fit a quarter of the spare room,
@@ -127,7 +124,7 @@ FORCE_INLINE enum sort_method choose_split(size_t w, size_t count, bool lumpy,
     return crowding.fullest > count / 2 ? SORT_SPLIT : lumpy ? SORT_LUMPY_PAIRS : SORT_PAIRS;
 }
 
-/* Records that have been dealt as pairs, and the room to sort one bucket of them at a time. */
+/* Records that have been scattered as pairs, and the room to sort one bucket of them at a time. */
 struct pairs {
     char *at;
     const struct radix *radix;
@@ -165,17 +162,17 @@ FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, 
     /* Not on the stack, where a bucket's own sort needs the room. */
     const size_t buckets = max_size(bucket_count(most), pair_buckets(w, most));
     s->ends = (uint32_t *)carve(arena, most > SORT_LEAF ? buckets : 0, 4);
-    s->outlet = NULL;
+    s->sink = NULL;
     s->range = NULL;
 }
 
-FORCE_INLINE size_t rank_at(const struct outlet *outlet, const uint32_t *indices) {
-    return outlet->first_rank + (size_t)(indices - outlet->first);
+FORCE_INLINE size_t rank_at(const struct sink *sink, const uint32_t *indices) {
+    return sink->first_rank + (size_t)(indices - sink->first);
 }
 
 /* Hands over records that are sorted in place. */
-FORCE_INLINE void deliver(const struct outlet *outlet, struct records sorted) {
-    if (outlet) outlet->take(outlet, rank_at(outlet, sorted.indices), sorted);
+FORCE_INLINE void deliver(const struct sink *sink, struct records sorted) {
+    if (sink) sink->take(sink, rank_at(sink, sorted.indices), sorted);
 }
 
 #endif

@@ -13,12 +13,12 @@
 enum {
     MAX_VECTOR_BYTES = 32, /* the widest vector that the kernels can take */
     KEY_SLOTS = MAX_VECTOR_BYTES / 4,
-    STRIP = 64,         /* scans go by strips of elements, whose verdicts fill 64 bits */
-    MOST_STRETCH = 128, /* strips that the scan of a lane marks at once */
-    PANEL_STRIPS = 64,  /* and that of a panel */
-    RANK_MAX = 32,      /* records that can be ranked by counting */
+    STRIP = 64,        /* scans go by strips of elements, whose verdicts fill 64 bits */
+    MOST_STRIPS = 128, /* strips that the scan of a lane marks at once */
+    PANEL_STRIPS = 64, /* and that of a panel */
+    RANK_MAX = 32,     /* records that can be ranked by counting */
     INSERT_MAX_K = 32,
-    BEST_LEAST_N = 32, /* the search for k = 1 reads blocks of this many elements or more */
+    ARGMIN_LEAST_N = 32, /* the search for k = 1 reads blocks of this many elements or more */
 };
 _Static_assert(
     (int)RECORD_SLACK >= STRIP + 2 * MAX_VECTOR_BYTES,
@@ -44,23 +44,23 @@ struct lane_scan {
     const char *x;
     const uint8_t *mask; /* contiguous, or NULL */
     size_t n, done;
-    size_t stretch; /* strips to mark at once; the filter raises it */
-    char *minima;   /* NULL, or a survey's: room for a vector for each block, and four more */
-    bool fused;     /* each strip is listed as it is marked */
-    int64_t bound;
+    size_t strips; /* strips to mark at once; the filter raises it */
+    char *minima;  /* NULL, or a survey's: room for a vector for each block, and four more */
+    bool fused;    /* each strip is listed as it is marked */
+    int64_t threshold;
     ptrdiff_t ahead;
 };
 
 /* Settings and outputs of the filter for short lanes. */
 struct sieve {
-    size_t k, most;       /* the bound may be that of any group minimum of these ranks */
-    size_t groups;        /* k or more: 8, 16, 32 or a multiple of 64 */
+    size_t k, most;       /* the threshold may be that of any subset minimum of these ranks */
+    size_t subsets;       /* k or more: 8, 16, 32 or a multiple of 64 */
     size_t flood;         /* candidates, k or more, after which ties are no longer taken */
     struct records first; /* where the first lane's candidates go */
     size_t pitch;         /* records to those of the next lane */
     size_t *counts;
     char *copy;   /* scratch for a lane and a strip */
-    char *minima; /* and for the keys of the groups, with RECORD_SLACK */
+    char *minima; /* and for the keys of the subsets, with RECORD_SLACK */
 };
 
 /* The k best so far of adjacent lanes, as rows of words and rows of indices. */
@@ -76,20 +76,20 @@ struct kernels {
     size_t vector_bytes;
     void (*map_keys)(const struct order *o, const struct runs *in, char *keys, size_t pitch);
     void (*copy_runs)(size_t w, const struct runs *in, ptrdiff_t step, char *to, size_t pitch);
-    bool (*blank_hidden)(const struct order *o, const struct runs *in, const struct runs *mask,
-                         char *to);
+    bool (*write_sentinels)(const struct order *o, const struct runs *in, const struct runs *mask,
+                            char *to);
     void (*fold_minima)(const struct order *o, const struct runs *in, size_t slots, bool fresh,
                         char *minima);
-    void (*find_best)(const struct order *o, const struct runs *in, ptrdiff_t step,
-                      const struct runs *mask, struct bet *bet, uint32_t *best);
+    void (*find_argmin)(const struct order *o, const struct runs *in, ptrdiff_t step,
+                        const struct runs *mask, struct bet *bet, uint32_t *best);
     size_t (*filter_lane)(const struct order *o, struct lane_scan *scan, uint32_t *found,
                           size_t room);
-    void (*admit_crowd)(const struct order *o, struct lane_scan *scan, uint32_t start,
-                        struct records *r, size_t capacity);
-    size_t (*filter_panel)(const struct order *o, const struct runs *in, const char *bounds,
+    void (*filter_compressing)(const struct order *o, struct lane_scan *scan, uint32_t start,
+                               struct records *r, size_t capacity);
+    size_t (*filter_panel)(const struct order *o, const struct runs *in, const char *thresholds,
                            size_t columns, const uint8_t *mask, uint32_t *found);
-    void (*survey_blocks)(const struct order *o, const struct lane_scan *scan, size_t groups,
-                          char *best);
+    void (*fold_block_minima)(const struct order *o, const struct lane_scan *scan, size_t subsets,
+                              char *best);
     size_t (*filter_blocks)(const struct order *o, struct lane_scan *scan, uint32_t *found,
                             size_t room);
     void (*sieve_lanes)(const struct order *o, const struct runs *in, const struct sieve *s);
@@ -104,13 +104,14 @@ struct kernels {
                               size_t most);
     void (*count_bins)(size_t w, const struct radix *radix, const char *keys, size_t count,
                        uint32_t *counts);
-    void (*deal_records)(size_t w, const struct radix *radix, uint32_t *next, struct records from,
-                         size_t begin, struct records to);
-    void (*deal_pairs)(size_t w, const struct radix *radix, uint32_t *next, struct records from,
-                       size_t begin, char *to);
-    void (*sort_pairs)(size_t w, const struct sorter *s, const struct pairs *dealt, size_t first,
-                       size_t end);
-    bool (*order_if_monotonic)(size_t w, struct records *r, bool positions);
+    void (*scatter_records)(size_t w, const struct radix *radix, uint32_t *next,
+                            struct records from, size_t begin, struct records to);
+    void (*scatter_pairs)(size_t w, const struct radix *radix, uint32_t *next, struct records from,
+                          size_t begin, char *to);
+    void (*sort_pairs)(size_t w, const struct sorter *s, const struct pairs *scattered,
+                       size_t first, size_t end);
+    bool (*are_monotonic)(size_t w, const char *keys, size_t count);
+    void (*sort_monotonic)(size_t w, struct records *r, bool positions);
     void (*sort_few)(size_t w, const struct records *r, bool positions);
     void (*stable_sort)(size_t w, const struct sorter *s, struct records r, bool positions,
                         size_t k, char *spare);
@@ -142,8 +143,8 @@ struct kernels {
                         char *out);
     /* NULL under CTOPK_NO_QUANTILES. */
     void (*widen_keys)(const struct order *o, const struct runs *in, char *keys);
-    size_t (*sift)(const struct question *q, const struct stretch *in, struct fences *fences,
-                   char *kept);
+    size_t (*filter_by_fences)(const struct question *q, const struct stretch *in,
+                               struct fences *fences, char *kept);
     size_t (*find_tie)(const struct question *q, const struct stretch *in, int64_t key,
                        size_t *ties);
     void (*find_picks)(size_t w, char *keys, size_t count, char *spare, size_t base,

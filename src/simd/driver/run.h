@@ -34,8 +34,9 @@ static void run_tile(struct worker *worker, const void *unused, size_t number) {
     tile.view[MASK].at = mask;
     if (job->hides_whole_lanes) pad_hidden_lanes(&job->order, &tile);
     const bool staged_values =
-        has_slots(&job->plan) && job->plan.outflow != OUTFLOW_RANKING && tile.view[VALUES].at;
-    if (job->plan.blanks) replace_blanks(&job->order, &tile, worker->shows_worst, staged_values);
+        has_slots(&job->plan) && job->plan.destination != TO_RANKING && tile.view[VALUES].at;
+    if (job->plan.sentinels)
+        replace_sentinels(&job->order, &tile, worker->shows_worst, staged_values);
     if (job->omits_nan) drop_nans(&job->order, &tile, job->sorted);
 }
 
@@ -45,7 +46,7 @@ struct crew {
     struct worker *workers;
     tile_function *run;
     const void *context;
-    ticket_counter next;
+    shared_counter next;
 };
 
 /* Takes tiles in batches: some dozens for each worker, to keep the counter cool. */
@@ -53,7 +54,7 @@ static void take_tiles(void *argument, size_t i) {
     struct crew *crew = (struct crew *)argument;
     const struct plan *plan = &crew->workers->job->plan;
     const size_t batch = plan->tiles / (plan->workers * BATCHES_PER_WORKER) + 1;
-    for (size_t first; (first = take_ticket(&crew->next) * batch) < plan->tiles;)
+    for (size_t first; (first = fetch_increment(&crew->next) * batch) < plan->tiles;)
         for (size_t number = first; number < min_size(first + batch, plan->tiles); number++) {
             if (must_stop(&crew->workers[i])) return;
             crew->run(&crew->workers[i], crew->context, number);
@@ -76,7 +77,7 @@ static ctopk_status run_job(struct job *job) {
     const struct view *view = job->whole.view;
     if (job->lanes && job->whole.n && !view[SOURCE].at) return CTOPK_ERROR_NULL;
     if (!has_work(job) || !(view[VALUES].at || view[INDICES].at)) return CTOPK_OK;
-    if (is_brief(job)) return run_brief(job), CTOPK_OK;
+    if (is_brief(job)) return run_small(job), CTOPK_OK;
     struct arena arena;
     plan_job(job, true);
     CHECK(open_arena(&arena, &job->options, scratch_size(job)));

@@ -14,7 +14,7 @@ FORCE_INLINE void carve_records(struct arena *arena, const struct job *job, stru
     const uint64_t records = (uint64_t)plan->pitch * plan->pools + slack;
     worker->keys = (char *)carve(arena, records, kw);
     worker->indices = (uint32_t *)carve(arena, records, 4);
-    /* The keys of one pool, or the minima of groups, which the planner keeps as few. */
+    /* The keys of one pool, or the minima of subsets, which the planner keeps as few. */
     worker->spare = (char *)carve(arena, plan->pitch + slack, kw);
     /* A full sort's indices are positions, which need no second array. */
     if (plan->split && (job->whole.k < job->whole.n || is_masked(job)))
@@ -37,11 +37,11 @@ FORCE_INLINE void carve_pools(struct arena *arena, const struct job *job, struct
 
 FORCE_INLINE void carve_lanes(struct arena *arena, const struct job *job, struct worker *worker) {
     const struct plan *plan = &job->plan;
-    const size_t w = job->order.width, blocks = plan->surveyed / block_length(w);
+    const size_t w = job->order.width, blocks = plan->most_by_blocks / block_length(w);
     /* A filter finds up to a strip more than there is room for. */
     worker->picked = (char *)carve(arena, min_size(plan->region + STRIP, PICK_LENGTH), w);
     /* The sieve reads its copy by the strip. */
-    if (plan->sieved) worker->sieved = (char *)carve(arena, plan->sieved + STRIP, w);
+    if (plan->most_sieved) worker->sieved = (char *)carve(arena, plan->most_sieved + STRIP, w);
     /* A vector for each block, the last of which may be partial, read four at a time. */
     if (blocks) worker->block_minima = (char *)carve(arena, blocks + 4, MAX_VECTOR_BYTES);
 }
@@ -59,13 +59,13 @@ FORCE_INLINE void carve_tile_keys(struct arena *arena, const struct job *job,
 FORCE_INLINE void carve_panel(struct arena *arena, const struct job *job, struct worker *worker) {
     const struct plan *plan = &job->plan;
     const size_t w = job->order.width;
-    const size_t groups =
-        max_size(sample_groups(&plan->method.guess), sample_groups(&plan->method.cover));
+    const size_t subsets =
+        max_size(sample_subsets(&plan->lane.likely), sample_subsets(&plan->lane.safe));
     /* A short run is folded as a whole vector. */
     worker->panel.minima =
-        (char *)carve(arena, (uint64_t)groups * plan->tile_lanes * w + MAX_VECTOR_BYTES, 1);
+        (char *)carve(arena, (uint64_t)subsets * plan->tile_lanes * w + MAX_VECTOR_BYTES, 1);
     /* They repeat, so that a strip can start at any lane. */
-    worker->panel.bounds = (char *)carve(arena, plan->tile_lanes + STRIP, w);
+    worker->panel.thresholds = (char *)carve(arena, plan->tile_lanes + STRIP, w);
     /* All that is filtered at once may pass, and the filter writes a strip past that. */
     worker->panel.found = (uint32_t *)carve(arena, STAGE + STRIP, 4);
     worker->picked = (char *)carve(arena, STAGE, w);
@@ -152,7 +152,7 @@ FORCE_INLINE void carve_worker(struct arena *arena, const struct job *job, bool 
     }
     if (plan->route != ROUTE_PANEL)
         carve_lanes(arena, job, worker);
-    else if (plan->method.gather == GATHER_ALL)
+    else if (plan->lane.method == METHOD_LOAD)
         carve_tile_keys(arena, job, worker);
     else
         carve_panel(arena, job, worker);
@@ -167,7 +167,7 @@ static struct worker *lay_out(struct arena *arena, const struct job *job) {
     const size_t kw = job->order.key_width, region = pool_pitch(plan->region);
     struct worker *workers = (struct worker *)carve(arena, plan->workers, sizeof *workers);
     struct thread *threads = (struct thread *)carve(arena, plan->workers, sizeof *threads);
-    ticket_counter *stops = (ticket_counter *)carve(arena, 1, sizeof *stops);
+    shared_counter *stops = (shared_counter *)carve(arena, 1, sizeof *stops);
     if (stops) *stops = 0;
     for (size_t i = 0; i < plan->workers; i++) {
         struct worker unused, *worker = workers ? &workers[i] : &unused;

@@ -1,19 +1,20 @@
 /* Groups that are not much larger than k, whose heaps would take more room than the input.
  *
- * A counting sort copies each competitor, followed by its row number, into its group's bucket.
- * The buckets are segments, and are selected in as such. Threads take shares of the rows, and
- * within a bucket the shares follow one another, so the rows stay in order. */
+ * A counting sort copies each competitor, followed by its index, into its group's bucket.
+ * The buckets are segments, and are selected in as such. Threads take shares of the elements, and
+ * within a bucket the shares follow one another, so the elements stay in order. */
 #ifndef CTOPK_GROUPS_BUCKETS_H
 #define CTOPK_GROUPS_BUCKETS_H
 
 #include "elements.h"
 
-/* Rows from prefetching a place in a bucket to writing there. Its cursor goes twice as early. */
+/* Elements from prefetching a place in a bucket to writing there. Its cursor goes twice as early.
+ */
 enum { BUCKET_AHEAD = 24 };
 
 struct buckets {
     struct groups *groups;
-    uint32_t *group_of; /* each row */
+    uint32_t *group_of; /* each element */
     size_t *cursors;    /* for each worker, one for each group and one for the rest; first counts */
     int64_t *offsets;
     char *items;
@@ -26,103 +27,103 @@ static ctopk_status carve_buckets(struct arena *arena, struct buckets *b) {
     struct groups *g = b->groups;
     struct job *job = &g->job;
     const struct segments worst = {.count = max_size(g->count, 1),
-                                   .k = min_size(max_size(list_length(&g->results), 1), g->rows),
-                                   .length = g->rows,
-                                   .longest = g->rows};
-    b->lists.row_width = g->rows > CTOPK_PIECE_LENGTH ? 8 : 4;
-    const ptrdiff_t item = (ptrdiff_t)(job->order.width + b->lists.row_width);
-    b->group_of = (uint32_t *)carve(arena, capped(g->rows), 4);
+                                   .k = min_size(max_size(list_length(&g->results), 1), g->n),
+                                   .length = g->n,
+                                   .longest = g->n};
+    b->lists.index_width = g->n > CTOPK_PIECE_LENGTH ? 8 : 4;
+    const ptrdiff_t item = (ptrdiff_t)(job->order.width + b->lists.index_width);
+    b->group_of = (uint32_t *)carve(arena, capped(g->n), 4);
     b->cursors = (size_t *)carve(arena, ((uint64_t)g->count + 1) * g->workers, sizeof(size_t));
     b->offsets = (int64_t *)carve(arena, (uint64_t)g->count + 1, 8);
-    b->items = (char *)carve(arena, capped(g->rows), (size_t)item);
-    const ctopk_array items = {b->items, 0, 1, &g->rows, &item};
+    b->items = (char *)carve(arena, capped(g->n), (size_t)item);
+    const ctopk_array items = {b->items, 0, 1, &g->n, &item};
     job->mask.where = NULL;
     CHECK(read_operands(job, &items, 0, 0, &no_output));
     b->segments = worst;
-    plan_segments(job, &b->segments, g->rows);
+    plan_segments(job, &b->segments, g->n);
     b->lists.used = job->omits_nan || g->results.keeps_ties || !g->results.k;
     carve_segments(arena, job, &g->results, &b->segments, &b->lists);
     return CTOPK_OK;
 }
 
 static struct span share_of_rows(const struct groups *g, size_t worker) {
-    const size_t share = divide_up(g->rows, g->workers), begin = min_size(worker * share, g->rows);
-    const struct span span = {begin, begin + min_size(share, g->rows - begin)};
+    const size_t share = divide_up(g->n, g->workers), begin = min_size(worker * share, g->n);
+    const struct span span = {begin, begin + min_size(share, g->n - begin)};
     return span;
 }
 
-FORCE_INLINE void count_rows_as(size_t w, const struct buckets *b, size_t *counts, size_t row,
-                                size_t end) {
+FORCE_INLINE void count_codes_as(size_t w, const struct buckets *b, size_t *counts, size_t index,
+                                 size_t end) {
     const struct codes codes = b->groups->codes;
     const struct view mask = b->groups->mask;
     uint32_t *group_of = b->group_of;
     size_t hidden = 0;
     counts[codes.none] = 0;
-    for (; row < end; row++) {
-        const char *at = element_at(&codes.view, 0, row);
+    for (; index < end; index++) {
+        const char *at = element_at(&codes.view, 0, index);
         size_t group = group_at(w, &codes, at);
         prefetch(at, READ_AHEAD);
         if (mask.at) {
-            const size_t hides = !*element_at(&mask, 0, row);
+            const size_t hides = !*element_at(&mask, 0, index);
             group += (codes.none - group) * hides;
             hidden += hides;
         }
-        group_of[row] = (uint32_t)group;
+        group_of[index] = (uint32_t)group;
         counts[group]++;
     }
-    if (counts[codes.none] > hidden) take_ticket(&b->groups->bad_codes);
+    if (counts[codes.none] > hidden) fetch_increment(&b->groups->bad_codes);
 }
 
-static void count_rows(void *argument, size_t worker) {
+static void count_codes(void *argument, size_t worker) {
     const struct buckets *b = (const struct buckets *)argument;
     struct groups *g = b->groups;
     const struct span share = share_of_rows(g, worker);
     size_t *counts = b->cursors + worker * (g->count + 1), outside = 0;
     memset(counts, 0, (g->count + 1) * sizeof *counts);
     for (size_t first = share.begin;
-         first < share.end && !must_give_up(g, (first - share.begin) / ROW_BLOCK);
-         first += ROW_BLOCK) {
-        BY_CODE_WIDTH(g->codes.width, count_rows_as, b, counts, first,
-                      min_size(first + ROW_BLOCK, share.end));
+         first < share.end && !must_give_up(g, (first - share.begin) / CODE_BLOCK);
+         first += CODE_BLOCK) {
+        BY_CODE_WIDTH(g->codes.width, count_codes_as, b, counts, first,
+                      min_size(first + CODE_BLOCK, share.end));
         outside += counts[g->count];
     }
     counts[g->count] = outside;
 }
 
-FORCE_INLINE void deal_rows_as(size_t w, const struct buckets *b, size_t *cursors, size_t row,
-                               size_t end, size_t last) {
+FORCE_INLINE void scatter_elements_as(size_t w, const struct buckets *b, size_t *cursors,
+                                      size_t index, size_t end, size_t last) {
     const struct view x = b->groups->values;
     const uint32_t *group_of = b->group_of;
-    const size_t row_width = b->lists.row_width, item = w + row_width;
+    const size_t index_width = b->lists.index_width, item = w + index_width;
     char *items = b->items;
-    for (; row < end; row++) {
-        if (row + 2 * BUCKET_AHEAD < last) {
-            prefetch(&cursors[group_of[row + 2 * BUCKET_AHEAD]], 0);
-            prefetch(items, (ptrdiff_t)(cursors[group_of[row + BUCKET_AHEAD]] * item + item - 1));
+    for (; index < end; index++) {
+        if (index + 2 * BUCKET_AHEAD < last) {
+            prefetch(&cursors[group_of[index + 2 * BUCKET_AHEAD]], 0);
+            prefetch(items, (ptrdiff_t)(cursors[group_of[index + BUCKET_AHEAD]] * item + item - 1));
         }
-        char *to = items + cursors[group_of[row]]++ * item;
-        memcpy(to, element_at(&x, 0, row), w);
-        BY_INDEX_WIDTH(row_width, store_int, to + w, (int64_t)row);
+        char *to = items + cursors[group_of[index]]++ * item;
+        memcpy(to, element_at(&x, 0, index), w);
+        BY_INDEX_WIDTH(index_width, store_int, to + w, (int64_t)index);
     }
 }
 
-static void deal_rows(void *argument, size_t worker) {
+static void scatter_elements(void *argument, size_t worker) {
     const struct buckets *b = (const struct buckets *)argument;
     struct groups *g = b->groups;
     const struct span share = share_of_rows(g, worker);
     size_t *cursors = b->cursors + worker * (g->count + 1);
     for (size_t first = share.begin;
-         first < share.end && !must_give_up(g, (first - share.begin) / ROW_BLOCK);
-         first += ROW_BLOCK)
-        BY_WIDTH(g->job.order.width, deal_rows_as, b, cursors, first,
-                 min_size(first + ROW_BLOCK, share.end), share.end);
+         first < share.end && !must_give_up(g, (first - share.begin) / CODE_BLOCK);
+         first += CODE_BLOCK)
+        BY_WIDTH(g->job.order.width, scatter_elements_as, b, cursors, first,
+                 min_size(first + CODE_BLOCK, share.end), share.end);
 }
 
 static ctopk_status run_buckets(struct buckets *b) {
     struct groups *g = b->groups;
     struct segments *s = &b->segments;
     size_t total = 0, longest = 0;
-    CHECK(run_group_workers(g, count_rows, b));
+    CHECK(run_group_workers(g, count_codes, b));
     for (size_t group = 0; group <= g->count; group++) {
         const size_t begin = total;
         b->offsets[group] = (int64_t)begin;
@@ -135,10 +136,10 @@ static ctopk_status run_buckets(struct buckets *b) {
     }
     s->offsets = b->offsets;
     if (!b->lists.used && lacks_capacity(&g->results, s)) return CTOPK_ERROR_CAPACITY;
-    CHECK(run_group_workers(g, deal_rows, b));
+    CHECK(run_group_workers(g, scatter_elements, b));
     s->longest = max_size(longest, 1);
     plan_segments(&g->job, s, (size_t)b->offsets[g->count]);
-    s->longest = g->rows; /* which the scratch was measured for */
+    s->longest = g->n; /* which the scratch was measured for */
     return select_in_segments(&g->job, &g->results, s, &b->lists);
 }
 

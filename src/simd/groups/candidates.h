@@ -1,7 +1,7 @@
 /* Results whose number is known only after selecting: under a mask, without NaN, or with ties.
  *
- * Each segment or group first gets a shortlist in scratch, best first. NaN is ranked last, so
- * leaving it out only shortens the list. To keep ties the list has k + 1 entries: only if the
+ * Each segment or group first gets a list of candidates in scratch, best first. NaN is ranked last,
+ * so leaving it out only shortens the list. To keep ties the list has k + 1 entries: only if the
  * last two are equal can there be more, and those follow the last in the order of the input. */
 #ifndef CTOPK_GROUPS_CANDIDATES_H
 #define CTOPK_GROUPS_CANDIDATES_H
@@ -21,8 +21,9 @@ struct results {
     size_t capacity, k;
     int64_t *offsets;
     bool keeps_ties;
-    ticket_counter stops;
-    /* If not NULL, it sets the outputs and their capacity once the shortlists have been counted. */
+    shared_counter stops;
+    /* If not NULL, it sets the outputs and their capacity once the lists of candidates have been
+     * counted. */
     ctopk_status (*provide)(struct results *results, size_t count);
     const void *provider;
 };
@@ -50,7 +51,7 @@ FORCE_INLINE bool has_outputs(const struct results *results) {
     return results->values.at || results->indices.at;
 }
 
-/* Entries in a shortlist. */
+/* Entries in a list of candidates. */
 FORCE_INLINE size_t list_length(const struct results *results) {
     return results->k + results->keeps_ties;
 }
@@ -64,33 +65,24 @@ FORCE_INLINE bool stops_at(struct results *results, size_t step) {
 }
 
 FORCE_INLINE ctopk_status stop_status(struct results *results) {
-    return any_ticket_taken(&results->stops) ? CTOPK_ERROR_CANCELLED : CTOPK_OK;
-}
-
-FORCE_INLINE int64_t key_of_row_as(size_t w, const struct order *o, const struct view *x,
-                                   size_t i) {
-    return exact_key(w, o, load_int(w, element_at(x, 0, i)));
-}
-
-static int64_t key_of_row(const struct order *o, const struct view *x, size_t i) {
-    return BY_WIDTH(o->width, key_of_row_as, o, x, i);
+    return counter_is_set(&results->stops) ? CTOPK_ERROR_CANCELLED : CTOPK_OK;
 }
 
 /* Positions among n elements, `width` bytes each. Those at the end may be padding: n or more. */
-struct shortlist {
+struct candidates {
     const char *at;
     size_t width, count;
     size_t begin, n; /* where those elements are in the job's source */
 };
 
 /* An entry as a position in the source. If the input changed, padding may be anywhere. */
-FORCE_INLINE size_t listed(const struct shortlist *list, size_t rank) {
+FORCE_INLINE size_t listed(const struct candidates *list, size_t rank) {
     const uint64_t entry = (uint64_t)load_int(list->width, list->at + rank * list->width);
     return list->begin + (entry < list->n ? (size_t)entry : list->n - 1);
 }
 
 /* How many entries are results. More than k means that further ties may follow. */
-FORCE_INLINE size_t count_listed(const struct results *results, const struct shortlist *list) {
+FORCE_INLINE size_t count_listed(const struct results *results, const struct candidates *list) {
     const struct order *o = &results->job->order;
     const struct view *x = &results->job->whole.view[SOURCE];
     size_t count = list->count;
@@ -98,11 +90,12 @@ FORCE_INLINE size_t count_listed(const struct results *results, const struct sho
            (uint64_t)load_int(list->width, list->at + (count - 1) * list->width) >= list->n)
         count--;
     while (count && results->job->omits_nan &&
-           key_of_row(o, x, listed(list, count - 1)) >= o->ceiling)
+           read_key(o, element_at(x, 0, listed(list, count - 1))) >= o->ceiling)
         count--;
     if (count <= results->k) return count;
-    return results->k + (results->keeps_ties && key_of_row(o, x, listed(list, count - 1)) ==
-                                                    key_of_row(o, x, listed(list, count - 2)));
+    return results->k +
+           (results->keeps_ties && read_key(o, element_at(x, 0, listed(list, count - 1))) ==
+                                       read_key(o, element_at(x, 0, listed(list, count - 2))));
 }
 
 /* Turns the counts of `lists` into their offsets, in scratch and for the caller: the first write.
@@ -138,13 +131,13 @@ static void copy_result(const struct results *results, size_t place, const char 
     BY_WIDTH(results->job->order.width, copy_result_as, results, place, element, index);
 }
 
-/* ---- Segments, with shortlists or without ---- */
+/* ---- Segments, with lists of candidates or without ---- */
 
 struct segment_lists {
     bool used; /* else the results go straight to the outputs */
     int64_t *places, *entries;
     size_t *counts;     /* of the results, and then their offsets */
-    size_t row_width;   /* if not zero, each element is followed by the index to report for it */
+    size_t index_width; /* if not zero, each element is followed by the index to report for it */
     struct arena arena; /* for run_segments() */
 };
 
@@ -172,18 +165,18 @@ static void carve_segments(struct arena *arena, struct job *job, const struct re
     lists->arena.base = (char *)carve(arena, capped(rest.size), 1);
 }
 
-FORCE_INLINE struct shortlist list_of(const struct segments *s, const struct segment_lists *lists,
-                                      size_t i) {
+FORCE_INLINE struct candidates list_of(const struct segments *s, const struct segment_lists *lists,
+                                       size_t i) {
     const struct span in = segment_at(s, i), at = read_span(8, s->places, i, i + 1, s->capacity);
-    const struct shortlist list = {(const char *)(lists->entries + at.begin), 8,
-                                   in.end > in.begin ? at.end - at.begin : 0, in.begin,
-                                   in.end - in.begin};
+    const struct candidates list = {(const char *)(lists->entries + at.begin), 8,
+                                    in.end > in.begin ? at.end - at.begin : 0, in.begin,
+                                    in.end - in.begin};
     return list;
 }
 
 FORCE_INLINE size_t next_equal_as(size_t w, const struct order *o, struct view x, int64_t key,
                                   size_t i, size_t end) {
-    while (i < end && key_of_row_as(w, o, &x, i) != key) i++;
+    while (i < end && read_key_as(w, o, element_at(&x, 0, i)) != key) i++;
     return i;
 }
 
@@ -192,7 +185,7 @@ static size_t next_tie(struct results *results, size_t last, size_t end) {
     const struct order *o = &results->job->order;
     const struct view *x = &results->job->whole.view[SOURCE],
                       *mask = &results->job->whole.view[MASK];
-    const int64_t key = key_of_row(o, x, last);
+    const int64_t key = read_key(o, element_at(x, 0, last));
     for (size_t i = last + 1; i < end && !stops_at(results, i - 1);) {
         const size_t poll = min_size((i | (POLL_STEPS - 1)) + 1, end);
         i = BY_WIDTH(o->width, next_equal_as, o, *x, key, i, poll);
@@ -206,7 +199,7 @@ static size_t next_tie(struct results *results, size_t last, size_t end) {
 static void count_segment_results(struct results *results, const struct segments *s,
                                   const struct segment_lists *lists) {
     for (size_t i = 0; i < s->count && !stops_at(results, i) && !stop_status(results); i++) {
-        const struct shortlist list = list_of(s, lists, i);
+        const struct candidates list = list_of(s, lists, i);
         const size_t end = list.begin + list.n;
         size_t count = count_listed(results, &list);
         if (count > results->k)
@@ -219,9 +212,9 @@ static void count_segment_results(struct results *results, const struct segments
 static void write_segment_results(struct results *results, const struct segments *s,
                                   const struct segment_lists *lists) {
     const struct view x = results->job->whole.view[SOURCE];
-    const size_t w = results->job->order.width, row_width = lists->row_width;
+    const size_t w = results->job->order.width, index_width = lists->index_width;
     for (size_t i = 0; i < s->count && !stop_status(results); i++) {
-        const struct shortlist list = list_of(s, lists, i);
+        const struct candidates list = list_of(s, lists, i);
         const size_t first = lists->counts[i], count = lists->counts[i + 1] - first;
         for (size_t rank = 0, at = 0; rank < count; rank++) {
             if (stops_at(results, first + rank)) return;
@@ -231,20 +224,21 @@ static void write_segment_results(struct results *results, const struct segments
                      : min_size(next_tie(results, at, list.begin + list.n), s->length - 1);
             const char *element = element_at(&x, 0, at);
             copy_result(results, first + rank, element,
-                        row_width ? BY_INDEX_WIDTH(row_width, load_int, element + w) : (int64_t)at);
+                        index_width ? BY_INDEX_WIDTH(index_width, load_int, element + w)
+                                    : (int64_t)at);
         }
     }
 }
 
 /* Turns the first `count` indices from positions into what follows the elements there. */
-static void report_rows(struct results *results, const struct segments *s, size_t row_width,
-                        size_t count) {
+static void report_indices(struct results *results, const struct segments *s, size_t index_width,
+                           size_t count) {
     const struct view x = results->job->whole.view[SOURCE], indices = results->indices;
     const size_t w = results->job->order.width, last = s->length - 1;
     for (size_t i = 0; i < count && !stops_at(results, i); i++) {
         char *index = element_at(&indices, 0, i);
         const char *element = element_at(&x, 0, min_size((size_t)load_int(8, index), last));
-        store_int(8, index, BY_INDEX_WIDTH(row_width, load_int, element + w));
+        store_int(8, index, BY_INDEX_WIDTH(index_width, load_int, element + w));
     }
 }
 
@@ -260,8 +254,8 @@ static ctopk_status select_in_segments(struct job *job, struct results *results,
     if (!lists->used) {
         const size_t total = count_places(s, results->offsets);
         if (has_outputs(results)) CHECK(run_segments(job, s, &lists->arena));
-        if (lists->row_width && results->indices.at)
-            report_rows(results, s, lists->row_width, total);
+        if (lists->index_width && results->indices.at)
+            report_indices(results, s, lists->index_width, total);
         return stop_status(results);
     }
     count_places(s, lists->places);

@@ -1,11 +1,12 @@
-/* What both ways of selecting in groups share: rows, each with a value, a code and maybe a mask. */
+/* What both ways of selecting in groups share: elements, each with a value, a code and maybe a
+ * mask. */
 #ifndef CTOPK_GROUPS_ELEMENTS_H
 #define CTOPK_GROUPS_ELEMENTS_H
 
 #include "candidates.h"
 
-/* Rows taken at once: their keys, codes and positions stay in the L1 cache. */
-enum { ROW_BLOCK = 1024 };
+/* Elements taken at once: their keys, codes and positions stay in the L1 cache. */
+enum { CODE_BLOCK = 1024 };
 
 #define BY_CODE_WIDTH(w, f, ...) BY_WIDTH_IN(1 | 2 | 4 | 8, w, f, __VA_ARGS__)
 
@@ -23,10 +24,10 @@ struct groups {
     struct results results;
     struct view values, mask;
     struct codes codes;
-    size_t rows, count;
+    size_t n, count;
     size_t workers;
     struct thread *threads;
-    ticket_counter bad_codes;
+    shared_counter bad_codes;
 };
 
 /* Each step reads a code once, through this, and from then on trusts only its own copy. */
@@ -35,17 +36,17 @@ FORCE_INLINE size_t group_at(size_t w, const struct codes *codes, const char *at
     return code < codes->limit ? (size_t)code : codes->none;
 }
 
-/* Asked once for each block of rows, with a count of those that the worker has taken. */
+/* Asked once for each block of elements, with a count of those that the worker has taken. */
 static bool must_give_up(struct groups *g, size_t blocks) {
-    return any_ticket_taken(&g->bad_codes) ||
-           (blocks % (POLL_STEPS / ROW_BLOCK) == 0 && asks_to_stop(&g->results));
+    return counter_is_set(&g->bad_codes) ||
+           (blocks % (POLL_STEPS / CODE_BLOCK) == 0 && asks_to_stop(&g->results));
 }
 
 static ctopk_status run_group_workers(struct groups *g, task_function *task, void *argument) {
     run_tasks(&g->job.options, g->threads, g->workers, task, argument);
     if (g->workers > 1) asks_to_stop(&g->results); /* as run_workers() does */
     CHECK(stop_status(&g->results));
-    return any_ticket_taken(&g->bad_codes) ? CTOPK_ERROR_CODE : CTOPK_OK;
+    return counter_is_set(&g->bad_codes) ? CTOPK_ERROR_CODE : CTOPK_OK;
 }
 
 #endif

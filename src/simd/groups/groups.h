@@ -6,10 +6,11 @@
 #include "heaps.h"
 
 enum {
-    /* Cycles for a row that is tested against a bound, and for one that goes into a bucket. */
-    FILTER_ROW_WORK = 4,
-    BUCKET_ROW_WORK = 8,
-    /* Heaps win if each of their records has as many rows as it takes steps to place. A step is
+    /* Cycles for an element that is tested against a threshold, and for one that goes into a
+       bucket. */
+    FILTER_WORK = 4,
+    BUCKET_WORK = 8,
+    /* Heaps win if each of their records has as many elements as it takes steps to place. A step is
      * this many places of a slide; a level of a sift, with the sort after it, is this many steps.
      */
     SLIDES_PER_STEP = 3,
@@ -23,8 +24,9 @@ struct group_call {
     struct buckets buckets;
 };
 
-/* Of a group's m rows about k (1 + ln(m / k)) enter its heap, each at a cost that grows with k.
- * A bucket takes all m. A further thread's heaps or counts must be few beside its share of rows. */
+/* Of a group's m elements about k (1 + ln(m / k)) enter its heap, each at a cost that grows with k.
+ * A bucket takes all m. A further thread's heaps or counts must be few beside its share of
+ * elements. */
 static void plan_groups_call(struct group_call *call) {
     struct groups *g = &call->groups;
     const ctopk_kind kind = g->job.options.kind;
@@ -34,10 +36,10 @@ static void plan_groups_call(struct group_call *call) {
         length > SLIDE_MOST ? bit_length(length) * SIFT_COST : divide_up(length, SLIDES_PER_STEP);
     const size_t cost = multiply_sizes(records, kind == CTOPK_KIND_HEAP ? 1 : steps);
     call->by_heaps =
-        !g->count || (kind <= CTOPK_KIND_HEAP && g->rows <= CTOPK_PIECE_LENGTH && cost <= g->rows);
+        !g->count || (kind <= CTOPK_KIND_HEAP && g->n <= CTOPK_PIECE_LENGTH && cost <= g->n);
     TRACE(shortcut, call->by_heaps ? SHORTCUT_GROUP_HEAPS : SHORTCUT_GROUP_BUCKETS);
-    const double work = (double)g->rows * (call->by_heaps ? FILTER_ROW_WORK : BUCKET_ROW_WORK);
-    const size_t most = g->rows / (call->by_heaps ? records : g->count) / 4;
+    const double work = (double)g->n * (call->by_heaps ? FILTER_WORK : BUCKET_WORK);
+    const size_t most = g->n / (call->by_heaps ? records : g->count) / 4;
     g->workers = max_size(min_size(plan_workers(&g->job.options, work), most), 1);
     call->pass.groups = call->buckets.groups = g;
     call->pass.length = length;
@@ -57,7 +59,7 @@ static ctopk_status read_groups(struct group_call *call, const ctopk_array *x, s
     if (count >= UINT32_MAX || count >= PTRDIFF_MAX / 8) return CTOPK_ERROR_OVERFLOW;
     g->values = g->job.whole.view[SOURCE];
     g->mask = g->job.whole.view[MASK];
-    g->rows = x->shape[0];
+    g->n = x->shape[0];
     g->count = count;
     g->bad_codes = 0;
     plan_groups_call(call);
@@ -67,15 +69,15 @@ static ctopk_status read_groups(struct group_call *call, const ctopk_array *x, s
 static ctopk_status read_codes(struct groups *g, const ctopk_array *codes) {
     if (!codes || (codes->ndim && !codes->shape)) return CTOPK_ERROR_NULL;
     if (codes->dtype < CTOPK_I8 || codes->dtype > CTOPK_U64) return CTOPK_ERROR_DTYPE;
-    if (codes->ndim != 1 || codes->shape[0] != g->rows) return CTOPK_ERROR_SHAPE;
-    if (g->rows && !(codes->data && g->values.at)) return CTOPK_ERROR_NULL;
+    if (codes->ndim != 1 || codes->shape[0] != g->n) return CTOPK_ERROR_SHAPE;
+    if (g->n && !(codes->data && g->values.at)) return CTOPK_ERROR_NULL;
     const size_t w = g->codes.width = dtype_traits[codes->dtype].width;
     const uint64_t past_signed = (uint64_t)int_max(w) + 1;
     g->codes.limit =
         dtype_traits[codes->dtype].is_unsigned || g->count < past_signed ? g->count : past_signed;
     g->codes.none = g->count;
     /* The job has no operand for them, so they borrow the mask's to have their extent checked. */
-    CHECK(read_operand(&g->job, MASK, 0, g->rows, w, codes->data, codes->strides));
+    CHECK(read_operand(&g->job, MASK, 0, g->n, w, codes->data, codes->strides));
     g->codes.view = g->job.whole.view[MASK];
     g->job.whole.view[MASK] = g->mask;
     return CTOPK_OK;
@@ -91,9 +93,9 @@ static ctopk_status carve_groups(struct arena *arena, struct group_call *call) {
 
 static ctopk_status measure_groups(struct group_call *call, size_t *bytes) {
     struct arena arena = {0};
-    if (call->groups.rows) CHECK(carve_groups(&arena, call));
+    if (call->groups.n) CHECK(carve_groups(&arena, call));
     if (measured_size(&arena) == SIZE_MAX) return CTOPK_ERROR_OVERFLOW;
-    *bytes = call->groups.rows ? measured_size(&arena) : 0;
+    *bytes = call->groups.n ? measured_size(&arena) : 0;
     return CTOPK_OK;
 }
 

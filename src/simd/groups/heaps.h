@@ -1,9 +1,9 @@
 /* Groups that are much larger than k: one pass, with a heap for each group.
  *
- * The worst key of each heap is its group's bound. A loop without branches tests a block of rows
- * against the bounds, and the few that pass are offered to the heaps. A heap compares indices as
- * well as keys, so the blocks may come in any order. They come scrambled, which makes a trend in
- * the values as cheap as noise. Each thread has heaps of its own, and these are merged. */
+ * The worst key of each heap is its group's threshold. A loop without branches tests a block of
+ * elements against the thresholds, and the few that pass are offered to the heaps. A heap compares
+ * indices as well as keys, so the blocks may come in any order. They come scrambled, which makes a
+ * trend in the values as cheap as noise. Each thread has heaps of its own, and these are merged. */
 #ifndef CTOPK_GROUPS_HEAPS_H
 #define CTOPK_GROUPS_HEAPS_H
 
@@ -11,18 +11,19 @@
 
 enum {
     /* Up to this length a heap is kept wholly in order, worst first. Sliding a record into place
-     * mispredicts one branch, as sifting does, but takes less work and leaves nothing to sort. */
+     * mispredicts one branch, as fence_pass does, but takes less work and leaves nothing to sort.
+     */
     SLIDE_MOST = 24,
     HEAP_AHEAD = 16, /* offers from prefetching a heap to using it */
 };
 
-/* A worker's scratch. A heap starts full of records that lose to any row. One more heap, which
- * stays so, lets the rows with bad codes through to be noticed. */
+/* A worker's scratch. A heap starts full of records that lose to any element. One more heap, which
+ * stays so, lets the elements with bad codes through to be noticed. */
 struct heaps {
     char *heaps; /* each is its keys and then its indices */
-    char *bounds;
+    char *thresholds;
     char *stage, *keys;
-    uint32_t *found, *groups; /* the rows of a block that passed */
+    uint32_t *found, *groups; /* the elements of a block that passed */
 };
 
 struct heap_pass {
@@ -31,19 +32,19 @@ struct heap_pass {
     size_t length;   /* of each heap */
     size_t *offsets; /* of the results; before that, their counts */
     size_t *next;    /* where each group's next tie goes */
-    ticket_counter turns;
+    shared_counter turns;
 };
 
 static void carve_heaps(struct arena *arena, struct heap_pass *pass) {
     const struct groups *g = pass->groups;
-    const size_t kw = g->job.order.key_width, block = min_size(g->rows, ROW_BLOCK);
+    const size_t kw = g->job.order.key_width, block = min_size(g->n, CODE_BLOCK);
     pass->workers = (struct heaps *)carve(arena, g->workers, sizeof *pass->workers);
     pass->offsets = (size_t *)carve(arena, (uint64_t)g->count + 1, sizeof(size_t));
     pass->next = (size_t *)carve(arena, g->results.keeps_ties ? g->count : 0, sizeof(size_t));
     for (size_t i = 0; i < g->workers; i++) {
         struct heaps unused, *h = pass->workers ? &pass->workers[i] : &unused;
         h->heaps = (char *)carve(arena, ((uint64_t)g->count + 1) * pass->length, kw + 4);
-        h->bounds = (char *)carve(arena, (uint64_t)g->count + 1, kw);
+        h->thresholds = (char *)carve(arena, (uint64_t)g->count + 1, kw);
         h->stage = (char *)carve(arena, block, g->job.order.width);
         h->keys = (char *)carve(arena, block, kw);
         h->found = (uint32_t *)carve(arena, block, 4);
@@ -60,32 +61,33 @@ FORCE_INLINE struct records heap_of(size_t kw, char *heaps, size_t length, size_
 FORCE_INLINE void open_heaps_as(size_t kw, const struct heap_pass *pass, struct heaps h) {
     const size_t groups = pass->groups->count, length = pass->length;
     for (size_t group = 0; group <= groups; group++) {
-        store_int(kw, h.bounds + group * kw, int_max(kw));
+        store_int(kw, h.thresholds + group * kw, int_max(kw));
         const struct records heap = heap_of(kw, h.heaps, length, group);
         for (size_t i = 0; i < length; i++) put_record(kw, &heap, i, int_max(kw), UINT32_MAX);
     }
 }
 
-FORCE_INLINE size_t filter_rows_as(size_t w, size_t kw, const struct groups *g, struct heaps h,
-                                   size_t first, size_t rows, ptrdiff_t ahead) {
+FORCE_INLINE size_t filter_elements_as(size_t w, size_t kw, const struct groups *g, struct heaps h,
+                                       size_t first, size_t n, ptrdiff_t ahead) {
     const struct codes codes = g->codes;
     const char *at = element_at(&codes.view, 0, first);
     size_t count = 0, i = 0;
-    for (; i + 4 <= rows; i += 4) {
+    for (; i + 4 <= n; i += 4) {
         prefetch(at, ahead);
         UNROLL for (size_t j = 0; j < 4; j++, at += codes.view.along) {
-            const int64_t bound = load_int(kw, h.bounds + group_at(w, &codes, at) * kw);
+            const int64_t threshold = load_int(kw, h.thresholds + group_at(w, &codes, at) * kw);
             h.found[count] = (uint32_t)(i + j);
-            count += load_int(kw, h.keys + (i + j) * kw) <= bound;
+            count += load_int(kw, h.keys + (i + j) * kw) <= threshold;
         }
     }
-    while (i < rows) h.found[count++] = (uint32_t)i++;
+    while (i < n) h.found[count++] = (uint32_t)i++;
     return count;
 }
 
-FORCE_INLINE size_t filter_rows_by_code(size_t kw, const struct groups *g, const struct heaps *h,
-                                        size_t first, size_t rows, ptrdiff_t ahead) {
-    return BY_CODE_WIDTH(g->codes.width, filter_rows_as, kw, g, *h, first, rows, ahead);
+FORCE_INLINE size_t filter_elements_by_code(size_t kw, const struct groups *g,
+                                            const struct heaps *h, size_t first, size_t n,
+                                            ptrdiff_t ahead) {
+    return BY_CODE_WIDTH(g->codes.width, filter_elements_as, kw, g, *h, first, n, ahead);
 }
 
 FORCE_INLINE void find_groups_as(size_t w, struct codes codes, size_t first, struct heaps h,
@@ -94,20 +96,20 @@ FORCE_INLINE void find_groups_as(size_t w, struct codes codes, size_t first, str
         h.groups[i] = (uint32_t)group_at(w, &codes, element_at(&codes.view, 0, first + h.found[i]));
 }
 
-/* Lists the competitors of a block that may be within their bounds, with their groups, and returns
- * their number. Meanwhile it prefetches the block that starts at `next`. */
-static size_t filter_rows(struct groups *g, const struct heaps *h, size_t first, size_t next) {
+/* Lists the competitors of a block that may be within their thresholds, with their groups, and
+ * returns their number. Meanwhile it prefetches the block that starts at `next`. */
+static size_t filter_elements(struct groups *g, const struct heaps *h, size_t first, size_t next) {
     const struct order *o = &g->job.order;
-    const size_t rows = min_size(g->rows - first, ROW_BLOCK);
-    struct runs in = {element_at(&g->values, 0, first), 1, rows, 0,
+    const size_t n = min_size(g->n - first, CODE_BLOCK);
+    struct runs in = {element_at(&g->values, 0, first), 1, n, 0,
                       (ptrdiff_t)((next - first) * o->width)};
     if (!is_contiguous(&g->values, o->width)) {
-        stage_lane(&g->job, o->width, &g->values, first, rows, h->stage);
+        stage_lane(&g->job, o->width, &g->values, first, n, h->stage);
         in.x = h->stage;
         in.ahead = 0;
     }
     g->job.kernels->map_keys(o, &in, h->keys, 0);
-    size_t count = BY_KEY_WIDTH(o->key_width, filter_rows_by_code, g, h, first, rows,
+    size_t count = BY_KEY_WIDTH(o->key_width, filter_elements_by_code, g, h, first, n,
                                 (ptrdiff_t)((next - first) * (size_t)g->codes.view.along));
     if (g->mask.at) count = drop_masked(g->mask, first, h->found, count);
     BY_CODE_WIDTH(g->codes.width, find_groups_as, g->codes, first, *h, count);
@@ -115,44 +117,47 @@ static size_t filter_rows(struct groups *g, const struct heaps *h, size_t first,
 }
 
 FORCE_INLINE void offer(size_t kw, const struct heaps *h, size_t length, size_t group, int64_t key,
-                        uint32_t row) {
+                        uint32_t index) {
     const struct records heap = heap_of(kw, h->heaps, length, group);
     const int64_t worst = load_int(kw, heap.keys);
-    if (key >= worst && (key > worst || row >= heap.indices[0])) return;
+    if (key >= worst && (key > worst || index >= heap.indices[0])) return;
     if (length > SLIDE_MOST) {
-        sift_down(kw, &heap, length, 0, key, row);
+        sift_down(kw, &heap, length, 0, key, index);
     } else {
         size_t i = 1;
         for (int64_t other; i < length && (other = load_int(kw, heap.keys + i * kw)) > key; i++)
             put_record(kw, &heap, i - 1, other, heap.indices[i]);
-        for (; i < length && load_int(kw, heap.keys + i * kw) == key && heap.indices[i] > row; i++)
+        for (; i < length && load_int(kw, heap.keys + i * kw) == key && heap.indices[i] > index;
+             i++)
             put_record(kw, &heap, i - 1, key, heap.indices[i]);
-        put_record(kw, &heap, i - 1, key, row);
+        put_record(kw, &heap, i - 1, key, index);
     }
-    memcpy(h->bounds + group * kw, heap.keys, kw);
+    memcpy(h->thresholds + group * kw, heap.keys, kw);
 }
 
-/* Drops the rows that only tie with their bound and come too late, as among equal values all do. */
+/* Drops the elements that only tie with their threshold and come too late, as among equal values
+ * all do. */
 FORCE_INLINE size_t drop_late_ties(size_t kw, struct heaps h, size_t length, size_t first,
                                    size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        const uint32_t row = h.found[kept] = h.found[i], group = h.groups[kept] = h.groups[i];
+        const uint32_t index = h.found[kept] = h.found[i], group = h.groups[kept] = h.groups[i];
         const struct records heap = heap_of(kw, h.heaps, length, group);
-        kept += (load_int(kw, h.keys + row * kw) < load_int(kw, heap.keys)) |
-                (first + row < heap.indices[0]);
+        kept += (load_int(kw, h.keys + index * kw) < load_int(kw, heap.keys)) |
+                (first + index < heap.indices[0]);
     }
     return kept;
 }
 
-/* A group's rows may lie together and get ever better. Taken from the end, most are turned away. */
-FORCE_INLINE void offer_rows_as(size_t kw, const struct heap_pass *pass, struct heaps h,
-                                size_t first, size_t count) {
+/* A group's elements may lie together and get ever better. Taken from the end, most are turned
+ * away. */
+FORCE_INLINE void offer_elements_as(size_t kw, const struct heap_pass *pass, struct heaps h,
+                                    size_t first, size_t count) {
     const size_t length = pass->length, none = pass->groups->count, bytes = length * (kw + 4);
     size_t improving = 0;
-    /* One row tells whether the step is likely to pay. */
-    if (count &&
-        load_int(kw, h.keys + h.found[0] * kw) == load_int(kw, h.bounds + (size_t)h.groups[0] * kw))
+    /* One element tells whether the step is likely to pay. */
+    if (count && load_int(kw, h.keys + h.found[0] * kw) ==
+                     load_int(kw, h.thresholds + (size_t)h.groups[0] * kw))
         count = drop_late_ties(kw, h, length, first, count);
     for (size_t i = 1; i < min_size(count, STRIP); i++)
         improving +=
@@ -161,9 +166,9 @@ FORCE_INLINE void offer_rows_as(size_t kw, const struct heap_pass *pass, struct 
     for (size_t i = step == 1 ? 0 : count - 1; i < count; i += step) {
         const size_t group = h.groups[i], later = i + HEAP_AHEAD * step;
         const int64_t key = load_int(kw, h.keys + h.found[i] * kw);
-        if (key > load_int(kw, h.bounds + group * kw)) continue;
+        if (key > load_int(kw, h.thresholds + group * kw)) continue;
         if (group == none) {
-            take_ticket(&pass->groups->bad_codes);
+            fetch_increment(&pass->groups->bad_codes);
             return;
         }
         if (later < count) {
@@ -174,18 +179,19 @@ FORCE_INLINE void offer_rows_as(size_t kw, const struct heap_pass *pass, struct 
     }
 }
 
-/* The first row of a block that nobody has had, or the number of rows. Multiples of an odd step
- * visit every number below a power of two; at the golden ratio they are spread evenly throughout.
+/* The first element of a block that nobody has had, or the number of elements. Multiples of an odd
+ * step visit every number below a power of two; at the golden ratio they are spread evenly
+ * throughout.
  */
 static size_t take_block(struct heap_pass *pass) {
-    const size_t rows = pass->groups->rows, blocks = divide_up(rows, ROW_BLOCK);
+    const size_t n = pass->groups->n, blocks = divide_up(n, CODE_BLOCK);
     const unsigned bits = bit_length(blocks - 1);
     const uint64_t step = 0x9e3779b97f4a7c15u >> 1 >> (63 - bits) | 1;
-    for (size_t turn; (turn = take_ticket(&pass->turns)) >> bits == 0;) {
+    for (size_t turn; (turn = fetch_increment(&pass->turns)) >> bits == 0;) {
         const size_t block = (size_t)(turn * step & low_bits(bits));
-        if (block < blocks) return block * ROW_BLOCK;
+        if (block < blocks) return block * CODE_BLOCK;
     }
-    return rows;
+    return n;
 }
 
 static void fill_heaps(void *argument, size_t worker) {
@@ -194,10 +200,10 @@ static void fill_heaps(void *argument, size_t worker) {
     const struct heaps *h = &pass->workers[worker];
     const size_t kw = g->job.order.key_width;
     BY_KEY_WIDTH(kw, open_heaps_as, pass, *h);
-    for (size_t first = take_block(pass), blocks = 0; first < g->rows && !must_give_up(g, blocks);
+    for (size_t first = take_block(pass), blocks = 0; first < g->n && !must_give_up(g, blocks);
          blocks++) {
-        const size_t next = take_block(pass), count = filter_rows(g, h, first, next);
-        BY_KEY_WIDTH(kw, offer_rows_as, pass, *h, first, count);
+        const size_t next = take_block(pass), count = filter_elements(g, h, first, next);
+        BY_KEY_WIDTH(kw, offer_elements_as, pass, *h, first, count);
         first = next;
     }
 }
@@ -219,11 +225,10 @@ FORCE_INLINE void settle_heap_as(size_t kw, const struct heap_pass *pass, size_t
         reverse_indices(heap.indices, length);
 }
 
-FORCE_INLINE struct shortlist list_of_heap(const struct heap_pass *pass, size_t group) {
+FORCE_INLINE struct candidates list_of_heap(const struct heap_pass *pass, size_t group) {
     const struct records heap =
         heap_of(pass->groups->job.order.key_width, pass->workers->heaps, pass->length, group);
-    const struct shortlist list = {(const char *)heap.indices, 4, heap.count, 0,
-                                   pass->groups->rows};
+    const struct candidates list = {(const char *)heap.indices, 4, heap.count, 0, pass->groups->n};
     return list;
 }
 
@@ -237,34 +242,35 @@ FORCE_INLINE size_t count_in_heap_as(size_t kw, const struct heap_pass *pass, si
         TRACE(shortcut, SHORTCUT_COUNTED_HEAP);
         return results->k + (results->keeps_ties && load_int(kw, heap.keys + kw) == worst);
     }
-    const struct shortlist list = list_of_heap(pass, group);
+    const struct candidates list = list_of_heap(pass, group);
     return count_listed(results, &list);
 }
 
-/* Finds the rows that tie with the last of a shortlist of more than k results. It counts them, or
- * else `writes` them. If the input has changed they may be others, so each group's end is checked.
+/* Finds the elements that tie with the last of a list of candidates of more than k results. It
+ * counts them, or else `writes` them. If the input has changed they may be others, so each group's
+ * end is checked.
  */
 static void pass_over_ties(struct heap_pass *pass, bool writes) {
     struct groups *g = pass->groups;
     const struct results *results = &g->results;
     const struct heaps *h = pass->workers;
     const size_t kw = g->job.order.key_width;
-    for (size_t first = 0; first < g->rows && !must_give_up(g, first / ROW_BLOCK);
-         first += ROW_BLOCK) {
-        const size_t count = filter_rows(g, h, first, first + ROW_BLOCK);
+    for (size_t first = 0; first < g->n && !must_give_up(g, first / CODE_BLOCK);
+         first += CODE_BLOCK) {
+        const size_t count = filter_elements(g, h, first, first + CODE_BLOCK);
         for (size_t i = 0; i < count; i++) {
-            const size_t group = h->groups[i], row = first + h->found[i];
+            const size_t group = h->groups[i], index = first + h->found[i];
             if (group == g->count || (writes ? pass->next[group] >= pass->offsets[group + 1]
                                              : pass->offsets[group] <= results->k))
                 continue;
-            const struct shortlist list = list_of_heap(pass, group);
-            if (row <= listed(&list, results->k) ||
+            const struct candidates list = list_of_heap(pass, group);
+            if (index <= listed(&list, results->k) ||
                 BY_KEY_WIDTH(kw, load_int, h->keys + h->found[i] * kw) !=
-                    BY_KEY_WIDTH(kw, load_int, h->bounds + group * kw))
+                    BY_KEY_WIDTH(kw, load_int, h->thresholds + group * kw))
                 continue;
             if (writes)
-                copy_result(results, pass->next[group]++, element_at(&g->values, 0, row),
-                            (int64_t)row);
+                copy_result(results, pass->next[group]++, element_at(&g->values, 0, index),
+                            (int64_t)index);
             else
                 pass->offsets[group]++;
         }
@@ -283,14 +289,13 @@ FORCE_INLINE void write_heaps_as(size_t w, struct heap_pass *pass) {
         const struct records heap = heap_of(kw, pass->workers->heaps, length, group);
         const size_t first = pass->offsets[group], count = pass->offsets[group + 1] - first;
         for (size_t rank = 0; rank < count; rank++) {
-            const size_t entry = min_size(rank, length - 1), row = heap.indices[entry];
+            const size_t entry = min_size(rank, length - 1), index = heap.indices[entry];
             const int64_t key = load_int(kw, heap.keys + (length - 1 - entry) * kw);
-            const bool alone = length <= SLIDE_MOST && key > o.floor && key < o.ceiling &&
-                               !(o.is_float && key == o.offset - 1);
+            const bool alone = length <= SLIDE_MOST && !is_shared_key(&o, key);
             if (stops_at(&g->results, first + rank)) return;
             store_result(w, values, indices, first + rank,
-                         alone ? element_of(&o, key) : load_int(w, element_at(&x, 0, row)),
-                         (int64_t)row);
+                         alone ? element_of(&o, key) : load_int(w, element_at(&x, 0, index)),
+                         (int64_t)index);
         }
         if (g->results.keeps_ties) pass->next[group] = first + length;
     }

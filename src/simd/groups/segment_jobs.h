@@ -26,7 +26,7 @@ struct segments {
     bool relative;           /* indices count from the start of their segment */
     /* The plan. */
     double work;
-    size_t crew_longest, crew_size;
+    size_t longest_whole, workers;
 };
 
 FORCE_INLINE struct span segment_at(const struct segments *s, size_t i) {
@@ -40,7 +40,7 @@ static uint64_t weight_before(const struct segments *s, size_t i) {
 }
 
 /* The most threads that one segment of n elements can use. */
-static size_t plan_segment_team(const struct job *job, size_t n, size_t k) {
+static size_t plan_splitters(const struct job *job, size_t n, size_t k) {
     return plan_workers(&job->options, lane_work(job, n, min_size(k, n)));
 }
 
@@ -56,7 +56,7 @@ static size_t plan_giants(const struct job *job, const struct segments *s) {
     }
     for (size_t bits = bit_length(s->longest); bits > 0; bits--) {
         giants += counts[bits];
-        if (counts[bits] && plan_segment_team(job, longest[bits], s->k) <= giants)
+        if (counts[bits] && plan_splitters(job, longest[bits], s->k) <= giants)
             return longest[bits];
     }
     return 1;
@@ -66,14 +66,14 @@ static size_t plan_giants(const struct job *job, const struct segments *s) {
 static void plan_segments(const struct job *job, struct segments *s, size_t total) {
     const size_t typical = total / s->count + 1;
     s->work = lane_work(job, typical, min_size(s->k, typical)) * (double)s->count;
-    s->crew_size = min_size(plan_workers(&job->options, s->work), s->count);
-    s->crew_longest = !s->offsets ? divide_up(s->longest, s->crew_size)
-                      : plan_segment_team(job, s->longest, s->k) > 1 ? plan_giants(job, s)
-                                                                     : s->longest;
+    s->workers = min_size(plan_workers(&job->options, s->work), s->count);
+    s->longest_whole = !s->offsets ? divide_up(s->longest, s->workers)
+                       : plan_splitters(job, s->longest, s->k) > 1 ? plan_giants(job, s)
+                                                                   : s->longest;
     /* Workers beyond these would only wait for the one that has the longest. */
     const double useful =
-        2 * s->work / lane_work(job, s->crew_longest, min_size(s->k, s->crew_longest));
-    if (useful < (double)s->crew_size) s->crew_size = (size_t)useful + 1;
+        2 * s->work / lane_work(job, s->longest_whole, min_size(s->k, s->longest_whole));
+    if (useful < (double)s->workers) s->workers = (size_t)useful + 1;
 }
 
 /* Makes the job one of `workers` who each take lanes of up to n elements. */
@@ -94,7 +94,7 @@ static void plan_crew(struct job *job, const struct segments *s, size_t n, size_
 }
 
 /* Follows the workers' scratch in the arena. */
-static struct short_segments *carve_crew(struct arena *arena, const struct job *job) {
+static struct short_segments *carve_queues(struct arena *arena, const struct job *job) {
     const size_t workers = job->plan.workers, longest = plan_short_segments(job, job->whole.n);
     struct short_segments unused,
         *all = (struct short_segments *)carve(arena, workers, sizeof *all);
@@ -104,18 +104,19 @@ static struct short_segments *carve_crew(struct arena *arena, const struct job *
 }
 
 /* Plans a crew, and measures its scratch. */
-static size_t crew_scratch(struct job *job, const struct segments *s, size_t n, size_t workers) {
+static size_t plan_and_measure(struct job *job, const struct segments *s, size_t n,
+                               size_t workers) {
     struct arena arena = {0};
     plan_crew(job, s, n, workers);
-    carve_crew(&arena, job);
+    carve_queues(&arena, job);
     return add_sizes(plan_size(job), measured_size(&arena));
 }
 
 /* For run_segments(). It covers one worker for the longest, who takes over what does not fit. */
 static size_t segments_scratch(struct job *job, const struct segments *s) {
-    const size_t crew = crew_scratch(job, s, s->crew_longest, s->crew_size);
-    if (s->crew_longest == s->longest && s->offsets) return crew;
-    const size_t alone = crew_scratch(job, s, s->longest, 1);
+    const size_t crew = plan_and_measure(job, s, s->longest_whole, s->workers);
+    if (s->longest_whole == s->longest && s->offsets) return crew;
+    const size_t alone = plan_and_measure(job, s, s->longest, 1);
     plan_job(job, false);
     return max_size(max_size(crew, alone), plan_size(job));
 }
@@ -185,7 +186,7 @@ static void run_segment_tile(struct worker *worker, const void *context, size_t 
         const struct span in = segment_at(&s, i),
                           out = read_span(8, s.places, i, i + 1, s.capacity);
         const size_t n = in.end - in.begin, k = min_size(min_size(s.k, n), out.end - out.begin);
-        if (!k || n > s.crew_longest) continue;
+        if (!k || n > s.longest_whole) continue;
         if (n > longest_short) {
             const struct tile lane =
                 segment_lane(&job->whole, s.relative, in.begin, n, out.begin, k);
@@ -234,20 +235,20 @@ static ctopk_status run_giant(struct job *job, const struct segments *s, const s
 static ctopk_status run_segments(struct job *job, struct segments *s, struct arena *arena) {
     const struct tile whole = job->whole;
     /* Only scratch that was measured before there were offsets can be too small. */
-    while (!fits_in(arena, crew_scratch(job, s, s->crew_longest, s->crew_size))) {
-        ASSERT(s->crew_size > 1 || s->crew_longest < s->longest);
-        if (s->crew_size == 1) s->crew_longest = s->longest;
-        s->crew_size = divide_up(s->crew_size, 2);
+    while (!fits_in(arena, plan_and_measure(job, s, s->longest_whole, s->workers))) {
+        ASSERT(s->workers > 1 || s->longest_whole < s->longest);
+        if (s->workers == 1) s->longest_whole = s->longest;
+        s->workers = divide_up(s->workers, 2);
     }
     struct segment_crew crew = {s, make_workers(arena, job), NULL};
-    crew.shorts = carve_crew(arena, job);
+    crew.shorts = carve_queues(arena, job);
     CHECK(run_tiles(crew.workers, run_segment_tile, &crew));
-    for (size_t i = 0; s->crew_longest < s->longest && i < s->count; i++) {
+    for (size_t i = 0; s->longest_whole < s->longest && i < s->count; i++) {
         const struct span in = segment_at(s, i),
                           out = read_span(8, s->places, i, i + 1, s->capacity);
         const size_t n = min_size(in.end - in.begin, s->longest),
                      k = min_size(min_size(s->k, n), out.end - out.begin);
-        if (!k || n <= s->crew_longest) continue;
+        if (!k || n <= s->longest_whole) continue;
         const struct tile lane = segment_lane(&whole, s->relative, in.begin, n, out.begin, k);
         CHECK(run_giant(job, s, &lane, arena));
     }

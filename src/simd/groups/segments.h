@@ -32,7 +32,7 @@ static ctopk_status read_segments(struct segment_call *call, const ctopk_array *
     if (s.k) plan_segments(job, &s, all.end - all.begin);
     call->segments = s;
     call->lists.used = is_masked(job) || job->omits_nan || results->keeps_ties;
-    call->lists.row_width = 0;
+    call->lists.index_width = 0;
     return CTOPK_OK;
 }
 

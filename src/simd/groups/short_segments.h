@@ -13,7 +13,8 @@ enum {
     /* Queues of this many, with their matrices, about fill the L1 cache. */
     QUEUE_LENGTH = 32,
     RANKING_PITCH = QUEUE_LENGTH + KEY_SLOTS,
-    /* Beyond this many keys, or half as many of 8 bytes, a bound saves more than a pool costs. */
+    /* Beyond this many keys, or half as many of 8 bytes, a threshold saves more than a pool costs.
+     */
     SHORT_SEGMENT = 192,
     /* Queues jump about in the input, which hides the stream from the hardware. */
     SHORT_AHEAD = 8192,
@@ -73,8 +74,8 @@ FORCE_INLINE void stage_queue_as(size_t w, const struct job *job, size_t length,
     const struct view x = job->whole.view[SOURCE], mask = job->whole.view[MASK];
     char worst[KEY_SLOTS * 8];
     for (size_t i = 0; i < KEY_SLOTS; i++) store_int(w, worst + i * w, job->order.last);
-    char *row = s->elements;
-    for (size_t lane = 0, lanes = queue->count; lane < lanes; lane++, row += pitch * w) {
+    char *copy = s->elements;
+    for (size_t lane = 0, lanes = queue->count; lane < lanes; lane++, copy += pitch * w) {
         const struct short_segment segment = queue->segments[lane];
         const char *from = element_at(&x, 0, segment.begin);
         prefetch(from, SHORT_AHEAD);
@@ -82,21 +83,21 @@ FORCE_INLINE void stage_queue_as(size_t w, const struct job *job, size_t length,
         if (mask.at) {
             uint8_t *positions = s->positions + lane * pitch;
             for (size_t i = count = 0; i < segment.n; i++) {
-                memcpy(row + count * w, from + (ptrdiff_t)i * x.along, w);
+                memcpy(copy + count * w, from + (ptrdiff_t)i * x.along, w);
                 positions[count] = (uint8_t)i;
                 count += *element_at(&mask, 0, segment.begin + i) != 0;
             }
         } else if (is_contiguous(&x, w) && pitch <= length - segment.begin) {
-            memcpy(row, from, KEY_SLOTS * w);
+            memcpy(copy, from, KEY_SLOTS * w);
             for (size_t i = KEY_SLOTS; i < pitch; i += KEY_SLOTS)
-                memcpy(row + i * w, from + i * w, KEY_SLOTS * w);
+                memcpy(copy + i * w, from + i * w, KEY_SLOTS * w);
         } else {
             const size_t copied = min_size(pitch, length - segment.begin);
             for (size_t i = 0; i < copied; i++)
-                memcpy(row + i * w, from + (ptrdiff_t)i * x.along, w);
+                memcpy(copy + i * w, from + (ptrdiff_t)i * x.along, w);
         }
         competitors[lane] = (uint8_t)count;
-        for (; count < longest; count += KEY_SLOTS) memcpy(row + count * w, worst, KEY_SLOTS * w);
+        for (; count < longest; count += KEY_SLOTS) memcpy(copy + count * w, worst, KEY_SLOTS * w);
     }
 }
 
@@ -107,16 +108,16 @@ FORCE_INLINE void write_queue_as(size_t w, bool usual, const struct job *job, bo
     struct view values = job->whole.view[VALUES], indices = job->whole.view[INDICES];
     const uint32_t *ranking = s->ranking;
     const bool masked = !usual && job->whole.view[MASK].at;
-    const char *row = s->elements;
+    const char *copy = s->elements;
     if (usual) values.along = (ptrdiff_t)w, indices.along = 8;
-    for (size_t lane = 0, lanes = queue->count; lane < lanes; lane++, row += pitch * w) {
+    for (size_t lane = 0, lanes = queue->count; lane < lanes; lane++, copy += pitch * w) {
         const struct short_segment segment = queue->segments[lane];
         const size_t start = !usual && relative ? 0 : segment.begin;
         size_t rank = 0;
         do {
             size_t chosen = ranking[rank * RANKING_PITCH + lane];
             if (usual || values.at)
-                memcpy(element_at(&values, 0, segment.place + rank), row + chosen * w, w);
+                memcpy(element_at(&values, 0, segment.place + rank), copy + chosen * w, w);
             if (masked)
                 chosen = rank < competitors[lane] ? s->positions[lane * pitch + chosen] : segment.n;
             if (usual || indices.at)
@@ -175,7 +176,7 @@ static void run_queue(const struct job *job, size_t length, bool relative, struc
     const size_t lanes = max_size(queue->count, KEY_SLOTS);
     uint8_t competitors[QUEUE_LENGTH];
     BY_WIDTH(w, stage_queue_as, job, length, s, queue, pitch, n, competitors);
-    if (queue->count < lanes) /* the kernels take a group or more */
+    if (queue->count < lanes) /* the kernels take a gang or more */
         memset(s->elements + queue->count * pitch * w, 0, (lanes - queue->count) * pitch * w);
 
     const struct runs all = {s->elements, 1, lanes * pitch, 0, 0};

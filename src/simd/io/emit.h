@@ -37,17 +37,17 @@ FORCE_INLINE void write_eight_indices(const uint32_t *ranking, int64_t start, ch
 }
 
 /* What is contiguous along a line: nothing, its ranking and outputs, or the input too. */
-enum packing { STRIDED, DENSE_OUTPUTS, ALL_DENSE };
+enum contiguity { STRIDED, DENSE_OUTPUTS, ALL_DENSE };
 
-FORCE_INLINE void write_lines(size_t w, bool has_values, bool has_indices, enum packing packing,
-                              const struct lines *given) {
+FORCE_INLINE void write_lines(size_t w, bool has_values, bool has_indices,
+                              enum contiguity contiguity, const struct lines *given) {
     const struct lines l = *given;
-    const bool dense = packing != STRIDED;
+    const bool dense = contiguity != STRIDED;
     const ptrdiff_t length = (ptrdiff_t)l.length, ranking_step = dense ? 1 : l.ranking_step[0];
     const ptrdiff_t value_step = dense ? (ptrdiff_t)w : l.value_step[0];
     const ptrdiff_t index_step = dense ? 8 : l.index_step[0];
-    const ptrdiff_t x_step = packing == ALL_DENSE ? 0 : l.x_step[0];
-    const ptrdiff_t along = packing == ALL_DENSE ? (ptrdiff_t)w : l.along;
+    const ptrdiff_t x_step = contiguity == ALL_DENSE ? 0 : l.x_step[0];
+    const ptrdiff_t along = contiguity == ALL_DENSE ? (ptrdiff_t)w : l.along;
     for (ptrdiff_t line = 0; line < (ptrdiff_t)l.count; line++) {
         const uint32_t *ranking = l.ranking + line * l.ranking_step[1];
         const char *x = l.x + line * l.x_step[1];
@@ -121,7 +121,7 @@ static void write_ranks(size_t w, const struct tile *tile, struct ranking rankin
                         size_t end) {
     const struct view *x = &tile->view[SOURCE], *values = &tile->view[VALUES],
                       *indices = &tile->view[INDICES];
-    const struct view *lead = indices->at ? indices : values;
+    const struct view *main = indices->at ? indices : values;
     const size_t ranks = end - begin;
     const bool few = ranks < SHORT_LINE || (ranking.rank_step > 1 && ranks <= INSERT_MAX_K);
     const bool contiguous =
@@ -131,7 +131,7 @@ static void write_ranks(size_t w, const struct tile *tile, struct ranking rankin
         return;
     }
     /* Follow the outputs' memory order, unless its lines are too short to be worth a loop. */
-    const bool across = magnitude(lead->across) < magnitude(lead->along)
+    const bool across = magnitude(main->across) < magnitude(main->along)
                             ? tile->lanes >= min_size(ranks, 4)
                             : ranks < SHORT_LINE && tile->lanes > ranks;
     struct lines l;
@@ -207,10 +207,10 @@ static void write_values(const struct order *o, const struct tile *lane, struct 
     TRACE(shortcut, SHORTCUT_DECODED_VALUES);
     for (size_t begin = 0, end; begin < sorted.count; begin = end) {
         const int64_t key = BY_KEY_WIDTH(kw, load_int, sorted.keys + begin * kw);
-        const bool merged = key == o->floor || key == zero || key == o->ceiling;
+        const bool shared = is_shared_key(o, key);
         end = BY_KEY_WIDTH(kw, first_above, sorted, begin,
-                           merged ? key : (key < zero ? zero : o->ceiling) - 1);
-        if (merged) {
+                           shared ? key : (key < zero ? zero : o->ceiling) - 1);
+        if (shared) {
             write_ranks(o->width, lane, ranking, begin, end);
             continue;
         }
@@ -223,16 +223,16 @@ static void write_values(const struct order *o, const struct tile *lane, struct 
     }
 }
 
-/* An outlet into the outputs of one lane, which hold nothing yet. */
+/* A sink into the outputs of one lane, which hold nothing yet. */
 struct writer {
-    struct outlet outlet;
+    struct sink sink;
     const struct order *order;
     const struct tile *lane;
     uint32_t *ranking; /* if not NULL, it gets a copy of the indices */
 };
 
-static void write_sorted(const struct outlet *outlet, size_t rank, struct records sorted) {
-    const struct writer *writer = (const struct writer *)outlet;
+static void write_sorted(const struct sink *sink, size_t rank, struct records sorted) {
+    const struct writer *writer = (const struct writer *)sink;
     const struct ranking ranking = {sorted.indices, 0, 1};
     struct tile rest = *writer->lane;
     if (rank >= rest.k) return;
@@ -241,7 +241,7 @@ static void write_sorted(const struct outlet *outlet, size_t rank, struct record
         memcpy(writer->ranking + rank, sorted.indices, sorted.count * sizeof *sorted.indices);
     for (size_t i = VALUES; i <= INDICES; i++)
         if (rest.view[i].at) rest.view[i].at = element_at(&rest.view[i], 0, rank);
-    if (sorted.keys && outlet->wants_keys) {
+    if (sorted.keys && sink->wants_keys) {
         struct tile values = rest;
         values.view[INDICES].at = rest.view[VALUES].at = NULL;
         write_values(writer->order, &values, sorted);
@@ -253,11 +253,11 @@ static void write_sorted(const struct outlet *outlet, size_t rank, struct record
 /* `indices` are those of the records that will be sorted. */
 FORCE_INLINE struct writer writer_of(const struct order *o, const struct tile *lane,
                                      const uint32_t *indices) {
-    const struct outlet outlet = {.take = write_sorted,
-                                  .first = indices,
-                                  .wants_keys = lane->view[VALUES].at != NULL,
-                                  .has_elements = is_contiguous(&lane->view[SOURCE], o->width)};
-    const struct writer writer = {outlet, o, lane, NULL};
+    const struct sink sink = {.take = write_sorted,
+                              .first = indices,
+                              .wants_keys = lane->view[VALUES].at != NULL,
+                              .has_elements = is_contiguous(&lane->view[SOURCE], o->width)};
+    const struct writer writer = {sink, o, lane, NULL};
     return writer;
 }
 

@@ -123,10 +123,6 @@ static void merge_lane(const struct order *o, const struct held *held,
     BY_WIDTH(o->width, merge_lane_as, *o, *held, *arrivals, room);
 }
 
-FORCE_INLINE bool is_worse_element(size_t w, const struct order *o, const char *a, const char *b) {
-    return exact_key(w, o, load_int(w, a)) > exact_key(w, o, load_int(w, b));
-}
-
 /* Merges `count` ranked elements of each lane into what the outputs hold. */
 static void merge_results(const struct order *o, const struct tile *tile, struct ranking ranking,
                           size_t count) {
@@ -135,8 +131,8 @@ static void merge_results(const struct order *o, const struct tile *tile, struct
     for (size_t lane = 0; count && lane < tile->lanes; lane++) {
         /* Late in a stream, most lanes have nothing to add. */
         const char *first = element_at(x, lane, ranking.at[lane * ranking.lane_step]);
-        if (tile->held == tile->room && BY_WIDTH(o->width, is_worse_element, o, first,
-                                                 element_at(values, lane, tile->held - 1)))
+        if (tile->held == tile->room &&
+            read_key(o, first) > read_key(o, element_at(values, lane, tile->held - 1)))
             continue;
         const struct held held = {element_at(values, lane, 0), element_at(indices, lane, 0),
                                   values->along, indices->along, tile->held};

@@ -7,50 +7,50 @@
 #include "../plan/tuning.h"
 
 /* The distance from a run of `bytes` to the one to prefetch, if runs are `stride` apart. */
-NO_INLINE ptrdiff_t plan_read_ahead(ptrdiff_t stride, size_t bytes) {
+NO_INLINE ptrdiff_t ahead_of_run(ptrdiff_t stride, size_t bytes) {
     const size_t runs = quotient(READ_AHEAD, max_size(bytes, CACHE_LINE)) + 1;
     return (ptrdiff_t)((size_t)stride * runs); /* a hint, so it may wrap */
 }
 
-/* For lanes of `bytes` that are read a group at a time. */
-static ptrdiff_t plan_group_ahead(const struct view *x, size_t bytes) {
-    const size_t lanes = round_up(quotient(GROUP_AHEAD, max_size(bytes, 16)) + 1, 2 * KEY_SLOTS);
+/* For lanes of `bytes` that are read a gang at a time. */
+static ptrdiff_t ahead_of_gang(const struct view *x, size_t bytes) {
+    const size_t lanes = round_up(quotient(GANG_AHEAD, max_size(bytes, 16)) + 1, 2 * KEY_SLOTS);
     return (ptrdiff_t)((size_t)x->across * (bytes > READ_AHEAD ? KEY_SLOTS : lanes));
 }
 
 /* For a lane that is read as one long stream. Zero is no prefetching. */
-static ptrdiff_t plan_stream_ahead(const struct tile *tile, size_t w) {
+static ptrdiff_t ahead_in_stream(const struct tile *tile, size_t w) {
     const bool alone = !tile->view[SOURCE].across && !tile->start;
     return cpu_follows_streams() || (alone && tile->n <= CACHED_LANE_BYTES / w) ? 0 : STREAM_AHEAD;
 }
 
 /* The search for k = 1 reads lanes that lie end to end as one stream. Others get the `usual`. */
-static ptrdiff_t plan_search_ahead(const struct tile *tile, size_t w, ptrdiff_t usual) {
+static ptrdiff_t ahead_of_argmin(const struct tile *tile, size_t w, ptrdiff_t usual) {
     const ptrdiff_t across = tile->view[SOURCE].across;
     const bool joined =
         across == (ptrdiff_t)(tile->n * w) && across >= JOINED_LANE_BYTES && !tile->view[MASK].at;
-    return !across || (joined && cpu_follows_streams()) ? plan_stream_ahead(tile, w) : usual;
+    return !across || (joined && cpu_follows_streams()) ? ahead_in_stream(tile, w) : usual;
 }
 
 /* The scan of a contiguous lane prefetches the next lane if it can, whose sample then comes from
  * the cache. */
-static ptrdiff_t plan_lane_ahead(const struct tile *tile, size_t w) {
+static ptrdiff_t ahead_of_lane(const struct tile *tile, size_t w) {
     const ptrdiff_t across = tile->view[SOURCE].across;
-    return across && tile->n <= NEXT_LANE_BYTES / w ? plan_read_ahead(across, tile->n * w)
-                                                    : plan_stream_ahead(tile, w);
+    return across && tile->n <= NEXT_LANE_BYTES / w ? ahead_of_run(across, tile->n * w)
+                                                    : ahead_in_stream(tile, w);
 }
 
 /* For a tile that is read `rows` rows at a time: the next ones, which after the last are the first
  * of the next tile. */
-static ptrdiff_t plan_rows_ahead(const struct tile *tile, const struct view *x, size_t first,
-                                 size_t rows) {
+static ptrdiff_t ahead_of_rows(const struct tile *tile, const struct view *x, size_t first,
+                               size_t rows) {
     if (first + rows < tile->n) return (ptrdiff_t)((size_t)x->along * rows);
     return (ptrdiff_t)((size_t)x->across * tile->lanes - (size_t)x->along * first);
 }
 
 /* A kernel that reads a copy of a tile's lanes has the memory idle, so it prefetches the tile that
  * is `tiles` further on. This is the distance to that from the copy. */
-static ptrdiff_t plan_ahead_of_copy(const struct tile *tile, size_t tiles, const char *copy) {
+static ptrdiff_t ahead_from_copy(const struct tile *tile, size_t tiles, const char *copy) {
     const struct view *x = &tile->view[SOURCE];
     const size_t lowest = x->along < 0 ? (size_t)x->along * (tile->n - 1) : 0;
     return (ptrdiff_t)((uintptr_t)x->at + lowest + tiles * tile->lanes * (size_t)x->across -
@@ -59,11 +59,11 @@ static ptrdiff_t plan_ahead_of_copy(const struct tile *tile, size_t tiles, const
 
 /* For a copy of runs whose elements are `step` apart: further along whichever way is the outer,
  * unless the inner is a long stream by itself. */
-static ptrdiff_t plan_copy_ahead(const struct runs *in, ptrdiff_t step) {
+static ptrdiff_t ahead_of_grid(const struct runs *in, ptrdiff_t step) {
     const size_t span = in->length * magnitude(step);
     if (magnitude(in->stride) < magnitude(step) && in->count > 1)
-        return plan_read_ahead(step, in->count * magnitude(in->stride));
-    if (in->stride && span <= READ_AHEAD) return plan_read_ahead(in->stride, span);
+        return ahead_of_run(step, in->count * magnitude(in->stride));
+    if (in->stride && span <= READ_AHEAD) return ahead_of_run(in->stride, span);
     return (ptrdiff_t)((size_t)step *
                        quotient(STREAM_AHEAD, min_size(max_size(magnitude(step), 1), CACHE_LINE)));
 }

@@ -1,5 +1,5 @@
-/* Masks for the methods that take none. Each hidden element is staged as a blank: the worst
- * element there is. Blanks are chosen only if a lane runs out of better ones, and then they
+/* Masks for the methods that take none. Each hidden element is staged as a sentinel: the worst
+ * element there is. Sentinels are chosen only if a lane runs out of better ones, and then they
  * come last, where this turns them into padding. Real elements that are as bad tie with them,
  * so if a tile has any, that end of the result is made again. */
 #ifndef CTOPK_IO_SENTINELS_H
@@ -20,7 +20,7 @@ FORCE_INLINE void put_result(size_t w, const struct tile *tile, size_t lane, siz
         store_int(8, element_at(&tile->view[INDICES], lane, place), (int64_t)index);
 }
 
-/* How many of a lane's results are better than a blank. */
+/* How many of a lane's results are better than a sentinel. */
 FORCE_INLINE size_t count_better(size_t w, const struct order *o, const struct tile *tile,
                                  size_t lane, bool shows_worst) {
     const struct view *x = &tile->view[SOURCE], *mask = &tile->view[MASK],
@@ -52,29 +52,29 @@ static size_t next_short_lane(const struct tile *tile, size_t lane) {
 }
 
 /* The same, if the values are those that were staged. */
-FORCE_INLINE size_t next_blank_lane(size_t w, const struct order *o, const struct tile *tile,
-                                    size_t lane) {
+FORCE_INLINE size_t next_sentinel_lane(size_t w, const struct order *o, const struct tile *tile,
+                                       size_t lane) {
     const struct view values = tile->view[VALUES];
     const char *last = element_at(&values, 0, tile->k - 1);
-    const int64_t blank = o->last;
+    const int64_t sentinel = o->last;
     for (; values.across == (ptrdiff_t)w && lane + 8 <= tile->lanes; lane += 8) {
         bool any = false;
-        UNROLL for (size_t i = 0; i < 8; i++) any |= load_int(w, last + (lane + i) * w) == blank;
+        UNROLL for (size_t i = 0; i < 8; i++) any |= load_int(w, last + (lane + i) * w) == sentinel;
         if (any) break;
     }
-    while (lane < tile->lanes && load_int(w, last + (ptrdiff_t)lane * values.across) != blank)
+    while (lane < tile->lanes && load_int(w, last + (ptrdiff_t)lane * values.across) != sentinel)
         lane++;
     return lane;
 }
 
-FORCE_INLINE void replace_blanks_as(size_t w, const struct order *o, const struct tile *given,
-                                    bool shows_worst, bool staged_values) {
+FORCE_INLINE void replace_sentinels_as(size_t w, const struct order *o, const struct tile *given,
+                                       bool shows_worst, bool staged_values) {
     const struct tile tile = *given;
     const struct view *x = &tile.view[SOURCE];
     for (size_t lane = 0; lane < tile.lanes; lane++) {
         if (!shows_worst && tile.view[INDICES].at)
-            lane =
-                staged_values ? next_blank_lane(w, o, &tile, lane) : next_short_lane(given, lane);
+            lane = staged_values ? next_sentinel_lane(w, o, &tile, lane)
+                                 : next_short_lane(given, lane);
         if (lane == tile.lanes) return;
         size_t place = count_better(w, o, &tile, lane, shows_worst);
         for (size_t i = 0; shows_worst && place < tile.k && i < tile.n; i++)
@@ -84,10 +84,10 @@ FORCE_INLINE void replace_blanks_as(size_t w, const struct order *o, const struc
     }
 }
 
-/* Mends the sorted results of a tile that was staged with blanks. */
-static void replace_blanks(const struct order *o, const struct tile *tile, bool shows_worst,
-                           bool staged_values) {
-    BY_WIDTH(o->width, replace_blanks_as, o, tile, shows_worst, staged_values);
+/* Mends the sorted results of a tile that was staged with sentinels. */
+static void replace_sentinels(const struct order *o, const struct tile *tile, bool shows_worst,
+                              bool staged_values) {
+    BY_WIDTH(o->width, replace_sentinels_as, o, tile, shows_worst, staged_values);
 }
 
 FORCE_INLINE void pad_hidden_lanes_as(size_t w, const struct order *o, struct tile tile) {

@@ -19,7 +19,7 @@ NO_INLINE struct grid grid_of(const struct view *x, size_t lanes, size_t first, 
     const struct grid by_lane = {{element_at(x, 0, first), lanes, rows, x->across, 0}, x->along};
     const struct grid by_row = {{by_lane.runs.x, rows, lanes, x->along, 0}, x->across};
     struct grid grid = by == BY_LANE || lanes == 1 ? by_lane : by_row;
-    grid.runs.ahead = plan_copy_ahead(&grid.runs, grid.step);
+    grid.runs.ahead = ahead_of_grid(&grid.runs, grid.step);
     return grid;
 }
 
@@ -48,7 +48,7 @@ static void stage_lane(const struct job *job, size_t w, const struct view *x, si
     stage_grid(job, w, grid_of(x, 1, first, count, BY_LANE), to);
 }
 
-/* Copies a grid to worker->stage, with a blank for each element that the mask hides. */
+/* Copies a grid to worker->stage, with a sentinel for each element that the mask hides. */
 static void stage_masked(struct worker *worker, struct grid x, struct grid mask) {
     const struct job *job = worker->job;
     const size_t w = job->order.width, vector = job->kernels->vector_bytes / w;
@@ -59,7 +59,7 @@ static void stage_masked(struct worker *worker, struct grid x, struct grid mask)
         mask = stage_grid(job, 1, mask, worker->stage_mask);
     if (is_one_run(&x) && is_one_run(&mask)) join_runs(&x);
     worker->shows_worst |=
-        job->kernels->blank_hidden(&job->order, &x.runs, &mask.runs, worker->stage);
+        job->kernels->write_sentinels(&job->order, &x.runs, &mask.runs, worker->stage);
 }
 
 /* The order in which a tile's elements lie closest. */
@@ -72,7 +72,7 @@ FORCE_INLINE enum order_of_runs natural_order(const struct tile *tile) {
 FORCE_INLINE struct grid grid_of_tile(const struct tile *tile, size_t operand, size_t first,
                                       size_t rows, enum order_of_runs by) {
     struct grid grid = grid_of(&tile->view[operand], tile->lanes, first, rows, by);
-    if (by == BY_ROW) grid.runs.ahead = plan_rows_ahead(tile, &tile->view[operand], first, rows);
+    if (by == BY_ROW) grid.runs.ahead = ahead_of_rows(tile, &tile->view[operand], first, rows);
     return grid;
 }
 
@@ -113,7 +113,7 @@ static size_t stage_keys(struct worker *worker, const struct order *o, const str
     const struct tile part = unmasked_rows(worker, tile, first, rows);
     const enum order_of_runs by = lanes == 1 ? BY_ROW : natural_order(&part);
     struct grid grid = grid_of(&part.view[SOURCE], lanes, 0, rows, by);
-    if (by == BY_ROW) grid.runs.ahead = plan_rows_ahead(tile, &tile->view[SOURCE], first, rows);
+    if (by == BY_ROW) grid.runs.ahead = ahead_of_rows(tile, &tile->view[SOURCE], first, rows);
     const bool wide = grid.runs.length * w >= kernels->vector_bytes;
     if (grid.step != (ptrdiff_t)w || !(wide || is_one_run(&grid)))
         grid = stage_grid(worker->job, w, grid, worker->stage);

@@ -49,7 +49,7 @@ struct bracket {
 struct search {
     struct fences fences; /* of the next pass; none if it is done */
     char *pool;
-    ticket_counter kept; /* by this pass. If that is more than the pool holds, the pool is void. */
+    shared_counter kept; /* by this pass. If that is more than the pool holds, the pool is void. */
     bool is_counted;
     size_t competitors, index;
     struct target *targets; /* of rising ranks */
@@ -58,11 +58,11 @@ struct search {
 };
 
 /* The scratch of one worker. */
-struct desk {
+struct rank_scratch {
     struct search *searches; /* for each lane of a batch */
     struct bracket *brackets;
     struct pick *picks;
-    char *spare, *sifted, *widened;
+    char *spare, *passed, *widened;
     struct stack stack;
 };
 
@@ -82,11 +82,12 @@ struct inquiry {
     size_t sample;         /* its size */
     size_t capacity;       /* of a pool */
     struct worker *workers;
-    struct desk *desks;
+    struct rank_scratch *scratches;
 };
 
-FORCE_INLINE struct desk *desk_of(const struct inquiry *in, const struct worker *worker) {
-    return &in->desks[worker - in->workers];
+FORCE_INLINE struct rank_scratch *scratch_of(const struct inquiry *in,
+                                             const struct worker *worker) {
+    return &in->scratches[worker - in->workers];
 }
 
 #endif

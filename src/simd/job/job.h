@@ -5,7 +5,7 @@
 
 #include "../core/pool.h"
 #include "../core/threads.h"
-#include "../core/counter.h"
+#include "../core/cancel.h"
 #include "tile.h"
 
 /* A dimension other than the axis. */
@@ -14,21 +14,22 @@ struct dim {
     ptrdiff_t step[OPERANDS];
 };
 
-/* Which elements of each lane to read for a bound: stacks * rounds runs of
- * `length`, `stride` apart. They fold into stacks * length group minima, and the
- * rank-th best of those is the bound. */
+/* Which elements of each lane to read for a threshold: stacks * rounds runs of
+ * `length`, `stride` apart. They fold into stacks * length subset minima, and the
+ * rank-th best of those is the threshold. */
 struct sample {
-    size_t first, length, stride, stacks, rounds, rank; /* no rounds: no sample */
+    size_t first, length, stride, per_round, rounds, rank; /* no rounds: no sample */
 };
 
 /* How a lane's candidates get into its pool. */
-enum gather {
-    GATHER_BEST,   /* k = 1, by block minima: no pool at all */
-    GATHER_PLAIN,  /* a small k with no vectors: each lane by insertion, and no pool either */
-    GATHER_ALL,    /* every element becomes a record */
-    GATHER_SIEVE,  /* short lanes: a safe bound and its filter in one kernel */
-    GATHER_SURVEY, /* a safe bound from block minima, and a scan of the blocks that pass it */
-    GATHER_SCAN    /* a scan of the whole, from a sampled bound if there is a sample */
+enum lane_method {
+    METHOD_ARGMIN,       /* k = 1, by block minima: no pool at all */
+    METHOD_PLAIN,        /* a small k with no vectors: each lane by insertion, and no pool either */
+    METHOD_LOAD,         /* every element becomes a record */
+    METHOD_SIEVE,        /* short lanes: a safe threshold and its filter in one kernel */
+    METHOD_BLOCK_MINIMA, /* a safe threshold from block minima, and a scan of the blocks that pass
+                            it */
+    METHOD_SCAN          /* a scan of the whole, from a sampled threshold if there is a sample */
 };
 
 /* How the kernels get at the elements of a lane that is taken by itself. */
@@ -40,28 +41,28 @@ enum reading {
 
 /* How a scan turns its verdicts into records. */
 enum filter {
-    FILTER_MARKED, /* it marks many strips, and then lists those that are not empty */
-    FILTER_FUSED,  /* it lists each strip at once */
-    FILTER_CROWD   /* it compresses each vector straight into records */
+    FILTER_MARKED,  /* it marks many strips, and then lists those that are not empty */
+    FILTER_FUSED,   /* it lists each strip at once */
+    FILTER_COMPRESS /* it compresses each vector straight into records */
 };
 
 /* How to reduce a lane of a given n and k. */
-struct method {
+struct lane_plan {
     enum reading reading;
-    enum gather gather;
+    enum lane_method method;
     enum filter filter;
     bool heap;                  /* heap select in place of introselect and the sort */
     size_t capacity;            /* records to gather before cutting them back to k */
-    size_t groups;              /* whose minima give the sieve or the survey its bound */
-    struct sample guess, cover; /* for a scan: a likely bound, and a safe one if that fails */
+    size_t subsets;             /* whose minima give the sieve or the survey its threshold */
+    struct sample likely, safe; /* for a scan: a likely threshold, and a safe one if that fails */
 };
 
 /* The order in which a tile's elements are visited. */
 enum route {
     ROUTE_LANES,  /* lane after lane */
     ROUTE_PIECES, /* the same, for lanes too long for 32-bit indices */
-    ROUTE_PANEL,  /* all lanes together, in memory order, each with its own bound */
-    /* The rest give each lane a slot of a vector, and have no bound and no pool. */
+    ROUTE_PANEL,  /* all lanes together, in memory order, each with its own threshold */
+    /* The rest give each lane a slot of a vector, and have no threshold and no pool. */
     ROUTE_DIRECT,     /* short lanes and a tiny k, by insertion in registers */
     ROUTE_NETWORK,    /* short lanes, whole, by a sorting network */
     ROUTE_TOURNAMENT, /* contiguous lanes: that on the minima of blocks, and then on k blocks */
@@ -77,19 +78,19 @@ enum index_packing {
 
 struct plan {
     enum route route;
-    struct method method;
+    struct lane_plan lane;
     size_t piece;       /* the most elements of a lane to take at once */
     size_t tile_dim;    /* the dimension that tiles divide */
     size_t tile_lanes;  /* the lanes in a tile, but the last */
     size_t least_lanes; /* which takes in any fewer than this that would be left */
     size_t tile_layers; /* if above one, a tile repeats that often along the next dimension */
     size_t block;       /* of a tournament, or of leaders */
-    enum outflow outflow;
+    enum destination destination;
     size_t tile_rows; /* how many elements of each to stage as keys at once */
     size_t tiles;
     enum reading reading;
     bool ragged;         /* lanes differ in length, and each plans its own method */
-    bool blanks;         /* hidden elements become the worst there is: see blanks.h */
+    bool sentinels;      /* hidden elements become the worst there is: see blanks.h */
     size_t stage_length; /* the most elements to stage at once */
     size_t pools;        /* lanes whose records a worker holds at once */
     size_t batch;        /* lanes that go through each step together */
@@ -97,18 +98,18 @@ struct plan {
     struct order window;
     bool trial; /* if packing fails on the first lanes, a plan without it takes over */
     size_t workers;
-    bool split;              /* the workers share each tile in place of taking one each */
-    size_t share;            /* elements of a lane for each of them, when split */
-    size_t region;           /* records in each one's part of a pool */
-    size_t surveyed, sieved; /* the longest lanes that may be */
-    size_t pitch;            /* records from one pool to the next */
+    bool split;    /* the workers share each tile in place of taking one each */
+    size_t share;  /* elements of a lane for each of them, when split */
+    size_t region; /* records in each one's part of a pool */
+    size_t most_by_blocks, most_sieved; /* the longest lanes that may be */
+    size_t pitch;                       /* records from one pool to the next */
 };
 
 struct job {
     const struct kernels *kernels;
     struct order order;
     ctopk_options options;
-    bool sorted;    /* asked for, or needed to merge pieces or to find blanks */
+    bool sorted;    /* asked for, or needed to merge pieces or to find sentinels */
     bool omits_nan; /* it is ranked last, and dropped from the results */
     ctopk_mask mask;
     bool hides_whole_lanes; /* the mask does no more than that, so the routes can ignore it */
@@ -122,7 +123,7 @@ struct job {
 struct worker {
     const struct job *job;
     struct thread *threads; /* of all workers */
-    ticket_counter *stops;  /* shared too: see is_cancelled() */
+    shared_counter *stops;  /* shared too: see is_cancelled() */
     struct pool *pools;
     char *keys; /* of pool 0; the others follow at plan.pitch, as for the indices */
     uint32_t *indices;
@@ -138,12 +139,12 @@ struct worker {
     char *lane_keys;         /* the same lane by lane, before they are turned into rows */
     char *stand_in;          /* for the output that a lane in pieces needs and the call lacks */
     uint8_t *allowed;        /* a tile's mask, made from the excluded indices */
-    bool shows_worst;        /* some element of the tile is as bad as a blank */
+    bool shows_worst;        /* some element of the tile is as bad as a sentinel */
     struct {
-        char *minima;    /* of a sample's groups, with the lanes interleaved */
-        char *bounds;    /* of the pools, as the filter wants them */
-        uint32_t *found; /* positions that passed the filter */
-        char *keys;      /* of the elements there */
+        char *minima;     /* of a sample's subsets, with the lanes interleaved */
+        char *thresholds; /* of the pools, as the filter wants them */
+        uint32_t *found;  /* positions that passed the filter */
+        char *keys;       /* of the elements there */
     } panel;
     struct {
         char *keys, *indices; /* the standings */
@@ -192,9 +193,7 @@ FORCE_INLINE bool must_stop(const struct worker *worker) {
 }
 
 /* As must_stop(), without asking the caller again. */
-FORCE_INLINE bool has_stopped(const struct worker *worker) {
-    return any_ticket_taken(worker->stops);
-}
+FORCE_INLINE bool has_stopped(const struct worker *worker) { return counter_is_set(worker->stops); }
 
 /* A parallel-for may have waited long, or have left tasks undone because the call is to stop. */
 NO_INLINE void run_workers(struct worker *workers, size_t count, task_function *task,

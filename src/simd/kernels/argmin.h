@@ -1,28 +1,29 @@
 /* k = 1: the minimum of a whole lane, and where it first occurs.
  *
- * A lane goes in legs of many blocks. Each slot notes its best key and the first block that had it,
- * without a branch; in the end the one winning block is searched. */
+ * A lane goes in chunks of many blocks. Each slot notes its best key and the first block that had
+ * it, without a branch; in the end the one winning block is searched. */
 #ifndef CTOPK_KERNELS_ARGMIN_H
 #define CTOPK_KERNELS_ARGMIN_H
 
 #include "../core/chunk.h"
 #include "sample_minima.h"
 
-/* The first index with a key within a bound, in the block from index `start` on. There is one
+/* The first index with a key within a threshold, in the block from index `start` on. There is one
  * unless all are hidden, or another thread has overwritten it. */
 V_INLINE size_t search_block(size_t w, bool is_float, const struct v_order *o,
-                             const struct leg *leg, size_t start, size_t size, vec_t bound) {
+                             const struct chunk *chunk, size_t start, size_t size,
+                             vec_t threshold) {
     const size_t slots = ISA_SLOTS(w);
-    const bool forward = leg->step > 0;
+    const bool forward = chunk->step > 0;
     size_t found = start;
     for (size_t i = start + size; i > start;) {
         i -= 32;
-        const char *x = lowest_of(leg, i, 32);
+        const char *x = lowest_of(chunk, i, 32);
         vec_t fails[32];
         UNROLL for (size_t j = 0; j < 32 / slots; j++) fails[j] =
-            v_less(w, bound, loose_keys(w, is_float, o, x + j * slots * w));
+            v_less(w, threshold, loose_keys(w, is_float, o, x + j * slots * w));
         const uint64_t bits =
-            (uint32_t)~(v_bits32(w, fails) | (leg->mask ? hidden_bits(leg->mask + i) : 0));
+            (uint32_t)~(v_bits32(w, fails) | (chunk->mask ? hidden_bits(chunk->mask + i) : 0));
         const size_t first = forward ? v_lowest(bits) : 32 - bit_length(bits | 1);
         found = bits ? i + first : found;
     }
@@ -70,20 +71,22 @@ V_INLINE vec_t least_key(size_t w, bool is_float, const struct v_order *o, const
                       block > ISA_SLOTS(w) ? v_min(w, least[0], least[1]) : least[0]);
 }
 
-/* Goes by the keys of `o`, or if that is NULL by the elements' bits, flipped by `flip`. */
-V_INLINE struct lead run_leg(size_t w, bool is_float, bool masked, size_t block,
-                             const struct v_order *o, int64_t flip, struct leg leg,
-                             vec_t *highest) {
+/* `o` is for the keys. BY_BITS takes `flip` in its place, and any `highest` as fold_bits() does. */
+V_INLINE struct lead search_chunk(size_t w, bool is_float, enum comparand by, size_t block,
+                                  const struct v_order *o, int64_t flip, struct chunk chunk,
+                                  vec_t *highest) {
+    const bool masked = by == BY_MASKED_KEYS;
     const vec_t worst = v_set(w, int_max(w));
     vec_t keys = worst, blocks = v_set(w, 0), number = blocks;
-    for (size_t i = leg.begin; i < leg.end; i += block) {
-        const size_t start = min_size(i, leg.last);
-        const char *at = lowest_of(&leg, start, block);
-        if (leg.ahead) prefetch_bytes(at, leg.ahead, block * w);
-        if (masked) prefetch_bytes(leg.mask + start, leg.ahead / (ptrdiff_t)w, block);
+    for (size_t i = chunk.begin; i < chunk.end; i += block) {
+        const size_t start = min_size(i, chunk.last);
+        const char *at = lowest_of(&chunk, start, block);
+        if (chunk.ahead) prefetch_bytes(at, chunk.ahead, block * w);
+        if (masked) prefetch_bytes(chunk.mask + start, chunk.ahead / (ptrdiff_t)w, block);
         const vec_t least =
-            o ? least_key(w, is_float, o, at, masked ? leg.mask + start : NULL, masked, block)
-              : least_flipped(w, flip, at, block, highest);
+            by == BY_BITS
+                ? least_flipped(w, flip, at, block, highest)
+                : least_key(w, is_float, o, at, masked ? chunk.mask + start : NULL, masked, block);
         const vec_t better = v_less(w, least, keys);
         blocks =
             w == 8 ? v_select(better, number, blocks) : v_max(w, blocks, v_and(number, better));
@@ -92,19 +95,19 @@ V_INLINE struct lead run_leg(size_t w, bool is_float, bool masked, size_t block,
     }
     const vec_t least = spread_least(w, keys);
     blocks = spread_least(w, v_max(w, blocks, v_and(worst, v_less(w, least, keys))));
-    const struct lead lead = {v_first(w, least),
-                              min_size(leg.begin + (size_t)v_first(w, blocks) * block, leg.last)};
+    const struct lead lead = {
+        v_first(w, least), min_size(chunk.begin + (size_t)v_first(w, blocks) * block, chunk.last)};
     return lead;
 }
 
 /* Floats of one sign are in the order of their bits, which takes half the work of their keys. So
- * this bets that the best of a leg has the same sign as the last one's, and is neither a zero nor a
- * NaN. Any element that proves it wrong wins by its bits too, but for a negative NaN. */
+ * this bets that the best of a chunk has the same sign as the last one's, and is neither a zero nor
+ * a NaN. Any element that proves it wrong wins by its bits too, but for a negative NaN. */
 V_INLINE bool bet_on_sign(size_t w, size_t block, const struct order *o, bool negative,
-                          struct leg leg, struct lead *lead) {
-    const int64_t flip = negative ? o->flip_negative : o->flip, infinity = o->padding & int_max(w);
+                          struct chunk chunk, struct lead *lead) {
+    const int64_t flip = negative ? o->flip_negative : o->flip, infinity = infinity_bits(w, o);
     vec_t highest = v_set(w, 0);
-    *lead = run_leg(w, true, false, block, NULL, flip, leg, &highest);
+    *lead = search_chunk(w, true, BY_BITS, block, NULL, flip, chunk, &highest);
     const bool has_negative_nan =
         v_any(v_less(w, v_set(w, infinity), v_xor(highest, v_set(w, int_min(w)))));
     const int64_t element = lead->key ^ flip, size = element & int_max(w);
@@ -121,14 +124,14 @@ struct halves {
     vec_t keys, first, last, highest;
 };
 
-V_INLINE struct halves fold_halves(enum extreme extreme, size_t block, struct leg leg) {
+V_INLINE struct halves fold_halves(enum extreme extreme, size_t block, struct chunk chunk) {
     const vec_t zero = v_set(4, 0), flip = v_set(4, flip_for(4, extreme));
     const bool hides_nan = extreme == GREATEST || extreme == LEAST_UNSIGNED;
     struct halves h = {v_set(4, INT32_MAX), zero, zero, zero};
     vec_t number = zero, *highest = hides_nan ? &h.highest : NULL;
-    for (size_t i = leg.begin; i < leg.end; i += block) {
-        const char *at = lowest_of(&leg, min_size(i, leg.last), block);
-        if (leg.ahead) prefetch_bytes(at, leg.ahead, block * 8);
+    for (size_t i = chunk.begin; i < chunk.end; i += block) {
+        const char *at = lowest_of(&chunk, min_size(i, chunk.last), block);
+        if (chunk.ahead) prefetch_bytes(at, chunk.ahead, block * 8);
         const vec_t lower = fold_bits(4, extreme, at, block, highest);
         const vec_t upper = fold_bits(4, extreme, at + block * 4, block, highest);
         const vec_t least = v_xor(more_extreme(4, extreme, lower, upper), flip);
@@ -143,33 +146,33 @@ V_INLINE struct halves fold_halves(enum extreme extreme, size_t block, struct le
 /* The same bet on the upper halves of doubles, which unlike whole ones have an instruction for
  * their extremes. It is also lost if two blocks share the best. */
 V_INLINE bool bet_on_halves(const struct order *o, const struct v_order *vo, bool negative,
-                            struct leg leg, struct lead *lead) {
-    const size_t block = 2 * BEST_LEAST_N;
-    leg.last -= BEST_LEAST_N;
+                            struct chunk chunk, struct lead *lead) {
+    const size_t block = 2 * ARGMIN_LEAST_N;
+    chunk.last -= ARGMIN_LEAST_N;
     const int64_t flip = (negative ? o->flip_negative : o->flip) >> 32;
     const vec_t worst = v_set(4, INT32_MAX), upper = v_set(8, -((int64_t)1 << 32));
-    const struct halves h = flip == -1  ? fold_halves(GREATEST, block, leg)
-                            : flip == 0 ? fold_halves(LEAST, block, leg)
-                            : flip < 0  ? fold_halves(LEAST_UNSIGNED, block, leg)
-                                        : fold_halves(GREATEST_UNSIGNED, block, leg);
+    const struct halves h = flip == -1  ? fold_halves(GREATEST, block, chunk)
+                            : flip == 0 ? fold_halves(LEAST, block, chunk)
+                            : flip < 0  ? fold_halves(LEAST_UNSIGNED, block, chunk)
+                                        : fold_halves(GREATEST_UNSIGNED, block, chunk);
     const vec_t least = spread_least(4, v_select(upper, h.keys, worst));
     const vec_t leads = v_and(upper, v_equal(4, h.keys, least));
     const size_t winner = (size_t)v_first(4, spread_least(4, v_select(leads, h.first, worst)));
     const vec_t rivals = v_and(leads, v_less(4, v_set(4, (int64_t)winner), h.last));
     const int64_t half = v_first(4, least) ^ flip, size = half & INT32_MAX;
-    const int64_t infinity = (o->padding & INT64_MAX) >> 32;
+    const int64_t infinity = infinity_bits(8, o) >> 32;
     const vec_t may_be_nan =
         v_less(4, v_set(4, infinity - 1), v_xor(h.highest, v_set(4, INT32_MIN)));
     if ((half < 0) != negative || !size || size >= infinity ||
         (o->offset > 0 && v_any(v_and(upper, may_be_nan))))
         return false;
     /* The last block overlaps the one before, so those two are searched together. */
-    const size_t start = leg.begin + winner * block;
-    if (v_any(rivals) && start + block <= leg.last) return false;
-    leg.begin = min_size(start, leg.last);
-    leg.last += BEST_LEAST_N;
-    leg.end = min_size(leg.last + BEST_LEAST_N, start + (v_any(rivals) ? 2 : 1) * block);
-    *lead = run_leg(8, true, false, BEST_LEAST_N, vo, 0, leg, NULL);
+    const size_t start = chunk.begin + winner * block;
+    if (v_any(rivals) && start + block <= chunk.last) return false;
+    chunk.begin = min_size(start, chunk.last);
+    chunk.last += ARGMIN_LEAST_N;
+    chunk.end = min_size(chunk.last + ARGMIN_LEAST_N, start + (v_any(rivals) ? 2 : 1) * block);
+    *lead = search_chunk(8, true, BY_KEYS, ARGMIN_LEAST_N, vo, 0, chunk, NULL);
     TRACE(shortcut, SHORTCUT_HALVES_BET);
     return true;
 }
@@ -185,21 +188,21 @@ V_INLINE vec_t fold_distances(bool flipped, vec_t top, const char *x, size_t blo
     return v_max_unsigned(4, kept[0], kept[1]);
 }
 
-/* Most 8-byte integers are small, or else close together. This bets that the keys of a leg lie in
+/* Most 8-byte integers are small, or else close together. This bets that the keys of a chunk lie in
  * a window of 2^32 around its first, so that their distances from its top fit 4-byte slots. A key
  * outside the window shows in an upper half. */
-V_INLINE bool bet_on_window(const struct order *o, struct leg leg, struct lead *lead) {
-    const size_t block = BEST_LEAST_N;
-    const int64_t first = loose_key(8, false, o, load_int(8, lowest_of(&leg, leg.begin, 1)));
+V_INLINE bool bet_on_window(const struct order *o, struct chunk chunk, struct lead *lead) {
+    const size_t block = ARGMIN_LEAST_N;
+    const int64_t first = loose_key(8, false, o, load_int(8, lowest_of(&chunk, chunk.begin, 1)));
     const int64_t top = first > INT64_MAX - INT32_MAX    ? INT64_MAX
                         : first < INT64_MIN + UINT32_MAX ? INT64_MIN + UINT32_MAX
                                                          : first + INT32_MAX;
     /* A key is that of zero, plus or minus the element. */
     const vec_t from = v_sub(8, v_set(8, top), v_set(8, loose_key(8, false, o, 0)));
     vec_t farthest = v_set(4, 0), blocks = farthest, number = farthest;
-    for (size_t i = leg.begin; i < leg.end; i += block) {
-        const char *at = lowest_of(&leg, min_size(i, leg.last), block);
-        if (leg.ahead) prefetch_bytes(at, leg.ahead, block * 8);
+    for (size_t i = chunk.begin; i < chunk.end; i += block) {
+        const char *at = lowest_of(&chunk, min_size(i, chunk.last), block);
+        if (chunk.ahead) prefetch_bytes(at, chunk.ahead, block * 8);
         const vec_t next = v_max_unsigned(4, farthest,
                                           o->flip & 1 ? fold_distances(true, from, at, block)
                                                       : fold_distances(false, from, at, block));
@@ -212,73 +215,98 @@ V_INLINE bool bet_on_window(const struct order *o, struct leg leg, struct lead *
     const vec_t keys = v_sub(8, v_set(8, 0), v_shift_each_left(8, farthest, v_set(8, 16)));
     const int64_t least = v_first(8, spread_least(8, v_or(keys, blocks)));
     lead->key = top + (least >> 16);
-    lead->block = min_size(leg.begin + (size_t)(least & 0xffff) * block, leg.last);
+    lead->block = min_size(chunk.begin + (size_t)(least & 0xffff) * block, chunk.last);
     TRACE(shortcut, SHORTCUT_WINDOW_BET);
     return true;
 }
 
-V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const struct order *o,
-                               const struct v_order *vo, struct leg leg, struct bet *bet) {
-    const bool may_bet = is_float && (w == 8 ? leg.last >= HALVES_LEAST_N : block > BEST_LEAST_N);
-    struct lead lead = {0, 0};
-    if (leg.mask) return run_leg(w, is_float, true, block, vo, 0, leg, NULL);
-    if (may_bet && places_bet(bet) &&
-        settle_bet(bet, (w == 8 ? bet_on_halves(o, vo, bet->negative, leg, &lead)
-                                : bet_on_sign(w, block, o, bet->negative, leg, &lead))))
-        return lead;
-    if (w == 8 && !is_float && places_bet(bet) && settle_bet(bet, bet_on_window(o, leg, &lead)))
-        return lead;
-    /* Most integers' keys are no more than their flipped bits. */
-    const bool flips = w == 8 ? !o->offset && (o->flip == 0 || o->flip == -1) : w > 1;
-    if (!is_float && flips && (w == 8 || block > BEST_LEAST_N)) {
-        TRACE(shortcut, SHORTCUT_FLIPPED_BITS);
-        return run_leg(w, false, false, block, NULL, o->flip, leg, NULL);
+/* The bet that suits a format. Floats in blocks of the least length are too few to repay one. */
+V_INLINE enum chunk_bet bet_for(size_t w, bool is_float, size_t block) {
+    if (w == 8) return is_float ? BET_ON_HALVES : BET_ON_WINDOW;
+    return is_float && block > ARGMIN_LEAST_N ? BET_ON_SIGN : NO_BET;
+}
+
+/* Returns whether it placed that bet and won, which gives the lead. */
+V_INLINE bool wins_bet(size_t w, enum chunk_bet kind, size_t block, const struct order *o,
+                       const struct v_order *vo, struct chunk chunk, struct bet *bet,
+                       struct lead *lead) {
+    switch (kind) {
+    case NO_BET: break;
+    case BET_ON_SIGN:
+        return places_bet(bet) &&
+               settle_bet(bet, bet_on_sign(w, block, o, bet->negative, chunk, lead));
+    case BET_ON_HALVES:
+        return chunk.last >= HALVES_LEAST_N && places_bet(bet) &&
+               settle_bet(bet, bet_on_halves(o, vo, bet->negative, chunk, lead));
+    case BET_ON_WINDOW: return places_bet(bet) && settle_bet(bet, bet_on_window(o, chunk, lead));
     }
-    lead = run_leg(w, is_float, false, block, vo, 0, leg, NULL);
-    if (may_bet) bet->negative = element_of(o, lead.key) < 0;
+    return false;
+}
+
+/* Are an integer's keys no more than its flipped bits, in a way that least_flipped() takes? Bools
+ * and times need more, and 8-byte slots have no unsigned extremes. */
+V_INLINE bool goes_by_bits(size_t w, size_t block, const struct order *o) {
+    if (w == 8) return !o->offset && (o->flip == 0 || o->flip == -1);
+    return w > 1 && block > ARGMIN_LEAST_N;
+}
+
+/* The lead of one chunk, by the cheapest of four ways that is right for it. */
+V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const struct order *o,
+                               const struct v_order *vo, struct chunk chunk, struct bet *bet) {
+    const enum chunk_bet kind = bet_for(w, is_float, block);
+    struct lead lead = {0, 0};
+    if (chunk.mask) return search_chunk(w, is_float, BY_MASKED_KEYS, block, vo, 0, chunk, NULL);
+    if (wins_bet(w, kind, block, o, vo, chunk, bet, &lead)) return lead;
+    if (!is_float && goes_by_bits(w, block, o)) {
+        TRACE(shortcut, SHORTCUT_FLIPPED_BITS);
+        return search_chunk(w, is_float, BY_BITS, block, NULL, o->flip, chunk, NULL);
+    }
+    lead = search_chunk(w, is_float, BY_KEYS, block, vo, 0, chunk, NULL);
+    /* The next bet is on the sign that this chunk's best has. */
+    if (is_float && kind != NO_BET) bet->negative = element_of(o, lead.key) < 0;
     return lead;
 }
 
-V_INLINE void find_best_by(size_t w, bool is_float, size_t block, const struct order *given,
-                           struct runs in, ptrdiff_t step, struct runs mask, struct bet *kept,
-                           uint32_t *best) {
+V_INLINE void find_argmin_by(size_t w, bool is_float, size_t block, const struct order *given,
+                             struct runs in, ptrdiff_t step, struct runs mask, struct bet *kept,
+                             uint32_t *best) {
     const struct order o = *given;
     const struct v_order vo = spread_order(w, &o);
     struct bet bet = *kept;
     for (size_t run = 0; run < in.count; run++) {
-        struct leg leg = {
+        struct chunk chunk = {
             in.x + (ptrdiff_t)run * in.stride, step, NULL, 0, 0, in.length - block, in.ahead};
         struct lead winner = {int_max(w), 0};
-        if (mask.x) leg.mask = (const uint8_t *)mask.x + (ptrdiff_t)run * mask.stride;
-        for (; leg.begin < in.length && winner.key > o.floor; leg.begin = leg.end) {
-            const size_t blocks = w == 8 && !bet.pause ? HALVES_LEG_BLOCKS : LEG_BLOCKS;
-            leg.end = leg.begin + min_size(blocks * block, in.length - leg.begin);
-            const struct lead lead = find_lead(w, is_float, block, &o, &vo, leg, &bet);
+        if (mask.x) chunk.mask = (const uint8_t *)mask.x + (ptrdiff_t)run * mask.stride;
+        for (; chunk.begin < in.length && winner.key > o.floor; chunk.begin = chunk.end) {
+            const size_t blocks = w == 8 && !bet.pause ? HALVES_CHUNK_BLOCKS : CHUNK_BLOCKS;
+            chunk.end = chunk.begin + min_size(blocks * block, in.length - chunk.begin);
+            const struct lead lead = find_lead(w, is_float, block, &o, &vo, chunk, &bet);
             winner.block = lead.key < winner.key ? lead.block : winner.block;
             winner.key = lead.key < winner.key ? lead.key : winner.key;
         }
-        best[run] = (uint32_t)search_block(w, is_float, &vo, &leg, winner.block, block,
-                                           v_set(w, bound_through(&o, winner.key)));
+        best[run] = (uint32_t)search_block(w, is_float, &vo, &chunk, winner.block, block,
+                                           v_set(w, threshold_through(&o, winner.key)));
     }
     *kept = bet;
 }
 
-V_INLINE void find_best_as(size_t w, bool is_float, const struct order *o, struct runs in,
-                           ptrdiff_t step, struct runs mask, struct bet *bet, uint32_t *best) {
-    const size_t block = max_size(8 * ISA_SLOTS(w), w < 8 ? STRIP : BEST_LEAST_N);
-    if (block > BEST_LEAST_N && in.length >= 2 * block)
-        find_best_by(w, is_float, block, o, in, step, mask, bet, best);
+V_INLINE void find_argmin_as(size_t w, bool is_float, const struct order *o, struct runs in,
+                             ptrdiff_t step, struct runs mask, struct bet *bet, uint32_t *best) {
+    const size_t block = max_size(8 * ISA_SLOTS(w), w < 8 ? STRIP : ARGMIN_LEAST_N);
+    if (block > ARGMIN_LEAST_N && in.length >= 2 * block)
+        find_argmin_by(w, is_float, block, o, in, step, mask, bet, best);
     else
-        find_best_by(w, is_float, BEST_LEAST_N, o, in, step, mask, bet, best);
+        find_argmin_by(w, is_float, ARGMIN_LEAST_N, o, in, step, mask, bet, best);
 }
 
 /* The index of the best element of each run, whose elements follow one another forwards or
  * backwards, as `step` says. Forwards, mask->x may give their bytes: a hidden one counts as a
- * blank. */
-V_KERNEL void find_best(const struct order *o, const struct runs *in, ptrdiff_t step,
-                        const struct runs *mask, struct bet *bet, uint32_t *best) {
-    ASSERT(in->length >= BEST_LEAST_N && magnitude(step) == o->width && (step > 0 || !mask->x));
-    BY_FORMAT(o, find_best_as, *in, step, *mask, bet, best);
+ * sentinel. */
+V_KERNEL void find_argmin(const struct order *o, const struct runs *in, ptrdiff_t step,
+                          const struct runs *mask, struct bet *bet, uint32_t *best) {
+    ASSERT(in->length >= ARGMIN_LEAST_N && magnitude(step) == o->width && (step > 0 || !mask->x));
+    BY_FORMAT(o, find_argmin_as, *in, step, *mask, bet, best);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Measures keys on the scale of core/radix.h, and deals them into its bins, stably: either whole
+/* Measures keys on the scale of core/radix.h, and scatters them into its bins, stably: either whole
  * records, or one word for each. The records may come in pieces, for threads to share. */
 #ifndef CTOPK_KERNELS_BINS_H
 #define CTOPK_KERNELS_BINS_H
@@ -89,18 +89,18 @@ V_INLINE vec_t squeezed_out(vec_t distance, struct gap gap) {
     return v_sub(4, in_gap, v_shift_right(4, in_gap, gap.squeeze));
 }
 
-/* mark_of() for a vector. */
-V_INLINE vec_t marks_of(vec_t distance, struct gap gap, struct gap second) {
+/* normalize() for a vector. */
+V_INLINE vec_t normalize_vector(vec_t distance, struct gap gap, struct gap second) {
     if (!gap.squeeze) return distance;
-    const vec_t mark = v_sub(4, distance, squeezed_out(distance, gap));
-    return second.squeeze ? v_sub(4, mark, squeezed_out(distance, second)) : mark;
+    const vec_t normalized = v_sub(4, distance, squeezed_out(distance, gap));
+    return second.squeeze ? v_sub(4, normalized, squeezed_out(distance, second)) : normalized;
 }
 
 /* A word is the top bits of a mark below its bin's, above the position. Its sign bit is flipped
  * for the signed network. */
-V_INLINE void mark_keys_as(size_t w, bool has_bins, bool has_words, const struct radix *radix,
-                           const char *keys, size_t first, size_t count, uint32_t *bins,
-                           uint32_t *words, uint32_t position_mask) {
+V_INLINE void classify_keys_as(size_t w, bool has_bins, bool has_words, const struct radix *radix,
+                               const char *keys, size_t first, size_t count, uint32_t *bins,
+                               uint32_t *words, uint32_t position_mask) {
     const size_t slots = ISA_SLOTS(4);
     const vec_t low = v_set(w, radix->low), key_bits = v_set(4, ~position_mask);
     const struct gap gap = radix->gaps[0], second = radix->gaps[1];
@@ -110,11 +110,12 @@ V_INLINE void mark_keys_as(size_t w, bool has_bins, bool has_words, const struct
     for (size_t i = 0, end = count - slots;; i = count - slots, end = count) {
         vec_t positions = v_add(4, v_iota(4), v_set(4, INT32_MIN + (int64_t)(first + i)));
         for (; i < end; i += slots) {
-            const vec_t mark = marks_of(distances(w, keys + i * w, low, down), gap, second);
-            if (has_bins) v_store(4, bins + i, v_shift_right(4, mark, shift));
+            const vec_t normalized =
+                normalize_vector(distances(w, keys + i * w, low, down), gap, second);
+            if (has_bins) v_store(4, bins + i, v_shift_right(4, normalized, shift));
             if (has_words)
                 v_store(4, words + i,
-                        v_xor(v_and(v_shift_left(mark, 32 - shift), key_bits), positions));
+                        v_xor(v_and(v_shift_left(normalized, 32 - shift), key_bits), positions));
             positions = v_add(4, positions, v_set(4, (int64_t)slots));
         }
         if (end == count) break;
@@ -122,18 +123,18 @@ V_INLINE void mark_keys_as(size_t w, bool has_bins, bool has_words, const struct
 }
 
 /* For at least KEY_SLOTS keys from `first` on, writes their bins, their words or both. */
-V_KERNEL void mark_keys(size_t w, const struct radix *radix, const char *keys, size_t first,
-                        size_t count, uint32_t *bins, uint32_t *words, uint32_t position_mask) {
-#define MARK(has_bins, has_words)                                                                  \
-    BY_KEY_WIDTH(w, mark_keys_as, has_bins, has_words, radix, keys, first, count, bins, words,     \
+V_KERNEL void classify_keys(size_t w, const struct radix *radix, const char *keys, size_t first,
+                            size_t count, uint32_t *bins, uint32_t *words, uint32_t position_mask) {
+#define CLASSIFY(has_bins, has_words)                                                              \
+    BY_KEY_WIDTH(w, classify_keys_as, has_bins, has_words, radix, keys, first, count, bins, words, \
                  position_mask)
     if (!words)
-        MARK(true, false);
+        CLASSIFY(true, false);
     else if (!bins)
-        MARK(false, true);
+        CLASSIFY(false, true);
     else
-        MARK(true, true);
-#undef MARK
+        CLASSIFY(true, true);
+#undef CLASSIFY
 }
 
 /* The last batch takes what would be too few to mark. */
@@ -149,7 +150,7 @@ V_KERNEL void count_bins(size_t w, const struct radix *radix, const char *keys, 
     for (size_t first = 0, batch; first < count; first += batch) {
         batch = next_batch(count - first);
         prefetch_bytes(keys + first * w, SORT_AHEAD, SORT_BATCH * w);
-        mark_keys(w, radix, keys, first, batch, bins, NULL, 0);
+        classify_keys(w, radix, keys, first, batch, bins, NULL, 0);
         UNROLL for (size_t i = 0; i < batch; i++) counts[bins[i]]++;
     }
 }
@@ -161,13 +162,13 @@ V_INLINE void append_to_stream(size_t w, char *at, int64_t x) {
     store_int(w, at, x);
 }
 
-/* Deals a word for each key. `next` has the first free place of each bin, and advances. */
-V_KERNEL void deal_words(size_t w, const struct radix *radix, uint32_t *next, const char *keys,
-                         size_t count, uint32_t position_mask, uint32_t *to) {
+/* Scatters a word for each key. `next` has the first free place of each bin, and advances. */
+V_KERNEL void scatter_words(size_t w, const struct radix *radix, uint32_t *next, const char *keys,
+                            size_t count, uint32_t position_mask, uint32_t *to) {
     uint32_t bins[SORT_BATCH + KEY_SLOTS], words[SORT_BATCH + KEY_SLOTS];
     for (size_t first = 0, batch; first < count; first += batch) {
         batch = next_batch(count - first);
-        mark_keys(w, radix, keys, first, batch, bins, words, position_mask);
+        classify_keys(w, radix, keys, first, batch, bins, words, position_mask);
         UNROLL for (size_t i = 0; i < batch; i++)
             append_to_stream(4, (char *)(to + next[bins[i]]++), words[i]);
     }
@@ -194,13 +195,13 @@ V_INLINE void scatter_as(size_t w, bool has_indices, bool positions, struct reco
 
 /* Moves records [begin, from.count), at least KEY_SLOTS, to their bins. NULL from.indices stands
  * for 0, 1, 2, ... Either array of `to` may be NULL, and is then left out. */
-V_KERNEL void deal_records(size_t w, const struct radix *radix, uint32_t *next, struct records from,
-                           size_t begin, struct records to) {
+V_KERNEL void scatter_records(size_t w, const struct radix *radix, uint32_t *next,
+                              struct records from, size_t begin, struct records to) {
     uint32_t bins[SORT_BATCH + KEY_SLOTS];
     for (size_t first = begin, batch; first < from.count; first += batch) {
         batch = next_batch(from.count - first);
         prefetch_bytes(from.keys + first * w, SORT_AHEAD, SORT_BATCH * w);
-        mark_keys(w, radix, from.keys, first, batch, bins, NULL, 0);
+        classify_keys(w, radix, from.keys, first, batch, bins, NULL, 0);
         if (!to.indices)
             BY_KEY_WIDTH(w, scatter_as, false, false, from, first, bins, batch, next, to);
         else if (!to.keys && from.indices)
@@ -214,7 +215,7 @@ V_KERNEL void deal_records(size_t w, const struct radix *radix, uint32_t *next, 
     }
 }
 
-/* Deals counted records so that the keys end up in `spare`, unless the bins finish the sort, and
+/* Scatters counted records so that the keys end up in `spare`, unless the bins finish the sort, and
  * the indices where they were. */
 V_KERNEL void split_records(size_t w, const struct sorter *s, const struct radix *radix,
                             struct records from, bool positions, char *spare) {
@@ -227,12 +228,12 @@ V_KERNEL void split_records(size_t w, const struct sorter *s, const struct radix
     if (!positions && !fits && to.keys) {
         /* The indices are in the keys' way, so they take a pass of their own. */
         const struct records indices_only = {NULL, to.indices, 0};
-        deal_records(w, radix, next, from, 0, indices_only);
+        scatter_records(w, radix, next, from, 0, indices_only);
         memmove(next + 1, next, (radix->bins - 1) * sizeof *next);
         next[0] = 0;
         to.indices = NULL;
     }
-    deal_records(w, radix, next, from, 0, to);
+    scatter_records(w, radix, next, from, 0, to);
 }
 
 #endif

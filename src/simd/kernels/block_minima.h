@@ -1,7 +1,7 @@
 /* The filter for a lane that has many more blocks than k.
  *
  * A survey reads the lane once, and keeps a vector of minima for each block. They
- * give a bound that few more than k pass, and they show which blocks those
+ * give a threshold that few more than k pass, and they show which blocks those
  * are in, so that only they are read again. The last block overlaps the one before. */
 #ifndef CTOPK_KERNELS_BLOCK_MINIMA_H
 #define CTOPK_KERNELS_BLOCK_MINIMA_H
@@ -24,11 +24,11 @@ V_INLINE vec_t least_in_block(size_t w, bool is_float, bool masked, const struct
     return v_min(w, least[0], least[1]);
 }
 
-V_INLINE void survey_blocks_as(size_t w, bool is_float, const struct order *o,
-                               struct lane_scan scan, size_t groups, char *best) {
+V_INLINE void fold_block_minima_as(size_t w, bool is_float, const struct order *o,
+                                   struct lane_scan scan, size_t subsets, char *best) {
     const size_t step = ISA_SLOTS(w) * w, block = block_length(w), blocks = scan.n / block;
     const struct v_order vo = spread_order(w, o);
-    ASSERT(blocks && groups % ISA_SLOTS(w) == 0);
+    ASSERT(blocks && subsets % ISA_SLOTS(w) == 0);
     for (size_t i = 0; i * block < scan.n; i++) {
         const size_t start = min_size(i * block, scan.n - block);
         prefetch_bytes(scan.x + start * w, scan.ahead, block * w);
@@ -39,41 +39,41 @@ V_INLINE void survey_blocks_as(size_t w, bool is_float, const struct order *o,
     /* The minima are read four at a time. */
     UNROLL for (size_t i = 0; i < 3; i++)
         v_store(w, scan.minima + (divide_up(scan.n, block) + i) * step, v_set(w, int_max(w)));
-    /* The groups leave out a last block that overlaps, which would count elements twice. */
-    for (size_t group = 0; group < groups; group += ISA_SLOTS(w)) {
+    /* The subsets leave out a last block that overlaps, which would count elements twice. */
+    for (size_t subset = 0; subset < subsets; subset += ISA_SLOTS(w)) {
         vec_t least[2] = {v_set(w, int_max(w)), v_set(w, int_max(w))};
-        size_t at = group * w;
-        for (; at + groups * w < blocks * step; at += 2 * groups * w) {
+        size_t at = subset * w;
+        for (; at + subsets * w < blocks * step; at += 2 * subsets * w) {
             least[0] = v_min(w, least[0], v_load_once(w, scan.minima + at));
-            least[1] = v_min(w, least[1], v_load_once(w, scan.minima + at + groups * w));
+            least[1] = v_min(w, least[1], v_load_once(w, scan.minima + at + subsets * w));
         }
         if (at < blocks * step) least[0] = v_min(w, least[0], v_load_once(w, scan.minima + at));
-        v_store_wide(w, best + group * max_size(w, 4), v_min(w, least[0], least[1]));
+        v_store_wide(w, best + subset * max_size(w, 4), v_min(w, least[0], least[1]));
     }
 }
 
 /* Fills scan->minima, for a lane of at least a block. Writes the best loose key, widened, of
- * each of `groups` groups that share no element; they must fill whole vectors. */
-V_KERNEL void survey_blocks(const struct order *o, const struct lane_scan *scan, size_t groups,
-                            char *best) {
-    BY_FORMAT(o, survey_blocks_as, *scan, groups, best);
+ * each of `subsets` subsets that share no element; they must fill whole vectors. */
+V_KERNEL void fold_block_minima(const struct order *o, const struct lane_scan *scan, size_t subsets,
+                                char *best) {
+    BY_FORMAT(o, fold_block_minima_as, *scan, subsets, best);
 }
 
-/* Finds the next blocks that have something for the bound, and marks their strips: a stretch
+/* Finds the next blocks that have something for the threshold, and marks their strips: a stretch
  * of them, or a few more. Moves *scanned past them. */
-V_INLINE size_t mark_blocks_as(size_t w, bool is_float, const struct order *o,
-                               struct lane_scan scan, size_t *scanned, uint64_t *masks,
-                               uint32_t *starts) {
+V_INLINE size_t mark_passing_blocks(size_t w, bool is_float, const struct order *o,
+                                    struct lane_scan scan, size_t *scanned, uint64_t *masks,
+                                    uint32_t *starts) {
     const size_t step = ISA_SLOTS(w) * w, block = block_length(w);
     const struct v_order vo = spread_order(w, o);
-    const vec_t bound = v_set(w, scan.bound);
+    const vec_t threshold = v_set(w, scan.threshold);
     const size_t end = divide_up(scan.n, block);
-    uint32_t hits[MOST_STRETCH + 4];
+    uint32_t hits[MOST_STRIPS + 4];
     size_t count = 0, i = scan.done / block, marked = 0;
-    for (; i < end && count * (block / STRIP) < scan.stretch; i += 4) {
+    for (; i < end && count * (block / STRIP) < scan.strips; i += 4) {
         UNROLL for (size_t j = 0; j < 4; j++) {
             hits[count] = (uint32_t)(i + j);
-            count += !v_all(v_less(w, bound, v_load_once(w, scan.minima + (i + j) * step)));
+            count += !v_all(v_less(w, threshold, v_load_once(w, scan.minima + (i + j) * step)));
         }
     }
     while (count && hits[count - 1] >= end) count--;
@@ -82,7 +82,7 @@ V_INLINE size_t mark_blocks_as(size_t w, bool is_float, const struct order *o,
         const size_t start = min_size(hits[hit] * block, scan.n - block);
         UNROLL for (size_t j = 0; j < block; j += STRIP) {
             const uint64_t bits =
-                admitted_bits(w, is_float, &vo, scan.x + (start + j) * w, false, NULL, bound);
+                admitted_bits(w, is_float, &vo, scan.x + (start + j) * w, false, NULL, threshold);
             masks[marked] = bits;
             starts[marked] = (uint32_t)(start + j);
             marked += bits != 0;
@@ -94,11 +94,11 @@ V_INLINE size_t mark_blocks_as(size_t w, bool is_float, const struct order *o,
 /* As filter_lane, for a lane that has been surveyed. */
 V_KERNEL size_t filter_blocks(const struct order *o, struct lane_scan *scan, uint32_t *found,
                               size_t room) {
-    enum { MOST_STRIPS = MOST_STRETCH + 4 * 4 }; /* four more blocks, of up to four strips */
-    uint64_t masks[MOST_STRIPS];
-    uint32_t starts[MOST_STRIPS];
+    enum { MOST_MARKED = MOST_STRIPS + 4 * 4 }; /* four more blocks, of up to four strips */
+    uint64_t masks[MOST_MARKED];
+    uint32_t starts[MOST_MARKED];
     size_t scanned, count = 0, done = scan->done;
-    const size_t marked = BY_FORMAT(o, mark_blocks_as, *scan, &scanned, masks, starts);
+    const size_t marked = BY_FORMAT(o, mark_passing_blocks, *scan, &scanned, masks, starts);
     const uint8_t *mask = scan->mask;
     for (size_t i = 0; i < marked; i++) {
         uint64_t bits = masks[i];
@@ -112,7 +112,7 @@ V_KERNEL size_t filter_blocks(const struct order *o, struct lane_scan *scan, uin
         done = max_size(done, (size_t)starts[i] + STRIP);
     }
     scan->done = max_size(scanned, done);
-    scan->stretch = MOST_STRETCH;
+    scan->strips = MOST_STRIPS;
     return count;
 }
 

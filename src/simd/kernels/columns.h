@@ -330,11 +330,11 @@ V_INLINE void sort_column_as(size_t w, const struct columns *c, const struct set
                              size_t slot, size_t count, size_t k) {
     const size_t slots = ISA_SLOTS(4);
     struct records r = {c->records.keys, c->records.indices, 0};
-    int64_t bound = INT64_MIN;
+    int64_t threshold = INT64_MIN;
     TRACE(shortcut, SHORTCUT_CROWDED_COLUMN);
     for (size_t i = 0; k < count && i < k; i++) {
         const int64_t key = whole_key(w, s, s->sorted[i * slots + slot], slot);
-        bound = key > bound ? key : bound;
+        threshold = key > threshold ? key : threshold;
     }
     const char *keys = s->keys + slot * w;
     for (; k == count && r.count < count; r.count++)
@@ -342,7 +342,7 @@ V_INLINE void sort_column_as(size_t w, const struct columns *c, const struct set
     for (size_t first = 0; k < count && first < count; first += STRIP) {
         uint64_t bits = 0;
         for (size_t i = min_size(first + STRIP, count); i-- > first;)
-            bits = 2 * bits + (load_int(w, keys + i * slots * w) <= bound);
+            bits = 2 * bits + (load_int(w, keys + i * slots * w) <= threshold);
         for (; bits; bits &= bits - 1) {
             const size_t i = first + first_bit(bits);
             put_record(w, &r, r.count++, load_int(w, keys + i * slots * w), (uint32_t)i);
@@ -361,7 +361,7 @@ V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t cou
                                    struct ahead ahead) {
     /* Passes over this many bytes of each key cost what the network saves. */
     enum { PASSES_BYTES = 48 };
-    const size_t slots = ISA_SLOTS(4), run = sorted_run(count, k);
+    const size_t slots = ISA_SLOTS(4), run = network_run(count, k);
     const bool few = run == REGISTER_ROWS;
     const size_t rows = few ? round_up(count, REGISTER_ROWS) : quotient(count + run - 1, run) * run;
     uint32_t *words = c->words + (few ? REGISTER_ROWS * slots : 0);
@@ -371,7 +371,7 @@ V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t cou
     s.crowded = 0;
     v_store(4, s.moves_left, v_set(4, (int64_t)(2 * k + RANK_MAX)));
     s.row_mask = (uint32_t)low_bits(bit_length(rows - 1));
-    /* After a group that would have been faster lane by lane, some skip the network. */
+    /* After a gang that would have been faster lane by lane, some skip the network. */
     if (k == count && !places_bet(&c->network->bet)) {
         for (size_t slot = 0; slot < slots; slot++) sort_column(w, c, s, slot, count, k);
         return s.row_mask;
@@ -447,16 +447,16 @@ V_INLINE void write_rows(bool wide, const uint32_t *rows, vec_t mask, size_t k, 
 V_KERNEL void rank_lanes(const struct order *o, const struct lanes *in, size_t k,
                          const struct columns *c, const struct outputs *out) {
     const size_t slots = ISA_SLOTS(4);
-    const size_t across = out->outflow == OUTFLOW_DENSE ? 8 * k : 8;
+    const size_t across = out->destination == TO_DENSE_LANES ? 8 * k : 8;
     const struct places ranking = out->ranking;
     ASSERT(in->count >= slots);
     for (size_t next = 0; next < in->count; next += slots) {
         const size_t first = min_size(next, in->count - slots);
-        load_group(o, in, in->x + (ptrdiff_t)first * in->across, c->keys);
+        load_gang(o, in, in->x + (ptrdiff_t)first * in->across, c->keys);
         const struct ahead ahead = {(uintptr_t)out->indices + first * across + WRITE_AHEAD,
-                                    out->outflow == OUTFLOW_DENSE ? slots * across : 0};
+                                    out->destination == TO_DENSE_LANES ? slots * across : 0};
         const vec_t mask = v_set(4, order_columns(o->width, c, in->n, k, ahead));
-        if (out->outflow == OUTFLOW_RANKING)
+        if (out->destination == TO_RANKING)
             write_rows(false, c->words, mask, k, (char *)(ranking.at + first * ranking.lane_step),
                        (ptrdiff_t)ranking.rank_step * 4, (ptrdiff_t)ranking.lane_step * 4);
         else

@@ -1,15 +1,16 @@
-/* The filter for a bound that admits a crowd. Listing positions and then fetching their elements
- * pays while most strips have few; here each vector is compressed straight into records. */
+/* The filter for a threshold that admits a crowd. Listing positions and then fetching their
+ * elements pays while most strips have few; here each vector is compressed straight into records.
+ */
 #ifndef CTOPK_KERNELS_COMPRESS_H
 #define CTOPK_KERNELS_COMPRESS_H
 
 #include "keys.h"
 
-V_INLINE void admit_crowd_as(bool is_float, const struct order *o, struct lane_scan *scan,
-                             uint32_t start, struct records *r, size_t capacity) {
+V_INLINE void filter_compressing_as(bool is_float, const struct order *o, struct lane_scan *scan,
+                                    uint32_t start, struct records *r, size_t capacity) {
     const size_t slots = ISA_SLOTS(4), end = scan->n - STRIP;
     const struct v_order vo = spread_order(4, o);
-    const vec_t bound = v_set(4, scan->bound);
+    const vec_t threshold = v_set(4, scan->threshold);
     const struct records to = *r;
     const char *x = scan->x;
     size_t i = scan->done, count = to.count;
@@ -22,7 +23,7 @@ V_INLINE void admit_crowd_as(bool is_float, const struct order *o, struct lane_s
             uint32_t bits[4];
             UNROLL for (size_t j = 0; j < 4; j++) {
                 keys[j] = loose_keys(4, is_float, &vo, x + (at + j * slots) * 4);
-                bits[j] = v_bits(4, v_less(4, bound, keys[j])) ^ (uint32_t)low_bits(slots);
+                bits[j] = v_bits(4, v_less(4, threshold, keys[j])) ^ (uint32_t)low_bits(slots);
             }
             UNROLL for (size_t j = 0; j < 4; j++) {
                 const vec_t kept = v_compress(4, keys[j], bits[j]),
@@ -40,16 +41,16 @@ V_INLINE void admit_crowd_as(bool is_float, const struct order *o, struct lane_s
     r->count = count;
 }
 
-/* Adds records for what the bound admits, a strip at a time, until they reach `capacity` or less
- * than a strip is left. The scan has no mask, and its first element has the index `start`. It is
- * for 4-byte elements: a vector holds too few wider ones to gain by it. */
-V_KERNEL void admit_crowd(const struct order *o, struct lane_scan *scan, uint32_t start,
-                          struct records *r, size_t capacity) {
+/* Adds records for what the threshold admits, a strip at a time, until they reach `capacity` or
+ * less than a strip is left. The scan has no mask, and its first element has the index `start`. It
+ * is for 4-byte elements: a vector holds too few wider ones to gain by it. */
+V_KERNEL void filter_compressing(const struct order *o, struct lane_scan *scan, uint32_t start,
+                                 struct records *r, size_t capacity) {
     ASSERT(o->width == 4 && !scan->mask && scan->n - scan->done >= STRIP);
     if (o->is_float)
-        admit_crowd_as(true, o, scan, start, r, capacity);
+        filter_compressing_as(true, o, scan, start, r, capacity);
     else
-        admit_crowd_as(false, o, scan, start, r, capacity);
+        filter_compressing_as(false, o, scan, start, r, capacity);
 }
 
 #endif

@@ -19,7 +19,7 @@ V_INLINE vec_t chosen_in_order(bool is_float, const struct v_order *o, const str
         key = next;
         index = next_index;
     }
-    /* No bound lies below the best key, so the count would be wrong. */
+    /* No threshold lies below the best key, so the count would be wrong. */
     return v_and(sure, v_less(4, o->floor, key));
 }
 
@@ -37,13 +37,13 @@ V_INLINE size_t confirm_rows_as(bool is_float, const struct order *o, struct sta
                                      loose_keys(4, is_float, &vo, s.keys + last_row + start * 4));
         const vec_t kth_index = v_load(4, s.indices + last_row + start * 4),
                     better = v_sub(4, kth, one);
-        /* As bound_through(). */
+        /* As threshold_through(). */
         vec_t as_good = is_float ? v_sub(4, kth, v_equal(4, kth, v_sub(4, vo.offset, one))) : kth;
         as_good = v_select(v_less(4, kth, vo.ceiling), as_good, v_set(4, INT32_MAX));
         vec_t after = first ? v_load(4, tally) : v_set(4, 0), index = v_set(4, (int64_t)first);
         for (size_t row = 0; row < in.count; row++, x += in.stride) {
-            const vec_t bound = v_select(v_less(4, kth_index, index), better, as_good);
-            after = v_sub(4, after, v_less(4, bound, loose_keys(4, is_float, &vo, x)));
+            const vec_t threshold = v_select(v_less(4, kth_index, index), better, as_good);
+            after = v_sub(4, after, v_less(4, threshold, loose_keys(4, is_float, &vo, x)));
             index = v_add(4, index, one);
         }
         v_store(4, tally, after);

@@ -137,24 +137,25 @@ V_KERNEL void copy_runs(size_t w, const struct runs *in, ptrdiff_t step, char *t
     BY_WIDTH_OR_BYTE(w, copy_runs_as, *in, step, to, pitch * w);
 }
 
-/* Returns a mask of the slots that stay and are as bad as the blank. `many` says that more than
+/* Returns a mask of the slots that stay and are as bad as the sentinel. `many` says that more than
  * one bit pattern is. */
-V_INLINE vec_t blank_vector(size_t w, bool many, const struct v_order *o, vec_t blank,
-                            const char *x, const uint8_t *shown, char *to) {
+V_INLINE vec_t write_sentinel_vector(size_t w, bool many, const struct v_order *o, vec_t sentinel,
+                                     const char *x, const uint8_t *shown, char *to) {
     const vec_t v = v_load(w, x), hidden = hidden_slots(w, shown);
     const vec_t worst =
         many ? v_less(w, v_sub(w, o->ceiling, v_set(w, 1)), loose_keys_of(w, w > 1, o, v))
-             : v_equal(w, v, blank);
-    v_store(w, to, w >= 4 ? v_select(hidden, blank, v) : v_xor(v, v_and(hidden, v_xor(v, blank))));
+             : v_equal(w, v, sentinel);
+    v_store(w, to,
+            w >= 4 ? v_select(hidden, sentinel, v) : v_xor(v, v_and(hidden, v_xor(v, sentinel))));
     return v_less(w, worst, hidden);
 }
 
-V_INLINE bool blank_hidden_as(size_t w, bool many, const struct order *o, struct runs in,
-                              struct runs mask, char *to) {
+V_INLINE bool write_sentinels_as(size_t w, bool many, const struct order *o, struct runs in,
+                                 struct runs mask, char *to) {
     const size_t slots = ISA_SLOTS(w), length = max_size(in.length, slots),
                  together = slots > 1 ? 4 * slots : 1;
     const struct v_order vo = spread_order(w, o);
-    const vec_t blank = v_set(w, o->last);
+    const vec_t sentinel = v_set(w, o->last);
     vec_t shows_worst = v_set(w, 0);
     for (size_t run = 0; run < in.count; run++, to += length * w) {
         const char *x = in.x + (ptrdiff_t)run * in.stride;
@@ -164,15 +165,16 @@ V_INLINE bool blank_hidden_as(size_t w, bool many, const struct order *o, struct
             prefetch_bytes(x + i * w, in.ahead, together * w);
             prefetch_bytes(shown + i, mask.ahead, together);
             UNROLL for (size_t j = 0; j < together; j += slots) shows_worst =
-                v_or(shows_worst, blank_vector(w, many, &vo, blank, x + (i + j) * w, shown + i + j,
-                                               to + (i + j) * w));
+                v_or(shows_worst, write_sentinel_vector(w, many, &vo, sentinel, x + (i + j) * w,
+                                                        shown + i + j, to + (i + j) * w));
         }
         for (; i < length; i += slots) {
             const size_t at = min_size(i, length - slots);
             prefetch(x + at * w, in.ahead);
             prefetch(shown + at, mask.ahead);
-            shows_worst = v_or(shows_worst, blank_vector(w, many, &vo, blank, x + at * w,
-                                                         shown + at, to + at * w));
+            shows_worst =
+                v_or(shows_worst, write_sentinel_vector(w, many, &vo, sentinel, x + at * w,
+                                                        shown + at, to + at * w));
         }
     }
     return v_any(shows_worst);
@@ -180,13 +182,13 @@ V_INLINE bool blank_hidden_as(size_t w, bool many, const struct order *o, struct
 
 /* Copies the runs end to end, with the order's last element in place of those whose byte in
  * `mask` is zero. `to` may be where they are. Returns whether an element that stays is as bad
- * as that blank. Runs that do not fill a vector must be one, and in scratch. */
-V_KERNEL bool blank_hidden(const struct order *o, const struct runs *in, const struct runs *mask,
-                           char *to) {
+ * as that sentinel. Runs that do not fill a vector must be one, and in scratch. */
+V_KERNEL bool write_sentinels(const struct order *o, const struct runs *in, const struct runs *mask,
+                              char *to) {
     ASSERT(in->count == 1 || in->length >= ISA_SLOTS(o->width));
     if (o->ceiling < int_max(o->width))
-        return BY_WIDTH(o->width, blank_hidden_as, true, o, *in, *mask, to);
-    return BY_WIDTH(o->width, blank_hidden_as, false, o, *in, *mask, to);
+        return BY_WIDTH(o->width, write_sentinels_as, true, o, *in, *mask, to);
+    return BY_WIDTH(o->width, write_sentinels_as, false, o, *in, *mask, to);
 }
 
 #endif

@@ -160,10 +160,10 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
                 enter_turned(w, is_float, k, &c, &in, x, &p);
             else
                 enter_rows(w, is_float, k, &c, &in, x, &p);
-            if (to.outflow != OUTFLOW_RANKING) restore_elements(w, is_float, k, &c, given, x, &p);
-            if (to.outflow == OUTFLOW_RANKING) {
+            if (to.destination != TO_RANKING) restore_elements(w, is_float, k, &c, given, x, &p);
+            if (to.destination == TO_RANKING) {
                 store_ranking(w, k, &p, to.ranking, lane);
-            } else if (k > 1 && k <= DIRECT_MAX_K && to.outflow == OUTFLOW_DENSE) {
+            } else if (k > 1 && k <= DIRECT_MAX_K && to.destination == TO_DENSE_LANES) {
                 interleave_places(w, k, p.keys);
                 interleave_places(w, k, p.indices);
                 store_places(w, k, &p, values + lane * k * w, (ptrdiff_t)(slots * w),
@@ -202,7 +202,7 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
 EACH_DIRECT(DIRECT_INSTANCE)
 
 /* Finds the best k of lanes that are adjacent, or else contiguous and TURNED_ROWS long. The two
- * instances with a fifth place come last, and cannot write OUTFLOW_DENSE. */
+ * instances with a fifth place come last, and cannot write TO_DENSE_LANES. */
 V_KERNEL void select_directly(const struct order *o, const struct lanes *in, size_t k,
                               const struct layers *layers, const struct outputs *out) {
     static void (*const instances[])(const struct order *, const struct lanes *,

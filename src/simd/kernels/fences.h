@@ -59,7 +59,7 @@ V_INLINE struct stretch last_step_of(size_t w, struct stretch in, struct last_st
 }
 
 /* A pass that is under way. */
-struct sifting {
+struct fence_pass {
     struct v_order order;
     bool merges;
     struct stretch in;
@@ -68,7 +68,7 @@ struct sifting {
     vec_t hidden;
 };
 
-V_INLINE bool load_step(size_t w, struct sifting *s, vec_t *keys) {
+V_INLINE bool load_step(size_t w, struct fence_pass *s, vec_t *keys) {
     const size_t slots = ISA_SLOTS(w);
     if (s->done + STEP_LENGTH(w) > s->in.length) return false;
     const char *x = s->in.x + s->done * w;
@@ -90,14 +90,14 @@ V_INLINE bool load_step(size_t w, struct sifting *s, vec_t *keys) {
     return true;
 }
 
-V_INLINE void keep_slots(size_t w, struct sifting *s, vec_t keys, vec_t chosen) {
+V_INLINE void keep_slots(size_t w, struct fence_pass *s, vec_t keys, vec_t chosen) {
     const uint32_t bits = v_bits(w, chosen);
     v_store(w, s->kept, v_compress(w, keys, bits));
     s->kept += v_count(bits) * w;
 }
 
 /* For one edge, which mostly keeps whole steps. After one that it does not, it stops hoping. */
-V_INLINE void sift_all(size_t w, struct sifting *s, struct fences *f) {
+V_INLINE void pass_top(size_t w, struct fence_pass *s, struct fences *f) {
     const vec_t top = v_set(w, f->at[0]);
     const char *const first = s->kept;
     vec_t keys[STEP_VECTORS], less[STEP_VECTORS];
@@ -118,7 +118,7 @@ V_INLINE void sift_all(size_t w, struct sifting *s, struct fences *f) {
 }
 
 /* Keeps the chosen keys of a whole step by one store, unless two of them have the same slot. */
-V_INLINE bool keep_folded(size_t w, struct sifting *s, const vec_t *keys, const vec_t *chosen) {
+V_INLINE bool keep_folded(size_t w, struct fence_pass *s, const vec_t *keys, const vec_t *chosen) {
     vec_t count = chosen[0], folded = v_and(chosen[0], keys[0]); /* a mask counts as -1 */
     UNROLL_SHORT for (size_t j = 1; j < STEP_VECTORS; j++) {
         count = v_add(w, count, chosen[j]);
@@ -130,7 +130,7 @@ V_INLINE bool keep_folded(size_t w, struct sifting *s, const vec_t *keys, const 
 }
 
 /* For two edges and a fence above them, with all in registers. */
-V_INLINE void sift_bracket(size_t w, struct sifting *s, struct fences *f) {
+V_INLINE void pass_bracket(size_t w, struct fence_pass *s, struct fences *f) {
     const vec_t low = v_set(w, f->at[0]), high = v_set(w, f->at[1]), top = v_set(w, f->at[2]);
     const char *const first = s->kept;
     const bool folds = STEP_VECTORS > 1 && f->keeps_few;
@@ -151,7 +151,7 @@ V_INLINE void sift_bracket(size_t w, struct sifting *s, struct fences *f) {
     f->below[2] += sum_of_slots(w, below_top);
 }
 
-V_INLINE void sift_by_any(size_t w, struct sifting *s, struct fences *f) {
+V_INLINE void pass_any_fences(size_t w, struct fence_pass *s, struct fences *f) {
     const size_t count = f->count;
     const uint32_t edges = f->edges;
     vec_t keys[STEP_VECTORS], at[MOST_FENCES], below[MOST_FENCES];
@@ -175,16 +175,16 @@ V_INLINE void sift_by_any(size_t w, struct sifting *s, struct fences *f) {
     for (size_t i = 0; i < count; i++) f->below[i] += sum_of_slots(w, below[i]);
 }
 
-V_INLINE size_t sift_as(size_t w, const struct question *q, const struct stretch *in,
-                        struct fences *f, char *kept) {
-    struct sifting s = {spread_order(w, &q->order), q->merges_keys, *in, 0, kept, v_set(w, 0)};
+V_INLINE size_t filter_by_fences_as(size_t w, const struct question *q, const struct stretch *in,
+                                    struct fences *f, char *kept) {
+    struct fence_pass s = {spread_order(w, &q->order), q->merges_keys, *in, 0, kept, v_set(w, 0)};
     struct last_step copy;
     for (;; s.done = 0) {
         switch (layout_of_fences(f)) {
-        case FENCES_TOP: sift_all(w, &s, f); break;
+        case FENCES_TOP: pass_top(w, &s, f); break;
         case FENCES_BRACKET:
-        case FENCES_NARROW_BRACKET: sift_bracket(w, &s, f); break;
-        case FENCES_ANY: sift_by_any(w, &s, f); break;
+        case FENCES_NARROW_BRACKET: pass_bracket(w, &s, f); break;
+        case FENCES_ANY: pass_any_fences(w, &s, f); break;
         }
         f->shown += s.done;
         if (s.done == s.in.length || STEP_LENGTH(w) == 1) break;
@@ -196,10 +196,10 @@ V_INLINE size_t sift_as(size_t w, const struct question *q, const struct stretch
 
 /* Adds a stretch of under 2^31 elements to the counts of some fences. Writes the keys that they
  * keep, with RECORD_SLACK, and returns how many. */
-V_KERNEL size_t sift(const struct question *q, const struct stretch *in, struct fences *f,
-                     char *kept) {
+V_KERNEL size_t filter_by_fences(const struct question *q, const struct stretch *in,
+                                 struct fences *f, char *kept) {
     TRACE(fence_layout, layout_of_fences(f));
-    return BY_KEY_WIDTH(q->order.width, sift_as, q, in, f, kept);
+    return BY_KEY_WIDTH(q->order.width, filter_by_fences_as, q, in, f, kept);
 }
 
 V_INLINE size_t find_tie_as(size_t w, const struct question *q, struct stretch in, int64_t key,

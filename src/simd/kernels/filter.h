@@ -1,4 +1,4 @@
-/* The filter: lists the positions of the elements that a bound admits.
+/* The filter: lists the positions of the elements that a threshold admits.
  *
  * It works in two steps so that the scan has no branch on the data. The first
  * marks each strip of elements with a mask; the second turns the masks that are
@@ -9,16 +9,16 @@
 #include "../core/predicate.h"
 #include "keys.h"
 
-/* Tests a strip against `bounds`, one for each element, or else against `bound`. */
+/* Tests a strip against `thresholds`, one for each element, or else against `threshold`. */
 V_INLINE uint64_t admitted_bits(size_t w, bool is_float, const struct v_order *o, const char *x,
-                                bool each, const char *bounds, vec_t bound) {
+                                bool each, const char *thresholds, vec_t threshold) {
     const size_t slots = ISA_SLOTS(w);
     uint64_t failed = 0;
     UNROLL for (size_t half = 0; half < STRIP; half += 32) {
         vec_t fails[32];
         UNROLL for (size_t j = 0; j < 32 / slots; j++) {
             const size_t at = (half + j * slots) * w;
-            fails[j] = v_less(w, each ? v_load(w, bounds + at) : bound,
+            fails[j] = v_less(w, each ? v_load(w, thresholds + at) : threshold,
                               loose_keys(w, is_float, o, x + at));
         }
         failed |= (uint64_t)v_bits32(w, fails) << half;
@@ -48,18 +48,18 @@ V_INLINE size_t list_bits(uint64_t bits, uint32_t start, uint32_t *out) {
     return count;
 }
 
-struct v_gate {
+struct v_predicate {
     vec_t shift, limit, negative_limit;
 };
 
-V_INLINE struct v_gate spread_gate(size_t w, const struct gate *gate) {
-    const struct v_gate v = {v_set(w, gate->shift), v_set(w, gate->limit),
-                             v_set(w, gate->negative_limit)};
+V_INLINE struct v_predicate spread_predicate(size_t w, const struct predicate *predicate) {
+    const struct v_predicate v = {v_set(w, predicate->shift), v_set(w, predicate->limit),
+                                  v_set(w, predicate->negative_limit)};
     return v;
 }
 
-/* Which of 32 elements are above the gate's limit. */
-V_INLINE uint32_t mark_half(size_t w, bool by_sign, const struct v_gate *g, const char *x) {
+/* Which of 32 elements are above the predicate's limit. */
+V_INLINE uint32_t mark_half(size_t w, bool by_sign, const struct v_predicate *g, const char *x) {
     vec_t above[32];
     UNROLL for (size_t j = 0; j < 32 / ISA_SLOTS(w); j++) {
         const char *at = x + j * ISA_SLOTS(w) * w;
@@ -69,9 +69,9 @@ V_INLINE uint32_t mark_half(size_t w, bool by_sign, const struct v_gate *g, cons
     return v_bits32(w, above);
 }
 
-V_INLINE void mark_strips_as(size_t w, bool by_sign, const struct gate *gate, const char *x,
-                             size_t strips, ptrdiff_t ahead, uint32_t *halves) {
-    const struct v_gate g = spread_gate(w, gate);
+V_INLINE void mark_strips_as(size_t w, bool by_sign, const struct predicate *predicate,
+                             const char *x, size_t strips, ptrdiff_t ahead, uint32_t *halves) {
+    const struct v_predicate g = spread_predicate(w, predicate);
     for (size_t strip = 0; strip < strips; strip++, x += STRIP * w) {
         if (ahead) prefetch_bytes(x, ahead, STRIP * w);
         UNROLL for (size_t half = 0; half < 2; half++) halves[2 * strip + half] =
@@ -79,13 +79,13 @@ V_INLINE void mark_strips_as(size_t w, bool by_sign, const struct gate *gate, co
     }
 }
 
-/* Notes which elements are above the gate's limit, in two halves for each strip. */
-V_INLINE void mark_strips(size_t w, const struct gate *gate, const char *x, size_t strips,
+/* Notes which elements are above the predicate's limit, in two halves for each strip. */
+V_INLINE void mark_strips(size_t w, const struct predicate *predicate, const char *x, size_t strips,
                           ptrdiff_t ahead, uint32_t *halves) {
-    if (gate->by_sign)
-        BY_FLOAT_WIDTH(w, mark_strips_as, true, gate, x, strips, ahead, halves);
+    if (predicate->by_sign)
+        BY_FLOAT_WIDTH(w, mark_strips_as, true, predicate, x, strips, ahead, halves);
     else
-        BY_WIDTH(w, mark_strips_as, false, gate, x, strips, ahead, halves);
+        BY_WIDTH(w, mark_strips_as, false, predicate, x, strips, ahead, halves);
 }
 
 /* A bit for each of up to 64 marked strips that is not `empty`. */
@@ -101,7 +101,7 @@ V_INLINE uint64_t strips_to_list(const uint32_t *halves, size_t strips, uint64_t
     return ~empties & low_bits(strips);
 }
 
-/* Lists what the gate admits among the `wanted` bits of the strips marked from `start` on.
+/* Lists what the predicate admits among the `wanted` bits of the strips marked from `start` on.
  * Once `room` positions are found, it moves scan->done back to the next. */
 V_INLINE size_t list_strips(struct lane_scan *scan, const uint32_t *halves, size_t strips,
                             size_t start, uint64_t admits, uint64_t wanted, uint32_t *found,
@@ -125,11 +125,11 @@ V_INLINE size_t list_strips(struct lane_scan *scan, const uint32_t *halves, size
     return count;
 }
 
-V_INLINE size_t list_at_once_as(size_t w, bool by_sign, const struct gate *gate,
+V_INLINE size_t list_at_once_as(size_t w, bool by_sign, const struct predicate *predicate,
                                 struct lane_scan *given, size_t end, uint32_t *found, size_t room) {
     const struct lane_scan scan = *given;
-    const struct v_gate g = spread_gate(w, gate);
-    const uint64_t admits = gate->admits;
+    const struct v_predicate g = spread_predicate(w, predicate);
+    const uint64_t admits = predicate->admits;
     size_t count = 0, at = scan.done;
     for (; at < end && count < room; at += STRIP) {
         const char *x = scan.x + at * w;
@@ -145,10 +145,10 @@ V_INLINE size_t list_at_once_as(size_t w, bool by_sign, const struct gate *gate,
 
 /* Both steps in one, for 4-byte elements: it lists even empty strips, but the memory is never idle.
  * It takes the whole strips up to `end`, or until it has found `room` positions. */
-V_APART size_t list_at_once(const struct gate *gate, struct lane_scan *scan, size_t end,
+V_APART size_t list_at_once(const struct predicate *predicate, struct lane_scan *scan, size_t end,
                             uint32_t *found, size_t room) {
-    return gate->by_sign ? list_at_once_as(4, true, gate, scan, end, found, room)
-                         : list_at_once_as(4, false, gate, scan, end, found, room);
+    return predicate->by_sign ? list_at_once_as(4, true, predicate, scan, end, found, room)
+                              : list_at_once_as(4, false, predicate, scan, end, found, room);
 }
 
 /* Where the next step of a scan ends. It takes whole strips, but for what lies before the first
@@ -159,7 +159,7 @@ V_INLINE size_t end_of_step(size_t w, const struct lane_scan *scan) {
     const size_t gap = (0 - (uintptr_t)(scan->x + scan->done * w)) % CACHE_LINE >> first_bit(w);
     if (rest < STRIP) return scan->n;
     if (gap && rest >= WORTH_ALIGNING) return scan->done + gap;
-    return scan->done + min_size(rest / STRIP, scan->stretch) * STRIP;
+    return scan->done + min_size(rest / STRIP, scan->strips) * STRIP;
 }
 
 /* Advances the scan until it has found a strip's worth of positions, or at the latest
@@ -167,25 +167,25 @@ V_INLINE size_t end_of_step(size_t w, const struct lane_scan *scan) {
  * even if n is less. Returns the number of positions. */
 V_KERNEL size_t filter_lane(const struct order *o, struct lane_scan *scan, uint32_t *found,
                             size_t room) {
-    const struct gate gate = make_gate(o, scan->bound);
+    const struct predicate predicate = make_predicate(o, scan->threshold);
     const size_t w = o->width, last_strip = scan->n - min_size(scan->n, STRIP);
-    uint32_t halves[2 * MOST_STRETCH];
+    uint32_t halves[2 * MOST_STRIPS];
     size_t count = 0;
-    ASSERT(room && scan->stretch && scan->stretch <= MOST_STRETCH);
+    ASSERT(room && scan->strips && scan->strips <= MOST_STRIPS);
     while (scan->done < scan->n && count < min_size(room, STRIP)) {
         const size_t begin = scan->done, end = end_of_step(w, scan);
         /* Part of a strip is read as a whole one, moved back if need be to stay in the lane. */
         const size_t start = min_size(begin, last_strip), strips = divide_up(end - begin, STRIP);
         const uint64_t wanted = low_bits(end - start) & ~low_bits(begin - start);
         if (scan->fused && end - begin >= STRIP) {
-            count += list_at_once(&gate, scan, end, found + count, room - count);
+            count += list_at_once(&predicate, scan, end, found + count, room - count);
         } else {
-            mark_strips(w, &gate, scan->x + start * w, strips, scan->ahead, halves);
+            mark_strips(w, &predicate, scan->x + start * w, strips, scan->ahead, halves);
             scan->done = end;
-            count += list_strips(scan, halves, strips, start, gate.admits, wanted, found + count,
-                                 room - count);
+            count += list_strips(scan, halves, strips, start, predicate.admits, wanted,
+                                 found + count, room - count);
         }
-        if (end - begin >= STRIP) scan->stretch = min_size(8 * scan->stretch, MOST_STRETCH);
+        if (end - begin >= STRIP) scan->strips = min_size(8 * scan->strips, MOST_STRIPS);
     }
     return count;
 }

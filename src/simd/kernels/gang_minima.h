@@ -1,7 +1,7 @@
-/* The minimum of each block of a group of contiguous lanes, as a row for each block.
+/* The minimum of each block of a gang of contiguous lanes, as a row for each block.
  *
  * Floats of one sign are in the order of their bits, which takes less than half the work of their
- * keys. So a group first bets that its best have the sign that the last group's had, and keeps
+ * keys. So a gang first bets that its best have the sign that the last gang's had, and keeps
  * *bets* in place of keys: the bits, flipped as the keys of that sign are, but with no offset. Of
  * an 8-byte element only the upper half counts. kernels/tournament.h checks the outcome. */
 #ifndef CTOPK_KERNELS_GANG_MINIMA_H
@@ -38,7 +38,7 @@ V_INLINE void fold_step(size_t w, bool is_float, const struct v_order *o, enum e
 }
 
 /* Writes a row for each of b->count blocks. A last one that is not whole starts up to a vector
- * early. It prefetches half of a later group, and leaves the rest to its caller. */
+ * early. It prefetches half of a later gang, and leaves the rest to its caller. */
 V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum extreme extreme,
                           const struct lanes *in, const char *x, struct blocks b, vec_t *highest) {
     const size_t slots = ISA_SLOTS(w), step = slots * w, pitch = ISA_SLOTS(4) * w;
@@ -68,7 +68,7 @@ V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum
 
 /* The other half, which goes a share at a time, so that the memory works through the second round.
  */
-V_INLINE struct rest rest_of_group(size_t w, const struct lanes *in, const char *x) {
+V_INLINE struct rest rest_of_gang(size_t w, const struct lanes *in, const char *x) {
     const ptrdiff_t half = (ptrdiff_t)(ISA_SLOTS(4) / 2 * (size_t)in->across);
     const struct rest rest = {start_trickle(x, in->ahead + half, in->across, in->n * w), 0};
     return rest;
@@ -80,14 +80,14 @@ V_INLINE void fold_keys_as(size_t w, bool is_float, const struct order *o, const
     fold_blocks(w, is_float, &vo, LEAST, in, x, *b, NULL);
 }
 
-/* Writes loose keys, for the group that starts at x. */
+/* Writes loose keys, for the gang that starts at x. */
 V_APART void fold_keys(const struct order *o, const struct lanes *in, const char *x,
                        const struct blocks *b) {
     BY_WIDE_FORMAT(o, fold_keys_as, in, x, b);
 }
 
-V_INLINE bool fold_bets_as(size_t w, const struct order *o, bool negative, const struct lanes *in,
-                           const char *x, const struct blocks *b) {
+V_INLINE bool fold_by_sign_as(size_t w, const struct order *o, bool negative,
+                              const struct lanes *in, const char *x, const struct blocks *b) {
     vec_t highest[2] = {v_set(w, 0), v_set(w, 0)};
     if (!o->flip && negative)
         fold_blocks(w, true, NULL, GREATEST_UNSIGNED, in, x, *b, NULL);
@@ -99,14 +99,14 @@ V_INLINE bool fold_bets_as(size_t w, const struct order *o, bool negative, const
         fold_blocks(w, true, NULL, GREATEST, in, x, *b, highest);
     /* An upper half cannot tell an infinity from a NaN. */
     const vec_t size = v_xor(v_max_unsigned(4, highest[0], highest[1]), v_set(w, int_min(w)));
-    return o->offset < 0 || !v_any(v_less(w, v_set(w, (o->padding & int_max(w)) - w / 8), size));
+    return o->offset < 0 || !v_any(v_less(w, v_set(w, infinity_bits(w, o) - w / 8), size));
 }
 
 /* Writes bets. Returns false if a NaN may come first and not show in them, as a negative one does.
  */
-V_APART bool fold_bets(const struct order *o, bool negative, const struct lanes *in, const char *x,
-                       const struct blocks *b) {
-    return BY_KEY_WIDTH(o->width, fold_bets_as, o, negative, in, x, b);
+V_APART bool fold_by_sign(const struct order *o, bool negative, const struct lanes *in,
+                          const char *x, const struct blocks *b) {
+    return BY_KEY_WIDTH(o->width, fold_by_sign_as, o, negative, in, x, b);
 }
 
 #endif

@@ -68,16 +68,12 @@ V_INLINE size_t keep_side(size_t w, const char *keys, size_t count, vec_t pivot,
     return kept - v_count(bits >> ((count - 1) % slots + 1));
 }
 
-V_INLINE void pick_keys(size_t w, const char *keys, size_t step, size_t count, char *to) {
-    for (size_t i = 0; i < count; i++) memcpy(to + i * w, keys + (step * i + step / 2) * w, w);
-}
-
 /* The key at about the wanted rank among some spread evenly, leaning to the
  * middle so that the smaller side is the one to go on with. */
 V_INLINE int64_t choose_pivot(size_t w, const char *keys, size_t count, size_t rank) {
     enum { PICKS = 8 };
     char picks[(PICKS + 2 * MAX_VECTOR_BYTES) * 8];
-    pick_keys(w, keys, count / PICKS, PICKS, picks);
+    pick_evenly(w, keys, count / PICKS, PICKS, picks);
     return kth_of_few(w, picks, PICKS, 1 + rank / (count / (PICKS - 2) + 1));
 }
 
@@ -90,7 +86,7 @@ V_KERNEL int64_t sample_pivot(size_t w, const char *keys, size_t count, size_t r
                               size_t excess) {
     char picks[(MOST_PICKS + RECORD_SLACK) * 8];
     const size_t step = max_size(divide_up(count, MOST_PICKS), 16) | 1, size = count / step;
-    BY_KEY_OR_WORD_WIDTH(w, pick_keys, keys, step, size, picks);
+    BY_KEY_OR_WORD_WIDTH(w, pick_evenly, keys, step, size, picks);
     size_t aim = min_size((rank + excess / 2) / step, size - 1);
     /* About the square root, which is how far off the sample may be. */
     const size_t error = (size_t)1 << bit_length(min_size(aim, size - aim)) / 2;
@@ -155,16 +151,16 @@ V_KERNEL int64_t find_kth(size_t w, const char *keys, size_t count, size_t *k, s
 /* Keeps k records: those below the limit, and the first `ties` that equal it. */
 V_INLINE void keep_records(size_t w, struct records r, bool positions, size_t k, int64_t limit,
                            size_t ties) {
-    const size_t slots = ISA_SLOTS(w), group = ISA_SLOTS(4);
+    const size_t slots = ISA_SLOTS(w), step = ISA_SLOTS(4);
     const vec_t pivot = v_set(w, limit);
     vec_t places = v_iota(4);
-    for (size_t i = 0, kept = 0; kept < k; i += group) {
+    for (size_t i = 0, kept = 0; kept < k; i += step) {
         const vec_t indices = positions ? places : v_load(4, r.indices + i);
-        places = v_add(4, places, v_set(4, (int64_t)group));
+        places = v_add(4, places, v_set(4, (int64_t)step));
         prefetch(r.keys + i * w, SORT_AHEAD);
         const size_t first = kept;
-        uint32_t group_bits = 0;
-        UNROLL for (size_t j = 0; j < group; j += slots) {
+        uint32_t step_bits = 0;
+        UNROLL for (size_t j = 0; j < step; j += slots) {
             vec_t v = v_load(w, r.keys + (i + j) * w);
             uint32_t bits = v_bits(w, v_less(w, v, pivot));
             if (ties) {
@@ -175,9 +171,9 @@ V_INLINE void keep_records(size_t w, struct records r, bool positions, size_t k,
             }
             v_store(w, r.keys + kept * w, v_compress(w, v, bits));
             kept += v_count(bits);
-            group_bits |= bits << j;
+            step_bits |= bits << j;
         }
-        v_store(4, r.indices + first, v_compress(4, indices, group_bits));
+        v_store(4, r.indices + first, v_compress(4, indices, step_bits));
     }
 }
 

@@ -23,8 +23,8 @@ V_INLINE void fold_rows(size_t w, bool is_float, bool alone, const struct order 
         indices[i] = v_set(w, (int64_t)(first + i));
     }
     for (size_t next = 0; next < in.count; next += slots, leaders += LEADER_FIELDS * pitch) {
-        const size_t group = min_size(next, in.count - slots) * w;
-        UNROLL for (size_t i = 0; i < FOLDED_ROWS; i++) prefetch(rows[i] + group, in.ahead);
+        const size_t gang = min_size(next, in.count - slots) * w;
+        UNROLL for (size_t i = 0; i < FOLDED_ROWS; i++) prefetch(rows[i] + gang, in.ahead);
         UNROLL for (size_t at = 0; at < pitch; at += ISA_SLOTS(w) * w) {
             char *own = leaders + at;
             vec_t best = v_set(w, int_max(w)), second = best, index = indices[0];
@@ -34,7 +34,7 @@ V_INLINE void fold_rows(size_t w, bool is_float, bool alone, const struct order 
                 if (!alone) second = v_load(w, own + RUNNER_UP_KEY * pitch);
             }
             UNROLL for (size_t i = 0; i < FOLDED_ROWS; i++) {
-                const vec_t v = v_load(w, rows[i] + group + at);
+                const vec_t v = v_load(w, rows[i] + gang + at);
                 const vec_t key =
                     alone ? centred_keys(w, is_float, &c, v) : loose_keys_of(w, is_float, &vo, v);
                 const vec_t leads = v_less(w, key, best);
@@ -63,7 +63,7 @@ V_INLINE void fold_leaders_as(size_t w, bool is_float, const struct order *given
 
 /* Enters rows of adjacent lanes, with the indices from `first` on, into the leaders of one block,
  * which start anew if `fresh`. For k = 1 the block is the whole lane, and its leader is the result.
- * The last group overlaps the one before, but has leaders of its own. */
+ * The last gang overlaps the one before, but has leaders of its own. */
 V_KERNEL void fold_leaders(const struct order *o, const struct lanes *in, size_t k, size_t first,
                            bool fresh, char *leaders) {
     ASSERT(in->count >= ISA_SLOTS(4) && in->across == (ptrdiff_t)o->width);
@@ -73,7 +73,7 @@ V_KERNEL void fold_leaders(const struct order *o, const struct lanes *in, size_t
         BY_WIDE_FORMAT(o, fold_leaders_as, false, *in, first, fresh, leaders);
 }
 
-/* Leaves the numbers of one group's best k blocks in c->words. Their leaders are `pitch` bytes
+/* Leaves the numbers of one gang's best k blocks in c->words. Their leaders are `pitch` bytes
  * apart. */
 V_KERNEL void rank_leaders(const struct order *o, const char *leaders, size_t pitch, size_t blocks,
                            size_t k, const struct columns *c) {

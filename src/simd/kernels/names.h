@@ -31,11 +31,11 @@
 #define copy_singly ISA_NAME(copy_singly)
 #define copy_runs_as ISA_NAME(copy_runs_as)
 #define copy_runs(...) ISA_NAME(copy_runs)(__VA_ARGS__)
-#define blank_vector ISA_NAME(blank_vector)
-#define blank_hidden_as ISA_NAME(blank_hidden_as)
-#define blank_hidden(...) ISA_NAME(blank_hidden)(__VA_ARGS__)
+#define write_sentinel_vector ISA_NAME(write_sentinel_vector)
+#define write_sentinels_as ISA_NAME(write_sentinels_as)
+#define write_sentinels(...) ISA_NAME(write_sentinels)(__VA_ARGS__)
 
-/* minima.h */
+/* sample_minima.h */
 #define spread_least ISA_NAME(spread_least)
 #define least_of_four ISA_NAME(least_of_four)
 #define fold_minima_as ISA_NAME(fold_minima_as)
@@ -45,8 +45,8 @@
 #define admitted_bits ISA_NAME(admitted_bits)
 #define nonzero_bits ISA_NAME(nonzero_bits)
 #define list_bits ISA_NAME(list_bits)
-#define v_gate ISA_NAME(v_gate)
-#define spread_gate ISA_NAME(spread_gate)
+#define v_predicate ISA_NAME(v_predicate)
+#define spread_predicate ISA_NAME(spread_predicate)
 #define mark_half ISA_NAME(mark_half)
 #define mark_strips_as ISA_NAME(mark_strips_as)
 #define mark_strips ISA_NAME(mark_strips)
@@ -57,37 +57,40 @@
 #define end_of_step ISA_NAME(end_of_step)
 #define filter_lane(...) ISA_NAME(filter_lane)(__VA_ARGS__)
 
-/* best.h */
+/* argmin.h */
 #define search_block ISA_NAME(search_block)
 #define fold_bits ISA_NAME(fold_bits)
 #define least_flipped ISA_NAME(least_flipped)
 #define least_key ISA_NAME(least_key)
-#define run_leg ISA_NAME(run_leg)
+#define search_chunk ISA_NAME(search_chunk)
 #define bet_on_sign ISA_NAME(bet_on_sign)
 #define halves ISA_NAME(halves)
 #define fold_halves ISA_NAME(fold_halves)
 #define bet_on_halves ISA_NAME(bet_on_halves)
 #define fold_distances ISA_NAME(fold_distances)
 #define bet_on_window ISA_NAME(bet_on_window)
+#define bet_for ISA_NAME(bet_for)
+#define wins_bet ISA_NAME(wins_bet)
+#define goes_by_bits ISA_NAME(goes_by_bits)
 #define find_lead ISA_NAME(find_lead)
-#define find_best_by ISA_NAME(find_best_by)
-#define find_best_as ISA_NAME(find_best_as)
-#define find_best(...) ISA_NAME(find_best)(__VA_ARGS__)
+#define find_argmin_by ISA_NAME(find_argmin_by)
+#define find_argmin_as ISA_NAME(find_argmin_as)
+#define find_argmin(...) ISA_NAME(find_argmin)(__VA_ARGS__)
 
-/* survey.h */
+/* block_minima.h */
 #define least_in_block ISA_NAME(least_in_block)
-#define survey_blocks_as ISA_NAME(survey_blocks_as)
-#define survey_blocks(...) ISA_NAME(survey_blocks)(__VA_ARGS__)
-#define mark_blocks_as ISA_NAME(mark_blocks_as)
+#define fold_block_minima_as ISA_NAME(fold_block_minima_as)
+#define fold_block_minima(...) ISA_NAME(fold_block_minima)(__VA_ARGS__)
+#define mark_passing_blocks ISA_NAME(mark_passing_blocks)
 #define filter_blocks(...) ISA_NAME(filter_blocks)(__VA_ARGS__)
 
 /* panel.h */
 #define mark_panel_as ISA_NAME(mark_panel_as)
 #define filter_panel(...) ISA_NAME(filter_panel)(__VA_ARGS__)
 
-/* crowd.h */
-#define admit_crowd_as ISA_NAME(admit_crowd_as)
-#define admit_crowd(...) ISA_NAME(admit_crowd)(__VA_ARGS__)
+/* compress.h */
+#define filter_compressing_as ISA_NAME(filter_compressing_as)
+#define filter_compressing(...) ISA_NAME(filter_compressing)(__VA_ARGS__)
 
 /* range.h */
 #define find_range_as ISA_NAME(find_range_as)
@@ -102,7 +105,6 @@
 #define sum_of_slots ISA_NAME(sum_of_slots)
 #define count_below ISA_NAME(count_below)
 #define keep_side ISA_NAME(keep_side)
-#define pick_keys ISA_NAME(pick_keys)
 #define choose_pivot ISA_NAME(choose_pivot)
 #define find_kth(...) ISA_NAME(find_kth)(__VA_ARGS__)
 #define sample_pivot ISA_NAME(sample_pivot)
@@ -113,7 +115,7 @@
 
 /* sieve.h */
 #define copy_and_fold ISA_NAME(copy_and_fold)
-#define sieve_bound ISA_NAME(sieve_bound)
+#define sieve_threshold ISA_NAME(sieve_threshold)
 #define sieve_bits ISA_NAME(sieve_bits)
 #define sieve_lanes_as ISA_NAME(sieve_lanes_as)
 #define sieve_lanes(...) ISA_NAME(sieve_lanes)(__VA_ARGS__)
@@ -168,16 +170,16 @@
 #define is_full_of_ties ISA_NAME(is_full_of_ties)
 #define fit_radix(...) ISA_NAME(fit_radix)(__VA_ARGS__)
 #define squeezed_out ISA_NAME(squeezed_out)
-#define marks_of ISA_NAME(marks_of)
-#define mark_keys_as ISA_NAME(mark_keys_as)
-#define mark_keys ISA_NAME(mark_keys)
+#define normalize_vector ISA_NAME(normalize_vector)
+#define classify_keys_as ISA_NAME(classify_keys_as)
+#define classify_keys ISA_NAME(classify_keys)
 #define next_batch ISA_NAME(next_batch)
 #define count_bins(...) ISA_NAME(count_bins)(__VA_ARGS__)
 #define append_to_stream ISA_NAME(append_to_stream)
-#define deal_words ISA_NAME(deal_words)
+#define scatter_words ISA_NAME(scatter_words)
 #define scatter_indices_as ISA_NAME(scatter_indices_as)
 #define scatter_as ISA_NAME(scatter_as)
-#define deal_records(...) ISA_NAME(deal_records)(__VA_ARGS__)
+#define scatter_records(...) ISA_NAME(scatter_records)(__VA_ARGS__)
 #define split_records ISA_NAME(split_records)
 
 /* words.h */
@@ -197,8 +199,8 @@
 
 /* pairs.h */
 #define residues ISA_NAME(residues)
-#define deal_pairs_as ISA_NAME(deal_pairs_as)
-#define deal_pairs(...) ISA_NAME(deal_pairs)(__VA_ARGS__)
+#define scatter_pairs_as ISA_NAME(scatter_pairs_as)
+#define scatter_pairs(...) ISA_NAME(scatter_pairs)(__VA_ARGS__)
 #define wording ISA_NAME(wording)
 #define part_pairs ISA_NAME(part_pairs)
 #define sort_bucket_words ISA_NAME(sort_bucket_words)
@@ -206,14 +208,17 @@
 /* sort.h */
 #define sort_few_as ISA_NAME(sort_few_as)
 #define sort_few(...) ISA_NAME(sort_few)(__VA_ARGS__)
-#define order_if_monotonic_as ISA_NAME(order_if_monotonic_as)
-#define order_if_monotonic(...) ISA_NAME(order_if_monotonic)(__VA_ARGS__)
+#define are_monotonic_as ISA_NAME(are_monotonic_as)
+#define are_monotonic(...) ISA_NAME(are_monotonic)(__VA_ARGS__)
+#define sort_monotonic_as ISA_NAME(sort_monotonic_as)
+#define sort_monotonic(...) ISA_NAME(sort_monotonic)(__VA_ARGS__)
 #define sort_few_alone ISA_NAME(sort_few_alone)
 #define word_bins ISA_NAME(word_bins)
 #define choose_sort ISA_NAME(choose_sort)
 #define stable_sort(...) ISA_NAME(stable_sort)(__VA_ARGS__)
 #define sort_pairs(...) ISA_NAME(sort_pairs)(__VA_ARGS__)
 #define sort_on_loan ISA_NAME(sort_on_loan)
+#define note_bucket_sizes ISA_NAME(note_bucket_sizes)
 #define sort_or_split ISA_NAME(sort_or_split)
 
 /* slots.h */
@@ -226,8 +231,8 @@
 #define turns_lanes ISA_NAME(turns_lanes)
 #define point_at_lanes ISA_NAME(point_at_lanes)
 #define turn_rows ISA_NAME(turn_rows)
-#define load_group_as ISA_NAME(load_group_as)
-#define load_group ISA_NAME(load_group)
+#define load_gang_as ISA_NAME(load_gang_as)
+#define load_gang ISA_NAME(load_gang)
 
 /* direct.h */
 #define podium ISA_NAME(podium)
@@ -272,28 +277,28 @@
 #define write_rows ISA_NAME(write_rows)
 #define rank_lanes(...) ISA_NAME(rank_lanes)(__VA_ARGS__)
 
-/* blocks.h */
+/* gang_minima.h */
 #define extreme_of_each ISA_NAME(extreme_of_each)
 #define fold_step ISA_NAME(fold_step)
 #define fold_blocks ISA_NAME(fold_blocks)
-#define rest_of_group ISA_NAME(rest_of_group)
+#define rest_of_gang ISA_NAME(rest_of_gang)
 #define fold_keys_as ISA_NAME(fold_keys_as)
 #define fold_keys ISA_NAME(fold_keys)
-#define fold_bets_as ISA_NAME(fold_bets_as)
-#define fold_bets ISA_NAME(fold_bets)
+#define fold_by_sign_as ISA_NAME(fold_by_sign_as)
+#define fold_by_sign ISA_NAME(fold_by_sign)
 
 /* tournament.h */
 #define winners ISA_NAME(winners)
 #define rank_minima_as ISA_NAME(rank_minima_as)
-#define bounds_through ISA_NAME(bounds_through)
+#define thresholds_through ISA_NAME(thresholds_through)
 #define mark_blocks ISA_NAME(mark_blocks)
 #define choose_blocks_as ISA_NAME(choose_blocks_as)
 #define choose_blocks ISA_NAME(choose_blocks)
 #define rank_minima ISA_NAME(rank_minima)
-#define win_by_bets ISA_NAME(win_by_bets)
+#define win_by_sign ISA_NAME(win_by_sign)
 #define first_round_as ISA_NAME(first_round_as)
 #define append_passing ISA_NAME(append_passing)
-#define tighten_bound ISA_NAME(tighten_bound)
+#define tighten_threshold ISA_NAME(tighten_threshold)
 #define load_finalists_as ISA_NAME(load_finalists_as)
 #define load_finalists ISA_NAME(load_finalists)
 #define first_equal ISA_NAME(first_equal)
@@ -328,15 +333,15 @@
 #define asked_keys ISA_NAME(asked_keys)
 #define hide_keys ISA_NAME(hide_keys)
 #define last_step_of ISA_NAME(last_step_of)
-#define sifting ISA_NAME(sifting)
+#define fence_pass ISA_NAME(fence_pass)
 #define load_step ISA_NAME(load_step)
 #define keep_folded ISA_NAME(keep_folded)
 #define keep_slots ISA_NAME(keep_slots)
-#define sift_all ISA_NAME(sift_all)
-#define sift_bracket ISA_NAME(sift_bracket)
-#define sift_by_any ISA_NAME(sift_by_any)
-#define sift_as ISA_NAME(sift_as)
-#define sift(...) ISA_NAME(sift)(__VA_ARGS__)
+#define pass_top ISA_NAME(pass_top)
+#define pass_bracket ISA_NAME(pass_bracket)
+#define pass_any_fences ISA_NAME(pass_any_fences)
+#define filter_by_fences_as ISA_NAME(filter_by_fences_as)
+#define filter_by_fences(...) ISA_NAME(filter_by_fences)(__VA_ARGS__)
 #define find_tie_as ISA_NAME(find_tie_as)
 #define find_tie(...) ISA_NAME(find_tie)(__VA_ARGS__)
 

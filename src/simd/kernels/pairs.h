@@ -1,6 +1,6 @@
-/* The long sort that borrows its index output. One pass deals each record there as a *pair* of its
- * index and 4 bytes of its key. Each bucket is then sorted in the cache, and its results overwrite
- * the lines that were just read.
+/* The long sort that borrows its index output. One pass scatters each record there as a *pair* of
+ * its index and 4 bytes of its key. Each bucket is then sorted in the cache, and its results
+ * overwrite the lines that were just read.
  *
  * A pair holds all of a 4-byte key. Of an 8-byte one it holds the *residue*: the 32 bits that
  * follow those which chose its bin. Its index must then be its position, to find the whole key by.
@@ -12,7 +12,8 @@
 
 /* The residues of a vector's worth of 8-byte keys, with their sign bits flipped. Outside the gaps a
  * mark is its distance less a constant, so the bits that the distance gave up can follow it. */
-V_INLINE vec_t residues(const struct radix *radix, const char *keys, vec_t distance, vec_t mark) {
+V_INLINE vec_t residues(const struct radix *radix, const char *keys, vec_t distance,
+                        vec_t normalized) {
     vec_t parts[2], squeezed = v_set(4, 0);
     const vec_t up = v_set(8, 64 - radix->down);
     UNROLL for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(8); j++) {
@@ -28,12 +29,12 @@ V_INLINE vec_t residues(const struct radix *radix, const char *keys, vec_t dista
     }
     const vec_t rest = v_shift_each_right(
         4, v_narrow(parts), v_or(v_set(4, radix->shift), v_and(squeezed, v_set(4, 32))));
-    return v_xor(v_or(v_shift_each_left(4, mark, v_set(4, 32 - radix->shift)), rest),
+    return v_xor(v_or(v_shift_each_left(4, normalized, v_set(4, 32 - radix->shift)), rest),
                  v_set(4, INT32_MIN));
 }
 
-V_INLINE void deal_pairs_as(size_t w, struct radix radix, uint32_t *next, struct records from,
-                            size_t begin, char *to) {
+V_INLINE void scatter_pairs_as(size_t w, struct radix radix, uint32_t *next, struct records from,
+                               size_t begin, char *to) {
     const size_t slots = ISA_SLOTS(4);
     const vec_t low = v_set(w, radix.low);
     uint32_t bins[SORT_BATCH + KEY_SLOTS], pairs[SORT_BATCH + KEY_SLOTS][2];
@@ -43,14 +44,14 @@ V_INLINE void deal_pairs_as(size_t w, struct radix radix, uint32_t *next, struct
             const size_t i = min_size(done, batch - slots);
             const char *keys = from.keys + (first + i) * w;
             const vec_t distance = distances(w, keys, low, radix.down);
-            const vec_t mark = marks_of(distance, radix.gaps[0], radix.gaps[1]);
+            const vec_t normalized = normalize_vector(distance, radix.gaps[0], radix.gaps[1]);
             vec_t two[2];
             prefetch(keys, SORT_AHEAD);
             v_zip(4,
                   from.indices ? v_load(4, from.indices + first + i)
                                : v_add(4, v_iota(4), v_set(4, (int64_t)(first + i))),
-                  w == 4 ? v_load(4, keys) : residues(&radix, keys, distance, mark), two);
-            v_store(4, bins + i, v_shift_right(4, mark, radix.shift));
+                  w == 4 ? v_load(4, keys) : residues(&radix, keys, distance, normalized), two);
+            v_store(4, bins + i, v_shift_right(4, normalized, radix.shift));
             v_store(4, pairs[i], two[0]);
             v_store(4, (uint32_t *)pairs + 2 * i + slots, two[1]);
         }
@@ -59,10 +60,11 @@ V_INLINE void deal_pairs_as(size_t w, struct radix radix, uint32_t *next, struct
     }
 }
 
-/* Deals records [begin, from.count), at least KEY_SLOTS. NULL from.indices stands for positions. */
-V_KERNEL void deal_pairs(size_t w, const struct radix *radix, uint32_t *next, struct records from,
-                         size_t begin, char *to) {
-    BY_KEY_WIDTH(w, deal_pairs_as, *radix, next, from, begin, to);
+/* Scatters records [begin, from.count), at least KEY_SLOTS. NULL from.indices stands for positions.
+ */
+V_KERNEL void scatter_pairs(size_t w, const struct radix *radix, uint32_t *next,
+                            struct records from, size_t begin, char *to) {
+    BY_KEY_WIDTH(w, scatter_pairs_as, *radix, next, from, begin, to);
 }
 
 /* How the 4-byte keys of a bucket become the key bits of words: (key - base) << shift. */
@@ -112,7 +114,7 @@ V_INLINE void sort_bucket_words(const struct sorter *s, struct records bucket, c
         sort_words(s->work, count, sorted, 2 * NETWORK_MOST, next);
         if (whole) settle_words(8, &keys, sorted, count, s->work);
     }
-    if (!s->outlet->loan_is_all) {
+    if (!s->sink->loan_is_all) {
         deliver_words(4, s, bucket, false, sorted, count, position_mask);
         return;
     }

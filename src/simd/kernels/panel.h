@@ -1,11 +1,11 @@
-/* The filter for adjacent lanes, in memory order, each with a bound of its own. */
+/* The filter for adjacent lanes, in memory order, each with a threshold of its own. */
 #ifndef CTOPK_KERNELS_PANEL_H
 #define CTOPK_KERNELS_PANEL_H
 
 #include "filter.h"
 
 V_INLINE size_t mark_panel_as(size_t w, bool is_float, const struct order *o, struct runs in,
-                              const char *bounds, size_t columns, uint64_t *masks,
+                              const char *thresholds, size_t columns, uint64_t *masks,
                               uint32_t *starts) {
     const struct v_order vo = spread_order(w, o);
     const size_t advance = STRIP % columns, last = in.length > STRIP ? in.length - STRIP : 0;
@@ -16,7 +16,7 @@ V_INLINE size_t mark_panel_as(size_t w, bool is_float, const struct order *o, st
         const char *x = in.x + (ptrdiff_t)run * in.stride;
         for (size_t i = 0, column = 0; i <= done; i += STRIP) {
             const size_t at = i < done ? i : last;
-            const char *own = bounds + (i < done ? column : last_column) * w;
+            const char *own = thresholds + (i < done ? column : last_column) * w;
             prefetch_bytes(x + at * w, in.ahead, STRIP * w);
             uint64_t bits = admitted_bits(w, is_float, &vo, x + at * w, true, own, vo.flip);
             bits &= i < done ? UINT64_MAX : last_bits;
@@ -31,16 +31,16 @@ V_INLINE size_t mark_panel_as(size_t w, bool is_float, const struct order *o, st
 }
 
 /* Filters up to PANEL_STRIPS strips of runs whose elements belong to `columns`
- * lanes in turn. bounds[i] is that of lane i % columns, for i up to columns +
+ * lanes in turn. thresholds[i] is that of lane i % columns, for i up to columns +
  * STRIP. Positions count through the runs as if they were adjacent, and so do the
  * bytes of `mask`, which may be NULL. A
  * run must have a strip to read. */
-V_KERNEL size_t filter_panel(const struct order *o, const struct runs *in, const char *bounds,
+V_KERNEL size_t filter_panel(const struct order *o, const struct runs *in, const char *thresholds,
                              size_t columns, const uint8_t *mask, uint32_t *found) {
     uint64_t masks[PANEL_STRIPS];
     uint32_t starts[PANEL_STRIPS];
     ASSERT(in->count * divide_up(in->length, STRIP) <= PANEL_STRIPS);
-    const size_t marked = BY_FORMAT(o, mark_panel_as, *in, bounds, columns, masks, starts);
+    const size_t marked = BY_FORMAT(o, mark_panel_as, *in, thresholds, columns, masks, starts);
     size_t count = 0;
     for (size_t i = 0; mask && i < marked; i++) masks[i] &= nonzero_bits(mask + starts[i]);
     for (size_t i = 0; i < marked; i++) count += list_bits(masks[i], starts[i], found + count);

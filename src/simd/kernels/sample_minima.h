@@ -1,4 +1,4 @@
-/* Folds a sample into the minima of groups, among which a bound is found. */
+/* Folds a sample into the minima of subsets, among which a threshold is found. */
 #ifndef CTOPK_KERNELS_SAMPLE_MINIMA_H
 #define CTOPK_KERNELS_SAMPLE_MINIMA_H
 
@@ -19,10 +19,10 @@ V_INLINE vec_t least_of_four(size_t w, bool is_float, const struct v_order *o, c
 }
 
 V_INLINE void fold_minima_as(size_t w, bool is_float, const struct order *o, struct runs in,
-                             size_t stacks, bool fresh, char *minima) {
-    const size_t step = ISA_SLOTS(w) * w, bytes = in.length * w, rounds = in.count / stacks;
+                             size_t per_round, bool fresh, char *minima) {
+    const size_t step = ISA_SLOTS(w) * w, bytes = in.length * w, rounds = in.count / per_round;
     const size_t last = bytes > step ? bytes - step : 0;
-    const ptrdiff_t round_stride = in.stride * (ptrdiff_t)stacks;
+    const ptrdiff_t round_stride = in.stride * (ptrdiff_t)per_round;
     const struct v_order vo = spread_order(w, o);
     for (size_t round = 0; round < rounds; round += 4, fresh = false) {
         /* Four rounds at a time; at the end, the last one stands in for those missing. */
@@ -30,9 +30,9 @@ V_INLINE void fold_minima_as(size_t w, bool is_float, const struct order *o, str
         const ptrdiff_t second = round_stride * (ptrdiff_t)min_size(more, 1);
         const ptrdiff_t third = round_stride * (ptrdiff_t)min_size(more, 2);
         const ptrdiff_t fourth = round_stride * (ptrdiff_t)min_size(more, 3);
-        for (size_t stack = 0; stack < stacks; stack++) {
-            const char *x = in.x + (ptrdiff_t)(round * stacks + stack) * in.stride;
-            char *out = minima + stack * bytes;
+        for (size_t turn = 0; turn < per_round; turn++) {
+            const char *x = in.x + (ptrdiff_t)(round * per_round + turn) * in.stride;
+            char *out = minima + turn * bytes;
             for (size_t i = 0; i < bytes; i += step) {
                 size_t at = min_size(i, last);
                 vec_t least = least_of_four(w, is_float, &vo, x + at, second, third, fourth);
@@ -42,12 +42,12 @@ V_INLINE void fold_minima_as(size_t w, bool is_float, const struct order *o, str
     }
 }
 
-/* Deals the runs in turn to `stacks` arrays of in.length loose keys, each of
+/* Scatters the runs in turn to `stacks` arrays of in.length loose keys, each of
  * which keeps its elementwise minima, starting anew if `fresh`. A run shorter
  * than a vector is read and written as a whole one, so it must be in scratch. */
-V_KERNEL void fold_minima(const struct order *o, const struct runs *in, size_t stacks, bool fresh,
-                          char *minima) {
-    BY_FORMAT(o, fold_minima_as, *in, stacks, fresh, minima);
+V_KERNEL void fold_minima(const struct order *o, const struct runs *in, size_t per_round,
+                          bool fresh, char *minima) {
+    BY_FORMAT(o, fold_minima_as, *in, per_round, fresh, minima);
 }
 
 #endif

@@ -1,8 +1,8 @@
 /* The filter for lanes that fit in the L1 cache, where a call for each
  * step would cost more than the steps do.
  *
- * One pass copies a lane's loose keys to scratch and folds them into groups, by
- * index modulo their number. The k-th best group minimum admits at least k keys
+ * One pass copies a lane's loose keys to scratch and folds them into subsets, by
+ * index modulo their number. The k-th best subset minimum admits at least k keys
  * and seldom many more. Only the copy is read after that, so nothing can fall short. */
 #ifndef CTOPK_KERNELS_SIEVE_H
 #define CTOPK_KERNELS_SIEVE_H
@@ -11,9 +11,9 @@
 #include "introselect.h"
 
 V_INLINE void copy_and_fold(size_t w, bool is_float, const struct v_order *o, const char *x,
-                            size_t n, ptrdiff_t ahead, size_t groups, char *copy, char *minima) {
-    const size_t step = ISA_SLOTS(w) * w, row = groups * w, kw = max_size(w, 4);
-    ASSERT(groups % (2 * ISA_SLOTS(w)) == 0 && groups <= n);
+                            size_t n, ptrdiff_t ahead, size_t subsets, char *copy, char *minima) {
+    const size_t step = ISA_SLOTS(w) * w, row = subsets * w, kw = max_size(w, 4);
+    ASSERT(subsets % (2 * ISA_SLOTS(w)) == 0 && subsets <= n);
     for (size_t column = 0; column < row; column += 2 * step) {
         vec_t least[2] = {v_set(w, int_max(w)), v_set(w, int_max(w))};
         for (size_t at = column; at + 2 * step <= n * w; at += row) {
@@ -33,10 +33,10 @@ V_INLINE void copy_and_fold(size_t w, bool is_float, const struct v_order *o, co
         v_store(w, copy + end + j * step, loose_keys(w, is_float, o, x + end + j * step));
 }
 
-/* The k-th best of the minima, after folding `count` of them down to `groups`. */
-V_INLINE int64_t sieve_bound(size_t kw, char *minima, size_t count, size_t groups, size_t k,
-                             size_t most) {
-    for (; count >= 2 * groups; count /= 2) {
+/* The k-th best of the minima, after folding `count` of them down to `subsets`. */
+V_INLINE int64_t sieve_threshold(size_t kw, char *minima, size_t count, size_t subsets, size_t k,
+                                 size_t most) {
+    for (; count >= 2 * subsets; count /= 2) {
         for (size_t i = 0; i < count / 2 * kw; i += ISA_SLOTS(kw) * kw)
             v_store(kw, minima + i,
                     v_min(kw, v_load(kw, minima + i), v_load(kw, minima + count / 2 * kw + i)));
@@ -45,30 +45,30 @@ V_INLINE int64_t sieve_bound(size_t kw, char *minima, size_t count, size_t group
                              : find_kth(kw, minima, count, &k, most, minima);
 }
 
-/* Which of the n copied keys in the strip at `start` the bound admits. */
-V_INLINE uint64_t sieve_bits(size_t w, const char *copy, size_t start, size_t n, vec_t bound) {
+/* Which of the n copied keys in the strip at `start` the threshold admits. */
+V_INLINE uint64_t sieve_bits(size_t w, const char *copy, size_t start, size_t n, vec_t threshold) {
     const struct v_order same = {v_set(w, 0), v_set(w, 0), v_set(w, 0), v_set(w, 0), v_set(w, 0)};
-    const uint64_t bits = admitted_bits(w, false, &same, copy + start * w, false, NULL, bound);
+    const uint64_t bits = admitted_bits(w, false, &same, copy + start * w, false, NULL, threshold);
     return start + STRIP <= n ? bits : bits & low_bits(n - start);
 }
 
 V_INLINE void sieve_lanes_as(size_t w, bool is_float, const struct order *o, struct runs in,
                              struct sieve s) {
     const size_t kw = max_size(w, 4), n = in.length;
-    const size_t folded = round_up(s.groups, 2 * ISA_SLOTS(w));
+    const size_t folded = round_up(s.subsets, 2 * ISA_SLOTS(w));
     const struct v_order vo = spread_order(w, o);
     for (size_t lane = 0; lane < in.count; lane++) {
         char *keys = s.first.keys + lane * s.pitch * kw;
         uint32_t *indices = s.first.indices + lane * s.pitch;
         copy_and_fold(w, is_float, &vo, in.x + (ptrdiff_t)lane * in.stride, n, in.ahead, folded,
                       s.copy, s.minima);
-        const int64_t kth = sieve_bound(kw, s.minima, folded, s.groups, s.k, s.most),
-                      bound = bound_through(o, kth);
+        const int64_t kth = sieve_threshold(kw, s.minima, folded, s.subsets, s.k, s.most),
+                      threshold = threshold_through(o, kth);
         size_t count = 0, start = 0;
         for (; start < n && count < s.flood; start += STRIP)
-            count += list_bits(sieve_bits(w, s.copy, start, n, v_set(w, bound)), (uint32_t)start,
-                               indices + count);
-        /* With k held, keys that only tie with the bound can no longer win. */
+            count += list_bits(sieve_bits(w, s.copy, start, n, v_set(w, threshold)),
+                               (uint32_t)start, indices + count);
+        /* With k held, keys that only tie with the threshold can no longer win. */
         const int64_t worst = merge_key(o, kth);
         if (start < n) TRACE(shortcut, SHORTCUT_SIEVE_FLOOD);
         for (; start < n && worst > o->floor; start += STRIP)

@@ -17,8 +17,7 @@ struct v_centre {
 };
 
 V_INLINE struct v_centre spread_centre(size_t w, const struct order *o) {
-    const int64_t infinity = o->padding & int_max(w);
-    const int64_t nan = infinity | ((int_max(w) - infinity) / 2 + 1);
+    const int64_t infinity = infinity_bits(w, o), nan = quiet_nan_bits(w, o);
     const struct v_centre c = {v_set(w, o->is_float ? o->flip & int_min(w) : o->flip),
                                v_set(w, o->offset), v_set(w, infinity),
                                v_set(w, o->offset > 0 ? -nan : nan)};
@@ -54,7 +53,7 @@ V_INLINE void centre_rows_as(size_t w, bool is_float, const struct order *o, con
 }
 
 /* From rows of loose keys, `pitch` bytes apart, to rows of centred ones. Rows that lie apart are
- * leaders, and it prefetches those of a later group. */
+ * leaders, and it prefetches those of a later gang. */
 V_KERNEL void centre_rows(const struct order *o, const char *loose, size_t pitch, size_t count,
                           char *keys) {
     BY_WIDE_FORMAT(o, centre_rows_as, loose, pitch, count, keys);
@@ -76,8 +75,8 @@ V_INLINE void turn_rows(size_t w, const char *const *lanes, size_t row, vec_t *r
         v_load_columns(w, lanes, (row + i) * w, rows + i);
 }
 
-V_INLINE void load_group_as(size_t w, bool is_float, const struct order *o, struct lanes in,
-                            const char *x, char *keys) {
+V_INLINE void load_gang_as(size_t w, bool is_float, const struct order *o, struct lanes in,
+                           const char *x, char *keys) {
     const size_t slots = ISA_SLOTS(w), pitch = ISA_SLOTS(4) * w;
     const struct v_centre c = spread_centre(w, o);
     struct trickle next = start_trickle(x, in.ahead, in.across, in.n * w);
@@ -106,9 +105,9 @@ V_INLINE void load_group_as(size_t w, bool is_float, const struct order *o, stru
     }
 }
 
-/* Writes a row of keys for each element of the group of lanes that starts at x. */
-V_APART void load_group(const struct order *o, const struct lanes *in, const char *x, char *keys) {
-    BY_WIDE_FORMAT(o, load_group_as, *in, x, keys);
+/* Writes a row of keys for each element of the gang of lanes that starts at x. */
+V_APART void load_gang(const struct order *o, const struct lanes *in, const char *x, char *keys) {
+    BY_WIDE_FORMAT(o, load_gang_as, *in, x, keys);
 }
 
 #endif

@@ -37,13 +37,20 @@ V_KERNEL void sort_few(size_t w, const struct records *r, bool positions) {
     BY_KEY_WIDTH(w, sort_few_as, *r, positions);
 }
 
-V_INLINE bool order_if_monotonic_as(size_t w, struct records *sorted, bool positions) {
+V_INLINE bool are_monotonic_as(size_t w, const char *keys, size_t count) {
+    return is_monotonic(w, keys, count, false) || is_monotonic(w, keys, count, true);
+}
+
+/* Do more than RANK_MAX keys never fall, or else never rise? */
+V_KERNEL bool are_monotonic(size_t w, const char *keys, size_t count) {
+    ASSERT(count > RANK_MAX);
+    return BY_KEY_WIDTH(w, are_monotonic_as, keys, count);
+}
+
+V_INLINE void sort_monotonic_as(size_t w, struct records *sorted, bool positions) {
     const struct records r = *sorted;
-    const bool rising = is_monotonic(w, r.keys, r.count, false);
-    if (!rising && !is_monotonic(w, r.keys, r.count, true)) return false;
-    TRACE(sort, SORT_MONOTONIC);
     if (positions) fill_with_positions(r.indices, r.count);
-    if (rising) return true;
+    if (load_int(w, r.keys) <= load_int(w, r.keys + (r.count - 1) * w)) return;
     sorted->keys = NULL;
     /* Equal keys are reversed twice, so they keep their order. */
     for (size_t start = 0, i = 1; i <= r.count; i++) {
@@ -52,14 +59,11 @@ V_INLINE bool order_if_monotonic_as(size_t w, struct records *sorted, bool posit
         start = i;
     }
     reverse_indices(r.indices, r.count);
-    return true;
 }
 
-/* Sorts more than RANK_MAX records if their keys never fall or never rise.
- * Sets r->keys to NULL if that leaves them out of order. */
-V_KERNEL bool order_if_monotonic(size_t w, struct records *r, bool positions) {
-    ASSERT(r->count > RANK_MAX);
-    return BY_KEY_WIDTH(w, order_if_monotonic_as, r, positions);
+/* Sorts records whose keys are monotonic. Sets r->keys to NULL if that leaves them out of order. */
+V_KERNEL void sort_monotonic(size_t w, struct records *r, bool positions) {
+    BY_KEY_WIDTH(w, sort_monotonic_as, r, positions);
 }
 
 /* sort_few() for records that have no slack. */
@@ -72,17 +76,19 @@ V_INLINE void sort_few_alone(size_t w, struct records r, bool positions) {
     memcpy(r.indices, indices, r.count * sizeof *indices);
 }
 
-/* Dealing a word costs the same on any back end, while the network is as fast as it is wide. */
+/* Scattering a word costs the same on any back end, while the network is as fast as it is wide. */
 V_INLINE size_t word_bins(size_t count) {
     const size_t slots = ISA_SLOTS(4), bin = slots > 1 ? 24 * slots : INSERTED_WORDS;
     if (count <= (slots > 1 ? NETWORK_MOST / KEY_SLOTS * slots : SAMPLED_KEYS)) return 1;
     return min_size(max_size(count / bin, LEAST_BUCKETS), RADIX_BINS);
 }
 
-/* Counts the records into the bins of a scale, and chooses among the methods that need one. Leaves
- * in s->counts where each bin begins. */
+/* Chooses the method. For any but the first two it fits a radix to the keys, and if that has
+ * several bins it counts the records into them, and leaves in s->counts where each bin begins. */
 V_INLINE enum sort_method choose_sort(size_t w, const struct sorter *s, struct records r,
                                       bool positions, struct radix *radix) {
+    if (r.count <= RANK_MAX) return SORT_FEW;
+    if (are_monotonic(w, r.keys, r.count)) return SORT_MONOTONIC;
     const bool few = r.count <= most_words(positions),
                borrows = !few && may_borrow(w, s, positions, r.count);
     const struct key_range range =
@@ -95,7 +101,7 @@ V_INLINE enum sort_method choose_sort(size_t w, const struct sorter *s, struct r
     count_bins(w, radix, r.keys, r.count, s->counts);
     /* Words that stay undecided send the sort back to keys that have left the cache. */
     const bool lumpy = r.count > FETCHED_MOST && are_lumpy(s->counts, radix->bins, r.count);
-    const struct crowding crowding = add_up(s->counts, radix->bins, NETWORK_MOST);
+    const struct crowding crowding = prefix_sum(s->counts, radix->bins, NETWORK_MOST);
     if (finishes_sort(radix)) return SORT_COUNTING;
     if (few && !lumpy && !crowding.records) return SORT_BINNED_WORDS;
     if (lumpy) TRACE(shortcut, SHORTCUT_LUMPY);
@@ -106,9 +112,9 @@ V_KERNEL void stable_sort(size_t w, const struct sorter *s, struct records r, bo
                           size_t k, char *spare);
 
 /* Sorts and delivers the buckets of bins [first, end), unless it is called off. */
-V_KERNEL void sort_pairs(size_t w, const struct sorter *s, const struct pairs *dealt, size_t first,
-                         size_t end) {
-    const struct pairs p = *dealt;
+V_KERNEL void sort_pairs(size_t w, const struct sorter *s, const struct pairs *scattered,
+                         size_t first, size_t end) {
+    const struct pairs p = *scattered;
     const bool wide = IS_WIDTH(KEY_WIDTHS, w, 8);
     for (size_t i = first, start = i ? p.ends[i - 1] : 0; i < end; start = p.ends[i++]) {
         const struct records bucket = {wide ? p.spare + 2 * NETWORK_MOST * 4 : p.keys, p.indices,
@@ -118,8 +124,8 @@ V_KERNEL void sort_pairs(size_t w, const struct sorter *s, const struct pairs *d
         char *const pairs = p.at + start * 8;
         const unsigned position_bits = bit_length(bucket.count - 1);
         struct wording by = {1u << 31, (uint32_t)low_bits(position_bits), 0};
-        s->outlet->first = bucket.indices;
-        s->outlet->first_rank = start;
+        s->sink->first = bucket.indices;
+        s->sink->first_rank = start;
         if (wide ? bucket.count > NETWORK_MOST
                  : p.lumpy || !makes_exact_words(p.radix, i, bucket.count)) {
             part_pairs(pairs, p.last, bucket, by, NULL);
@@ -132,7 +138,7 @@ V_KERNEL void sort_pairs(size_t w, const struct sorter *s, const struct pairs *d
         TRACE(shortcut, SHORTCUT_WORDS_FROM_PAIRS);
         if (!wide) {
             const uint32_t key = (uint32_t)load_int(4, pairs + 4);
-            by.base = key - (mark_of(p.radix, key - (uint32_t)p.radix->low) &
+            by.base = key - (normalize(p.radix, key - (uint32_t)p.radix->low) &
                              (uint32_t)low_bits(p.radix->shift));
             by.shift = 32 - p.radix->shift;
         }
@@ -148,9 +154,15 @@ V_INLINE void sort_on_loan(size_t w, const struct sorter *s, const struct radix 
     const struct pairs p = {loan,  radix,  s->ends,   last_index(r, positions),
                             lumpy, r.keys, r.indices, spare};
     const struct records from = {r.keys, positions ? NULL : r.indices, r.count};
-    deal_pairs(w, radix, s->counts, from, 0, loan);
+    scatter_pairs(w, radix, s->counts, from, 0, loan);
     memcpy(s->ends, s->counts, radix->bins * sizeof *s->ends);
     sort_pairs(w, s, &p, 0, radix->bins);
+}
+
+/* Writes the size of each bucket that is not empty over the first of its old keys. */
+V_INLINE void note_bucket_sizes(size_t w, const uint32_t *ends, size_t bins, char *keys) {
+    for (size_t i = 0, start = 0; i < bins; start = ends[i++])
+        if (ends[i] > start) store_int(4, keys + start * w, (int64_t)(ends[i] - start));
 }
 
 /* Delivers at least the first k records and returns true. Or else splits them: their keys are then
@@ -159,35 +171,35 @@ V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, 
                             size_t k, char *spare) {
     const struct records keyless = {NULL, r.indices, r.count};
     struct radix radix;
-    if (r.count <= RANK_MAX) {
-        sort_few_alone(w, r, positions);
-        deliver(s->outlet, keyless);
-        return true;
-    }
-    if (order_if_monotonic(w, &r, positions)) {
-        deliver(s->outlet, r);
-        return true;
-    }
     const enum sort_method method = choose_sort(w, s, r, positions, &radix);
-    char *const loan = s->outlet ? s->outlet->loan : NULL;
+    char *const loan = s->sink ? s->sink->loan : NULL;
     TRACE(sort, method);
-    if (loan) s->outlet->loan = NULL; /* only the first split can use it */
+    if (loan) s->sink->loan = NULL; /* only the first split can use it */
     switch (method) {
+    case SORT_FEW:
+        sort_few_alone(w, r, positions);
+        deliver(s->sink, keyless);
+        break;
+    case SORT_MONOTONIC:
+        sort_monotonic(w, &r, positions);
+        deliver(s->sink, r);
+        break;
     case SORT_WORDS:
-    case SORT_BINNED_WORDS: sort_as_words(w, s, &radix, r, positions, k, spare); return true;
+    case SORT_BINNED_WORDS: sort_as_words(w, s, &radix, r, positions, k, spare); break;
     case SORT_PAIRS:
     case SORT_LUMPY_PAIRS:
         sort_on_loan(w, s, &radix, r, positions, method == SORT_LUMPY_PAIRS, spare, loan);
-        return true;
-    default: split_records(w, s, &radix, r, positions, spare);
+        break;
+    case SORT_COUNTING:
+        split_records(w, s, &radix, r, positions, spare);
+        deliver(s->sink, keyless);
+        break;
+    case SORT_SPLIT:
+        split_records(w, s, &radix, r, positions, spare);
+        note_bucket_sizes(w, s->counts, radix.bins, r.keys);
+        return false;
     }
-    if (method == SORT_COUNTING) {
-        deliver(s->outlet, keyless);
-        return true;
-    }
-    for (size_t i = 0, start = 0; i < radix.bins; start = s->counts[i++])
-        if (s->counts[i] > start) store_int(4, r.keys + start * w, (int64_t)(s->counts[i] - start));
-    return false;
+    return true;
 }
 
 /* Delivers at least the first k records in order. `spare` has room for the keys, and is aligned

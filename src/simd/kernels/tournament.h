@@ -1,20 +1,20 @@
-/* Ranks contiguous lanes a group at a time, in two rounds.
+/* Ranks contiguous lanes a gang at a time, in two rounds.
  *
  * The best k elements of a lane lie in the k blocks whose minima are the best, or after the last
- * whole block, and are no worse than the k-th of those minima. So the first round finds that bound
- * for all lanes of the group at once, and the second ranks what passes it in those k blocks, which
- * is seldom many more than k. Nothing is guessed, so nothing has to be done again. */
+ * whole block, and are no worse than the k-th of those minima. So the first round finds that
+ * threshold for all lanes of the gang at once, and the second ranks what passes it in those k
+ * blocks, which is seldom many more than k. Nothing is guessed, so nothing has to be done again. */
 #ifndef CTOPK_KERNELS_TOURNAMENT_H
 #define CTOPK_KERNELS_TOURNAMENT_H
 
 #include "gang_minima.h"
 #include "columns.h"
 
-/* The outcome of a group's first round, with an entry for each lane. */
+/* The outcome of a gang's first round, with an entry for each lane. */
 struct winners {
     char least[ISA_SLOTS(4) * 8], kth[ISA_SLOTS(4) * 8]; /* of the minima */
-    char bounds[ISA_SLOTS(4) * 8];
-    bool by_bets;
+    char thresholds[ISA_SLOTS(4) * 8];
+    bool by_bits;
     uint64_t beaten[ISA_SLOTS(4)]; /* all blocks but the best, if k is above REGISTER_ROWS */
     uint64_t blocks[ISA_SLOTS(4)]; /* k bits are set; for k = 1, it is the number of the block */
 };
@@ -26,7 +26,7 @@ V_INLINE void rank_minima_as(size_t w, const struct order *o, const struct tourn
     const size_t count = t->blocks.count, k = t->k;
     char *const minima = t->blocks.minima;
     if (k > REGISTER_ROWS && w == 4) { /* keys that are as narrow as words need no rows' numbers */
-        const size_t run = sorted_run(count, k), rows = quotient(count + run - 1, run) * run;
+        const size_t run = network_run(count, k), rows = quotient(count + run - 1, run) * run;
         uint32_t *const words = t->columns->words;
         for (size_t i = 0; i < count; i++)
             v_store(4, words + i * slots, v_load_once(4, minima + i * pitch));
@@ -63,8 +63,8 @@ V_INLINE void rank_minima_as(size_t w, const struct order *o, const struct tourn
     }
 }
 
-/* bound_through() for a vector of exact keys. */
-V_INLINE vec_t bounds_through(size_t w, bool is_float, const struct v_order *o, vec_t keys) {
+/* threshold_through() for a vector of exact keys. */
+V_INLINE vec_t thresholds_through(size_t w, bool is_float, const struct v_order *o, vec_t keys) {
     if (!is_float) return keys;
     const vec_t is_zero = v_equal(w, keys, v_sub(w, o->offset, v_set(w, 1)));
     return v_select(v_equal(w, keys, o->ceiling), v_set(w, int_max(w)), v_sub(w, keys, is_zero));
@@ -94,8 +94,8 @@ V_INLINE void mark_blocks(size_t w, bool above, const char *minima, size_t count
     }
 }
 
-/* Chooses the blocks whose minima are within won->bounds. Where those are more than k, it keeps the
- * first of those from `tied` on, or returns false if that is NULL. */
+/* Chooses the blocks whose minima are within won->thresholds. Where those are more than k, it keeps
+ * the first of those from `tied` on, or returns false if that is NULL. */
 V_INLINE bool choose_blocks_as(size_t w, const struct tournament *t, const char *tied,
                                struct winners *won) {
     const size_t count = t->blocks.count, pitch = ISA_SLOTS(4) * w;
@@ -104,11 +104,11 @@ V_INLINE bool choose_blocks_as(size_t w, const struct tournament *t, const char 
     if (t->k == 1) {
         vec_t repeats = v_set(w, 0);
         for (size_t at = 0; at < pitch; at += ISA_SLOTS(w) * w) {
-            const vec_t bound = v_load(w, won->bounds + at);
+            const vec_t threshold = v_load(w, won->thresholds + at);
             vec_t first = v_set(w, 0), none = v_set(w, -1), losers = v_set(w, (int64_t)count - 1);
             for (size_t i = 0; i < count; i++) {
                 const vec_t loses =
-                    v_less(w, bound, v_load_once(w, t->blocks.minima + i * pitch + at));
+                    v_less(w, threshold, v_load_once(w, t->blocks.minima + i * pitch + at));
                 none = v_and(none, loses);
                 first = v_sub(w, first, none);
                 losers = v_add(w, losers, loses);
@@ -120,7 +120,7 @@ V_INLINE bool choose_blocks_as(size_t w, const struct tournament *t, const char 
     }
     if (t->k > REGISTER_ROWS)
         mark_blocks(w, true, t->blocks.minima, count, won->least, won->beaten);
-    mark_blocks(w, true, t->blocks.minima, count, won->bounds, won->blocks);
+    mark_blocks(w, true, t->blocks.minima, count, won->thresholds, won->blocks);
     UNROLL for (size_t i = 0; i < ISA_SLOTS(4); i++) total +=
         count_bits(won->blocks[i] ^= low_bits(count));
     if (total == ISA_SLOTS(4) * t->k) return true;
@@ -147,54 +147,54 @@ V_APART void rank_minima(const struct order *o, const struct tournament *t, stru
 /* The bets of a sign are the keys of its elements, less the offset. Those of the other sign lie
  * beyond zero, in the wrong order. So the bet is won if the k best lie on its side of zero, and
  * there between the infinity and that zero which comes second among the keys. */
-V_INLINE bool win_by_bets(size_t w, const struct order *o, const struct lanes *in, const char *x,
+V_INLINE bool win_by_sign(size_t w, const struct order *o, const struct lanes *in, const char *x,
                           const struct tournament *t, struct winners *won) {
     const struct order plain = {.width = w};
     const bool leads = t->bet->negative == !o->flip; /* is it the better sign? */
-    const int64_t infinity = (o->padding & int_max(w)) - w / 8;
+    const int64_t infinity = infinity_bits(w, o) - w / 8;
     const vec_t lowest = v_set(w, leads ? ~infinity : 0), highest = v_set(w, leads ? -2 : infinity);
     vec_t lost = v_set(w, 0);
-    if (!fold_bets(o, t->bet->negative, in, x, &t->blocks)) return false;
+    if (!fold_by_sign(o, t->bet->negative, in, x, &t->blocks)) return false;
     rank_minima(&plain, t, won);
     UNROLL for (size_t at = 0; at < ISA_SLOTS(4) * w; at += ISA_SLOTS(w) * w) {
         const vec_t kth = v_or(v_load(w, won->kth + at), v_set(w, w == 8 ? UINT32_MAX : 0));
         lost = v_or(lost,
                     v_or(v_less(w, v_load(w, won->least + at), lowest), v_less(w, highest, kth)));
-        v_store(w, won->bounds + at, kth);
+        v_store(w, won->thresholds + at, kth);
     }
     if (v_any(lost) || !choose_blocks(w, t, w == 4 ? won->kth : NULL, won)) return false;
-    UNROLL for (size_t at = 0; at < ISA_SLOTS(4) * w; at += ISA_SLOTS(w) * w)
-        v_store(w, won->bounds + at, v_add(w, v_load(w, won->bounds + at), v_set(w, o->offset)));
-    TRACE(shortcut, SHORTCUT_GROUP_BET);
+    UNROLL for (size_t at = 0; at < ISA_SLOTS(4) * w; at += ISA_SLOTS(w) * w) v_store(
+        w, won->thresholds + at, v_add(w, v_load(w, won->thresholds + at), v_set(w, o->offset)));
+    TRACE(shortcut, SHORTCUT_GANG_BET);
     return true;
 }
 
 V_INLINE void first_round_as(size_t w, bool is_float, const struct order *o, const struct lanes *in,
                              const char *x, const struct tournament *t, struct winners *won) {
-    won->by_bets = true;
-    if (is_float && places_bet(t->bet) && settle_bet(t->bet, win_by_bets(w, o, in, x, t, won)))
+    won->by_bits = true;
+    if (is_float && places_bet(t->bet) && settle_bet(t->bet, win_by_sign(w, o, in, x, t, won)))
         return;
-    won->by_bets = false;
+    won->by_bits = false;
     char tied[ISA_SLOTS(4) * 8] = {0}; /* the least keys that tie with the k-th */
     fold_keys(o, in, x, &t->blocks);
     rank_minima(o, t, won);
     const struct v_order vo = spread_order(w, o);
     UNROLL for (size_t at = 0; at < ISA_SLOTS(4) * w; at += ISA_SLOTS(w) * w) {
         const vec_t kth = exact_keys(w, is_float, &vo, v_load(w, won->kth + at));
-        v_store(w, won->bounds + at, bounds_through(w, is_float, &vo, kth));
+        v_store(w, won->thresholds + at, thresholds_through(w, is_float, &vo, kth));
         v_store(w, tied + at, v_select(v_equal(w, kth, vo.floor), v_set(w, int_min(w)), kth));
     }
     choose_blocks(w, t, tied, won);
     t->bet->negative = element_of(o, load_int(w, won->kth)) < 0;
 }
 
-/* Appends the elements of the vector at `index` that are within a bound, and among the `wanted`,
- * to a list of `count`. Returns its new length. */
-V_INLINE size_t append_passing(size_t w, const struct v_order *o, vec_t bound, const char *lane,
+/* Appends the elements of the vector at `index` that are within a threshold, and among the
+ * `wanted`, to a list of `count`. Returns its new length. */
+V_INLINE size_t append_passing(size_t w, const struct v_order *o, vec_t threshold, const char *lane,
                                size_t index, uint32_t wanted, char *elements, uint32_t *indices,
                                size_t count) {
     const vec_t v = v_load(w, lane + index * w);
-    const uint32_t bits = ~v_bits(w, v_less(w, bound, loose_keys_of(w, true, o, v))) & wanted;
+    const uint32_t bits = ~v_bits(w, v_less(w, threshold, loose_keys_of(w, true, o, v))) & wanted;
     const vec_t kept = v_compress(w, v, bits), slots = v_chosen(bits);
     v_store(w, elements + count * w, kept);
     v_store(4, indices + count, v_add(4, slots, v_set(4, (int64_t)index)));
@@ -202,17 +202,17 @@ V_INLINE size_t append_passing(size_t w, const struct v_order *o, vec_t bound, c
 }
 
 /* In a trend, nearly all elements of the k blocks would pass. But then the worst of the best block
- * is a closer bound, if that is made long enough to hold k. */
-V_INLINE vec_t tighten_bound(size_t w, bool is_float, const struct v_order *o, vec_t bound,
-                             const char *lane, size_t n, size_t k, size_t start, size_t block) {
+ * is a closer threshold, if that is made long enough to hold k. */
+V_INLINE vec_t tighten_threshold(size_t w, bool is_float, const struct v_order *o, vec_t threshold,
+                                 const char *lane, size_t n, size_t k, size_t start, size_t block) {
     const size_t slots = ISA_SLOTS(w), length = max_size(block, round_up(k, slots));
     vec_t worst = v_set(w, int_min(w));
     for (size_t at = min_size(start, n - length), end = at + length; at < end; at += slots)
         worst = v_max(w, worst, loose_keys(w, true, o, lane + at * w));
-    if (v_any(v_less(w, bound, worst))) return bound;
+    if (v_any(v_less(w, threshold, worst))) return threshold;
     TRACE(shortcut, SHORTCUT_TREND);
     worst = v_xor(spread_least(w, v_xor(worst, v_set(w, -1))), v_set(w, -1));
-    return bounds_through(w, is_float, o, exact_keys(w, is_float, o, worst));
+    return thresholds_through(w, is_float, o, exact_keys(w, is_float, o, worst));
 }
 
 /* Lists each lane's finalists, and writes them as rows of keys. Returns the number of rows. The
@@ -226,13 +226,14 @@ V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct 
     const struct v_order vo = spread_order(w, o);
     size_t counts[ISA_SLOTS(4)], rows = max_size(t.k, TURNED_ROWS);
     const ptrdiff_t across = in->across;
-    struct rest rest = rest_of_group(w, in, first);
+    struct rest rest = rest_of_gang(w, in, first);
     for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
         const char *x = first + (ptrdiff_t)lane * across;
         prefetch_rest(&rest, n * w / 2);
-        vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
+        vec_t threshold = v_set(w, load_int(w, won->thresholds + lane * w));
         if (t.k > REGISTER_ROWS)
-            bound = tighten_bound(w, o->is_float, &vo, bound, x, n, t.k,
+            threshold =
+                tighten_threshold(w, o->is_float, &vo, threshold, x, n, t.k,
                                   v_lowest(~won->beaten[lane]) * t.blocks.length, t.blocks.length);
         char *elements = t.finalists + lane * t.pitch * w;
         uint32_t *indices = t.indices + lane * t.pitch;
@@ -240,22 +241,22 @@ V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct 
         uint64_t left = won->blocks[lane];
         if (t.blocks.length == slots) /* such blocks are common, and too short for a flood */
             for (; left; left &= left - 1)
-                count = append_passing(w, &vo, bound, x, first_bit(left) * slots, all, elements,
+                count = append_passing(w, &vo, threshold, x, first_bit(left) * slots, all, elements,
                                        indices, count);
         for (; left; left &= left - 1) {
             size_t at = first_bit(left) * t.blocks.length;
             const size_t end = at + t.blocks.length;
-            do count = append_passing(w, &vo, bound, x, at, all, elements, indices, count);
+            do count = append_passing(w, &vo, threshold, x, at, all, elements, indices, count);
             while ((at += slots) < end);
             if (count < flood) continue;
             /* With k listed, later ties cannot win. */
-            const int64_t worst = merge_key(o, v_first(w, bound));
-            bound = v_set(w, worst - (worst > o->floor));
+            const int64_t worst = merge_key(o, v_first(w, threshold));
+            threshold = v_set(w, worst - (worst > o->floor));
             flood = SIZE_MAX;
         }
         for (size_t next = t.blocks.count * t.blocks.length; next < n; next += slots) {
             const size_t at = min_size(next, n - slots);
-            count = append_passing(w, &vo, bound, x, at, all << (next - at) & all, elements,
+            count = append_passing(w, &vo, threshold, x, at, all << (next - at) & all, elements,
                                    indices, count);
         }
         rows = max_size(rows, counts[lane] = count);
@@ -263,8 +264,8 @@ V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct 
     /* Shorter lists are filled up with an element that loses its ties. It takes a place only if
      * another thread has changed the input. */
     for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
-        const vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
-        const vec_t filler = elements_of(w, true, &vo, bound);
+        const vec_t threshold = v_set(w, load_int(w, won->thresholds + lane * w));
+        const vec_t filler = elements_of(w, true, &vo, threshold);
         size_t at = lane * t.pitch + counts[lane];
         do {
             v_store(w, t.finalists + at * w, filler);
@@ -273,7 +274,7 @@ V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct 
     }
     const struct lanes finalists = {
         t.finalists, ISA_SLOTS(4), rows, (ptrdiff_t)w, (ptrdiff_t)(t.pitch * w), 0};
-    load_group(o, &finalists, t.finalists, t.columns->keys);
+    load_gang(o, &finalists, t.finalists, t.columns->keys);
     return rows;
 }
 
@@ -282,40 +283,40 @@ V_APART size_t load_finalists(const struct order *o, const struct lanes *in, con
     return BY_KEY_WIDTH(o->width, load_finalists_as, o, in, x, t, won);
 }
 
-/* Among BEST_LEAST_N elements. It is the last if another thread has overwritten it. */
+/* Among ARGMIN_LEAST_N elements. It is the last if another thread has overwritten it. */
 V_INLINE size_t first_equal(size_t w, const char *x, vec_t element) {
-    vec_t equal[BEST_LEAST_N];
-    UNROLL for (size_t j = 0; j < BEST_LEAST_N / ISA_SLOTS(w); j++) equal[j] =
+    vec_t equal[ARGMIN_LEAST_N];
+    UNROLL for (size_t j = 0; j < ARGMIN_LEAST_N / ISA_SLOTS(w); j++) equal[j] =
         v_equal(w, v_load_once(w, x + j * ISA_SLOTS(w) * w), element);
     return first_bit(v_bits32(w, equal) | 1u << 31);
 }
 
-/* For k = 1 the second round searches the winning block. The group starts at lane `first`. */
+/* For k = 1 the second round searches the winning block. The gang starts at lane `first`. */
 V_INLINE void search_winners_as(size_t w, bool is_float, const struct order *o, struct lanes in,
                                 size_t first, const struct winners *won, struct outputs out) {
     const struct v_order vo = spread_order(w, o);
     const char *const x = in.x + (ptrdiff_t)first * in.across;
-    const bool literal = !is_float || (w == 4 && won->by_bets); /* only equal bits tie */
-    struct rest rest = rest_of_group(w, &in, x);
+    const bool literal = !is_float || (w == 4 && won->by_bits); /* only equal bits tie */
+    struct rest rest = rest_of_gang(w, &in, x);
     for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
-        const struct leg leg = {.x = x + (ptrdiff_t)lane * in.across, .step = (ptrdiff_t)w};
+        const struct chunk chunk = {.x = x + (ptrdiff_t)lane * in.across, .step = (ptrdiff_t)w};
         const size_t start =
-            min_size((size_t)won->blocks[lane] * BEST_LEAST_N, in.n - BEST_LEAST_N);
-        vec_t bound = v_set(w, load_int(w, won->bounds + lane * w));
+            min_size((size_t)won->blocks[lane] * ARGMIN_LEAST_N, in.n - ARGMIN_LEAST_N);
+        vec_t threshold = v_set(w, load_int(w, won->thresholds + lane * w));
         prefetch_rest(&rest, in.n * w / 2);
         if (is_float && w == 8) { /* a bet has left the lower half open */
-            bound = least_key(w, true, &vo, leg.x + start * w, NULL, false, BEST_LEAST_N);
-            bound = bounds_through(w, true, &vo, spread_least(w, bound));
+            threshold = least_key(w, true, &vo, chunk.x + start * w, NULL, false, ARGMIN_LEAST_N);
+            threshold = thresholds_through(w, true, &vo, spread_least(w, threshold));
         }
         const size_t best =
-            literal
-                ? start + first_equal(w, leg.x + start * w, elements_of(w, is_float, &vo, bound))
-                : search_block(w, is_float, &vo, &leg, start, BEST_LEAST_N, bound);
-        if (out.outflow == OUTFLOW_RANKING) {
+            literal ? start + first_equal(w, chunk.x + start * w,
+                                          elements_of(w, is_float, &vo, threshold))
+                    : search_block(w, is_float, &vo, &chunk, start, ARGMIN_LEAST_N, threshold);
+        if (out.destination == TO_RANKING) {
             out.ranking.at[first + lane] = (uint32_t)best;
             continue;
         }
-        memcpy(out.values + (first + lane) * w, leg.x + best * w, w);
+        memcpy(out.values + (first + lane) * w, chunk.x + best * w, w);
         store_int(8, out.indices + (first + lane) * 8, (int64_t)best);
     }
 }
@@ -350,7 +351,7 @@ V_INLINE void write_finalists(size_t w, bool dense, const struct tournament *t,
 
 /* Finds the best k of each lane. A ranking goes lane after lane, and outputs must be dense. There
  * are from k to MOST_BLOCKS blocks, each a whole number of vectors; but for k = 1, as many of
- * BEST_LEAST_N as cover the lane. */
+ * ARGMIN_LEAST_N as cover the lane. */
 V_KERNEL void hold_tournament(const struct order *o, const struct lanes *in,
                               const struct tournament *t, const struct outputs *out) {
     const size_t slots = ISA_SLOTS(4), k = t->k;
@@ -366,7 +367,7 @@ V_KERNEL void hold_tournament(const struct order *o, const struct lanes *in,
             continue;
         }
         rank_columns(o->width, t->columns, load_finalists(o, in, x, t, &won), k);
-        if (out->outflow == OUTFLOW_DENSE)
+        if (out->destination == TO_DENSE_LANES)
             BY_KEY_WIDTH(o->width, write_finalists, true, t, out, first);
         else
             write_finalists(4, false, t, out, first);

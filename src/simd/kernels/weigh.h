@@ -10,13 +10,14 @@
 V_INLINE vec_t fixed_logits(size_t w, bool plain, const struct scale *s, vec_t keys) {
     const vec_t zero = v_set(w, 0), centred = v_sub(w, keys, v_set(w, s->offset));
     const vec_t positive = v_less(w, centred, zero), bits = v_xor(centred, positive);
-    vec_t exponents = v_shift_right(w, bits, s->fraction_bits), hidden = v_set(w, s->hidden);
+    vec_t exponents = v_shift_right(w, bits, s->fraction_bits),
+          leading_bit = v_set(w, s->leading_bit);
     if (!plain) {
         const vec_t subnormal = v_equal(w, zero, exponents);
-        hidden = v_xor(hidden, v_and(hidden, subnormal));
+        leading_bit = v_xor(leading_bit, v_and(leading_bit, subnormal));
         exponents = v_sub(w, exponents, subnormal);
     }
-    const vec_t lifted = v_or(v_shift_each_left(w, bits, v_set(w, s->lift)), hidden);
+    const vec_t lifted = v_or(v_shift_each_left(w, bits, v_set(w, s->lift)), leading_bit);
     const vec_t down = v_sub(w, v_set(w, s->exponent), exponents);
     return v_xor(v_shift_each_right(w, lifted, down), positive);
 }
@@ -38,12 +39,12 @@ V_INLINE vec_t depths_of(size_t w, bool plain, const struct scale *s, const char
 
 /* 2^(32 - f) for the fraction f of an octave, by a parabola for each eighth. Each is the one with
  * these integer terms that strays least from 0.99999 of the curve: by 5e-6 at most. */
-V_INLINE vec_t falling_powers(vec_t octaves) {
+V_INLINE vec_t falling_powers(vec_t logs) {
     static const uint32_t starts[8] = {4294902625, 3938449956, 3611571768, 3311820769,
                                        3036956559, 2784898417, 2553768368, 2341814347};
     static const uint32_t slopes[8] = {11348, 10407, 9543, 8750, 8025, 7358, 6748, 6188};
     static const uint32_t bends[8] = {941, 864, 792, 725, 667, 610, 560, 514};
-    const vec_t eighth = v_shift_right(4, octaves, 15), rest = v_and(octaves, v_set(4, 0x7fff));
+    const vec_t eighth = v_shift_right(4, logs, 15), rest = v_and(logs, v_set(4, 0x7fff));
     const vec_t square = v_multiply_short_high(rest, rest);
     const vec_t line =
         v_sub(4, v_lookup(starts, eighth), v_multiply_short(v_lookup(slopes, eighth), rest));
@@ -52,12 +53,12 @@ V_INLINE vec_t falling_powers(vec_t octaves) {
 
 /* Adds the weights of a vector of depths to sums of 8 bytes. */
 V_INLINE vec_t add_weights(vec_t sums, vec_t depths, vec_t rate) {
-    vec_t octaves[2];
-    UNROLL for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(8); j++) octaves[j] =
+    vec_t logs[2];
+    UNROLL for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(8); j++) logs[j] =
         v_multiply_wide(depths, rate, j);
-    const vec_t powers = falling_powers(v_uppers(octaves));
+    const vec_t powers = falling_powers(v_uppers(logs));
     UNROLL for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(8); j++) {
-        const vec_t whole = v_shift_right(8, octaves[j], OCTAVE_BITS);
+        const vec_t whole = v_shift_right(8, logs[j], LOG2_BITS);
         sums = v_add(8, sums, v_shift_each_right(8, v_as_uppers(powers, j), whole));
     }
     return sums;

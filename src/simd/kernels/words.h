@@ -160,19 +160,19 @@ V_INLINE void fetch_records_as(size_t w, struct records r, const uint32_t *words
 /* Delivers the records that the first `count` words name. */
 V_APART void deliver_words(size_t w, const struct sorter *s, struct records r, bool positions,
                            uint32_t *words, size_t count, uint32_t position_mask) {
-    const struct outlet *outlet = s->outlet;
-    const size_t rank = outlet ? rank_at(outlet, r.indices) : 0;
-    if (outlet && outlet->wants_keys && !(positions && outlet->has_elements)) {
+    const struct sink *sink = s->sink;
+    const size_t rank = sink ? rank_at(sink, r.indices) : 0;
+    if (sink && sink->wants_keys && !(positions && sink->has_elements)) {
         if (positions) fill_with_positions(r.indices, r.count);
         for (size_t done = 0; done < count; done += DELIVERY) {
             const size_t some = min_size(count - done, DELIVERY);
-            const struct records piece = {(char *)(s->work + some), s->work, some};
-            BY_KEY_WIDTH(w, fetch_records_as, r, words + done, position_mask, piece);
-            outlet->take(outlet, rank + done, piece);
+            const struct records part = {(char *)(s->work + some), s->work, some};
+            BY_KEY_WIDTH(w, fetch_records_as, r, words + done, position_mask, part);
+            sink->take(sink, rank + done, part);
         }
         return;
     }
-    const struct records sorted = {NULL, positions && !outlet ? r.indices : words, count};
+    const struct records sorted = {NULL, positions && !sink ? r.indices : words, count};
     if (positions) {
         /* Past the first `count` lie more words, as the records are more than a vector. */
         const size_t slots = ISA_SLOTS(4), last = max_size(count, slots) - slots;
@@ -183,8 +183,8 @@ V_APART void deliver_words(size_t w, const struct sorter *s, struct records r, b
     } else {
         UNROLL for (size_t i = 0; i < count; i++) words[i] = r.indices[words[i] & position_mask];
     }
-    if (outlet)
-        outlet->take(outlet, rank, sorted);
+    if (sink)
+        sink->take(sink, rank, sorted);
     else if (!positions)
         memcpy(r.indices, words, count * sizeof *words);
 }
@@ -215,7 +215,7 @@ V_KERNEL void sort_as_words(size_t w, const struct sorter *s, const struct radix
     k = min_size(k, r.count);
     if (radix->bins == 1) {
         const bool exact = is_exact(radix, 32 - position_bits);
-        mark_keys(w, radix, r.keys, 0, r.count, NULL, s->work, position_mask);
+        classify_keys(w, radix, r.keys, 0, r.count, NULL, s->work, position_mask);
         const size_t count =
             r.count > max_size(network_size(k), SELECTED_LEAST)
                 ? select_words(s->work, r.count, k, exact ? 0 : position_mask, spare)
@@ -223,7 +223,7 @@ V_KERNEL void sort_as_words(size_t w, const struct sorter *s, const struct radix
         sort_words(s->work, count, words, words == s->room ? s->room_count : count, nothing_ahead);
         if (!exact) settle_words(w, &keys, words, count, s->work);
     } else {
-        deal_words(w, radix, s->counts, r.keys, r.count, position_mask, words);
+        scatter_words(w, radix, s->counts, r.keys, r.count, position_mask, words);
         for (size_t i = 0, start = 0; start < k; start = s->counts[i++]) {
             const size_t count = s->counts[i] - start;
             uint32_t *bin = words + start;

@@ -48,7 +48,7 @@ static bool plan_panel(struct job *job, size_t n, size_t k) {
  * longer one, and neighbouring tiles read the same memory, which must stay in the cache. */
 static size_t plan_tile_dim(const struct job *job) {
     const size_t lanes = job->dims[0].size, n = job->whole.n;
-    /* 8-byte lanes that fill a vector but no group can still go directly, or in a panel. */
+    /* 8-byte lanes that fill a vector but no gang can still go directly, or in a panel. */
     const bool enough =
         lanes >= KEY_SLOTS || (lanes * job->order.key_width >= MAX_VECTOR_BYTES &&
                                (n > NETWORK_ANY_K_N || job->whole.k <= DIRECT_MAX_K));
@@ -75,7 +75,7 @@ static void plan_route(struct job *job, size_t n, size_t k, bool may_pack) {
     const bool strided =
         dim->step[SOURCE] && magnitude(dim->step[SOURCE]) < magnitude(view[SOURCE].along);
     if (plan_slots(job, strided, may_pack)) return;
-    if (strided && !(plan_plain(job, n, k) && n <= STAGED_SIDE) && plan_panel(job, n, k)) return;
+    if (strided && !(suits_plain(job, n, k) && n <= STAGED_SIDE) && plan_panel(job, n, k)) return;
     const bool interleaved =
         k > BATCH_LANES && magnitude(dim->step[INDICES]) < magnitude(view[INDICES].along);
     const size_t batch = interleaved
@@ -131,7 +131,7 @@ static enum reading plan_reading(const struct job *job, size_t n, size_t k) {
     const size_t w = job->order.width;
     const bool may_copy = job->plan.route == ROUTE_LANES && !job->plan.split && !job->plan.ragged;
     if (goes_by_rows(&job->plan)) return READ_STAGED;
-    if (may_copy && plan_best(job, READ_IN_PLACE, n, k)) return READ_IN_PLACE;
+    if (may_copy && suits_argmin(job, READ_IN_PLACE, n, k)) return READ_IN_PLACE;
     if (!is_contiguous(&job->whole.view[SOURCE], w))
         return may_copy && n <= COPY_BYTES / w ? READ_COPY : READ_STAGED;
     return may_copy && is_masked(job) && n <= SIEVE_BYTES / w ? READ_COPY : READ_IN_PLACE;
@@ -140,11 +140,11 @@ static enum reading plan_reading(const struct job *job, size_t n, size_t k) {
 static void plan_staging(struct job *job, size_t n) {
     struct plan *plan = &job->plan;
     const size_t w = job->order.width;
-    const bool has_pools = plan->method.gather != GATHER_BEST;
+    const bool has_pools = plan->lane.method != METHOD_ARGMIN;
     plan->batch = has_pools ? plan->pools : RECORD_SLACK;
-    plan->blanks = is_masked(job) &&
-                   (plan->reading == READ_COPY || plan->method.gather == GATHER_ALL || !has_pools);
-    job->sorted |= plan->blanks;
+    plan->sentinels = is_masked(job) && (plan->reading == READ_COPY ||
+                                         plan->lane.method == METHOD_LOAD || !has_pools);
+    job->sorted |= plan->sentinels;
     plan->stage_length = goes_by_rows(plan) ? STAGE : min_size(n, STAGE);
     /* All that is then staged is what is left of a lane after its last strip. */
     if (plan->reading == READ_IN_PLACE && !is_masked(job)) plan->stage_length = STRIP;
@@ -159,20 +159,20 @@ static void plan_pools(struct job *job, size_t n, size_t k, bool ragged) {
     struct plan *plan = &job->plan;
     plan->ragged = ragged;
     plan->reading = plan_reading(job, n, k);
-    plan_method(job, plan->reading, n, k, &plan->method);
+    plan_method(job, plan->reading, n, k, &plan->lane);
     plan_staging(job, n);
-    plan->sieved = plan->method.gather == GATHER_SIEVE || (ragged && has_vectors(job))
-                       ? min_size(n, SIEVE_BYTES / job->order.width)
-                       : 0;
-    plan->surveyed =
-        plan->method.gather == GATHER_SURVEY || (ragged && n >= block_length(job->order.width))
-            ? min_size(n, SURVEY_BYTES / job->order.width)
+    plan->most_sieved = plan->lane.method == METHOD_SIEVE || (ragged && has_vectors(job))
+                            ? min_size(n, SIEVE_BYTES / job->order.width)
+                            : 0;
+    plan->most_by_blocks =
+        plan->lane.method == METHOD_BLOCK_MINIMA || (ragged && n >= block_length(job->order.width))
+            ? min_size(n, BY_BLOCKS_MOST_BYTES / job->order.width)
             : 0;
     plan->share = plan->split ? round_up(divide_up(n, plan->workers), STRIP) : n;
     plan->region =
-        min_size(plan->share, ragged ? plan_ragged_capacity(job, n, k) : plan->method.capacity);
+        min_size(plan->share, ragged ? plan_ragged_capacity(job, n, k) : plan->lane.capacity);
     const bool tight =
-        plan->route == ROUTE_PANEL && !plan->split && plan->method.gather != GATHER_ALL;
+        plan->route == ROUTE_PANEL && !plan->split && plan->lane.method != METHOD_LOAD;
     plan->pitch = tight ? tight_pitch(plan->region)
                         : pool_pitch(plan->region) * (plan->split ? plan->workers : 1);
 }

@@ -1,4 +1,4 @@
-/* The planner, for one lane: which algorithm, and from which bound. */
+/* The planner, for one lane: which algorithm, and from which threshold. */
 #ifndef CTOPK_PLAN_LANE_H
 #define CTOPK_PLAN_LANE_H
 
@@ -10,16 +10,16 @@ NO_INLINE size_t run_length(size_t w, size_t lanes) {
                       : divide_up(CACHE_LINE, lanes * w);
 }
 
-/* Groups that cover the lane. The k-th best of their minima is a safe bound. */
-static struct sample plan_cover(size_t w, size_t lanes, size_t n, size_t k, size_t capacity) {
+/* Subsets that cover the lane. The k-th best of their minima is a safe threshold. */
+static struct sample plan_safe_sample(size_t w, size_t lanes, size_t n, size_t k, size_t capacity) {
     struct sample s = {0, run_length(w, lanes), 0, 0, 0, k};
-    const size_t wanted = (k <= READ_TWICE_MAX_K ? FEW_GROUPS : FULL_GROUPS) * k;
-    s.stacks = min_size(divide_up(wanted, s.length), capacity / s.length);
-    const size_t groups = s.stacks * s.length;
-    if (groups < k) return s;
+    const size_t wanted = (k <= READ_TWICE_MAX_K ? FEW_SUBSETS : FULL_SUBSETS) * k;
+    s.per_round = min_size(divide_up(wanted, s.length), capacity / s.length);
+    const size_t subsets = s.per_round * s.length;
+    if (subsets < k) return s;
     s.stride = s.length;
-    s.rounds = n / groups;
-    s.first = n % groups / 2;
+    s.rounds = n / subsets;
+    s.first = n % subsets / 2;
     return s;
 }
 
@@ -34,63 +34,64 @@ static size_t likely_rank(size_t lanes, size_t n, size_t k, size_t size) {
 }
 
 /* A sample spread evenly over the lane, so that a trend cannot mislead it.
- * Reading 1/skip of the lane, and selecting among its groups, costs pass / skip.
+ * Reading 1/skip of the lane, and selecting among its subsets, costs pass / skip.
  * It lets some 2 sqrt(k skip) needless survivors through. skip balances the two. */
-static struct sample plan_sample(size_t w, size_t lanes, size_t n, size_t k, size_t capacity) {
+static struct sample plan_likely_sample(size_t w, size_t lanes, size_t n, size_t k,
+                                        size_t capacity) {
     if (n <= READ_TWICE_BYTES / w && k <= min_size(READ_TWICE_MAX_K, n / READ_TWICE_FRACTION))
-        return plan_cover(w, lanes, n, k, capacity);
-    /* In units of 8 bytes; a group costs about half as much again to select among. */
-    const double pass = (double)n * (double)w / 8 + 1.5 * SAMPLE_GROUPS * (double)k;
+        return plan_safe_sample(w, lanes, n, k, capacity);
+    /* In units of 8 bytes; a subset costs about half as much again to select among. */
+    const double pass = (double)n * (double)w / 8 + 1.5 * SAMPLE_SUBSETS * (double)k;
     const double ratio = pass / (lanes == 1 ? LANE_SURVIVOR_COST : PANEL_SURVIVOR_COST);
     const size_t skip = max_size(root_of(ratio * ratio / (double)k, 3), 2);
     struct sample s = {0, run_length(w, lanes), 0, 0, 0, 0};
     const size_t runs = divide_up(n / skip + 1, s.length);
-    const size_t groups = SAMPLE_GROUPS * likely_rank(lanes, n, k, runs * s.length);
-    s.stacks = min_size(min_size(divide_up(groups, s.length), runs), capacity / s.length);
-    if (!s.stacks) return s;
-    s.rounds = (runs + s.stacks / 2) / s.stacks;
-    s.stride = max_size(n / (s.stacks * s.rounds), 1);
+    const size_t subsets = SAMPLE_SUBSETS * likely_rank(lanes, n, k, runs * s.length);
+    s.per_round = min_size(min_size(divide_up(subsets, s.length), runs), capacity / s.length);
+    if (!s.per_round) return s;
+    s.rounds = (runs + s.per_round / 2) / s.per_round;
+    s.stride = max_size(n / (s.per_round * s.rounds), 1);
     /* A short stride loses much by rounding, and a trend would flood in from an unread end. */
-    s.rounds = n / (s.stacks * s.stride);
-    if (s.rounds) s.stacks = min_size(n / (s.rounds * s.stride), capacity / s.length);
-    s.rank = likely_rank(lanes, n, k, s.stacks * s.rounds * s.length);
-    if (s.stride < s.length || s.rank > s.stacks * s.length) s.rounds = 0;
-    s.first = (n - s.stacks * s.rounds * s.stride + s.stride - s.length) / 2;
+    s.rounds = n / (s.per_round * s.stride);
+    if (s.rounds) s.per_round = min_size(n / (s.rounds * s.stride), capacity / s.length);
+    s.rank = likely_rank(lanes, n, k, s.per_round * s.rounds * s.length);
+    if (s.stride < s.length || s.rank > s.per_round * s.length) s.rounds = 0;
+    s.first = (n - s.per_round * s.rounds * s.stride + s.stride - s.length) / 2;
     return s;
 }
 
-/* The loosest rank that will do for a bound. */
+/* The loosest rank that will do for a threshold. */
 static size_t plan_rough_rank(size_t rank) {
     return rank + min_size(rank / ROUGH_FRACTION, ROUGH_LEAST + rank / ROUGH_LARGE_FRACTION);
 }
 
-static size_t plan_groups(const uint8_t limits[3], size_t k) {
+static size_t plan_subsets(const uint8_t limits[3], size_t k) {
     for (size_t i = 0; i < 3; i++)
         if (k <= limits[i]) return (size_t)KEY_SLOTS << i;
-    return FULL_GROUPS * k;
+    return FULL_SUBSETS * k;
 }
 
-/* The sieve's number of groups, or zero if it does not suit. */
+/* The sieve's number of subsets, or zero if it does not suit. */
 static size_t plan_sieve(const struct job *job, size_t n, size_t k) {
     const size_t w = job->order.width;
     if (job->options.kind == CTOPK_KIND_SORT || n > SIEVE_BYTES / w || n <= RANK_MAX ||
         k > SIEVE_MAX_K)
         return 0;
-    const size_t wanted = plan_groups(sieve_group_limits, k);
-    const size_t groups = wanted <= RANK_MAX ? wanted : round_up(wanted, 2 * MAX_VECTOR_BYTES);
-    return n * w >= 2 * MAX_VECTOR_BYTES && groups <= n / LOAD_FRACTION ? groups : 0;
+    const size_t wanted = plan_subsets(sieve_subset_limits, k);
+    const size_t subsets = wanted <= RANK_MAX ? wanted : round_up(wanted, 2 * MAX_VECTOR_BYTES);
+    return n * w >= 2 * MAX_VECTOR_BYTES && subsets <= n / LOAD_FRACTION ? subsets : 0;
 }
 
-/* A survey's number of groups, or zero if it does not suit. As the lane has at least 192k
+/* A survey's number of subsets, or zero if it does not suit. As the lane has at least 192k
  * elements, they fit in plan_capacity(). */
-static size_t plan_survey(const struct job *job, bool masked, size_t n, size_t k) {
+static size_t plan_block_minima(const struct job *job, bool masked, size_t n, size_t k) {
     const size_t w = job->order.width, blocks = n / block_length(w);
     const struct view *mask = &job->whole.view[MASK];
-    if (job->options.kind == CTOPK_KIND_SORT || n > SURVEY_BYTES / w ||
-        k > blocks / (w == 8 ? WIDE_SURVEY_BLOCKS : SURVEY_BLOCKS) ||
-        (masked ? mask->at && !is_contiguous(mask, 1) : n < SURVEY_LEAST_N))
+    if (job->options.kind == CTOPK_KIND_SORT || n > BY_BLOCKS_MOST_BYTES / w ||
+        k > blocks / (w == 8 ? WIDE_BLOCKS_PER_RESULT : BLOCKS_PER_RESULT) ||
+        (masked ? mask->at && !is_contiguous(mask, 1) : n < BY_BLOCKS_LEAST_N))
         return 0;
-    return round_up(plan_groups(survey_group_limits, k), MAX_VECTOR_BYTES / w);
+    return round_up(plan_subsets(block_subset_limits, k), MAX_VECTOR_BYTES / w);
 }
 
 /* Records to gather before cutting them back to k; n if all elements are loaded. */
@@ -114,16 +115,16 @@ static size_t plan_ragged_capacity(const struct job *job, size_t n, size_t k) {
     return min_size(n, max_size(loaded, plan_capacity(job, false, n, k)));
 }
 
-static bool plan_plain(const struct job *job, size_t n, size_t k) {
+static bool suits_plain(const struct job *job, size_t n, size_t k) {
     return !has_vectors(job) && job->options.kind == CTOPK_KIND_AUTO && k <= INSERT_MAX_K &&
            n <= PLAIN_MOST_N;
 }
 
 /* Read in place, it takes a lane that runs backwards, or a contiguous mask. */
-static bool plan_best(const struct job *job, enum reading reading, size_t n, size_t k) {
+static bool suits_argmin(const struct job *job, enum reading reading, size_t n, size_t k) {
     const struct view *x = &job->whole.view[SOURCE], *mask = &job->whole.view[MASK];
     const size_t w = job->order.width;
-    if (k > 1 || n < BEST_LEAST_N || n > BEST_MOST_N || !has_vectors(job) ||
+    if (k > 1 || n < ARGMIN_LEAST_N || n > ARGMIN_MOST_N || !has_vectors(job) ||
         job->options.kind != CTOPK_KIND_AUTO || job->plan.route != ROUTE_LANES || job->plan.split)
         return false;
     if (reading != READ_IN_PLACE) return reading == READ_COPY;
@@ -132,21 +133,21 @@ static bool plan_best(const struct job *job, enum reading reading, size_t n, siz
            (job->mask.exclude_offsets || is_contiguous(mask, 1));
 }
 
-/* The first of these that suits, and for a sieve or a survey its groups. The first two leave no
+/* The first of these that suits, and for a sieve or a survey its subsets. The first two leave no
  * pool, from which a piece would learn the number of its results. */
-static enum gather plan_gather(const struct job *job, enum reading reading, size_t n, size_t k,
-                               size_t *groups) {
+static enum lane_method plan_gather(const struct job *job, enum reading reading, size_t n, size_t k,
+                                    size_t *subsets) {
     const struct plan *plan = &job->plan;
     const bool panel = plan->route == ROUTE_PANEL, whole = reading != READ_STAGED && !plan->split;
     const bool masked = is_masked(job) && reading != READ_COPY;
-    if (plan_best(job, reading, n, k)) return GATHER_BEST;
-    if (whole && !masked && plan->route == ROUTE_LANES && plan_plain(job, n, k))
-        return GATHER_PLAIN;
+    if (suits_argmin(job, reading, n, k)) return METHOD_ARGMIN;
+    if (whole && !masked && plan->route == ROUTE_LANES && suits_plain(job, n, k))
+        return METHOD_PLAIN;
     if (whole && has_vectors(job)) {
-        if ((*groups = plan_survey(job, masked, n, k)) != 0) return GATHER_SURVEY;
-        if (!masked && (*groups = plan_sieve(job, n, k)) != 0) return GATHER_SIEVE;
+        if ((*subsets = plan_block_minima(job, masked, n, k)) != 0) return METHOD_BLOCK_MINIMA;
+        if (!masked && (*subsets = plan_sieve(job, n, k)) != 0) return METHOD_SIEVE;
     }
-    return (panel || !masked) && plan_capacity(job, panel, n, k) == n ? GATHER_ALL : GATHER_SCAN;
+    return (panel || !masked) && plan_capacity(job, panel, n, k) == n ? METHOD_LOAD : METHOD_SCAN;
 }
 
 FORCE_INLINE bool is_uncached(const struct job *job) {
@@ -157,7 +158,8 @@ FORCE_INLINE bool is_uncached(const struct job *job) {
  * fast. */
 static enum filter plan_filter(const struct job *job, enum reading reading, size_t n, size_t k) {
     if (job->order.width != 4) return FILTER_MARKED;
-    if (k >= n / CROWD_FRACTION && (!is_masked(job) || reading == READ_COPY)) return FILTER_CROWD;
+    if (k >= n / COMPRESS_FRACTION && (!is_masked(job) || reading == READ_COPY))
+        return FILTER_COMPRESS;
     /* Waiting for memory leaves the time to list every strip. */
     const bool uncached = job->lanes > 1 && is_uncached(job);
     return has_vectors(job) && (k >= n / FUSED_FRACTION || uncached) ? FILTER_FUSED : FILTER_MARKED;
@@ -168,30 +170,31 @@ static enum reading plan_odd_reading(const struct job *job, const struct tile *l
     const struct plan *plan = &job->plan;
     const bool plain = plan->reading == READ_IN_PLACE && !is_masked(job);
     return !plain && plan->route == ROUTE_LANES &&
-                   lane->n <= min_size(plan->sieved, plan->stage_length)
+                   lane->n <= min_size(plan->most_sieved, plan->stage_length)
                ? READ_COPY
                : plan->reading;
 }
 
 static void plan_method(const struct job *job, enum reading reading, size_t n, size_t k,
-                        struct method *m) {
+                        struct lane_plan *m) {
     const size_t lanes = lanes_together(&job->plan), w = job->order.width;
     const ctopk_kind kind = job->options.kind;
     m->reading = reading;
-    m->gather = plan_gather(job, reading, n, k, &m->groups);
+    m->method = plan_gather(job, reading, n, k, &m->subsets);
     m->heap = kind == CTOPK_KIND_HEAP || (kind == CTOPK_KIND_AUTO && k <= HEAP_MAX_K &&
-                                          n >= HEAP_LEAST_N && m->gather == GATHER_SCAN);
-    m->capacity = m->gather == GATHER_SIEVE ? n : plan_capacity(job, lanes > 1, n, k);
+                                          n >= HEAP_LEAST_N && m->method == METHOD_SCAN);
+    m->capacity = m->method == METHOD_SIEVE ? n : plan_capacity(job, lanes > 1, n, k);
     m->filter =
-        m->gather == GATHER_SCAN && lanes == 1 ? plan_filter(job, reading, n, k) : FILTER_MARKED;
-    m->guess.rounds = m->cover.rounds = 0;
-    if (m->gather != GATHER_SCAN || m->capacity == n) return;
-    m->guess = plan_sample(w, lanes, n, k, m->capacity);
-    if (lanes == 1 || k <= PANEL_COVER_MAX_K) m->cover = plan_cover(w, lanes, n, k, m->capacity);
+        m->method == METHOD_SCAN && lanes == 1 ? plan_filter(job, reading, n, k) : FILTER_MARKED;
+    m->likely.rounds = m->safe.rounds = 0;
+    if (m->method != METHOD_SCAN || m->capacity == n) return;
+    m->likely = plan_likely_sample(w, lanes, n, k, m->capacity);
+    if (lanes == 1 || k <= PANEL_SAFE_MAX_K)
+        m->safe = plan_safe_sample(w, lanes, n, k, m->capacity);
 }
 
-FORCE_INLINE size_t sample_groups(const struct sample *s) {
-    return s->rounds ? s->stacks * s->length : 0;
+FORCE_INLINE size_t sample_subsets(const struct sample *s) {
+    return s->rounds ? s->per_round * s->length : 0;
 }
 
 /* Cycles for one lane: the scan, the sort and output of k, and what is fixed. */

@@ -50,7 +50,7 @@ enum {
     BATCH_FRACTIONS = 4096,
     /* A pass takes this many elements in a cycle, and the other methods this many cycles for one.
      */
-    SIFTED_PER_CYCLE = 2,
+    PASSED_PER_CYCLE = 2,
     SELECT_WORK = 2,
 };
 
@@ -135,7 +135,7 @@ static void plan_sharing(struct inquiry *in) {
     struct job *job = &in->job;
     struct plan *plan = &job->plan;
     const size_t n = job->whole.n, lanes = job->dims[plan->tile_dim].size;
-    const double work = in->sample ? (double)n / SIFTED_PER_CYCLE : (double)(n + 1) * SELECT_WORK;
+    const double work = in->sample ? (double)n / PASSED_PER_CYCLE : (double)(n + 1) * SELECT_WORK;
     const size_t workers = plan_workers(&job->options, work * (double)job->lanes);
     const size_t team = in->sample ? plan_workers(&job->options, work * (double)in->batch) : 1;
     plan->tile_layers = plan->least_lanes = 1;
@@ -162,7 +162,7 @@ static void plan_inquiry(struct inquiry *in) {
 
 /* A pass has too much arithmetic for the hardware to keep far enough ahead of it. */
 static ptrdiff_t plan_pass_ahead(const struct tile *tile, size_t w) {
-    const ptrdiff_t usual = plan_lane_ahead(tile, w);
+    const ptrdiff_t usual = ahead_of_lane(tile, w);
     return usual ? usual : READ_AHEAD;
 }
 
@@ -186,9 +186,10 @@ static bool plan_stack_reading(const struct inquiry *in, const struct tile *tile
     return in_place;
 }
 
-static void carve_stack(struct arena *arena, const struct inquiry *in, struct desk *desk) {
+static void carve_stack(struct arena *arena, const struct inquiry *in,
+                        struct rank_scratch *scratch) {
     const size_t kw = in->job.order.key_width;
-    struct stack *s = &desk->stack;
+    struct stack *s = &scratch->stack;
     s->sorted = (char *)carve(arena, network_size(in->block), MAX_VECTOR_BYTES);
     s->numbers = (char *)carve(arena, in->pitch, kw);
     s->neighbours = (char *)carve(arena, capped(in->question.count), 2 * in->pitch * kw);
@@ -196,18 +197,18 @@ static void carve_stack(struct arena *arena, const struct inquiry *in, struct de
 
 /* The others of a team only count and sift, so their searches have nothing but fences. */
 static void carve_searches(struct arena *arena, const struct inquiry *in, bool leads,
-                           struct desk *desk) {
+                           struct rank_scratch *scratch) {
     const size_t kw = in->job.order.key_width;
     const uint64_t fractions = capped(in->question.count), keys = in->capacity + RECORD_SLACK;
-    desk->searches = (struct search *)carve(arena, in->batch, sizeof *desk->searches);
-    if (in->sample) desk->sifted = (char *)carve(arena, in->block + RECORD_SLACK, kw);
+    scratch->searches = (struct search *)carve(arena, in->batch, sizeof *scratch->searches);
+    if (in->sample) scratch->passed = (char *)carve(arena, in->block + RECORD_SLACK, kw);
     if (!leads) return;
-    desk->spare = (char *)carve(arena, keys, kw);
-    desk->picks = (struct pick *)carve(arena, 2 * fractions, sizeof *desk->picks);
-    desk->brackets = (struct bracket *)carve(arena, in->sample ? fractions * in->batch : 0,
-                                             sizeof *desk->brackets);
+    scratch->spare = (char *)carve(arena, keys, kw);
+    scratch->picks = (struct pick *)carve(arena, 2 * fractions, sizeof *scratch->picks);
+    scratch->brackets = (struct bracket *)carve(arena, in->sample ? fractions * in->batch : 0,
+                                                sizeof *scratch->brackets);
     for (size_t i = 0; i < in->batch; i++) {
-        struct search unused, *s = desk->searches ? &desk->searches[i] : &unused;
+        struct search unused, *s = scratch->searches ? &scratch->searches[i] : &unused;
         s->pool = (char *)carve(arena, keys, kw);
         s->targets = (struct target *)carve(arena, 2 * fractions, sizeof *s->targets);
     }
@@ -222,23 +223,23 @@ NO_INLINE double *carve_inquiry(struct arena *arena, struct inquiry *in) {
     const size_t staged = (is_stack ? in->block : in->batch) * in->pitch + MAX_VECTOR_BYTES;
     const size_t widened = is_stack ? staged : in->block + MAX_VECTOR_BYTES;
     in->workers = (struct worker *)carve(arena, count, sizeof *in->workers);
-    in->desks = (struct desk *)carve(arena, count, sizeof *in->desks);
+    in->scratches = (struct rank_scratch *)carve(arena, count, sizeof *in->scratches);
     struct thread *threads = (struct thread *)carve(arena, count, sizeof *threads);
-    ticket_counter *stops = (ticket_counter *)carve(arena, 1, sizeof *stops);
+    shared_counter *stops = (shared_counter *)carve(arena, 1, sizeof *stops);
     if (stops) *stops = 0;
     for (size_t i = 0; i < count; i++) {
         struct worker no_worker, *worker = in->workers ? &in->workers[i] : &no_worker;
-        struct desk no_desk, *desk = in->desks ? &in->desks[i] : &no_desk;
+        struct rank_scratch no_scratch, *scratch = in->scratches ? &in->scratches[i] : &no_scratch;
         worker->job = job;
         worker->threads = threads;
         worker->stops = stops;
         worker->stage = (char *)carve(arena, staged, job->order.width);
         worker->stage_mask = (char *)carve(arena, job->mask.where ? staged : 0, 1);
-        desk->widened = (char *)carve(arena, job->order.width < 4 ? widened : 0, 4);
+        scratch->widened = (char *)carve(arena, job->order.width < 4 ? widened : 0, 4);
         if (is_stack)
-            carve_stack(arena, in, desk);
+            carve_stack(arena, in, scratch);
         else
-            carve_searches(arena, in, i == 0 || !job->plan.split, desk);
+            carve_searches(arena, in, i == 0 || !job->plan.split, scratch);
     }
     return (double *)carve(arena, capped(in->question.count), sizeof(double));
 }

@@ -11,7 +11,7 @@ static bool suits_tournament(const struct job *job) {
                             : w == 4              ? SEARCHED_MOST_N
                             : job->order.is_float ? DOUBLES_SEARCHED_MOST_N
                                                   : WIDE_SEARCHED_MOST_N;
-    if (k == 1) return n >= BEST_LEAST_N && n <= searched;
+    if (k == 1) return n >= ARGMIN_LEAST_N && n <= searched;
     return k <= TOURNAMENT_MAX_K &&
            n >= max_size(TOURNAMENT_LEAST_BYTES / w, TOURNAMENT_FRACTION * k) &&
            n <= tournament_bytes[bit_length((k - 1) / REGISTER_ROWS)] / w;
@@ -40,19 +40,19 @@ static bool suits_leaders(size_t w, size_t lanes, size_t n, size_t k) {
 
 static bool suits_network(size_t w, bool strided, size_t n, size_t k) {
     if (k == 1 || n > network_limits[strided][w / 4]) return false;
-    if (w < 4) return n <= BOUND_FRACTION * k;
+    if (w < 4) return n <= THRESHOLD_FRACTION * k;
     const size_t fraction = strided                 ? LEADERS_FRACTION
                             : k <= TOURNAMENT_MAX_K ? TOURNAMENT_FRACTION
-                                                    : BOUND_FRACTION;
+                                                    : THRESHOLD_FRACTION;
     return n <= fraction * k + NETWORK_ANY_K_N;
 }
 
-/* Too few lanes for a group may yet fill a vector of 8-byte slots, which is all that the direct
+/* Too few lanes for a gang may yet fill a vector of 8-byte slots, which is all that the direct
  * route needs. Their rows are short, so reading them is one stream, however many there are. */
-static bool suits_half_group(const struct job *job, size_t lanes) {
+static bool suits_half_gang(const struct job *job, size_t lanes) {
     const size_t k = job->whole.k;
     return job->order.width == 8 && lanes * 8 >= job->kernels->vector_bytes && k <= DIRECT_MAX_K &&
-           job->whole.n <= HALF_GROUP_STEPS / k;
+           job->whole.n <= HALF_GANG_STEPS / k;
 }
 
 static bool suits_fifth_place(const struct job *job) {
@@ -81,29 +81,27 @@ static enum route plan_slot_route(const struct job *job, bool strided, bool may_
 /* A block costs the first round about as much as TOURNAMENT_BALANCE / 10 elements cost the second,
  * so the sum is least where the n / block of the one and the k * block of the other weigh alike. */
 static size_t plan_tournament_block(size_t slots, size_t n, size_t k) {
-    if (k == 1) return BEST_LEAST_N;
+    if (k == 1) return ARGMIN_LEAST_N;
     const size_t best = root_of(TOURNAMENT_BALANCE * (double)n / 10 / (double)k, 2);
     return max_size((best + slots / 2) / slots * slots, round_up(n / (MOST_BLOCKS + 1) + 1, slots));
 }
 
 /* Can the route's kernel write the outputs itself? The scratch does not depend on it. */
-static enum outflow plan_outflow(const struct job *job, const struct dim *dim) {
+static enum destination plan_destination(const struct job *job, const struct dim *dim) {
     const struct view *values = &job->whole.view[VALUES], *indices = &job->whole.view[INDICES];
     const ptrdiff_t w = (ptrdiff_t)job->order.width, k = (ptrdiff_t)job->whole.k;
     const enum route route = job->plan.route;
     const bool has_its_outputs = route == ROUTE_NETWORK ? !values->at : values->at && w >= 4;
     if (job->whole.start || job->whole.held || !indices->at || !has_its_outputs ||
         route == ROUTE_LEADERS || route == ROUTE_INSERTION)
-        return OUTFLOW_RANKING;
+        return TO_RANKING;
     if (dim->step[INDICES] == 8 && (!values->at || dim->step[VALUES] == w))
-        return route != ROUTE_TOURNAMENT ? OUTFLOW_ADJACENT
-               : k == 1                  ? OUTFLOW_DENSE
-                                         : OUTFLOW_RANKING;
+        return route != ROUTE_TOURNAMENT ? TO_ADJACENT_LANES : k == 1 ? TO_DENSE_LANES : TO_RANKING;
     const bool dense = indices->along == 8 && dim->step[INDICES] == k * 8 &&
                        (!values->at || (values->along == w && dim->step[VALUES] == k * w));
     const bool interleaves =
         route == ROUTE_NETWORK ? k >= KEY_SLOTS : route != ROUTE_DIRECT || k <= DIRECT_MAX_K;
-    return dense && interleaves ? OUTFLOW_DENSE : OUTFLOW_RANKING;
+    return dense && interleaves ? TO_DENSE_LANES : TO_RANKING;
 }
 
 /* Can the route's kernel read the elements where they lie? Narrow ones become keys anyway. */
@@ -147,15 +145,15 @@ static void plan_batches(struct job *job, bool strided) {
 static bool plan_slots(struct job *job, bool strided, bool may_pack) {
     struct plan *plan = &job->plan;
     const struct dim *dim = &job->dims[plan->tile_dim];
-    const size_t group = job->kernels->vector_bytes / 4;
+    const size_t gang = job->kernels->vector_bytes / 4;
     if (!has_vectors(job) || job->options.kind != CTOPK_KIND_AUTO) return false;
-    plan->route = dim->size >= group                 ? plan_slot_route(job, strided, may_pack)
-                  : suits_half_group(job, dim->size) ? ROUTE_DIRECT
-                                                     : ROUTE_LANES;
+    plan->route = dim->size >= gang                 ? plan_slot_route(job, strided, may_pack)
+                  : suits_half_gang(job, dim->size) ? ROUTE_DIRECT
+                                                    : ROUTE_LANES;
     if (plan->route == ROUTE_LANES) return false;
-    plan->least_lanes = min_size(group, dim->size);
+    plan->least_lanes = min_size(gang, dim->size);
     plan->block = 0;
-    plan->outflow = plan_outflow(job, dim);
+    plan->destination = plan_destination(job, dim);
     plan->reading = plan_reads_in_place(job, dim) ? READ_IN_PLACE : READ_COPY;
     if (plan->route == ROUTE_INSERTION)
         plan_insertion(job, strided);
@@ -166,9 +164,9 @@ static bool plan_slots(struct job *job, bool strided, bool may_pack) {
     if (plan->tile_dim) {
         const size_t bytes = magnitude(dim->step[SOURCE]) + magnitude(dim->step[VALUES]) +
                              magnitude(dim->step[INDICES]);
-        const size_t groups =
+        const size_t gangs =
             max_size(SHARED_TILE_BYTES / (bytes + 1) / KEY_SLOTS, SHARED_TILE_VECTORS);
-        plan->tile_lanes = min_size(plan->tile_lanes, groups * KEY_SLOTS);
+        plan->tile_lanes = min_size(plan->tile_lanes, gangs * KEY_SLOTS);
     }
     return true;
 }
@@ -193,8 +191,8 @@ static void plan_slot_staging(struct job *job) {
     struct plan *plan = &job->plan;
     const size_t n = job->whole.n;
     plan->batch = min_size(plan->batch, plan->tile_lanes);
-    plan->blanks = is_masked(job);
-    job->sorted |= plan->blanks;
+    plan->sentinels = is_masked(job);
+    job->sorted |= plan->sentinels;
     plan->stage_length = (plan->batch + KEY_SLOTS) * plan->tile_rows;
     if (plan->route == ROUTE_INSERTION)
         plan->stage_length = max_size(plan->stage_length, KEY_SLOTS * n);
@@ -204,9 +202,9 @@ static void plan_slot_staging(struct job *job) {
 
 /* Does a ranking suit its outputs better lane after lane than rank after rank? */
 static bool plan_ranks_by_lane(const struct job *job, const struct tile *tile) {
-    const struct view *lead = &tile->view[tile->view[INDICES].at ? INDICES : VALUES];
+    const struct view *main = &tile->view[tile->view[INDICES].at ? INDICES : VALUES];
     if (job->plan.route != ROUTE_NETWORK) return job->plan.route == ROUTE_TOURNAMENT;
-    return tile->k >= KEY_SLOTS && magnitude(lead->along) <= magnitude(lead->across);
+    return tile->k >= KEY_SLOTS && magnitude(main->along) <= magnitude(main->across);
 }
 
 #endif

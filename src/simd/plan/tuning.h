@@ -15,9 +15,9 @@
 #define CTOPK_THREAD_WORK 400000 /* cycles that repay starting and joining a thread */
 #endif
 
-/* Loading every element, against filtering by a bound. */
+/* Loading every element, against filtering by a threshold. */
 enum {
-    /* Up to this length, finding a bound costs more than it saves. */
+    /* Up to this length, finding a threshold costs more than it saves. */
     SHORT_LANE = 48,
     /* Nor does one pay once k is a third of n. */
     LOAD_FRACTION = 3,
@@ -35,27 +35,27 @@ enum {
     COUNTED_K = 20,
 };
 
-/* Bounds. */
+/* Thresholds. */
 enum {
-    /* The sieve needs the lane and its copy in the L1 cache, and its groups to be few. */
+    /* The sieve needs the lane and its copy in the L1 cache, and its subsets to be few. */
     SIEVE_BYTES = 12288,
     SIEVE_MAX_K = 256,
     /* A survey pays if it leaves most blocks unread: it needs this many for each of k, and
      * more for 8-byte keys, whose minima are slow. A shorter lane is better off in
      * the sieve, and in a longer one a sample costs next to nothing. */
-    SURVEY_BLOCKS = 3,
-    WIDE_SURVEY_BLOCKS = 8,
-    SURVEY_LEAST_N = 1800,
-    SURVEY_BYTES = 1 << 17,
-    /* Other lanes this short are read twice, for a bound that cannot miss: a
+    BLOCKS_PER_RESULT = 3,
+    WIDE_BLOCKS_PER_RESULT = 8,
+    BY_BLOCKS_LEAST_N = 1800,
+    BY_BLOCKS_MOST_BYTES = 1 << 17,
+    /* Other lanes this short are read twice, for a threshold that cannot miss: a
      * sample of them would be too small to be tight. */
     READ_TWICE_BYTES = 4096,
     READ_TWICE_MAX_K = 16,
-    /* The j-th best of 4j group minima lets 15% more through than the j-th best
+    /* The j-th best of 4j subset minima lets 15% more through than the j-th best
      * element would; of 3j, 22%; of 2j, 39%, which for a small j is only a few. */
-    SAMPLE_GROUPS = 4,
-    FULL_GROUPS = 3,
-    FEW_GROUPS = 2,
+    SAMPLE_SUBSETS = 4,
+    FULL_SUBSETS = 3,
+    FEW_SUBSETS = 2,
     /* What a needless survivor costs, against sampling 8 bytes. */
     LANE_SURVIVOR_COST = 8,
     PANEL_SURVIVOR_COST = 40,
@@ -64,54 +64,57 @@ enum {
     SAMPLE_RUN = 16,
     /* Nor is a short lane read twice for a k above this part of it: too many would pass. */
     READ_TWICE_FRACTION = 16,
-    /* The minima of a panel's safe bound need scratch of their own, so only a small k has one. */
-    PANEL_COVER_MAX_K = 128,
-    /* A bound may be a quarter looser than asked if that saves a round of partitioning; for a
+    /* The minima of a panel's safe threshold need scratch of their own, so only a small k has one.
+     */
+    PANEL_SAFE_MAX_K = 128,
+    /* A threshold may be a quarter looser than asked if that saves a round of partitioning; for a
      * large rank, where the survivors cost more than the round, by 24 and 3%. */
     ROUGH_FRACTION = 4,
     ROUGH_LEAST = 24,
     ROUGH_LARGE_FRACTION = 32,
-    /* Tenths of a standard deviation of safety in a sampled bound: about one
+    /* Tenths of a standard deviation of safety in a sampled threshold: about one
      * lane in 500 is redone. One miss redoes a whole panel, so it has more. */
     LANE_MARGIN = 26,
     PANEL_MARGIN = 40,
-    /* Room in a pool, beyond 2k, for a loose bound's survivors. It grows with
+    /* Room in a pool, beyond 2k, for a loose threshold's survivors. It grows with
      * the lane up to a limit, since a flood of ties fills it before it is stopped. */
     ROOM_LEAST = 32,
     ROOM_FRACTION = 32,
     ROOM_MOST = 512,
     PANEL_ROOM_MOST = 64, /* it has hundreds of pools */
-    /* A heap tightens the bound after every batch, which beats cutting a pool
+    /* A heap tightens the threshold after every batch, which beats cutting a pool
      * when k is tiny and the sample is a small part of the lane. */
     HEAP_MAX_K = 4,
     HEAP_LEAST_N = 16384,
     /* From this share of a lane on, enough strips have a survivor for all to be listed. And from
      * that one, most have more than are listed quickly. */
     FUSED_FRACTION = 400,
-    CROWD_FRACTION = 22,
+    COMPRESS_FRACTION = 22,
     /* Lanes of this many bytes in all are taken to come from beyond the cache. */
     UNCACHED_BYTES = 16 << 20,
     /* The search for k = 1 cannot be cancelled, and on a longer lane a scan is as fast. */
-    BEST_MOST_N = 1 << 22,
-    /* Without vectors, inserting each better element beats finding a bound first up to this length.
+    ARGMIN_MOST_N = 1 << 22,
+    /* Without vectors, inserting each better element beats finding a threshold first up to this
+     * length.
      */
     PLAIN_MOST_N = 16384,
 };
 
-/* Up to 32 groups are ranked by counting, 8 at a time, so a small k takes the fewest eights
- * that give it about two each: the greatest k for 8, 16 and 32 groups. A survey's needless
+/* Up to 32 subsets are ranked by counting, 8 at a time, so a small k takes the fewest eights
+ * that give it about two each: the greatest k for 8, 16 and 32 subsets. A survey's needless
  * survivors each cost a block, so it moves up sooner. */
-static const uint8_t sieve_group_limits[3] = {4, 10, COUNTED_K},
-                     survey_group_limits[3] = {4, 8, 14};
+static const uint8_t sieve_subset_limits[3] = {4, 10, COUNTED_K},
+                     block_subset_limits[3] = {4, 8, 14};
 
 /* The cycles for a lane, which decide tiles and threads. */
 enum {
-    /* A scan is bound by memory, or for narrow elements by about 3 bytes' worth of arithmetic. */
+    /* A scan is limited by memory, or for narrow elements by about 3 bytes' worth of arithmetic. */
     SCAN_BYTES_PER_CYCLE = 20,
     SCAN_LEAST_WIDTH = 3,
     /* Each result costs this, and half a cycle for each doubling of k to sort it. */
     RESULT_WORK = 4,
-    /* Finding a bound and calling the kernels; a very short lane takes insertion, at 2 an element.
+    /* Finding a threshold and calling the kernels; a very short lane takes insertion, at 2 an
+     * element.
      */
     LANE_WORK = 200,
     INSERTION_WORK = 2,
@@ -122,7 +125,7 @@ enum {
     /* How far to prefetch. It must cover the memory's latency at full speed, and
      * for short lanes reach the next ones before their first pass does. */
     READ_AHEAD = 16384,
-    GROUP_AHEAD = 4096, /* or two groups of lanes, since one is all read before it is worked on */
+    GANG_AHEAD = 4096, /* or two gangs of lanes, since one is all read before it is worked on */
     /* Up to this size, a lane and the next fit an L2 cache of 1 MiB with their scratch. */
     NEXT_LANE_BYTES = 448 << 10,
     /* The hardware's own prefetcher stops at each page, which costs a Skylake server a third of its
@@ -133,7 +136,7 @@ enum {
     SAMPLE_AHEAD = 256,       /* runs: more would push the first out again */
     /* Strips that a scan marks at once. An overflow wastes those beyond it, so a
      * scan starts small, and again after each. */
-    FIRST_STRETCH = 16,
+    FIRST_STRIPS = 16,
     /* The records of all lanes in a tile should stay in the L2 cache. Pools may be
      * larger by a factor, as their room beyond 2k is seldom touched. */
     POOL_BYTES = 1 << 20,
@@ -201,8 +204,8 @@ static const uint16_t insertion_limits[2][2][6] = {
 enum {
     /* If the keys do not pack, the direct route takes strided lanes up to this size. */
     UNPACKED_DIRECT_BYTES = 512,
-    /* And half a group of lanes, up to this product of n and k. */
-    HALF_GROUP_STEPS = 512,
+    /* And half a gang of lanes, up to this product of n and k. */
+    HALF_GANG_STEPS = 512,
     /* A tournament's two rounds pay from this size on, if they leave out most of the lane. */
     TOURNAMENT_LEAST_BYTES = 448,
     TOURNAMENT_FRACTION = 13,
@@ -224,9 +227,9 @@ enum {
     LEADERS_LEAST_ROW_BYTES = 3072,
     LEADERS_MOST_BLOCKS = 256,
     /* The network takes what is too short for those two. Beyond their k, and for narrow elements,
-     * it is up against a bound, which pays from a smaller multiple of k. */
+     * it is up against a threshold, which pays from a smaller multiple of k. */
     NETWORK_ANY_K_N = 112,
-    BOUND_FRACTION = 6,
+    THRESHOLD_FRACTION = 6,
     /* The direct route's fifth place spills registers, so packing wins on longer lanes. */
     FIFTH_PLACE_N = 24,
 };

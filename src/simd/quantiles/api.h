@@ -84,8 +84,7 @@ static void pose_question(struct inquiry *in, ctopk_dtype dtype) {
     const struct order *o = &in->job.order;
     struct question *q = &in->question;
     const bool has_nan = o->is_float || dtype == CTOPK_TIME;
-    const int64_t infinity = o->padding & int_max(o->width);
-    const int64_t quiet_nan = infinity | ((int_max(o->width) - infinity) / 2 + 1);
+    const int64_t quiet_nan = quiet_nan_bits(o->width, o);
     q->nan = in->job.omits_nan ? NAN_OMITTED : has_nan && !q->k ? NAN_SPOILS : NAN_COMPETES;
     q->order = *o;
     if (o->width < 4) make_order(&q->order, CTOPK_I32, false, false);

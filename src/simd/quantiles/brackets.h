@@ -58,9 +58,9 @@ static void load_sample(const struct inquiry *in, struct worker *worker, const s
         if (tile->view[MASK].at)
             copy_sampled(1, in, MASK, element_at(&tile->view[MASK], lane, 0), first, block.length,
                          block.view[MASK].at = worker->stage_mask);
-        const struct stretch stretch = stretch_of(in, desk_of(in, worker), &block, 0);
-        job->kernels->sift(&in->question, &stretch, &s->fences,
-                           s->pool + s->fences.below[0] * job->order.key_width);
+        const struct stretch stretch = stretch_of(in, scratch_of(in, worker), &block, 0);
+        job->kernels->filter_by_fences(&in->question, &stretch, &s->fences,
+                                       s->pool + s->fences.below[0] * job->order.key_width);
     }
 }
 
@@ -95,18 +95,18 @@ static void place_brackets(const struct inquiry *in, size_t keys, size_t competi
 }
 
 /* Gives the brackets their keys, from the `keys` of the sample that are in the pool. */
-static void fill_brackets(const struct inquiry *in, struct desk *desk, size_t keys,
+static void fill_brackets(const struct inquiry *in, struct rank_scratch *scratch, size_t keys,
                           struct search *s) {
-    struct pick *pick = desk->picks;
+    struct pick *pick = scratch->picks;
     for (const struct bracket *b = s->brackets; b < s->brackets_end; b++) {
         if (b->first) pick++->rank = b->first - 1;
         if (b->last <= keys) pick++->rank = b->last - 1;
     }
-    if (pick > desk->picks)
-        in->job.kernels->find_picks(in->job.order.key_width, s->pool, keys, desk->spare, 0,
-                                    desk->picks, (size_t)(pick - desk->picks));
+    if (pick > scratch->picks)
+        in->job.kernels->find_picks(in->job.order.key_width, s->pool, keys, scratch->spare, 0,
+                                    scratch->picks, (size_t)(pick - scratch->picks));
     const struct pick bottom = {0, int_min(in->job.order.width), 0}, top = {0, in->question.top, 0};
-    pick = desk->picks;
+    pick = scratch->picks;
     for (struct bracket *b = s->brackets; b < s->brackets_end; b++) {
         const struct pick *low = b->first ? pick++ : &bottom;
         const struct pick *high = b->last <= keys ? pick++ : &top;

@@ -19,46 +19,46 @@ struct pass {
 
 /* The i-th share of a pass. Each worker counts by its own copy of the fences. The order of a pool
  * does not matter, so they all add to the leader's. */
-static void sift_share(void *argument, size_t i) {
+static void pass_share(void *argument, size_t i) {
     const struct pass *pass = (const struct pass *)argument;
     const struct inquiry *in = pass->in;
     const size_t kw = in->job.order.key_width, share = in->job.plan.share;
     const size_t end = min_size((i + 1) * share, pass->tile->n);
     struct worker *worker = pass->leader + i;
-    struct desk *desk = desk_of(in, worker);
+    struct rank_scratch *scratch = scratch_of(in, worker);
     for (size_t first = i * share; first < end && !stops_before(in, worker, first);
          first += in->block) {
         const struct block block = read_block(in, worker, pass->tile, first, end);
         for (size_t lane = 0; lane < pass->tile->lanes; lane++) {
-            struct search *s = &desk_of(in, pass->leader)->searches[lane];
-            struct fences *fences = &desk->searches[lane].fences;
+            struct search *s = &scratch_of(in, pass->leader)->searches[lane];
+            struct fences *fences = &scratch->searches[lane].fences;
             if (!fences->count) continue;
-            const struct stretch stretch = stretch_of(in, desk, &block, lane);
+            const struct stretch stretch = stretch_of(in, scratch, &block, lane);
             if (!in->sample) {
-                s->kept +=
-                    in->job.kernels->sift(&in->question, &stretch, fences, s->pool + s->kept * kw);
+                s->kept += in->job.kernels->filter_by_fences(&in->question, &stretch, fences,
+                                                             s->pool + s->kept * kw);
                 continue;
             }
             const size_t count =
-                in->job.kernels->sift(&in->question, &stretch, fences, desk->sifted);
-            const size_t at = take_tickets(&s->kept, count);
-            if (at + count <= in->capacity) memcpy(s->pool + at * kw, desk->sifted, count * kw);
+                in->job.kernels->filter_by_fences(&in->question, &stretch, fences, scratch->passed);
+            const size_t at = fetch_add(&s->kept, count);
+            if (at + count <= in->capacity) memcpy(s->pool + at * kw, scratch->passed, count * kw);
         }
     }
 }
 
 static void run_pass(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
     const size_t team = in->job.plan.split ? in->job.plan.workers : 1;
-    struct desk *desks = desk_of(in, worker);
+    struct rank_scratch *scratches = scratch_of(in, worker);
     struct pass pass = {in, worker, tile};
     for (size_t i = 1; i < team; i++)
         for (size_t lane = 0; lane < tile->lanes; lane++)
-            desks[i].searches[lane].fences = desks->searches[lane].fences;
-    run_workers(worker, team, sift_share, &pass);
+            scratches[i].searches[lane].fences = scratches->searches[lane].fences;
+    run_workers(worker, team, pass_share, &pass);
     for (size_t i = 1; i < team; i++) {
         for (size_t lane = 0; lane < tile->lanes; lane++) {
-            struct fences *all = &desks->searches[lane].fences;
-            const struct fences *part = &desks[i].searches[lane].fences;
+            struct fences *all = &scratches->searches[lane].fences;
+            const struct fences *part = &scratches[i].searches[lane].fences;
             all->shown += part->shown;
             for (size_t fence = 0; fence < all->count; fence++)
                 all->below[fence] += part->below[fence];
@@ -68,10 +68,10 @@ static void run_pass(const struct inquiry *in, struct worker *worker, const stru
 
 /* Reads the lanes once more, as far as their k-th elements. An index stays n if there is none. */
 static void find_indices(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
-    struct desk *desk = desk_of(in, worker);
+    struct rank_scratch *scratch = scratch_of(in, worker);
     size_t left = 0;
     for (size_t lane = 0; lane < tile->lanes; lane++) {
-        struct search *s = &desk->searches[lane];
+        struct search *s = &scratch->searches[lane];
         s->index = tile->n - s->target_count; /* which is in range, should the lane change */
         left += s->target_count;
     }
@@ -79,9 +79,9 @@ static void find_indices(const struct inquiry *in, struct worker *worker, const 
          first += in->block) {
         const struct block block = read_block(in, worker, tile, first, tile->n);
         for (size_t lane = 0; lane < tile->lanes; lane++) {
-            struct search *s = &desk->searches[lane];
+            struct search *s = &scratch->searches[lane];
             if (!s->target_count) continue;
-            const struct stretch stretch = stretch_of(in, desk, &block, lane);
+            const struct stretch stretch = stretch_of(in, scratch, &block, lane);
             const size_t at = in->job.kernels->find_tie(&in->question, &stretch, s->targets->key,
                                                         &s->targets->ties);
             if (at < block.length) s->index = first + at, s->target_count = 0, left--;
@@ -114,24 +114,24 @@ static void write_search(const struct inquiry *in, const struct tile *tile, size
 }
 
 static void run_searches(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
-    struct desk *desk = desk_of(in, worker);
+    struct rank_scratch *scratch = scratch_of(in, worker);
     size_t open = 0;
     for (size_t lane = 0; lane < tile->lanes; lane++) {
-        open_search(in, worker, tile, lane, &desk->searches[lane]);
-        open += desk->searches[lane].fences.count > 0;
+        open_search(in, worker, tile, lane, &scratch->searches[lane]);
+        open += scratch->searches[lane].fences.count > 0;
     }
     while (open) {
         run_pass(in, worker, tile);
         if (in->sample && must_stop(worker)) return;
-        for (struct search *s = desk->searches; s < desk->searches + tile->lanes; s++) {
+        for (struct search *s = scratch->searches; s < scratch->searches + tile->lanes; s++) {
             if (!s->fences.count) continue;
-            settle_pass(in, desk, s);
+            settle_pass(in, scratch, s);
             open -= !s->fences.count;
         }
     }
     if (in->question.k) find_indices(in, worker, tile);
     for (size_t lane = 0; lane < tile->lanes; lane++)
-        write_search(in, tile, lane, &desk->searches[lane]);
+        write_search(in, tile, lane, &scratch->searches[lane]);
 }
 
 #endif

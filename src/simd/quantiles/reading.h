@@ -54,16 +54,16 @@ static void stage_part(const struct inquiry *in, const struct tile *tile, size_t
 }
 
 /* What the kernels are to read for some elements: themselves, or if they are narrow their keys. */
-static const char *widened(const struct inquiry *in, struct desk *desk, const char *x, size_t count,
-                           ptrdiff_t ahead) {
+static const char *widened(const struct inquiry *in, struct rank_scratch *scratch, const char *x,
+                           size_t count, ptrdiff_t ahead) {
     const struct job *job = &in->job;
     const struct runs run = {x, 1, count, 0, ahead};
     if (job->order.width >= 4) return x;
     if (in->question.k)
-        job->kernels->map_keys(&job->order, &run, desk->widened, 0);
+        job->kernels->map_keys(&job->order, &run, scratch->widened, 0);
     else
-        job->kernels->widen_keys(&job->order, &run, desk->widened);
-    return desk->widened;
+        job->kernels->widen_keys(&job->order, &run, scratch->widened);
+    return scratch->widened;
 }
 
 /* Elements [first, first + length) of each lane of a tile, where they are contiguous. */
@@ -93,13 +93,13 @@ static struct block read_block(const struct inquiry *in, struct worker *worker,
     return block;
 }
 
-FORCE_INLINE struct stretch stretch_of(const struct inquiry *in, struct desk *desk,
+FORCE_INLINE struct stretch stretch_of(const struct inquiry *in, struct rank_scratch *scratch,
                                        const struct block *block, size_t lane) {
     const struct view *mask = &block->view[MASK];
-    const struct stretch stretch = {
-        widened(in, desk, element_at(&block->view[SOURCE], lane, 0), block->length, block->ahead),
-        mask->at ? (const uint8_t *)element_at(mask, lane, 0) : NULL, block->length,
-        in->job.order.width < 4 ? 0 : block->ahead};
+    const struct stretch stretch = {widened(in, scratch, element_at(&block->view[SOURCE], lane, 0),
+                                            block->length, block->ahead),
+                                    mask->at ? (const uint8_t *)element_at(mask, lane, 0) : NULL,
+                                    block->length, in->job.order.width < 4 ? 0 : block->ahead};
     return stretch;
 }
 

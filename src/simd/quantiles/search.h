@@ -57,7 +57,7 @@ static void fence_target(const struct inquiry *in, const struct target *t, struc
 }
 
 /* Leaves no fences if the search is done. */
-static void plan_pass(const struct inquiry *in, struct search *s) {
+static void place_fences(const struct inquiry *in, struct search *s) {
     const struct target *t = s->targets, *end = t + s->target_count;
     clear_fences(s);
     while (t < end && t->is_found) t++;
@@ -73,7 +73,7 @@ static void plan_pass(const struct inquiry *in, struct search *s) {
 
 static void open_search(const struct inquiry *in, struct worker *worker, const struct tile *tile,
                         size_t lane, struct search *s) {
-    struct desk *desk = desk_of(in, worker);
+    struct rank_scratch *scratch = scratch_of(in, worker);
     s->is_counted = false;
     s->competitors = s->target_count = 0;
     s->brackets = s->brackets_end = NULL;
@@ -82,15 +82,15 @@ static void open_search(const struct inquiry *in, struct worker *worker, const s
     if (!in->sample) return;
     load_sample(in, worker, tile, lane, s);
     const size_t keys = s->fences.below[0], shown = s->fences.shown;
-    s->brackets = s->brackets_end = desk->brackets + lane * in->question.count;
+    s->brackets = s->brackets_end = scratch->brackets + lane * in->question.count;
     if (in->question.nan == NAN_SPOILS && keys < shown) {
         TRACE(rank_turn, RANK_TURN_SAMPLED_NAN);
         s->is_counted = true;
     } else {
         place_brackets(in, keys, count_competitors(&in->question, shown, keys), s);
-        fill_brackets(in, desk, keys, s);
+        fill_brackets(in, scratch, keys, s);
     }
-    plan_pass(in, s);
+    place_fences(in, s);
 }
 
 FORCE_INLINE void add_target(const struct inquiry *in, struct search *s, size_t rank) {
@@ -122,7 +122,7 @@ FORCE_INLINE bool narrow_target(const struct fences *f, size_t i, struct target 
     return t->low >= t->high || t->low + 1 == t->high;
 }
 
-static void settle_pass(const struct inquiry *in, struct desk *desk, struct search *s) {
+static void settle_pass(const struct inquiry *in, struct rank_scratch *scratch, struct search *s) {
     const struct fences *f = &s->fences;
     const size_t kept = s->kept;
     size_t picked = 0, fence = 0, dropped = 0; /* keys below that fence's part, and not kept */
@@ -135,19 +135,19 @@ static void settle_pass(const struct inquiry *in, struct desk *desk, struct sear
         t->is_found = narrow_target(f, fence, t);
         t->is_picked = !t->is_found && count_bits(f->edges >> fence) % 2 && kept <= in->capacity &&
                        t->rank - dropped < kept;
-        if (t->is_picked) desk->picks[picked++].rank = t->rank - dropped;
+        if (t->is_picked) scratch->picks[picked++].rank = t->rank - dropped;
     }
     if (picked)
-        in->job.kernels->find_picks(in->job.order.key_width, s->pool, kept, desk->spare, 0,
-                                    desk->picks, picked);
-    const struct pick *pick = desk->picks;
-    for (struct target *t = s->targets; pick < desk->picks + picked; t++) {
+        in->job.kernels->find_picks(in->job.order.key_width, s->pool, kept, scratch->spare, 0,
+                                    scratch->picks, picked);
+    const struct pick *pick = scratch->picks;
+    for (struct target *t = s->targets; pick < scratch->picks + picked; t++) {
         if (t->is_found || !t->is_picked) continue;
         t->is_found = true;
         t->key = pick->key;
         t->ties = pick++->ties;
     }
-    plan_pass(in, s);
+    place_fences(in, s);
 }
 
 #endif

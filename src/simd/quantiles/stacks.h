@@ -35,8 +35,8 @@ static void write_stack(const struct inquiry *in, const struct tile *tile, const
 }
 
 static void run_stack(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
-    struct desk *desk = desk_of(in, worker);
-    struct stack *s = &desk->stack;
+    struct rank_scratch *scratch = scratch_of(in, worker);
+    struct stack *s = &scratch->stack;
     s->lanes = tile->lanes;
     s->n = tile->n;
     s->pitch = in->pitch;
@@ -49,7 +49,7 @@ static void run_stack(const struct inquiry *in, struct worker *worker, const str
     } else {
         if (in->reads_row_by_row) TRACE(rank_turn, RANK_TURN_STACK_BY_ROWS);
         stage_part(in, tile, SOURCE, 0, s->n, BY_ROW, worker->stage);
-        s->x = widened(in, desk, worker->stage, s->n * s->pitch, 0);
+        s->x = widened(in, scratch, worker->stage, s->n * s->pitch, 0);
         s->along = (ptrdiff_t)(s->pitch * in->job.order.key_width);
     }
     in->job.kernels->rank_stack(&in->question, s);

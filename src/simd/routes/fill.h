@@ -1,5 +1,5 @@
 /* Fills the pools of one lane or one panel, whichever route it is on. A scan filters by the
- * pools' bounds; here is where those come from, and how a team shares the rows. */
+ * pools' thresholds; here is where those come from, and how a team shares the rows. */
 #ifndef CTOPK_ROUTES_FILL_H
 #define CTOPK_ROUTES_FILL_H
 
@@ -8,11 +8,11 @@
 /* Rows [begin, end) of a tile, and a pool for each of its lanes. */
 struct fill {
     const struct tile *tile;
-    const struct method *method;
+    const struct lane_plan *lane_plan;
     struct pool *pools;
     size_t begin, end;
-    bool surveyed;  /* worker->block_minima says which blocks to read */
-    bool tentative; /* give up at an overflow: a better bound is to be had */
+    bool by_blocks; /* worker->block_minima says which blocks to read */
+    bool tentative; /* give up at an overflow: a better threshold is to be had */
 };
 
 /* Returns false if it gave up. */
@@ -27,7 +27,7 @@ FORCE_INLINE void open_pools(struct worker *worker, struct pool *pools, size_t c
 }
 
 FORCE_INLINE void cut_full_pool(struct worker *worker, const struct fill *fill, struct pool *pool) {
-    cut_pool(worker->job->kernels, &worker->job->order, pool, fill->tile->k, fill->method->heap,
+    cut_pool(worker->job->kernels, &worker->job->order, pool, fill->tile->k, fill->lane_plan->heap,
              worker->spare, &worker->sorter.watch);
 }
 
@@ -50,7 +50,7 @@ static void fill_share(void *argument, size_t i) {
     fill.begin = min_size(i * share, fill.end);
     fill.end = fill.begin + min_size(share, fill.end - fill.begin);
     /* A load puts each key at its own position. A scan appends, so it needs pools of its own. */
-    if (fill.method->gather != GATHER_ALL) fill.pools = shared->workers[i].pools;
+    if (fill.lane_plan->method != METHOD_LOAD) fill.pools = shared->workers[i].pools;
     shared->run(&shared->workers[i], &fill);
 }
 
@@ -68,8 +68,8 @@ static void load_all(struct worker *worker, const struct fill *fill, fill_functi
     }
 }
 
-/* All start from the leader's bounds. Their records, joined, are in index order. */
-static bool team_scan(struct worker *workers, const struct fill *fill, fill_function *scan) {
+/* All start from the leader's thresholds. Their records, joined, are in index order. */
+static bool parallel_scan(struct worker *workers, const struct fill *fill, fill_function *scan) {
     const size_t count = workers->job->plan.workers, kw = workers->job->order.key_width;
     const size_t lanes = fill->tile->lanes;
     struct shared_fill shared = {workers, scan, fill};
@@ -77,7 +77,7 @@ static bool team_scan(struct worker *workers, const struct fill *fill, fill_func
     for (size_t i = 1; i < count; i++) {
         open_pools(&workers[i], workers[i].pools, lanes);
         for (size_t lane = 0; lane < lanes; lane++)
-            workers[i].pools[lane].bound = workers->pools[lane].bound;
+            workers[i].pools[lane].threshold = workers->pools[lane].threshold;
     }
     run_workers(workers, count, fill_share, &shared);
     for (size_t lane = 0; lane < lanes; lane++) {
@@ -94,10 +94,10 @@ static bool team_scan(struct worker *workers, const struct fill *fill, fill_func
 
 /* When the outputs are full, only what can match their last entry matters. */
 static void seed_from_held(const struct order *o, const struct tile *tile, struct pool *pools) {
-    TRACE(shortcut, SHORTCUT_HELD_BOUND);
+    TRACE(shortcut, SHORTCUT_HELD_THRESHOLD);
     for (size_t lane = 0; lane < tile->lanes; lane++) {
         const char *last = element_at(&tile->view[VALUES], lane, tile->held - 1);
-        seed_pool(o, &pools[lane], exact_key(o->width, o, BY_WIDTH(o->width, load_int, last)));
+        seed_pool(o, &pools[lane], read_key(o, last));
     }
 }
 
@@ -108,16 +108,16 @@ static bool enough_passed(const struct fill *fill) {
     return true;
 }
 
-/* Where a scan's first bounds come from, in the order that they are tried. The last is none at
+/* Where a scan's first thresholds come from, in the order that they are tried. The last is none at
  * all, which cannot come up short even if another thread is rewriting the input. */
-enum seed { SEED_HELD, SEED_SURVEY, SEED_GUESS, SEED_COVER, SEED_NONE };
+enum seed { SEED_HELD, SEED_BLOCKS, SEED_LIKELY, SEED_SAFE, SEED_NONE };
 
 FORCE_INLINE bool has_seed(const struct plan *plan, const struct fill *fill, enum seed seed) {
     switch (seed) {
     case SEED_HELD: return fill->tile->held == fill->tile->room && !plan->split;
-    case SEED_SURVEY: return fill->method->gather == GATHER_SURVEY;
-    case SEED_GUESS: return fill->method->guess.rounds != 0;
-    case SEED_COVER: return fill->method->cover.rounds != 0;
+    case SEED_BLOCKS: return fill->lane_plan->method == METHOD_BLOCK_MINIMA;
+    case SEED_LIKELY: return fill->lane_plan->likely.rounds != 0;
+    case SEED_SAFE: return fill->lane_plan->safe.rounds != 0;
     default: return true;
     }
 }
@@ -125,21 +125,21 @@ FORCE_INLINE bool has_seed(const struct plan *plan, const struct fill *fill, enu
 typedef void sample_function(struct worker *worker, const struct fill *fill,
                              const struct sample *sample);
 
-/* Scans from ever safer bounds until one proves right. */
-FORCE_INLINE void scan_by_bounds(struct worker *worker, struct fill fill,
-                                 sample_function *seed_from_sample, fill_function *scan) {
+/* Scans from ever safer thresholds until one proves right. */
+FORCE_INLINE void scan_by_thresholds(struct worker *worker, struct fill fill,
+                                     sample_function *seed_from_sample, fill_function *scan) {
     const struct job *job = worker->job;
     for (int seed = SEED_HELD;; seed++) {
         if (!has_seed(&job->plan, &fill, (enum seed)seed)) continue;
         open_pools(worker, fill.pools, fill.tile->lanes);
         fill.tentative = seed == SEED_HELD;
-        fill.surveyed = seed == SEED_SURVEY;
+        fill.by_blocks = seed == SEED_BLOCKS;
         if (seed == SEED_HELD) seed_from_held(&job->order, fill.tile, fill.pools);
-        if (seed == SEED_GUESS) seed_from_sample(worker, &fill, &fill.method->guess);
-        if (seed == SEED_COVER) seed_from_sample(worker, &fill, &fill.method->cover);
-        if (seed == SEED_COVER) TRACE(shortcut, SHORTCUT_SAFE_BOUND);
+        if (seed == SEED_LIKELY) seed_from_sample(worker, &fill, &fill.lane_plan->likely);
+        if (seed == SEED_SAFE) seed_from_sample(worker, &fill, &fill.lane_plan->safe);
+        if (seed == SEED_SAFE) TRACE(shortcut, SHORTCUT_SAFE_THRESHOLD);
         const bool finished =
-            job->plan.split ? team_scan(worker, &fill, scan) : scan(worker, &fill);
+            job->plan.split ? parallel_scan(worker, &fill, scan) : scan(worker, &fill);
         if (has_stopped(worker) || (finished && (fill.tentative || enough_passed(&fill)))) return;
     }
 }

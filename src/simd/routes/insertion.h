@@ -45,11 +45,11 @@ static const struct runs *feed_rows(struct worker *worker, struct feed *feed, si
         if (is_adjacent(x, w)) {
             in.x = x->at;
             in.stride = x->along;
-            in.ahead = tile->view[MASK].at ? 0 : plan_rows_ahead(tile, x, first, rows);
+            in.ahead = tile->view[MASK].at ? 0 : ahead_of_rows(tile, x, first, rows);
         } else {
             const struct grid grid = grid_of(x, tile->lanes, 0, rows, BY_ROW);
             job->kernels->copy_runs(w, &grid.runs, grid.step, worker->tile_keys, padded);
-            if (natural_order(tile) == BY_LANE) in.ahead = plan_ahead_of_copy(tile, 1, in.x);
+            if (natural_order(tile) == BY_LANE) in.ahead = ahead_from_copy(tile, 1, in.x);
         }
     }
     feed->first = first;
@@ -57,7 +57,8 @@ static const struct runs *feed_rows(struct worker *worker, struct feed *feed, si
     return &feed->rows;
 }
 
-/* Copies the 4-byte elements that s->indices names to s->keys, with blanks as they were staged. */
+/* Copies the 4-byte elements that s->indices names to s->keys, with sentinels as they were staged.
+ */
 static void fetch_chosen(const struct order *o, const struct tile *tile,
                          const struct standings *s) {
     const struct view x = tile->view[SOURCE], mask = tile->view[MASK];
@@ -144,18 +145,18 @@ static bool passes_trial(struct job *job, struct worker *worker) {
 static void run_insertion(struct worker *worker, const struct tile *tile) {
     const struct job *job = worker->job;
     const struct standings s = tile_standings(worker, tile);
-    const size_t vectors = vectors_of(job, tile), group = job->plan.least_lanes;
+    const size_t vectors = vectors_of(job, tile), gang = job->plan.least_lanes;
     if (plan_keeps_packing(worker->insertion.packed, worker->insertion.doubted)) {
         const size_t doubts = rank_packed(worker, tile, s);
         worker->insertion.packed += vectors;
         worker->insertion.doubted += doubts;
         for (size_t i = 0; i < doubts; i++)
             settle_doubt(worker, tile, &s,
-                         min_size(worker->insertion.doubts[i], tile->lanes - group));
+                         min_size(worker->insertion.doubts[i], tile->lanes - gang));
     } else {
         TRACE(shortcut, SHORTCUT_PACKING_GIVEN_UP);
         for (size_t i = 0; i < vectors; i++)
-            settle_doubt(worker, tile, &s, min_size(i * group, tile->lanes - group));
+            settle_doubt(worker, tile, &s, min_size(i * gang, tile->lanes - gang));
     }
     const struct ranking ranking = {(const uint32_t *)(void *)s.indices, 1, s.lanes};
     emit(&job->order, tile, ranking, tile->k);

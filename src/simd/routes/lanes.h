@@ -12,48 +12,50 @@
 
 /* For lanes that are contiguous. */
 static struct runs lanes_as_runs(const struct worker *worker, const struct tile *tile,
-                                 const struct method *method) {
+                                 const struct lane_plan *lane_plan) {
     const struct view *x = &tile->view[SOURCE];
     const size_t bytes = tile->n * worker->job->order.width;
     struct runs runs = {x->at, tile->lanes, tile->n, x->across, READ_AHEAD};
-    if (method->reading == READ_COPY)
+    if (lane_plan->reading == READ_COPY)
         runs.ahead = worker->ahead_of_copy;
     else if (bytes < READ_AHEAD && magnitude(x->across) > 2 * bytes)
-        runs.ahead = plan_read_ahead(x->across, bytes);
+        runs.ahead = ahead_of_run(x->across, bytes);
     return runs;
 }
 
-static void run_best(struct worker *worker, const struct tile *tile, const struct method *method) {
+static void run_argmin(struct worker *worker, const struct tile *tile,
+                       const struct lane_plan *lane_plan) {
     const struct job *job = worker->job;
     const struct view *x = &tile->view[SOURCE], *shown = &tile->view[MASK];
     const struct runs mask = {shown->at, tile->lanes, tile->n, shown->across, 0};
     const struct ranking ranking = {worker->indices, 1, 0};
-    struct runs in = lanes_as_runs(worker, tile, method);
+    struct runs in = lanes_as_runs(worker, tile, lane_plan);
     if (x->along < 0)
-        in.ahead = plan_copy_ahead(&in, x->along);
-    else if (method->reading == READ_IN_PLACE)
-        in.ahead = plan_search_ahead(tile, job->order.width, in.ahead);
-    job->kernels->find_best(&job->order, &in, x->along, &mask, &worker->bet, worker->indices);
+        in.ahead = ahead_of_grid(&in, x->along);
+    else if (lane_plan->reading == READ_IN_PLACE)
+        in.ahead = ahead_of_argmin(tile, job->order.width, in.ahead);
+    job->kernels->find_argmin(&job->order, &in, x->along, &mask, &worker->bet, worker->indices);
     if (mask.x) worker->shows_worst = true; /* for all that it knows */
     emit(&job->order, tile, ranking, 1);
 }
 
-static void run_plain(struct worker *worker, const struct tile *tile, const struct method *method) {
+static void run_plain(struct worker *worker, const struct tile *tile,
+                      const struct lane_plan *lane_plan) {
     const struct job *job = worker->job;
-    const struct runs in = lanes_as_runs(worker, tile, method);
+    const struct runs in = lanes_as_runs(worker, tile, lane_plan);
     const struct ranking ranking = {worker->indices, tile->k, 1};
     insert_plainly(&job->order, &in, tile->k, worker->indices);
     emit(&job->order, tile, ranking, tile->k);
 }
 
 static void sieve_tile(struct worker *worker, const struct tile *tile,
-                       const struct method *method) {
-    const struct runs in = lanes_as_runs(worker, tile, method);
+                       const struct lane_plan *lane_plan) {
+    const struct runs in = lanes_as_runs(worker, tile, lane_plan);
     size_t counts[BATCH_LANES];
-    ASSERT(tile->lanes <= BATCH_LANES && tile->n <= worker->job->plan.sieved);
+    ASSERT(tile->lanes <= BATCH_LANES && tile->n <= worker->job->plan.most_sieved);
     const struct sieve sieve = {tile->k,
                                 plan_rough_rank(tile->k),
-                                method->groups,
+                                lane_plan->subsets,
                                 2 * tile->k,
                                 {worker->keys, worker->indices, 0},
                                 worker->job->plan.pitch,
@@ -113,7 +115,7 @@ static bool load_lanes(struct worker *worker, const struct fill *fill) {
 static void prefetch_sample(const struct view *view, const struct sample *s) {
     const size_t step = magnitude(view->along), span = step * s->length;
     if (!view->at || step >= CACHE_LINE) return;
-    for (size_t i = 0; i < min_size(s->stacks * s->rounds, SAMPLE_AHEAD); i++) {
+    for (size_t i = 0; i < min_size(s->per_round * s->rounds, SAMPLE_AHEAD); i++) {
         const char *lowest =
             element_at(view, 0, s->first + i * s->stride + (view->along < 0 ? s->length - 1 : 0));
         for (size_t at = 0; at < span + CACHE_LINE - 1; at += CACHE_LINE)
@@ -122,7 +124,7 @@ static void prefetch_sample(const struct view *view, const struct sample *s) {
 }
 
 static void sample_lane(struct worker *worker, const struct fill *fill, const struct sample *s) {
-    if (fill->method->reading == READ_STAGED || fill->tile->view[MASK].at) {
+    if (fill->lane_plan->reading == READ_STAGED || fill->tile->view[MASK].at) {
         prefetch_sample(&fill->tile->view[SOURCE], s);
         prefetch_sample(&fill->tile->view[MASK], s);
     }
@@ -131,14 +133,15 @@ static void sample_lane(struct worker *worker, const struct fill *fill, const st
 }
 
 /* Seeds the pool, and sets the scan up to use the survey. */
-static void survey_lane(struct worker *worker, const struct fill *fill, struct lane_scan *scan) {
-    ASSERT(scan->n == fill->tile->n && scan->n <= worker->job->plan.surveyed);
+static void seed_from_blocks(struct worker *worker, const struct fill *fill,
+                             struct lane_scan *scan) {
+    ASSERT(scan->n == fill->tile->n && scan->n <= worker->job->plan.most_by_blocks);
     scan->minima = worker->block_minima;
-    scan->stretch = MOST_STRETCH;
-    scan->ahead = fill->method->reading == READ_COPY ? worker->ahead_of_copy : READ_AHEAD;
-    worker->job->kernels->survey_blocks(&worker->job->order, scan, fill->method->groups,
-                                        worker->spare);
-    seed_from_spare(worker, fill->method->groups, fill->tile->k, fill->pools);
+    scan->strips = MOST_STRIPS;
+    scan->ahead = fill->lane_plan->reading == READ_COPY ? worker->ahead_of_copy : READ_AHEAD;
+    worker->job->kernels->fold_block_minima(&worker->job->order, scan, fill->lane_plan->subsets,
+                                            worker->spare);
+    seed_from_spare(worker, fill->lane_plan->subsets, fill->tile->k, fill->pools);
 }
 
 FORCE_INLINE void pick_elements_as(size_t w, const char *x, uint32_t *found, size_t count,
@@ -178,18 +181,18 @@ static void aim_scan(struct worker *worker, const struct fill *fill, size_t star
     const struct view *x = &fill->tile->view[SOURCE], *mask = &fill->tile->view[MASK];
     const size_t w = worker->job->order.width, rest = fill->end - start;
     /* A copy is in the stage already, where it has a strip to read however short it is. */
-    const bool copied = fill->method->reading == READ_COPY;
+    const bool copied = fill->lane_plan->reading == READ_COPY;
     if (copied || (is_contiguous(x, w) && rest >= STRIP)) {
         scan->n = min_size(rest, POLL_LENGTH);
         scan->x = element_at(x, 0, start);
-        scan->ahead = copied ? worker->ahead_of_copy : plan_lane_ahead(fill->tile, w);
+        scan->ahead = copied ? worker->ahead_of_copy : ahead_of_lane(fill->tile, w);
     } else {
         scan->n = min_size(rest, worker->job->plan.stage_length);
         scan->x = worker->stage;
         struct tile staged = *fill->tile;
         narrow_tile(&staged, start, scan->n);
         staged.view[SOURCE].across = x->along * (ptrdiff_t)scan->n;
-        scan->ahead = plan_ahead_of_copy(&staged, 2, worker->stage);
+        scan->ahead = ahead_from_copy(&staged, 2, worker->stage);
         stage_lane(worker->job, w, x, start, scan->n, worker->stage);
     }
     scan->mask = mask->at && is_contiguous(mask, 1) && scan->n >= STRIP
@@ -202,30 +205,30 @@ static bool scan_lane(struct worker *worker, const struct fill *fill) {
     const struct kernels *kernels = worker->job->kernels;
     const struct order *o = &worker->job->order;
     const struct view *mask = &fill->tile->view[MASK];
-    const size_t k = fill->tile->k, capacity = fill->method->capacity;
+    const size_t k = fill->tile->k, capacity = fill->lane_plan->capacity;
     struct pool *pool = fill->pools;
     struct records *r = &pool->records;
-    const enum filter filter = fill->method->filter;
-    struct lane_scan scan = {.stretch = FIRST_STRETCH, .fused = filter == FILTER_FUSED};
+    const enum filter filter = fill->lane_plan->filter;
+    struct lane_scan scan = {.strips = FIRST_STRIPS, .fused = filter == FILTER_FUSED};
     for (size_t start = fill->begin; start < fill->end; start += scan.n) {
         if (start > fill->begin && must_stop(worker)) return false;
         aim_scan(worker, fill, start, &scan);
-        if (fill->surveyed) survey_lane(worker, fill, &scan);
+        if (fill->by_blocks) seed_from_blocks(worker, fill, &scan);
         while (scan.done < scan.n) {
             const bool overflows = r->count >= capacity;
-            if (r->count >= k && (overflows || fill->method->heap)) {
+            if (r->count >= k && (overflows || fill->lane_plan->heap)) {
                 if (fill->tentative && overflows) return false;
                 cut_full_pool(worker, fill, pool);
                 if (pool->closed) return true;
-                if (overflows) scan.stretch = FIRST_STRETCH;
+                if (overflows) scan.strips = FIRST_STRIPS;
             }
             uint32_t *found = r->indices + r->count;
-            scan.bound = pool->bound;
-            if (filter == FILTER_CROWD && scan.n - scan.done >= STRIP) {
-                kernels->admit_crowd(o, &scan, (uint32_t)start, r, capacity);
+            scan.threshold = pool->threshold;
+            if (filter == FILTER_COMPRESS && scan.n - scan.done >= STRIP) {
+                kernels->filter_compressing(o, &scan, (uint32_t)start, r, capacity);
                 continue;
             }
-            size_t count = (fill->surveyed ? kernels->filter_blocks : kernels->filter_lane)(
+            size_t count = (fill->by_blocks ? kernels->filter_blocks : kernels->filter_lane)(
                 o, &scan, found, capacity - r->count);
             if (mask->at && !scan.mask) count = drop_masked(*mask, start, found, count);
             add_found(worker, r, scan.x, start, count);
@@ -235,19 +238,19 @@ static bool scan_lane(struct worker *worker, const struct fill *fill) {
 }
 
 FORCE_INLINE void fill_pools(struct worker *worker, const struct tile *batch,
-                             const struct method *method) {
-    struct fill fill = {batch, method, worker->pools, 0, batch->n, false, false};
-    switch (method->gather) {
-    case GATHER_BEST:
-    case GATHER_PLAIN: ASSERT(false); break; /* they have no pools */
-    case GATHER_ALL: load_all(worker, &fill, load_lanes); break;
-    case GATHER_SIEVE: sieve_tile(worker, batch, method); break;
-    case GATHER_SURVEY:
-    case GATHER_SCAN:
+                             const struct lane_plan *lane_plan) {
+    struct fill fill = {batch, lane_plan, worker->pools, 0, batch->n, false, false};
+    switch (lane_plan->method) {
+    case METHOD_ARGMIN:
+    case METHOD_PLAIN: ASSERT(false); break; /* they have no pools */
+    case METHOD_LOAD: load_all(worker, &fill, load_lanes); break;
+    case METHOD_SIEVE: sieve_tile(worker, batch, lane_plan); break;
+    case METHOD_BLOCK_MINIMA:
+    case METHOD_SCAN:
         for (size_t i = 0; i < batch->lanes; i++, fill.pools++) {
             const struct tile lane = part_of(batch, i, 1);
             fill.tile = &lane;
-            scan_by_bounds(worker, fill, sample_lane, scan_lane);
+            scan_by_thresholds(worker, fill, sample_lane, scan_lane);
         }
         break;
     }
@@ -255,21 +258,20 @@ FORCE_INLINE void fill_pools(struct worker *worker, const struct tile *batch,
 
 /* Takes up to plan.batch lanes from their elements to their results. */
 static void run_batch(struct worker *worker, const struct tile *batch,
-                      const struct method *method) {
-    if (method->gather == GATHER_BEST) {
-        run_best(worker, batch, method);
-    } else if (method->gather == GATHER_PLAIN) {
-        run_plain(worker, batch, method);
-    } else if (method->gather != GATHER_ALL || !finish_if_presorted(worker, batch)) {
-        fill_pools(worker, batch, method);
-        finish_pools(worker, batch, method);
+                      const struct lane_plan *lane_plan) {
+    if (lane_plan->method == METHOD_ARGMIN) {
+        run_argmin(worker, batch, lane_plan);
+    } else if (lane_plan->method == METHOD_PLAIN) {
+        run_plain(worker, batch, lane_plan);
+    } else if (lane_plan->method != METHOD_LOAD || !finish_if_presorted(worker, batch)) {
+        fill_pools(worker, batch, lane_plan);
+        finish_pools(worker, batch, lane_plan);
     }
 }
 
 static struct tile copy_lanes(struct worker *worker, const struct tile *batch) {
     const size_t bytes = batch->lanes * batch->n * worker->job->order.width;
-    worker->ahead_of_copy =
-        plan_ahead_of_copy(batch, quotient(READ_AHEAD, bytes) + 2, worker->stage);
+    worker->ahead_of_copy = ahead_from_copy(batch, quotient(READ_AHEAD, bytes) + 2, worker->stage);
     return stage_tile(worker, batch, 0, batch->n, BY_LANE);
 }
 
@@ -278,24 +280,24 @@ static void run_lanes(struct worker *worker, const struct tile *tile) {
     for (size_t i = 0; i < tile->lanes; i += plan->batch) {
         struct tile batch = part_of(tile, i, plan->batch);
         if (plan->reading == READ_COPY) batch = copy_lanes(worker, &batch);
-        run_batch(worker, &batch, &plan->method);
+        run_batch(worker, &batch, &plan->lane);
     }
 }
 
 /* Takes one lane of up to plan.piece elements, with a method of its own. */
 static void run_odd_lane(struct worker *worker, const struct tile *lane) {
     const struct job *job = worker->job;
-    struct method method;
-    plan_method(job, plan_odd_reading(job, lane), lane->n, lane->k, &method);
-    if (method.reading != READ_COPY) {
-        run_batch(worker, lane, &method);
+    struct lane_plan lane_plan;
+    plan_method(job, plan_odd_reading(job, lane), lane->n, lane->k, &lane_plan);
+    if (lane_plan.reading != READ_COPY) {
+        run_batch(worker, lane, &lane_plan);
         return;
     }
     const struct tile copy = copy_lanes(worker, lane);
     TRACE(shortcut, SHORTCUT_COPIED_SEGMENT);
-    run_batch(worker, &copy, &method);
+    run_batch(worker, &copy, &lane_plan);
     if (lane->view[MASK].at && !has_stopped(worker))
-        replace_blanks(&job->order, lane, worker->shows_worst, false);
+        replace_sentinels(&job->order, lane, worker->shows_worst, false);
 }
 
 /* Merges piece after piece of one lane into the outputs, which takes both of them. */

@@ -22,13 +22,13 @@ FORCE_INLINE void reread_block_as(size_t w, const struct job *job, const struct 
     const struct order *o = &job->order;
     const struct view x = tile->view[SOURCE], mask = tile->view[MASK];
     const size_t begin = block * job->plan.block, last = tile->k - 1;
-    int64_t bound = bound_through(o, c->keys[last]);
+    int64_t threshold = threshold_through(o, c->keys[last]);
     for (size_t done = 1, length = min_size(job->plan.block, tile->n - begin); done < length;
          done++) {
         const size_t i = done <= leader - begin ? leader - done : begin + done;
         int64_t key = loose_key(w, true, o, load_int(w, element_at(&x, lane, i)));
         if (mask.at) key = *element_at(&mask, lane, i) ? key : int_max(w);
-        if (key > bound) continue;
+        if (key > threshold) continue;
         key = merge_key(o, key);
         if (!beats_place(c, last, key, i)) continue;
         size_t place = last;
@@ -38,7 +38,7 @@ FORCE_INLINE void reread_block_as(size_t w, const struct job *job, const struct 
         }
         c->keys[place] = key;
         c->indices[place] = (uint32_t)i;
-        bound = bound_through(o, c->keys[last]);
+        threshold = threshold_through(o, c->keys[last]);
     }
 }
 
@@ -74,9 +74,9 @@ NO_INLINE void admit_runners_up(const struct job *job, const struct tile *tile, 
     for (size_t i = 0; i < k; i++) ranking[i * tile->lanes] = c.indices[i];
 }
 
-/* Fills the ranking, rank after rank, for the group of lanes from `first` on. */
-FORCE_INLINE void rank_group_as(size_t kw, struct worker *worker, const struct tile *tile,
-                                size_t first, struct lane_leaders l) {
+/* Fills the ranking, rank after rank, for the gang of lanes from `first` on. */
+FORCE_INLINE void rank_gang_as(size_t kw, struct worker *worker, const struct tile *tile,
+                               size_t first, struct lane_leaders l) {
     const size_t k = tile->k, lanes = tile->lanes;
     for (size_t lane = first; lane < first + l.step; lane++, l.at += kw, l.blocks++) {
         int64_t runner_up = INT64_MAX;
@@ -86,7 +86,7 @@ FORCE_INLINE void rank_group_as(size_t kw, struct worker *worker, const struct t
             worker->ranking[i * lanes + lane] = (uint32_t)leader_field(kw, &l, i, LEADER_INDEX);
         }
         if (runner_up <=
-            bound_through(&worker->job->order, leader_field(kw, &l, k - 1, LEADER_KEY)))
+            threshold_through(&worker->job->order, leader_field(kw, &l, k - 1, LEADER_KEY)))
             admit_runners_up(worker->job, tile, lane, &l, worker->ranking + lane);
     }
 }
@@ -119,7 +119,7 @@ static void run_leaders(struct worker *worker, const struct tile *tile) {
             continue;
         }
         job->kernels->rank_leaders(o, l.at, pitch, blocks, tile->k, &worker->columns);
-        BY_KEY_WIDTH(o->width, rank_group_as, worker, tile, first, l);
+        BY_KEY_WIDTH(o->width, rank_gang_as, worker, tile, first, l);
     }
     const struct ranking ranking = {worker->ranking, 1, tile->lanes};
     emit(&job->order, tile, ranking, tile->k);

@@ -25,15 +25,16 @@ static void sample_panel(struct worker *worker, const struct fill *fill, const s
         seed_from_minima(worker, s, worker->panel.minima + lane * w, lanes, &fill->pools[lane]);
 }
 
-FORCE_INLINE void repeat_bound_as(size_t w, char *bounds, size_t lanes, size_t lane,
-                                  int64_t bound) {
-    for (size_t i = lane; i < lanes + STRIP; i += lanes) store_int(w, bounds + i * w, bound);
+FORCE_INLINE void repeat_threshold_as(size_t w, char *thresholds, size_t lanes, size_t lane,
+                                      int64_t threshold) {
+    for (size_t i = lane; i < lanes + STRIP; i += lanes)
+        store_int(w, thresholds + i * w, threshold);
 }
 
-/* Hands a pool's bound to the panel's filter. */
-static void show_bound(struct worker *worker, size_t lanes, size_t lane) {
-    BY_WIDTH(worker->job->order.width, repeat_bound_as, worker->panel.bounds, lanes, lane,
-             worker->pools[lane].bound);
+/* Hands a pool's threshold to the panel's filter. */
+static void show_threshold(struct worker *worker, size_t lanes, size_t lane) {
+    BY_WIDTH(worker->job->order.width, repeat_threshold_as, worker->panel.thresholds, lanes, lane,
+             worker->pools[lane].threshold);
 }
 
 /* A position among rows of `lanes` elements, split without dividing; exact up to STAGE. */
@@ -58,12 +59,12 @@ FORCE_INLINE bool lies_by_rows(const struct view *mask) {
     return mask->at && magnitude(mask->across) <= 2;
 }
 
-/* Deals what the filter found in the rows from `first` on to the pools. Returns
+/* Scatters what the filter found in the rows from `first` on to the pools. Returns
  * how many pools that closed, or SIZE_MAX to give up. */
-FORCE_INLINE size_t deal_found_as(size_t kw, struct worker *worker, const struct fill *fill,
-                                  size_t first, size_t count) {
+FORCE_INLINE size_t scatter_found_as(size_t kw, struct worker *worker, const struct fill *fill,
+                                     size_t first, size_t count) {
     const size_t lanes = fill->tile->lanes,
-                 capacity = max_size(fill->method->capacity, fill->tile->k + 1);
+                 capacity = max_size(fill->lane_plan->capacity, fill->tile->k + 1);
     const uint64_t reciprocal = reciprocal_of(lanes);
     const struct view mask = fill->tile->view[MASK];
     const bool checks_mask = mask.at && !lies_by_rows(&mask);
@@ -75,7 +76,8 @@ FORCE_INLINE size_t deal_found_as(size_t kw, struct worker *worker, const struct
         const size_t row = row_of(found[i], reciprocal), lane = found[i] - row * lanes;
         const int64_t key = load_int(kw, keys + i * kw);
         struct pool *pool = &pools[lane];
-        if (key > pool->bound || (checks_mask && !*element_at(&mask, lane, first + row))) continue;
+        if (key > pool->threshold || (checks_mask && !*element_at(&mask, lane, first + row)))
+            continue;
         const struct records r = pool->records;
         /* There are too many streams of writes for the hardware to follow. */
         prefetch_near(r.keys + r.count * kw, CACHE_LINE);
@@ -87,7 +89,7 @@ FORCE_INLINE size_t deal_found_as(size_t kw, struct worker *worker, const struct
         closed -= pool->closed;
         cut_full_pool(worker, fill, pool);
         closed += pool->closed;
-        show_bound(worker, lanes, lane);
+        show_threshold(worker, lanes, lane);
     }
     return closed;
 }
@@ -100,11 +102,11 @@ static bool scan_panel(struct worker *worker, const struct fill *fill) {
     const bool filter_mask = lies_by_rows(mask);
     const bool dense = is_dense(tile, w), wide = !dense && is_adjacent(x, w) && lanes >= STRIP;
     const size_t most = STAGE / (wide ? round_up(lanes, STRIP) : lanes);
-    for (size_t lane = 0; lane < lanes; lane++) show_bound(worker, lanes, lane);
+    for (size_t lane = 0; lane < lanes; lane++) show_threshold(worker, lanes, lane);
     for (size_t row = fill->begin, open = lanes; row < fill->end && open; row += most) {
         if (row > fill->begin && must_stop(worker)) return false;
         struct runs rows = {element_at(x, 0, row), min_size(most, fill->end - row), lanes, x->along,
-                            plan_read_ahead(x->along, lanes * w)};
+                            ahead_of_run(x->along, lanes * w)};
         if (!wide && !(dense && rows.count * lanes >= STRIP)) {
             stage_grid(worker->job, w, grid_of(x, lanes, row, rows.count, BY_ROW), worker->stage);
             rows.x = worker->stage;
@@ -115,12 +117,13 @@ static bool scan_panel(struct worker *worker, const struct fill *fill) {
                        worker->stage_mask);
         const struct runs flat = {rows.x, 1, rows.count * lanes, 0, READ_AHEAD};
         const size_t count = worker->job->kernels->filter_panel(
-            o, wide ? &rows : &flat, worker->panel.bounds, lanes,
+            o, wide ? &rows : &flat, worker->panel.thresholds, lanes,
             filter_mask ? (const uint8_t *)worker->stage_mask : NULL, worker->panel.found);
         if (!count) continue;
         BY_WIDTH(w, pick_from_rows_as, rows, worker->panel.found, count, worker->picked);
         map_picked(worker->job, worker->picked, count, worker->panel.keys);
-        const size_t closed = BY_KEY_WIDTH(o->key_width, deal_found_as, worker, fill, row, count);
+        const size_t closed =
+            BY_KEY_WIDTH(o->key_width, scatter_found_as, worker, fill, row, count);
         if (closed == SIZE_MAX) return false;
         open -= closed;
     }
@@ -128,13 +131,13 @@ static bool scan_panel(struct worker *worker, const struct fill *fill) {
 }
 
 static void run_panel(struct worker *worker, const struct tile *tile) {
-    const struct method *method = &worker->job->plan.method;
-    const struct fill fill = {tile, method, worker->pools, 0, tile->n, false, false};
-    if (method->gather == GATHER_ALL)
+    const struct lane_plan *lane_plan = &worker->job->plan.lane;
+    const struct fill fill = {tile, lane_plan, worker->pools, 0, tile->n, false, false};
+    if (lane_plan->method == METHOD_LOAD)
         load_all(worker, &fill, load_panel);
     else
-        scan_by_bounds(worker, fill, sample_panel, scan_panel);
-    finish_pools(worker, tile, method);
+        scan_by_thresholds(worker, fill, sample_panel, scan_panel);
+    finish_pools(worker, tile, lane_plan);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Bounds from a sample: it is folded into the minima of groups, and one of those is chosen. */
+/* Thresholds from a sample: it is folded into the minima of subsets, and one of those is chosen. */
 #ifndef CTOPK_ROUTES_SAMPLE_H
 #define CTOPK_ROUTES_SAMPLE_H
 
@@ -10,11 +10,11 @@ static void stage_sampled(const struct job *job, size_t w, const struct view *x,
                           const struct sample *s, size_t first, size_t rounds, char *to) {
     /* The runs of one lane are one grid. Those of several are one for each row of a run. */
     const size_t grids = lanes == 1 ? 1 : s->length;
-    const ptrdiff_t next_stack = x->along * (ptrdiff_t)s->stride;
+    const ptrdiff_t next_run = x->along * (ptrdiff_t)s->stride;
     for (size_t row = 0; row < grids; row++) {
         const struct runs in = {element_at(x, 0, first + row), rounds,
-                                lanes == 1 ? s->length : lanes, next_stack * (ptrdiff_t)s->stacks,
-                                next_stack};
+                                lanes == 1 ? s->length : lanes, next_run * (ptrdiff_t)s->per_round,
+                                next_run};
         job->kernels->copy_runs(w, &in, lanes == 1 ? x->along : x->across, to + row * lanes * w,
                                 s->length * lanes);
     }
@@ -27,9 +27,9 @@ static void fold_staged(struct worker *worker, const struct tile *tile, const st
     const size_t w = job->order.width, run = s->length * tile->lanes,
                  fit = job->plan.stage_length / run;
     ASSERT(fit);
-    for (size_t stack = 0; stack < s->stacks; stack++) {
+    for (size_t turn = 0; turn < s->per_round; turn++) {
         for (size_t round = 0; round < s->rounds; round += fit) {
-            const size_t first = s->first + (round * s->stacks + stack) * s->stride;
+            const size_t first = s->first + (round * s->per_round + turn) * s->stride;
             const struct runs in = {worker->stage, min_size(fit, s->rounds - round), run,
                                     (ptrdiff_t)(run * w), 0};
             stage_sampled(job, w, &tile->view[SOURCE], tile->lanes, s, first, in.count,
@@ -39,24 +39,24 @@ static void fold_staged(struct worker *worker, const struct tile *tile, const st
                                   mask = {worker->stage_mask, 1, all.length, 0, 0};
                 stage_sampled(job, 1, &tile->view[MASK], tile->lanes, s, first, in.count,
                               worker->stage_mask);
-                job->kernels->blank_hidden(&job->order, &all, &mask, worker->stage);
+                job->kernels->write_sentinels(&job->order, &all, &mask, worker->stage);
             }
-            job->kernels->fold_minima(&job->order, &in, 1, round == 0, minima + stack * run * w);
+            job->kernels->fold_minima(&job->order, &in, 1, round == 0, minima + turn * run * w);
         }
     }
 }
 
-/* Writes the loose minima of the sample's groups, those of the tile's lanes interleaved. */
+/* Writes the loose minima of the sample's subsets, those of the tile's lanes interleaved. */
 static void fold_sample(struct worker *worker, const struct tile *tile, const struct sample *s,
                         char *minima) {
     const struct kernels *kernels = worker->job->kernels;
     const struct order *o = &worker->job->order;
     const struct view *x = &tile->view[SOURCE];
-    const struct runs in = {element_at(x, 0, s->first), s->stacks * s->rounds,
+    const struct runs in = {element_at(x, 0, s->first), s->per_round * s->rounds,
                             s->length * tile->lanes, x->along * (ptrdiff_t)s->stride, 0};
     const bool unbroken = is_dense(tile, o->width) || (s->length == 1 && is_adjacent(x, o->width));
     if (unbroken && in.length * o->width >= kernels->vector_bytes && !tile->view[MASK].at)
-        kernels->fold_minima(o, &in, s->stacks, true, minima);
+        kernels->fold_minima(o, &in, s->per_round, true, minima);
     else
         fold_staged(worker, tile, s, minima);
 }
@@ -80,8 +80,8 @@ static void seed_from_minima(struct worker *worker, const struct sample *s, cons
                              size_t pitch, struct pool *pool) {
     const size_t w = worker->job->order.width;
     if (minima != worker->spare || w < 4)
-        BY_WIDTH(w, copy_column_as, minima, pitch, sample_groups(s), worker->spare);
-    seed_from_spare(worker, sample_groups(s), s->rank, pool);
+        BY_WIDTH(w, copy_column_as, minima, pitch, sample_subsets(s), worker->spare);
+    seed_from_spare(worker, sample_subsets(s), s->rank, pool);
 }
 
 #endif

@@ -14,8 +14,8 @@ FORCE_INLINE const struct order *order_in_slots(const struct job *job) {
 }
 
 /* Stages the keys of some narrow elements, which lie as `by` says, and returns where those are. */
-static struct view widen_keys(struct worker *worker, const struct view *x, size_t lanes,
-                              size_t rows, enum order_of_runs by) {
+static struct view stage_narrow_keys(struct worker *worker, const struct view *x, size_t lanes,
+                                     size_t rows, enum order_of_runs by) {
     const struct job *job = worker->job;
     const size_t w = job->order.width;
     struct grid grid = grid_of(x, lanes, 0, rows, by);
@@ -50,12 +50,12 @@ static struct lanes lanes_in_slots(struct worker *worker, const struct tile *til
     const enum order_of_runs by = staging_order(job, tile);
     struct view x = tile->view[SOURCE];
     ptrdiff_t ahead =
-        by_rows ? plan_rows_ahead(tile, &x, first, 2 * rows) : plan_group_ahead(&x, rows * w);
+        by_rows ? ahead_of_rows(tile, &x, first, 2 * rows) : ahead_of_gang(&x, rows * w);
     x.at = element_at(&x, 0, first);
     if (job->plan.reading == READ_COPY) x = stage_tile(worker, tile, first, rows, by).view[SOURCE];
-    if (w < 4) x = widen_keys(worker, &x, tile->lanes, rows, by);
+    if (w < 4) x = stage_narrow_keys(worker, &x, tile->lanes, rows, by);
     if (w < 4 || job->plan.reading == READ_COPY)
-        ahead = natural_order(tile) == BY_LANE && !by_rows ? plan_ahead_of_copy(tile, 1, x.at) : 0;
+        ahead = natural_order(tile) == BY_LANE && !by_rows ? ahead_from_copy(tile, 1, x.at) : 0;
     const struct lanes in = {x.at, tile->lanes, rows, x.along, x.across, ahead};
     return in;
 }
@@ -79,13 +79,15 @@ static void run_slot_batch(struct worker *worker, const struct tile *batch) {
     const struct view *values = &batch->view[VALUES], *indices = &batch->view[INDICES];
     const struct places by_lane = {worker->ranking, batch->k, 1},
                         by_rank = {worker->ranking, 1, batch->lanes + KEY_SLOTS};
-    const struct outputs out = {
-        job->plan.outflow, plan_ranks_by_lane(job, batch) ? by_lane : by_rank,
-        values->at,        indices->at,
-        values->along,     indices->along};
+    const struct outputs out = {job->plan.destination,
+                                plan_ranks_by_lane(job, batch) ? by_lane : by_rank,
+                                values->at,
+                                indices->at,
+                                values->along,
+                                indices->along};
     const struct ranking ranking = {out.ranking.at, out.ranking.lane_step, out.ranking.rank_step};
     rank_in_slots(worker, batch, &out);
-    if (out.outflow == OUTFLOW_RANKING) emit(&job->order, batch, ranking, batch->k);
+    if (out.destination == TO_RANKING) emit(&job->order, batch, ranking, batch->k);
 }
 
 /* A ranking has room for one layer. */
@@ -103,7 +105,7 @@ static void run_layers_singly(struct worker *worker, const struct tile *tile) {
 static void run_slots(struct worker *worker, const struct tile *tile) {
     const struct plan *plan = &worker->job->plan;
     /* With no scratch for each lane, the whole tile is one batch. */
-    if (plan->outflow != OUTFLOW_RANKING && !plan->stage_length) {
+    if (plan->destination != TO_RANKING && !plan->stage_length) {
         run_slot_batch(worker, tile);
         return;
     }
@@ -111,7 +113,7 @@ static void run_slots(struct worker *worker, const struct tile *tile) {
         run_layers_singly(worker, tile);
         return;
     }
-    /* As with tiles, the last batch takes in what would be too few to fill a group. */
+    /* As with tiles, the last batch takes in what would be too few to fill a gang. */
     for (size_t first = 0, lanes; first < tile->lanes; first += lanes) {
         const size_t left = tile->lanes - first;
         lanes = left < plan->batch + plan->least_lanes ? left : plan->batch;

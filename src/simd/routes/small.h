@@ -7,49 +7,49 @@
 #include "../io/emit.h"
 #include "../plan/lane.h"
 
-enum { BRIEF_N = 256, BRIEF_SORT_N = 128 };
+enum { SMALL_N = 256, SMALL_SORT_N = 128 };
 
 /* A call with a workspace is planned all the same, so that one that is too small always fails. */
 FORCE_INLINE bool is_brief(const struct job *job) {
     const struct tile *lane = &job->whole;
-    return job->lanes == 1 && lane->n <= (lane->k <= RANK_MAX ? BRIEF_N : BRIEF_SORT_N) &&
+    return job->lanes == 1 && lane->n <= (lane->k <= RANK_MAX ? SMALL_N : SMALL_SORT_N) &&
            has_vectors(job) && !is_masked(job) &&
            is_contiguous(&lane->view[SOURCE], job->order.width) &&
            job->options.kind == CTOPK_KIND_AUTO && !job->options.workspace;
 }
 
-static void emit_briefly(const struct job *job, const uint32_t *indices) {
+static void emit_small(const struct job *job, const uint32_t *indices) {
     const struct ranking ranking = {indices, 0, 1};
-    TRACE(shortcut, SHORTCUT_BRIEF);
+    TRACE(shortcut, SHORTCUT_SMALL_CALL);
     emit(&job->order, &job->whole, ranking, job->whole.k);
     if (job->omits_nan) drop_nans(&job->order, &job->whole, true);
 }
 
-NO_INLINE void sort_briefly(const struct job *job) {
+NO_INLINE void sort_small(const struct job *job) {
     const struct tile *lane = &job->whole;
     const struct runs in = {lane->view[SOURCE].at, 1, lane->n, 0, 0};
-    int64_t keys[BRIEF_SORT_N + RECORD_SLACK], spare[BRIEF_SORT_N];
+    int64_t keys[SMALL_SORT_N + RECORD_SLACK], spare[SMALL_SORT_N];
     /* A sorter takes up to five words for each record, in four buffers. */
-    uint32_t indices[BRIEF_SORT_N], block[5 * BRIEF_SORT_N + 4 * (RED_ZONE + CACHE_LINE) / 4];
+    uint32_t indices[SMALL_SORT_N], block[5 * SMALL_SORT_N + 4 * (RED_ZONE + CACHE_LINE) / 4];
     const struct records r = {(char *)keys, indices, lane->n};
     struct arena arena = {(char *)block, 0, sizeof block, NULL};
     struct sorter sorter = {0};
-    carve_sorter(&arena, &sorter, job->order.key_width, BRIEF_SORT_N, 0);
+    carve_sorter(&arena, &sorter, job->order.key_width, SMALL_SORT_N, 0);
     job->kernels->map_keys(&job->order, &in, r.keys, 0);
     job->kernels->stable_sort(job->order.key_width, &sorter, r, true, lane->k, (char *)spare);
-    emit_briefly(job, indices);
+    emit_small(job, indices);
 }
 
-NO_INLINE void select_briefly(const struct job *job) {
+NO_INLINE void select_small(const struct job *job) {
     const struct kernels *kernels = job->kernels;
     const struct tile *lane = &job->whole;
-    const size_t kw = job->order.key_width, k = lane->k, groups = plan_sieve(job, lane->n, k);
+    const size_t kw = job->order.key_width, k = lane->k, subsets = plan_sieve(job, lane->n, k);
     const struct runs in = {lane->view[SOURCE].at, 1, lane->n, 0, 0};
-    int64_t keys[BRIEF_N + RECORD_SLACK], spare[BRIEF_N + RECORD_SLACK], sieved[BRIEF_N + STRIP];
-    uint32_t indices[BRIEF_N + RECORD_SLACK];
+    int64_t keys[SMALL_N + RECORD_SLACK], spare[SMALL_N + RECORD_SLACK], sieved[SMALL_N + STRIP];
+    uint32_t indices[SMALL_N + RECORD_SLACK];
     struct records r = {(char *)keys, indices, lane->n};
-    if (groups) {
-        const struct sieve sieve = {k, plan_rough_rank(k), groups,         2 * k,        r,
+    if (subsets) {
+        const struct sieve sieve = {k, plan_rough_rank(k), subsets,        2 * k,        r,
                                     0, &r.count,           (char *)sieved, (char *)spare};
         kernels->sieve_lanes(&job->order, &in, &sieve);
     } else {
@@ -58,14 +58,14 @@ NO_INLINE void select_briefly(const struct job *job) {
     }
     if (r.count > RANK_MAX) kernels->introselect(kw, &r, false, k, RANK_MAX, (char *)spare);
     kernels->sort_few(kw, &r, false);
-    emit_briefly(job, indices);
+    emit_small(job, indices);
 }
 
-FORCE_INLINE void run_brief(const struct job *job) {
+FORCE_INLINE void run_small(const struct job *job) {
     if (job->whole.k > RANK_MAX)
-        sort_briefly(job);
+        sort_small(job);
     else
-        select_briefly(job);
+        select_small(job);
 }
 
 #endif

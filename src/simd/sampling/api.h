@@ -1,5 +1,5 @@
-/* The functions of ctopk.h for sampling. Any row may turn out to be bad, so all results wait in
- * scratch until the last row is done. */
+/* The functions of ctopk.h for sampling. Any lane may turn out to be bad, so all results wait in
+ * scratch until the last lane is done. */
 #ifndef CTOPK_SAMPLING_API_H
 #define CTOPK_SAMPLING_API_H
 
@@ -7,10 +7,10 @@
 #include "../driver/validate.h"
 #include "lane.h"
 
-/* Rough cycles: for each token that is weighed and selected among, and what is fixed for a row. */
+/* Rough cycles: for each token that is weighed and selected among, and what is fixed for a lane. */
 enum { TOKEN_WORK = 3, ROW_WORK = 1500 };
 
-/* The token that a row drew, or how many it keeps and where they wait. */
+/* The token that a lane drew, or how many it keeps and where they wait. */
 struct outcome {
     size_t first;
     uint32_t number;
@@ -20,7 +20,7 @@ struct outcome {
 struct row_batch {
     struct job job;
     struct setting_sources sources;
-    size_t most_k;   /* of any row */
+    size_t most_k;   /* of any lane */
     size_t capacity; /* for kept tokens */
     /* The outputs: tokens if it draws, and otherwise the rest. */
     int64_t *tokens, *offsets;
@@ -30,7 +30,7 @@ struct row_batch {
     struct outcome *outcomes;
     char **others; /* a second spare for each worker */
     uint32_t *kept;
-    ticket_counter *kept_count;
+    shared_counter *kept_count;
 };
 
 static ctopk_status blame(size_t *detail, size_t number, ctopk_status status) {
@@ -38,7 +38,7 @@ static ctopk_status blame(size_t *detail, size_t number, ctopk_status status) {
     return status;
 }
 
-/* Rows count in C order, so the dimensions stay as they came. */
+/* Lanes count in C order, so the dimensions stay as they came. */
 static struct tile lane_of_row(const struct job *job, size_t row) {
     struct tile lane = job->whole;
     for (size_t d = job->ndim - 1; d-- > 0; row /= job->dims[d].size) {
@@ -51,7 +51,7 @@ static struct tile lane_of_row(const struct job *job, size_t row) {
     return lane;
 }
 
-/* Checks every row's settings, and plans by their k alone. Each worker takes whole rows. */
+/* Checks every lane's settings, and plans by their k alone. Each worker takes whole lanes. */
 static ctopk_status plan_batch(struct row_batch *b, size_t *detail) {
     struct job *job = &b->job;
     struct plan *plan = &job->plan;
@@ -105,7 +105,7 @@ static void carve_batch(struct arena *arena, struct row_batch *b) {
     const struct plan *plan = &b->job.plan;
     b->outcomes = (struct outcome *)carve(arena, capped(b->job.lanes), sizeof *b->outcomes);
     b->kept = (uint32_t *)carve(arena, capped(b->capacity), sizeof *b->kept);
-    b->kept_count = (ticket_counter *)carve(arena, 1, sizeof *b->kept_count);
+    b->kept_count = (shared_counter *)carve(arena, 1, sizeof *b->kept_count);
     b->others = (char **)carve(arena, plan->workers, sizeof *b->others);
     for (size_t i = 0; i < plan->workers; i++) {
         char *other = (char *)carve(arena, plan->pitch, b->job.order.key_width);
@@ -119,40 +119,42 @@ static size_t batch_size(struct row_batch *b) {
     return add_sizes(plan_size(&b->job), measured_size(&arena));
 }
 
-/* Sorts what a row keeps and leaves it to wait, unless it is clear that not all will fit. */
-static void store_kept(const struct row_batch *b, struct row *row, size_t count,
+/* Sorts what a lane keeps and leaves it to wait, unless it is clear that not all will fit. */
+static void store_kept(const struct row_batch *b, struct logits *logits, size_t count,
                        struct outcome *outcome) {
     outcome->number = (uint32_t)count;
-    outcome->first = take_tickets(b->kept_count, count);
-    if (outcome->first + count > b->capacity || (count > SORT_LEAF && must_stop(row->worker)))
+    outcome->first = fetch_add(b->kept_count, count);
+    if (outcome->first + count > b->capacity || (count > SORT_LEAF && must_stop(logits->worker)))
         return;
-    rank_pool(row->worker, &row->method, row->field.pool, count, true);
-    memcpy(b->kept + outcome->first, row->field.pool->records.indices, count * sizeof *b->kept);
+    rank_pool(logits->worker, &logits->lane_plan, logits->contenders.pool, count, true);
+    memcpy(b->kept + outcome->first, logits->contenders.pool->records.indices,
+           count * sizeof *b->kept);
 }
 
 static ctopk_status run_row(const struct row_batch *b, struct worker *worker, size_t number) {
     const struct job *job = &b->job;
-    struct row row;
-    row.worker = worker;
-    row.lane = lane_of_row(job, number);
+    struct logits logits;
+    logits.worker = worker;
+    logits.lane = lane_of_row(job, number);
     /* Another thread may have changed the settings since they were checked. */
-    if (!read_settings(&b->sources, number, row.lane.n, &row.settings)) return CTOPK_ERROR_SETTING;
-    row.settings.k = min_size(row.settings.k, b->most_k);
-    row.field.kernels = job->kernels;
-    row.field.key_width = job->order.key_width;
-    row.field.pool = worker->pools;
-    row.field.weight = 0;
-    row.field.spare = worker->spare;
-    row.field.other = b->others[worker - b->workers];
-    CHECK(open_row(&row));
-    if (row.lane.n > POLL_LENGTH && must_stop(worker)) return CTOPK_ERROR_CANCELLED;
+    if (!read_settings(&b->sources, number, logits.lane.n, &logits.settings))
+        return CTOPK_ERROR_SETTING;
+    logits.settings.k = min_size(logits.settings.k, b->most_k);
+    logits.contenders.kernels = job->kernels;
+    logits.contenders.key_width = job->order.key_width;
+    logits.contenders.pool = worker->pools;
+    logits.contenders.weight = 0;
+    logits.contenders.spare = worker->spare;
+    logits.contenders.other = b->others[worker - b->workers];
+    CHECK(open_logits(&logits));
+    if (logits.lane.n > POLL_LENGTH && must_stop(worker)) return CTOPK_ERROR_CANCELLED;
     struct cut kept;
-    CHECK(keep_tokens(&row, b->tokens != NULL, &kept));
-    if (row.lane.n > POLL_LENGTH && must_stop(worker)) return CTOPK_ERROR_CANCELLED;
+    CHECK(keep_tokens(&logits, b->tokens != NULL, &kept));
+    if (logits.lane.n > POLL_LENGTH && must_stop(worker)) return CTOPK_ERROR_CANCELLED;
     if (b->tokens)
-        b->outcomes[number].number = draw_token(&row, kept.weight);
+        b->outcomes[number].number = draw_token(&logits, kept.weight);
     else
-        store_kept(b, &row, kept.before + kept.ties, &b->outcomes[number]);
+        store_kept(b, &logits, kept.before + kept.ties, &b->outcomes[number]);
     return CTOPK_OK;
 }
 
@@ -184,7 +186,7 @@ static ctopk_status write_batch(struct row_batch *b, size_t *detail) {
     const bool writes_kept = b->values.at || b->indices.at;
     for (size_t i = 0; i < job->lanes; i++)
         if (b->outcomes[i].status != CTOPK_OK) return blame(detail, i, b->outcomes[i].status);
-    const size_t total = take_tickets(b->kept_count, 0);
+    const size_t total = fetch_add(b->kept_count, 0);
     if (writes_kept && total > b->capacity) return blame(detail, total, CTOPK_ERROR_CAPACITY);
     int64_t end = 0;
     for (size_t i = 0; i < job->lanes; i++) {

@@ -1,4 +1,4 @@
-/* One row of logits, from its elements to what it keeps or draws. The lane's own methods find its
+/* One lane of logits, from its elements to what it keeps or draws. The lane's own methods find its
  * best k, or load it whole. From then on only scratch is read, until a close call starts over. */
 #ifndef CTOPK_SAMPLING_LANE_H
 #define CTOPK_SAMPLING_LANE_H
@@ -11,26 +11,26 @@
  * it are then heavy: within HEAVY_NATS of the best. A change to either changes tokens. */
 enum { CLOSE_CALL_SHARE = 1024, HEAVY_NATS = 8 };
 
-struct row {
+struct logits {
     struct worker *worker;
     struct tile lane;
     struct settings settings;
-    struct method method;
-    struct field field;
+    struct lane_plan lane_plan;
+    struct contenders contenders;
     int64_t best; /* its key */
     struct real temperature;
 };
 
-/* Leaves the row's best k in the pool, in index order, and returns the best key. If all are
+/* Leaves the lane's best k in the pool, in index order, and returns the best key. If all are
  * hidden, that is the worst there is. */
-static int64_t fill_field(struct row *row) {
-    struct worker *worker = row->worker;
+static int64_t find_contenders(struct logits *logits) {
+    struct worker *worker = logits->worker;
     const struct job *job = worker->job;
     const struct order *o = &job->order;
-    const struct tile *lane = &row->lane;
+    const struct tile *lane = &logits->lane;
     struct pool *pool = worker->pools;
     struct records *r = &pool->records;
-    plan_method(job, job->plan.reading, lane->n, lane->k, &row->method);
+    plan_method(job, job->plan.reading, lane->n, lane->k, &logits->lane_plan);
     if (lane->k == lane->n && lane->n >= STRIP && !is_masked(job) &&
         is_contiguous(&lane->view[SOURCE], o->width)) {
         const struct runs in = {lane->view[SOURCE].at, 1, lane->n, 0, READ_AHEAD};
@@ -40,7 +40,7 @@ static int64_t fill_field(struct row *row) {
         TRACE(shortcut, SHORTCUT_LOADED_LOGITS);
         return job->kernels->load_logits(o, &in, r->keys);
     }
-    fill_pools(worker, lane, &row->method);
+    fill_pools(worker, lane, &logits->lane_plan);
     if (r->count > lane->k) {
         if (pool->positions) fill_with_positions(r->indices, r->count);
         pool->positions = false;
@@ -50,42 +50,42 @@ static int64_t fill_field(struct row *row) {
 }
 
 /* Finds the competitors, and checks them. */
-static ctopk_status open_row(struct row *row) {
-    const struct settings *s = &row->settings;
-    const struct key_range finite = finite_keys(&row->worker->job->order);
-    if (!row->lane.n) return CTOPK_ERROR_NO_TOKEN;
-    row->lane.k = row->lane.room = s->p && s->temperature ? s->k : 1;
-    row->best = fill_field(row);
-    if (row->best < finite.low) return CTOPK_ERROR_LOGIT;
-    if (row->best > finite.high) return CTOPK_ERROR_NO_TOKEN;
-    row->temperature = decode_temperature(s->temperature ? s->temperature : DOUBLE_ONE);
+static ctopk_status open_logits(struct logits *logits) {
+    const struct settings *s = &logits->settings;
+    const struct key_range finite = finite_keys(&logits->worker->job->order);
+    if (!logits->lane.n) return CTOPK_ERROR_NO_TOKEN;
+    logits->lane.k = logits->lane.room = s->p && s->temperature ? s->k : 1;
+    logits->best = find_contenders(logits);
+    if (logits->best < finite.low) return CTOPK_ERROR_LOGIT;
+    if (logits->best > finite.high) return CTOPK_ERROR_NO_TOKEN;
+    logits->temperature = decode_temperature(s->temperature ? s->temperature : DOUBLE_ONE);
     return CTOPK_OK;
 }
 
 /* Drops the tokens that min_p cuts, and those of -inf. Returns whether there were any. */
-static bool drop_unlikely(struct row *row) {
-    const struct order *o = &row->worker->job->order;
-    const uint64_t min_p = row->settings.min_p;
-    const size_t count =
-        pick_within(&row->field, min_p ? bound_of_min_p(o, row->best, row->temperature, min_p)
-                                       : finite_keys(o).high);
-    if (count == row->field.pool->records.count) return false;
-    keep_picked(&row->field, count);
+static bool drop_unlikely(struct logits *logits) {
+    const struct order *o = &logits->worker->job->order;
+    const uint64_t min_p = logits->settings.min_p;
+    const size_t count = pick_within(
+        &logits->contenders, min_p ? threshold_of_min_p(o, logits->best, logits->temperature, min_p)
+                                   : finite_keys(o).high);
+    if (count == logits->contenders.pool->records.count) return false;
+    keep_picked(&logits->contenders, count);
     return true;
 }
 
-/* A very long row is weighed twice, so that its weights can be as fine as their sum allows. */
-static void weigh_row(struct row *row) {
-    struct field *f = &row->field;
-    const struct records *r = &f->pool->records;
-    const struct order *o = &row->worker->job->order;
-    unsigned headroom = SHORT_ROW_HEADROOM;
-    if (r->count > SHORT_ROW) {
-        f->scale = make_scale(o, row->best, row->temperature, LONG_ROW_HEADROOM);
-        headroom = fitting_headroom(weigh_keys(f, r->keys, r->count), r->count);
+/* A very long lane is weighed twice, so that its weights can be as fine as their sum allows. */
+static void weigh_lane(struct logits *logits) {
+    struct contenders *c = &logits->contenders;
+    const struct records *r = &c->pool->records;
+    const struct order *o = &logits->worker->job->order;
+    unsigned headroom = USUAL_HEADROOM;
+    if (r->count > FEW_TOKENS) {
+        c->scale = make_scale(o, logits->best, logits->temperature, MOST_HEADROOM);
+        headroom = fitting_headroom(weigh_keys(c, r->keys, r->count), r->count);
     }
-    f->scale = make_scale(o, row->best, row->temperature, headroom);
-    f->weight = weigh_keys(f, r->keys, r->count);
+    c->scale = make_scale(o, logits->best, logits->temperature, headroom);
+    c->weight = weigh_keys(c, r->keys, r->count);
 }
 
 /* What p asks of a start of the ranking: see find_cut(). */
@@ -94,51 +94,51 @@ struct goal {
 };
 
 /* A start that falls short has no token as heavy as the target. */
-static struct goal weigh_for_p(struct row *row) {
-    weigh_row(row);
-    const uint64_t target = nearest_share(row->settings.p, row->field.weight);
+static struct goal weigh_for_p(struct logits *logits) {
+    weigh_lane(logits);
+    const uint64_t target = nearest_share(logits->settings.p, logits->contenders.weight);
     const struct goal goal = {target + !target, grace_of(target)};
     return goal;
 }
 
-static struct cut cut_row(struct row *row, struct goal goal, bool weighs) {
-    struct field *f = &row->field;
-    const struct records *r = &f->pool->records;
-    const bool has_p = row->settings.p < DOUBLE_ONE;
+static struct cut cut_lane(struct logits *logits, struct goal goal, bool weighs) {
+    struct contenders *c = &logits->contenders;
+    const struct records *r = &c->pool->records;
+    const bool has_p = logits->settings.p < DOUBLE_ONE;
     /* A logit of -inf weighs nothing, so it must be taken out only if weights do not decide. */
-    const bool drops = row->settings.min_p || !(has_p || weighs);
-    if (drops && drop_unlikely(row) && has_p) f->weight = weigh_keys(f, r->keys, r->count);
-    if (!has_p && weighs) weigh_row(row);
-    const struct cut all = {0, r->count, 0, f->weight, 0};
-    return goal.target - goal.grace <= f->weight ? cut_field(f, goal.target, goal.grace) : all;
+    const bool drops = logits->settings.min_p || !(has_p || weighs);
+    if (drops && drop_unlikely(logits) && has_p) c->weight = weigh_keys(c, r->keys, r->count);
+    if (!has_p && weighs) weigh_lane(logits);
+    const struct cut all = {0, r->count, 0, c->weight, 0};
+    return goal.target - goal.grace <= c->weight ? cut_contenders(c, goal.target, goal.grace) : all;
 }
 
 /* The weights' error, up to 3.5e-6 of their sum, may exceed a grace. Returns the weight of the
  * start for which that leaves it in doubt, or 0. A cut among tokens too light for a grace to be
  * worth measuring is left as it is. */
-static uint64_t find_close_call(const struct row *row, struct cut cut, struct goal goal,
+static uint64_t find_close_call(const struct logits *logits, struct cut cut, struct goal goal,
                                 uint64_t whole) {
     const uint64_t start = cut.weight < goal.target ? cut.weight : cut.weight - cut.each;
     const uint64_t gap = goal.target - start, error = whole >> 18;
     if (cut.each < whole / CLOSE_CALL_SHARE || gap > error + goal.grace) return 0;
-    return gap <= error + grace_of(weigh_key(&row->field, row->best)) ? start : 0;
+    return gap <= error + grace_of(weigh_key(&logits->contenders, logits->best)) ? start : 0;
 }
 
 /* By how much a start of the whole field falls short of p, when the heavy tokens are weighed to
  * 1e-8. Sets *grace to its grace in the same unit. */
-static int64_t measure_shortfall(const struct row *row, struct cut start, int64_t *grace) {
-    const struct field *f = &row->field;
-    const struct order *o = &row->worker->job->order;
-    const struct real depth = multiply_reals(make_real(HEAVY_NATS, 0, false), row->temperature);
-    const struct real coldness = invert_real(row->temperature);
-    struct real best = negated_logit(o, row->best);
+static int64_t measure_shortfall(const struct logits *logits, struct cut start, int64_t *grace) {
+    const struct contenders *c = &logits->contenders;
+    const struct order *o = &logits->worker->job->order;
+    const struct real depth = multiply_reals(make_real(HEAVY_NATS, 0, false), logits->temperature);
+    const struct real coldness = invert_real(logits->temperature);
+    struct real best = negated_logit(o, logits->best);
     best.negative = !best.negative;
     /* At half the scale, so that the new sum still fits 63 bits. */
-    const uint64_t unit = weigh_key(f, row->best) / 2;
-    const size_t count = pick_within(f, bound_within(o, row->best, depth));
-    uint64_t whole = (f->weight - weigh_keys(f, f->spare, count)) / 2, before = 0, each = 0;
+    const uint64_t unit = weigh_key(c, logits->best) / 2;
+    const size_t count = pick_within(c, threshold_within(o, logits->best, depth));
+    uint64_t whole = (c->weight - weigh_keys(c, c->spare, count)) / 2, before = 0, each = 0;
     for (size_t i = 0; i < count; i++) {
-        const int64_t key = BY_KEY_WIDTH(f->key_width, load_int, f->spare + i * f->key_width);
+        const int64_t key = BY_KEY_WIDTH(c->key_width, load_int, c->spare + i * c->key_width);
         const struct real nats = multiply_reals(add_reals(best, negated_logit(o, key)), coldness);
         const uint64_t weight = multiply_high(negated_exp(nats), unit);
         whole += weight;
@@ -146,41 +146,43 @@ static int64_t measure_shortfall(const struct row *row, struct cut start, int64_
         if (key == start.key) each = weight;
     }
     *grace = (int64_t)grace_of(each);
-    return (int64_t)nearest_share(row->settings.p, whole) - (int64_t)(before + start.ties * each);
+    return (int64_t)nearest_share(logits->settings.p, whole) -
+           (int64_t)(before + start.ties * each);
 }
 
 /* Applies p and min_p. What is kept is the cut's start of the field. Its weight is known only if
  * `weighs` asks for it, and its key means nothing. */
-static ctopk_status keep_tokens(struct row *row, bool weighs, struct cut *kept) {
-    const struct field *f = &row->field;
-    const struct records *r = &f->pool->records;
-    const bool has_p = row->settings.p < DOUBLE_ONE;
+static ctopk_status keep_tokens(struct logits *logits, bool weighs, struct cut *kept) {
+    const struct contenders *c = &logits->contenders;
+    const struct records *r = &c->pool->records;
+    const bool has_p = logits->settings.p < DOUBLE_ONE;
     struct goal goal = {UINT64_MAX, 0};
-    if (has_p) goal = weigh_for_p(row);
-    const uint64_t whole = f->weight;
-    *kept = cut_row(row, goal, weighs);
-    const uint64_t start = has_p ? find_close_call(row, *kept, goal, whole) : 0;
+    if (has_p) goal = weigh_for_p(logits);
+    const uint64_t whole = c->weight;
+    *kept = cut_lane(logits, goal, weighs);
+    const uint64_t start = has_p ? find_close_call(logits, *kept, goal, whole) : 0;
     if (!start) return CTOPK_OK;
-    /* Cutting has dropped tokens, so the row is read again. It may have changed meanwhile. */
-    CHECK(open_row(row));
-    goal = weigh_for_p(row);
+    /* Cutting has dropped tokens, so the lane is read again. It may have changed meanwhile. */
+    CHECK(open_logits(logits));
+    goal = weigh_for_p(logits);
     if (start < goal.target) {
         int64_t grace;
         const int64_t shortfall =
-            measure_shortfall(row, find_cut(f, r->keys, r->count, start, 0), &grace);
+            measure_shortfall(logits, find_cut(c, r->keys, r->count, start, 0), &grace);
         /* One that is well past p is for the ordinary weights to judge, as any other is. */
         if (shortfall <= grace && (shortfall >= -grace || start == kept->weight))
             goal.target = start, goal.grace = 0;
         else if (goal.grace >= goal.target - start)
             goal.grace = goal.target - start - 1;
     }
-    *kept = cut_row(row, goal, weighs);
+    *kept = cut_lane(logits, goal, weighs);
     return CTOPK_OK;
 }
 
-static uint32_t draw_token(struct row *row, uint64_t kept) {
-    const uint64_t passed = nearest_share(row->settings.uniform, kept);
-    return token_at(&row->field, cut_field(&row->field, passed < kept ? passed + 1 : kept, 0));
+static uint32_t draw_token(struct logits *logits, uint64_t kept) {
+    const uint64_t passed = nearest_share(logits->settings.uniform, kept);
+    return token_at(&logits->contenders,
+                    cut_contenders(&logits->contenders, passed < kept ? passed + 1 : kept, 0));
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Floating point done in integers, for the few sums and products that a row's settings need. No
+/* Floating point done in integers, for the few sums and products that a lane's settings need. No
  * compiler flag or rounding mode can change them, and their range has room for any doubles. */
 #ifndef CTOPK_SAMPLING_REAL_H
 #define CTOPK_SAMPLING_REAL_H

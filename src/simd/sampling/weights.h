@@ -1,8 +1,8 @@
 /* Weights as integers. A sum of integers has no order, so every back end finds the same one.
  *
- * A weight depends on its logit, the row's best logit and the temperature alone, and is within
+ * A weight depends on its logit, the lane's best logit and the temperature alone, and is within
  * 7e-6 of exp((logit - best) / temperature) times a constant. That puts any share of their sum
- * within 3.5e-6. Rounding each down to an integer takes at most 2^-23 more off a whole row.
+ * within 3.5e-6. Rounding each down to an integer takes at most 2^-23 more off a whole lane.
  *
  * Keys are those of the order "largest first, NaN first": less the offset, a key is the magnitude
  * of a negative logit, or the complement of that of a positive one. */
@@ -12,9 +12,9 @@
 #include "../core/table.h"
 #include "real.h"
 
-/* Headroom is the octaves by which the best weight stays below 2^64. With the first, SHORT_ROW
- * weights fit 63 bits, and with the second those of any row do. */
-enum { SHORT_ROW = 1 << 20, SHORT_ROW_HEADROOM = 21, LONG_ROW_HEADROOM = 32 };
+/* Headroom is the octaves by which the best weight stays below 2^64. With the first, FEW_TOKENS
+ * weights fit 63 bits, and with the second those of any lane do. */
+enum { FEW_TOKENS = 1 << 20, USUAL_HEADROOM = 21, MOST_HEADROOM = 32 };
 
 static struct float_format format_of_order(const struct order *o) {
     const int fraction_bits = (int)bit_length((uint64_t)o->offset);
@@ -37,8 +37,8 @@ static struct key_range finite_keys(const struct order *o) {
     return range;
 }
 
-/* The bound that admits the finite logits that are at most `distance` below the best. */
-static int64_t bound_within(const struct order *o, int64_t best, struct real distance) {
+/* The threshold that admits the finite logits that are at most `distance` below the best. */
+static int64_t threshold_within(const struct order *o, int64_t best, struct real distance) {
     const struct float_format f = format_of_order(o);
     const struct real negated = add_reals(negated_logit(o, best), distance);
     const int64_t bits = (int64_t)encode_floor(f, negated);
@@ -52,11 +52,11 @@ static struct real decode_temperature(uint64_t bits) {
     return temperature;
 }
 
-/* The bound that admits the weights of at least min_p, a double in (0, 1]. */
-static int64_t bound_of_min_p(const struct order *o, int64_t best, struct real temperature,
-                              uint64_t min_p) {
+/* The threshold that admits the weights of at least min_p, a double in (0, 1]. */
+static int64_t threshold_of_min_p(const struct order *o, int64_t best, struct real temperature,
+                                  uint64_t min_p) {
     const struct real nats = negated_log(decode_real(double_format, min_p, false));
-    return bound_within(o, best, multiply_reals(nats, temperature));
+    return threshold_within(o, best, multiply_reals(nats, temperature));
 }
 
 /* The unit of depth is the power of two of which 2^29 make 64 to 128 octaves, and the horizon
@@ -68,9 +68,9 @@ static struct scale make_scale(const struct order *o, int64_t best, struct real 
     const struct float_format f = format_of_order(o);
     const uint64_t quotient = log2e / (temperature.mantissa >> 32);
     const int surplus = (int)bit_length(quotient) - 28;
-    const int unit = temperature.exponent + 95 - OCTAVE_BITS - surplus;
+    const int unit = temperature.exponent + 95 - LOG2_BITS - surplus;
     const uint64_t rate = quotient >> surplus;
-    const int64_t horizon = bound_within(o, best, make_real(3, unit + 28, false));
+    const int64_t horizon = threshold_within(o, best, make_real(3, unit + 28, false));
 
     /* A significand that fills 32 bits is in units at this exponent. Those of greater numbers are
      * lifted further, and lose bits that the best logit loses too. Their exponents then differ by
@@ -83,13 +83,13 @@ static struct scale make_scale(const struct order *o, int64_t best, struct real 
     const int up = logit.exponent - unit;
     const uint64_t fixed =
         up < 0 ? shifted_down(logit.mantissa, -up) : logit.mantissa << min_size((size_t)up, 32);
-    const uint64_t room = ((uint64_t)headroom << OCTAVE_BITS) / rate + 1;
+    const uint64_t room = ((uint64_t)headroom << LOG2_BITS) / rate + 1;
     const struct scale s = {
         .key_width = o->key_width,
         .offset = o->offset,
         .fraction_bits = (unsigned)f.fraction_bits,
         .lift = (unsigned)(bits - 1 - f.fraction_bits + excess),
-        .hidden = excess ? 0 : int_min(o->key_width),
+        .leading_bit = excess ? 0 : int_min(o->key_width),
         .exponent = natural + excess + bits - 32,
         .horizon = horizon,
         .origin = (uint32_t)((best < o->offset ? ~fixed : fixed) - room),
@@ -100,9 +100,9 @@ static struct scale make_scale(const struct order *o, int64_t best, struct real 
 }
 
 /* The least headroom with which `count` weights fit 63 bits, if they come to `sum` with
- * LONG_ROW_HEADROOM. */
+ * MOST_HEADROOM. */
 static unsigned fitting_headroom(uint64_t sum, size_t count) {
-    return bit_length(sum + count) + LONG_ROW_HEADROOM - 63;
+    return bit_length(sum + count) + MOST_HEADROOM - 63;
 }
 
 #endif

@@ -10,15 +10,15 @@ enum {
     ALWAYS_SORT = 128,
     /* A team's sort starts its threads five times, so a record counts for only
      * part of its cost. From this many threads on it beats selecting on one. */
-    TEAM_SORT_WORK = 6,
-    TEAM_BEATS_SELECTION = 8,
+    SHARED_SORT_WORK = 6,
+    SORTERS_BEAT_SELECTION = 8,
     /* And from this many it beats one thread that merges runs. */
-    TEAM_BEATS_RUNS = 6,
+    SORTERS_BEAT_RUNS = 6,
     /* Buckets of pairs that a worker takes at once, so that it reads them as one stream. */
-    TEAM_PAIR_BUCKETS = 16,
+    PAIR_BUCKETS_AT_ONCE = 16,
     /* Merging pays if its runs, and the pieces taken from them, are this long on average. */
     LEAST_RUN = 32,
-    LEAST_PIECE = 8,
+    LEAST_STREAK = 8,
     /* With fewer interleaved lanes, the one written by itself costs what the others save. */
     KEPT_LEAST_LANES = 4,
 };
@@ -31,11 +31,12 @@ static size_t plan_selected_count(size_t k) {
 }
 
 /* Is it cheaper to cut `count` records down than to have `team` threads sort them all? */
-static bool plan_selects_first(const struct job *job, bool sorted, size_t team, size_t count,
+static bool plan_selects_first(const struct job *job, bool sorted, size_t sorters, size_t count,
                                size_t k) {
     if (count <= k || job->options.kind == CTOPK_KIND_SORT) return false;
     if (job->options.kind == CTOPK_KIND_INTROSELECT) return true;
-    if (count <= (k > RANK_MAX ? 2 * ALWAYS_SORT : ALWAYS_SORT) || team >= TEAM_BEATS_SELECTION)
+    if (count <= (k > RANK_MAX ? 2 * ALWAYS_SORT : ALWAYS_SORT) ||
+        sorters >= SORTERS_BEAT_SELECTION)
         return false;
     if (!sorted || k <= RANK_MAX) return true;
     /* Words that tie with the k-th all stay, which a short sort would feel. */
@@ -49,7 +50,7 @@ static bool plan_selects_first(const struct job *job, bool sorted, size_t team, 
 /* How many of the workers that split a lane should sort and write its records. */
 NO_INLINE size_t plan_sorting_team(const struct job *job, size_t count) {
     if (!job->plan.split || job->plan.pools > 1 || count <= SORT_LEAF) return 1;
-    const size_t useful = plan_workers(&job->options, (double)count * TEAM_SORT_WORK);
+    const size_t useful = plan_workers(&job->options, (double)count * SHARED_SORT_WORK);
     return min_size(min_size(useful, job->plan.workers), count / RANK_MAX);
 }
 
@@ -58,9 +59,9 @@ NO_INLINE size_t plan_sorting_team(const struct job *job, size_t count) {
 static bool plan_borrows(const struct job *job, const struct pool *pool, size_t k) {
     const size_t count = pool->records.count;
     if (job->options.kind == CTOPK_KIND_SORT || k <= FETCHED_MOST) return false;
-    const size_t team = plan_sorting_team(job, count);
-    return team == 1 ? count > most_words(pool->positions)
-                     : count == k && count / team > FETCHED_MOST;
+    const size_t sorters = plan_sorting_team(job, count);
+    return sorters == 1 ? count > most_words(pool->positions)
+                        : count == k && count / sorters > FETCHED_MOST;
 }
 
 /* Is the lane so long that its keys would leave the cache before their range is found? */
@@ -72,23 +73,23 @@ static bool plan_measures_keys(const struct job *job, const struct tile *tile) {
 
 /* Is each lane written as it is sorted? Outputs that interleave are better written together. */
 static bool plan_writes_singly(const struct tile *tile) {
-    const struct view *lead = &tile->view[tile->view[INDICES].at ? INDICES : VALUES];
+    const struct view *main = &tile->view[tile->view[INDICES].at ? INDICES : VALUES];
     return tile->k > SORT_LEAF && !tile->held &&
-           (tile->lanes == 1 || magnitude(lead->across) > magnitude(lead->along));
+           (tile->lanes == 1 || magnitude(main->across) > magnitude(main->along));
 }
 
 /* If they are written together, is it worth making their values beforehand? */
 static bool plan_keeps_values(const struct job *job, const struct tile *tile,
-                              const struct method *method) {
+                              const struct lane_plan *lane_plan) {
     return tile->k > SORT_LEAF && tile->lanes >= KEPT_LEAST_LANES && tile->view[VALUES].at &&
-           !tile->held && job->sorted && !method->heap;
+           !tile->held && job->sorted && !lane_plan->heap;
 }
 
 /* Should a lane that would be loaded and sorted be searched for runs first? */
 static bool plan_looks_for_runs(const struct job *job, const struct tile *tile) {
     return tile->lanes == 1 && plan_writes_singly(tile) && !tile->view[MASK].at && job->sorted &&
            job->options.kind != CTOPK_KIND_HEAP &&
-           plan_sorting_team(job, tile->n) < TEAM_BEATS_RUNS;
+           plan_sorting_team(job, tile->n) < SORTERS_BEAT_RUNS;
 }
 
 #endif
