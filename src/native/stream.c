@@ -1,9 +1,10 @@
 /* See stream.h. */
 #include "stream.h"
 
-#include "../simd/backends.h"
-#include "../simd/core/arena.h"
+#include "../simd/driver/validate.h"
 #include "../simd/io/merge.h"
+#include "../simd/io/stage.h"
+#include "../simd/plan/job.h"
 
 enum {
     /* Elements that are staged, or listed, at once. */
@@ -17,8 +18,7 @@ enum {
     /* Bytes to prefetch ahead, and the longest lanes for which that is in a later lane. */
     OFFER_AHEAD = 4096,
     OFFER_SHORT_LANE = 32768,
-    /* The sample that a threshold is guessed from, and three standard deviations of a rank in it.
-     */
+    /* The largest sample for a threshold, and three standard deviations of a rank in it. */
     THIN_SAMPLE = 4096,
     THIN_MARGIN = 100,
     THIN_BUFFER = (THIN_SAMPLE + RECORD_SLACK) * 8
@@ -52,28 +52,15 @@ void stream_copy_rows(const struct stream *s, const struct stream_rows *to,
 
 /* ---- Filtering a block into the spare room ------------------------------- */
 
+/* The job has only its input, and its lanes are numbered as the stream's are. */
 struct offer {
     const struct stream *stream;
-    const struct kernels *kernels;
-    struct order order;
-    const ctopk_array *block;
-    size_t axis, n;
     int64_t start;
     const int64_t *indices;
     size_t *counts;
-    size_t task_lanes;
+    size_t tasks;
+    struct job job;
 };
-
-static const char *offered_lane(const struct offer *offer, size_t lane) {
-    const ctopk_array *x = offer->block;
-    const char *at = (const char *)x->data;
-    for (size_t d = x->ndim; lane && d-- > 0;) {
-        if (d == offer->axis) continue;
-        at += (ptrdiff_t)(lane % x->shape[d]) * x->strides[d];
-        lane /= x->shape[d];
-    }
-    return at;
-}
 
 /* A tie with the last held entry matters only if it may come from an earlier position. */
 FORCE_INLINE int64_t offer_threshold(size_t w, const struct offer *offer, size_t lane) {
@@ -81,11 +68,11 @@ FORCE_INLINE int64_t offer_threshold(size_t w, const struct offer *offer, size_t
     int64_t threshold = int_max(w);
     if (s->held == s->k) {
         const size_t last = lane * s->best.room + s->k - 1;
-        const int64_t key = exact_key(w, &offer->order, load_int(w, s->best.values + last * w));
+        const int64_t key = exact_key(w, &offer->job.order, load_int(w, s->best.values + last * w));
         if (offer->start < s->best.indices[last])
-            threshold = threshold_through(&offer->order, key);
+            threshold = threshold_through(&offer->job.order, key);
         else
-            threshold = key == offer->order.floor ? int_min(w) : key - 1;
+            threshold = key == offer->job.order.floor ? int_min(w) : key - 1;
     }
     return s->thresholds[lane] < threshold ? s->thresholds[lane] : threshold;
 }
@@ -137,104 +124,89 @@ static size_t filter_into(const struct kernels *kernels, const struct order *o, 
     return count;
 }
 
-/* Lanes of any layout that are `across` bytes apart, a few rows at a time. */
-FORCE_INLINE void offer_panel(size_t w, const struct offer *offer, size_t first_lane, size_t lanes,
-                              ptrdiff_t across) {
+/* Lanes of any layout, a few rows at a time. */
+FORCE_INLINE void offer_panel(size_t w, const struct offer *offer, const struct tile *tile) {
+    const struct job *job = &offer->job;
     const struct stream_rows spare = offer->stream->spare;
-    const ptrdiff_t along = offer->block->strides[offer->axis];
-    const char *x = offered_lane(offer, first_lane);
+    const struct view *x = &tile->view[SOURCE];
+    const size_t lanes = tile->lanes, n = tile->n;
     char thresholds[(OFFER_LANES + STRIP) * 8], staged[OFFER_CHUNK * 8];
     uint32_t found[OFFER_CHUNK + STRIP];
     for (size_t i = 0; i < lanes; i++)
-        store_int(w, thresholds + i * w, offer_threshold(w, offer, first_lane + i));
+        store_int(w, thresholds + i * w, offer_threshold(w, offer, lane_number(tile, i)));
     for (size_t i = 0; i < STRIP; i++) memcpy(thresholds + (lanes + i) * w, thresholds + i * w, w);
-    for (size_t first = 0, rows; first < offer->n; first += rows) {
-        rows = min_size(OFFER_CHUNK / lanes, offer->n - first);
-        struct runs in = {x + (ptrdiff_t)first * along, 1, rows * lanes, 0, OFFER_AHEAD};
-        if (across != (ptrdiff_t)w || along != (ptrdiff_t)(lanes * w) || in.length < STRIP) {
-            for (size_t row = 0; row < rows; row++) {
-                const char *from = in.x + (ptrdiff_t)row * along;
-                char *to = staged + row * lanes * w;
-                if (across == (ptrdiff_t)w && lanes * w >= MAX_VECTOR_BYTES)
-                    memcpy(to, from, lanes * w);
-                else
-                    for (size_t i = 0; i < lanes; i++)
-                        memcpy(to + i * w, from + (ptrdiff_t)i * across, w);
-            }
-            in.x = staged;
-        }
+    for (size_t first = 0, rows; first < n; first += rows) {
+        rows = min_size(OFFER_CHUNK / lanes, n - first);
+        struct runs in = {element_at(x, 0, first), 1, rows * lanes, 0, OFFER_AHEAD};
+        if (!is_dense(tile, w) || in.length < STRIP)
+            in.x = stage_grid(job, w, grid_of(x, lanes, first, rows, BY_ROW), staged).runs.x;
         const size_t passed =
-            offer->kernels->filter_panel(&offer->order, &in, thresholds, lanes, NULL, found);
+            job->kernels->filter_panel(&job->order, &in, thresholds, lanes, NULL, found);
         for (size_t i = 0; i < passed; i++) {
-            const size_t lane = first_lane + found[i] % (uint32_t)lanes;
+            const size_t lane = lane_number(tile, found[i] % (uint32_t)lanes);
             const size_t at = first + found[i] / (uint32_t)lanes, count = offer->counts[lane]++;
             if (count == spare.room) return;
             memcpy(spare.values + (lane * spare.room + count) * w, in.x + found[i] * w, w);
             spare.indices[lane * spare.room + count] =
-                offer->indices ? offer->indices[lane * offer->n + at] : offer->start + (int64_t)at;
+                offer->indices ? offer->indices[lane * n + at] : offer->start + (int64_t)at;
         }
     }
 }
 
-FORCE_INLINE void offer_lanes(size_t w, const struct offer *offer, size_t lane, size_t end) {
-    const ctopk_array *x = offer->block;
-    size_t side = 1; /* lanes are evenly spaced within the last dimension that has several */
-    ptrdiff_t across = 0;
-    for (size_t d = 0; d < x->ndim; d++) {
-        if (d == offer->axis || x->shape[d] == 1) continue;
-        side = x->shape[d];
-        across = x->strides[d];
-    }
-    if (x->strides[offer->axis] == (ptrdiff_t)w && offer->n >= STRIP) {
-        const struct stream_rows *spare = &offer->stream->spare;
-        const size_t bytes = offer->n * w, skip = divide_up(OFFER_AHEAD, bytes);
-        const ptrdiff_t ahead =
-            across && bytes <= OFFER_SHORT_LANE ? (ptrdiff_t)((size_t)across * skip) : OFFER_AHEAD;
-        for (; lane < end; lane++) {
-            const struct source from = {offered_lane(offer, lane), offer->n,
-                                        offer->indices ? offer->indices + lane * offer->n : NULL,
-                                        offer->start, ahead};
-            offer->counts[lane] =
-                filter_into(offer->kernels, &offer->order, from, offer_threshold(w, offer, lane),
-                            spare, lane, offer->counts[lane], spare->room);
-        }
-        return;
-    }
-    for (size_t lanes; lane < end; lane += lanes) {
-        lanes = min_size(min_size(end - lane, side - lane % side), OFFER_LANES);
-        offer_panel(w, offer, lane, lanes, across);
+/* Contiguous lanes of a strip or more, one after another. */
+FORCE_INLINE void offer_lanes(size_t w, const struct offer *offer, const struct tile *tile) {
+    const struct stream_rows *spare = &offer->stream->spare;
+    const struct view *x = &tile->view[SOURCE];
+    const size_t n = tile->n, skip = divide_up(OFFER_AHEAD, n * w);
+    const ptrdiff_t ahead = x->across && n * w <= OFFER_SHORT_LANE
+                                ? (ptrdiff_t)((size_t)x->across * skip)
+                                : OFFER_AHEAD;
+    for (size_t i = 0; i < tile->lanes; i++) {
+        const size_t lane = lane_number(tile, i);
+        const struct source from = {element_at(x, i, 0), n,
+                                    offer->indices ? offer->indices + lane * n : NULL, offer->start,
+                                    ahead};
+        offer->counts[lane] = filter_into(offer->job.kernels, &offer->job.order, from,
+                                          offer_threshold(w, offer, lane), spare, lane,
+                                          offer->counts[lane], spare->room);
     }
 }
 
 static void offer_task(void *argument, size_t task) {
     const struct offer *offer = (const struct offer *)argument;
-    const size_t first = task * offer->task_lanes;
-    BY_WIDTH(offer->order.width, offer_lanes, offer, first,
-             min_size(first + offer->task_lanes, offer->stream->lanes));
+    const size_t w = offer->job.order.width;
+    const struct span tiles = share_of(offer->job.plan.tiles, offer->tasks, task);
+    for (size_t number = tiles.begin; number < tiles.end; number++) {
+        struct tile tile;
+        seek_tile(&offer->job, number, &tile);
+        if (is_contiguous(&tile.view[SOURCE], w) && tile.n >= STRIP)
+            BY_WIDTH(w, offer_lanes, offer, &tile);
+        else
+            BY_WIDTH(w, offer_panel, offer, &tile);
+    }
 }
 
 size_t stream_offer(const struct stream *s, const ctopk_array *block, int axis, int64_t start,
                     const int64_t *indices, size_t *counts, const ctopk_options *options) {
-    struct offer offer = {.stream = s,
-                          .kernels = find_kernels(options->isa),
-                          .order = stream_order(s, options),
-                          .block = block,
-                          .axis = (size_t)axis,
-                          .n = block->shape[axis],
-                          .start = start,
-                          .indices = indices,
-                          .counts = counts,
-                          .task_lanes = s->lanes};
-    const size_t bytes = s->lanes * offer.n * offer.order.width;
-    const size_t tasks = min_size(min_size(options->threads, s->lanes), bytes / OFFER_TASK_BYTES);
-    memcpy(counts, s->waiting, s->lanes * sizeof *counts);
-    if (tasks > 1 && options->parallel_for) {
-        offer.task_lanes = divide_up(s->lanes, tasks);
-        options->parallel_for(options->parallel_context, divide_up(s->lanes, offer.task_lanes),
-                              offer_task, &offer);
-    } else {
+    struct offer offer;
+    struct job *job = &offer.job;
+    if (begin_job(job, block, options, TOPK_FLAGS) != CTOPK_OK ||
+        read_operands(job, block, axis, 0, &no_output) != CTOPK_OK)
+        return PTRDIFF_MAX; /* as if it did not fit: stream_update() then reports the fault */
+    const size_t bytes = s->lanes * job->whole.n * job->order.width;
+    const size_t threads = options->parallel_for ? min_size(options->threads, s->lanes) : 1;
+    offer.stream = s;
+    offer.start = start;
+    offer.indices = indices;
+    offer.counts = (size_t *)memcpy(counts, s->waiting, s->lanes * sizeof *counts);
+    offer.tasks = max_size(min_size(threads, bytes / OFFER_TASK_BYTES), 1);
+    number_lanes(job);
+    begin_plan(job, job->whole.n);
+    plan_tiles(job, min_size(divide_up(s->lanes, offer.tasks), OFFER_LANES));
+    if (offer.tasks > 1)
+        options->parallel_for(options->parallel_context, offer.tasks, offer_task, &offer);
+    else
         offer_task(&offer, 0);
-    }
     size_t most = 0;
     for (size_t lane = 0; lane < s->lanes; lane++) most = max_size(most, counts[lane]);
     return most;
@@ -242,20 +214,14 @@ size_t stream_offer(const struct stream *s, const ctopk_array *block, int axis, 
 
 /* ---- Thinning the spare room --------------------------------------------- */
 
-FORCE_INLINE void take_sample(size_t w, struct source from, size_t count, char *to) {
-    const double step = (double)from.n / (double)count;
-    for (size_t i = 0; i < count; i++)
-        memcpy(to + i * w, from.x + (size_t)((double)i * step) * w, w);
-}
-
 /* A threshold that k of the elements pass: surely if they are few, and otherwise very likely. */
 static int64_t guess_threshold(const struct kernels *kernels, const struct order *o,
                                struct source from, size_t k, char *scratch) {
     char *const keys = scratch, *const spare = scratch + THIN_BUFFER;
-    const size_t count = min_size(from.n, THIN_SAMPLE);
+    const size_t step = divide_up(from.n, THIN_SAMPLE), count = from.n / step;
     struct runs in = {from.x, 1, max_size(count, STRIP), 0, 0};
     if (count < from.n) {
-        BY_WIDTH(o->width, take_sample, from, count, spare);
+        BY_WIDTH(o->width, pick_evenly, from.x, step, count, spare);
         in.x = spare;
         k = (size_t)((double)k / (double)from.n * (double)count) + THIN_MARGIN;
     }
@@ -310,8 +276,9 @@ void stream_merge(struct stream *s, const struct stream_rows *other, int64_t pad
     for (size_t lane = 0; lane < s->lanes; lane++) {
         int64_t *ours = s->best.indices + lane * s->best.room;
         const int64_t *theirs = other->indices + lane * other->room;
-        const struct held held = {s->best.values + lane * s->best.room * w, (char *)ours,
-                                  (ptrdiff_t)w, 8, count_unpadded(ours, s->held, padding)};
+        const struct held held = {{s->best.values + lane * s->best.room * w, (ptrdiff_t)w, 0},
+                                  {(char *)ours, 8, 0},
+                                  count_unpadded(ours, s->held, padding)};
         const struct arrivals arrivals = {.values = other->values + lane * other->room * w,
                                           .value_step = (ptrdiff_t)w,
                                           .indices = theirs,

@@ -1,15 +1,18 @@
-/* Carries out a planned job: takes each tile down its route. */
+/* Plans a job, lays out its scratch, and takes each tile down its route. */
 #ifndef CTOPK_DRIVER_RUN_H
 #define CTOPK_DRIVER_RUN_H
 
-#include "../io/sentinels.h"
-#include "../routes/small.h"
 #include "../io/exclude.h"
-#include "../routes/insertion.h"
-#include "../routes/lanes.h"
+#include "../io/omit.h"
+#include "../io/sentinels.h"
+#include "../plan/small.h"
 #include "../routes/leaders.h"
 #include "../routes/panel.h"
+#include "../routes/small.h"
+#include "ragged.h"
 #include "scratch.h"
+#include "tiles.h"
+#include "trial.h"
 
 static void run_tile(struct worker *worker, const void *unused, size_t number) {
     const struct job *job = worker->job;
@@ -31,6 +34,7 @@ static void run_tile(struct worker *worker, const void *unused, size_t number) {
     case ROUTE_INSERTION: run_insertion(worker, &tile); break;
     }
     if (!(mask || job->omits_nan) || has_stopped(worker)) return;
+    /* What should not have competed, and was chosen for want of better, becomes padding. */
     tile.view[MASK].at = mask;
     if (job->hides_whole_lanes) pad_hidden_lanes(&job->order, &tile);
     const bool staged_values =
@@ -40,44 +44,14 @@ static void run_tile(struct worker *worker, const void *unused, size_t number) {
     if (job->omits_nan) drop_nans(&job->order, &tile, job->sorted);
 }
 
-typedef void tile_function(struct worker *worker, const void *context, size_t number);
-
-struct crew {
-    struct worker *workers;
-    tile_function *run;
-    const void *context;
-    shared_counter next;
-};
-
-/* Takes tiles in batches: some dozens for each worker, to keep the counter cool. */
-static void take_tiles(void *argument, size_t i) {
-    struct crew *crew = (struct crew *)argument;
-    const struct plan *plan = &crew->workers->job->plan;
-    const size_t batch = plan->tiles / (plan->workers * BATCHES_PER_WORKER) + 1;
-    for (size_t first; (first = fetch_increment(&crew->next) * batch) < plan->tiles;)
-        for (size_t number = first; number < min_size(first + batch, plan->tiles); number++) {
-            if (must_stop(&crew->workers[i])) return;
-            crew->run(&crew->workers[i], crew->context, number);
-        }
-}
-
-static ctopk_status run_tiles(struct worker *workers, tile_function *run, const void *context) {
-    const struct plan *plan = &workers->job->plan;
-    struct crew crew = {workers, run, context, 0};
-    TRACE(plan, plan);
-    if (plan->workers > 1 && !plan->split)
-        run_workers(workers, plan->workers, take_tiles, &crew);
-    else
-        for (size_t number = 0; number < plan->tiles && !must_stop(workers); number++)
-            run(workers, context, number);
-    return has_stopped(workers) ? CTOPK_ERROR_CANCELLED : CTOPK_OK;
-}
-
 static ctopk_status run_job(struct job *job) {
     const struct view *view = job->whole.view;
     if (job->lanes && job->whole.n && !view[SOURCE].at) return CTOPK_ERROR_NULL;
     if (!has_work(job) || !(view[VALUES].at || view[INDICES].at)) return CTOPK_OK;
-    if (is_brief(job)) return run_small(job), CTOPK_OK;
+    if (plan_small_call(job)) {
+        run_small(job);
+        return CTOPK_OK;
+    }
     struct arena arena;
     plan_job(job, true);
     CHECK(open_arena(&arena, &job->options, scratch_size(job)));

@@ -2,10 +2,8 @@
 #ifndef CTOPK_DRIVER_SCRATCH_H
 #define CTOPK_DRIVER_SCRATCH_H
 
+#include "../job/worker.h"
 #include "../plan/job.h"
-
-/* Elements picked at once: enough to hide the call that maps them. */
-enum { PICK_LENGTH = 512 };
 
 /* Pools lie `pitch` apart, which includes their slack; a scanned panel's share one at the end. */
 FORCE_INLINE void carve_records(struct arena *arena, const struct job *job, struct worker *worker) {
@@ -85,8 +83,8 @@ FORCE_INLINE void carve_standings(struct arena *arena, const struct job *job,
 }
 
 /* To rank the best k of up to `rows`. */
-static void carve_columns(struct arena *arena, size_t kw, size_t rows, size_t k,
-                          struct sorter *sorter, struct columns *c) {
+NO_INLINE void carve_columns(struct arena *arena, size_t kw, size_t rows, size_t k,
+                             struct sorter *sorter, struct columns *c) {
     /* Words are padded to a whole run, follow the rows that are sorted in registers, and are
      * settled 32 at a time. */
     const size_t words = rows + 2 * network_size(k) + REGISTER_ROWS + 32 / 4;
@@ -102,43 +100,49 @@ static void carve_columns(struct arena *arena, size_t kw, size_t rows, size_t k,
     carve_sorter(arena, sorter, kw, rows, 0);
 }
 
-NO_INLINE void carve_slots(struct arena *arena, const struct job *job, struct worker *worker) {
-    const struct plan *plan = &job->plan;
-    const size_t n = job->whole.n, k = job->whole.k, kw = job->order.key_width;
-    const size_t lanes = plan->batch + KEY_SLOTS,
-                 blocks = plan->block ? divide_up(n, plan->block) : n;
-    if (plan->route == ROUTE_INSERTION) {
-        carve_standings(arena, job, worker);
-        carve_tile_keys(arena, job, worker);
-        if (job->order.width == 4 && exact_route(job) == ROUTE_NETWORK)
-            carve_columns(arena, kw, n, k, &worker->sorter, &worker->columns);
-        return;
-    }
-    worker->ranking = (uint32_t *)carve(arena, (lanes + KEY_SLOTS) * k, 4);
-    if (job->order.width < 4) worker->tile_keys = (char *)carve(arena, lanes * plan->tile_rows, 4);
-    if (plan->route == ROUTE_DIRECT) return;
-    if (plan->route == ROUTE_LEADERS)
-        worker->leaders = (char *)carve(
-            arena, (round_up(lanes, KEY_SLOTS) * LEADER_FIELDS + KEY_SLOTS) * blocks, kw);
-    const size_t winners = plan->route == ROUTE_TOURNAMENT ? (k + 1) * plan->block : 0;
-    if (winners) {
-        struct tournament *t = &worker->tournament;
-        t->k = k;
-        t->blocks.length = plan->block;
-        t->blocks.count = k == 1 ? blocks : n / plan->block;
-        t->bet = &worker->bet;
-        t->columns = &worker->columns;
-        t->pitch = round_up(winners + KEY_SLOTS, 16) | 16; /* lists grow a vector at a time */
-        t->blocks.minima = (char *)carve(arena, round_up(blocks, REGISTER_ROWS) * KEY_SLOTS, kw);
-        if (k == 1) return;
-        t->finalists = (char *)carve(arena, t->pitch * KEY_SLOTS, kw);
-        t->indices = (uint32_t *)carve(arena, t->pitch * KEY_SLOTS, 4);
-    }
-    carve_columns(arena, kw, max_size(blocks, winners), k, &worker->sorter, &worker->columns);
+/* The other routes with slots rank a batch at a time, whose last may have up to a gang more. */
+static size_t carve_ranking(struct arena *arena, const struct job *job, struct worker *worker) {
+    const size_t lanes = job->plan.batch + KEY_SLOTS;
+    worker->ranking = (uint32_t *)carve(arena, (lanes + KEY_SLOTS) * job->whole.k, 4);
+    if (job->order.width < 4)
+        worker->tile_keys = (char *)carve(arena, lanes * job->plan.tile_rows, 4);
+    return lanes;
 }
 
-FORCE_INLINE void carve_worker(struct arena *arena, const struct job *job, bool leads,
-                               struct worker *worker) {
+/* These two return the most rows that their network has to rank. */
+FORCE_INLINE size_t carve_leaders(struct arena *arena, const struct job *job,
+                                  struct worker *worker) {
+    const size_t lanes = round_up(carve_ranking(arena, job, worker), KEY_SLOTS);
+    const size_t blocks = divide_up(job->whole.n, job->plan.block);
+    worker->leaders =
+        (char *)carve(arena, (lanes * LEADER_FIELDS + KEY_SLOTS) * blocks, job->order.key_width);
+    return blocks;
+}
+
+FORCE_INLINE size_t carve_tournament(struct arena *arena, const struct job *job,
+                                     struct worker *worker) {
+    const size_t n = job->whole.n, k = job->whole.k, kw = job->order.key_width,
+                 block = job->plan.block;
+    /* The finalists come from k blocks, and from what follows the last whole one. */
+    const size_t blocks = divide_up(n, block), finalists = (k + 1) * block;
+    struct tournament *t = &worker->tournament;
+    carve_ranking(arena, job, worker);
+    t->k = k;
+    t->blocks.length = block;
+    t->blocks.count = k == 1 ? blocks : n / block;
+    t->bet = &worker->bet;
+    t->columns = &worker->columns;
+    t->pitch = round_up(finalists + KEY_SLOTS, 16) | 16; /* lists grow a vector at a time */
+    t->blocks.minima = (char *)carve(arena, round_up(blocks, REGISTER_ROWS) * KEY_SLOTS, kw);
+    if (k == 1) return 0;
+    t->finalists = (char *)carve(arena, t->pitch * KEY_SLOTS, kw);
+    t->indices = (uint32_t *)carve(arena, t->pitch * KEY_SLOTS, 4);
+    return max_size(blocks, finalists);
+}
+
+/* Workers that split a tile use the records and the exclusions of the one that `leads`. */
+FORCE_INLINE void carve_buffers(struct arena *arena, const struct job *job, bool leads,
+                                struct worker *worker) {
     const struct plan *plan = &job->plan;
     /* A filter reads a whole strip, however few elements are staged. */
     worker->stage = (char *)carve(arena, plan->stage_length + STRIP, job->order.width);
@@ -146,39 +150,48 @@ FORCE_INLINE void carve_worker(struct arena *arena, const struct job *job, bool 
     if (job->mask.exclude_offsets && leads)
         worker->allowed =
             (uint8_t *)carve(arena, capped(multiply_sizes(job->whole.n, most_lanes(plan))), 1);
-    if (has_slots(plan)) {
-        carve_slots(arena, job, worker);
-        return;
-    }
-    if (plan->route != ROUTE_PANEL)
-        carve_lanes(arena, job, worker);
-    else if (plan->lane.method == METHOD_LOAD)
+    size_t rows = 0; /* for a network to rank */
+    switch (plan->route) {
+    case ROUTE_LANES:
+    case ROUTE_PIECES: carve_lanes(arena, job, worker); break;
+    case ROUTE_PANEL:
+        if (plan->lane.method == METHOD_LOAD)
+            carve_tile_keys(arena, job, worker);
+        else
+            carve_panel(arena, job, worker);
+        break;
+    case ROUTE_DIRECT: carve_ranking(arena, job, worker); break;
+    case ROUTE_NETWORK:
+        carve_ranking(arena, job, worker);
+        rows = job->whole.n;
+        break;
+    case ROUTE_TOURNAMENT: rows = carve_tournament(arena, job, worker); break;
+    case ROUTE_LEADERS: rows = carve_leaders(arena, job, worker); break;
+    case ROUTE_INSERTION:
+        carve_standings(arena, job, worker);
         carve_tile_keys(arena, job, worker);
-    else
-        carve_panel(arena, job, worker);
+        /* Narrow keys pack without loss, so they leave no doubts. */
+        if (job->order.width == 4 && plan->kernel == KERNEL_NETWORK) rows = job->whole.n;
+        break;
+    }
+    if (rows)
+        carve_columns(arena, job->order.key_width, rows, job->whole.k, &worker->sorter,
+                      &worker->columns);
+    if (has_slots(plan)) return;
     carve_pools(arena, job, worker);
     if (leads) carve_records(arena, job, worker);
 }
 
-/* Returns the workers, unless the arena only measures. A team has one set of
- * records, in which each worker has a region of every pool. */
+/* Returns the workers, unless the arena only measures. Those that split a tile have one set of
+ * records, in which each has a region of every pool. */
 static struct worker *lay_out(struct arena *arena, const struct job *job) {
     const struct plan *plan = &job->plan;
     const size_t kw = job->order.key_width, region = pool_pitch(plan->region);
-    struct worker *workers = (struct worker *)carve(arena, plan->workers, sizeof *workers);
-    struct thread *threads = (struct thread *)carve(arena, plan->workers, sizeof *threads);
-    shared_counter *stops = (shared_counter *)carve(arena, 1, sizeof *stops);
-    if (stops) *stops = 0;
+    struct worker *workers = carve_workers(arena, job);
     for (size_t i = 0; i < plan->workers; i++) {
         struct worker unused, *worker = workers ? &workers[i] : &unused;
-        carve_worker(arena, job, !plan->split || i == 0, worker);
-        if (!workers) continue;
-        worker->job = job;
-        worker->bet = (struct bet){!job->order.flip, 0, 0};
-        worker->threads = threads;
-        worker->stops = stops;
-        worker->sorter.watch = (struct watch){&job->options, stops};
-        if (!plan->split) continue;
+        carve_buffers(arena, job, !plan->split || i == 0, worker);
+        if (!workers || !plan->split) continue;
         worker->keys = workers->keys + i * region * kw;
         worker->indices = workers->indices + i * region;
         worker->spare = workers->spare + i * region * kw;
@@ -186,7 +199,7 @@ static struct worker *lay_out(struct arena *arena, const struct job *job) {
     return workers;
 }
 
-static size_t plan_size(const struct job *job) {
+static size_t layout_size(const struct job *job) {
     struct arena arena = {0};
     lay_out(&arena, job);
     return measured_size(&arena);
@@ -194,10 +207,10 @@ static size_t plan_size(const struct job *job) {
 
 /* Enough for the job's plan, and for any that may replace it. SIZE_MAX if it overflows. */
 static size_t scratch_size(const struct job *job) {
-    if (!job->plan.trial) return plan_size(job);
+    if (!job->plan.trial) return layout_size(job);
     struct job other = *job;
     plan_job(&other, false);
-    return max_size(plan_size(job), plan_size(&other));
+    return max_size(layout_size(job), layout_size(&other));
 }
 
 static ctopk_status report_scratch(const struct job *job, size_t *bytes) {

@@ -4,7 +4,8 @@
 #define CTOPK_DRIVER_VALIDATE_H
 
 #include "../backends.h"
-#include "../job/job.h"
+#include "../core/span.h"
+#include "../job/walk.h"
 
 enum { TOPK_FLAGS = CTOPK_SMALLEST | CTOPK_UNSORTED | CTOPK_NAN_LAST };
 
@@ -91,6 +92,7 @@ static ctopk_status read_operands(struct job *job, const ctopk_array *x, int axi
         if (x->shape[d] > PTRDIFF_MAX) return CTOPK_ERROR_OVERFLOW;
         job->dims[d].size = x->shape[d];
         job->dims[d].step[MASK] = 0;
+        job->dims[d].number_step = 0;
         if (d != a) job->lanes = multiply_sizes(job->lanes, x->shape[d]);
     }
     struct tile *whole = &job->whole;
@@ -100,7 +102,7 @@ static ctopk_status read_operands(struct job *job, const ctopk_array *x, int axi
     whole->n = x->shape[a];
     whole->k = min_size(room, whole->n);
     whole->room = room;
-    whole->held = whole->row = 0;
+    whole->held = whole->number = whole->number_step = 0;
     whole->start = 0;
     const ctopk_mask *mask = &job->mask;
     CHECK(read_operand(job, SOURCE, a, whole->n, w, x->data, x->strides));
@@ -110,6 +112,7 @@ static ctopk_status read_operands(struct job *job, const ctopk_array *x, int axi
     CHECK(read_operand(job, INDICES, a, room, 8, out->indices, out->index_strides));
     if (mask->exclude_offsets && (x->ndim != 2 || a != 1)) return CTOPK_ERROR_SHAPE;
     job->dims[a].size = 1; /* the walk skips it */
+    if (mask->exclude_offsets) number_lanes(job);
     return CTOPK_OK;
 }
 
@@ -139,23 +142,6 @@ FORCE_INLINE ctopk_status check_offsets(size_t w, const void *offsets, size_t co
     }
     *longest = (size_t)widest;
     return (uint64_t)before > length ? CTOPK_ERROR_OFFSETS : CTOPK_OK;
-}
-
-/* Entries [begin, end) by a second read of offsets, kept in range in case they changed. */
-struct span {
-    size_t begin, end;
-};
-
-FORCE_INLINE struct span read_span(size_t w, const void *offsets, size_t first, size_t last,
-                                   size_t length) {
-    const uint64_t begin = (uint64_t)load_int(w, (const char *)offsets + first * w);
-    const uint64_t end = (uint64_t)load_int(w, (const char *)offsets + last * w);
-    struct span span = {0, 0};
-    if (begin <= end && end <= length) {
-        span.begin = (size_t)begin;
-        span.end = (size_t)end;
-    }
-    return span;
 }
 
 FORCE_INLINE ctopk_status check_exclusions_as(size_t w, const ctopk_mask *mask, size_t rows,

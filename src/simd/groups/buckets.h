@@ -7,6 +7,7 @@
 #define CTOPK_GROUPS_BUCKETS_H
 
 #include "elements.h"
+#include "segment_lists.h"
 
 /* Elements from prefetching a place in a bucket to writing there. Its cursor goes twice as early.
  */
@@ -33,7 +34,7 @@ static ctopk_status carve_buckets(struct arena *arena, struct buckets *b) {
     b->lists.index_width = g->n > CTOPK_PIECE_LENGTH ? 8 : 4;
     const ptrdiff_t item = (ptrdiff_t)(job->order.width + b->lists.index_width);
     b->group_of = (uint32_t *)carve(arena, capped(g->n), 4);
-    b->cursors = (size_t *)carve(arena, ((uint64_t)g->count + 1) * g->workers, sizeof(size_t));
+    b->cursors = (size_t *)carve(arena, ((uint64_t)g->count + 1) * g->plan.workers, sizeof(size_t));
     b->offsets = (int64_t *)carve(arena, (uint64_t)g->count + 1, 8);
     b->items = (char *)carve(arena, capped(g->n), (size_t)item);
     const ctopk_array items = {b->items, 0, 1, &g->n, &item};
@@ -44,12 +45,6 @@ static ctopk_status carve_buckets(struct arena *arena, struct buckets *b) {
     b->lists.used = job->omits_nan || g->results.keeps_ties || !g->results.k;
     carve_segments(arena, job, &g->results, &b->segments, &b->lists);
     return CTOPK_OK;
-}
-
-static struct span share_of_rows(const struct groups *g, size_t worker) {
-    const size_t share = divide_up(g->n, g->workers), begin = min_size(worker * share, g->n);
-    const struct span span = {begin, begin + min_size(share, g->n - begin)};
-    return span;
 }
 
 FORCE_INLINE void count_codes_as(size_t w, const struct buckets *b, size_t *counts, size_t index,
@@ -77,7 +72,7 @@ FORCE_INLINE void count_codes_as(size_t w, const struct buckets *b, size_t *coun
 static void count_codes(void *argument, size_t worker) {
     const struct buckets *b = (const struct buckets *)argument;
     struct groups *g = b->groups;
-    const struct span share = share_of_rows(g, worker);
+    const struct span share = share_of(g->n, g->plan.workers, worker);
     size_t *counts = b->cursors + worker * (g->count + 1), outside = 0;
     memset(counts, 0, (g->count + 1) * sizeof *counts);
     for (size_t first = share.begin;
@@ -110,7 +105,7 @@ FORCE_INLINE void scatter_elements_as(size_t w, const struct buckets *b, size_t 
 static void scatter_elements(void *argument, size_t worker) {
     const struct buckets *b = (const struct buckets *)argument;
     struct groups *g = b->groups;
-    const struct span share = share_of_rows(g, worker);
+    const struct span share = share_of(g->n, g->plan.workers, worker);
     size_t *cursors = b->cursors + worker * (g->count + 1);
     for (size_t first = share.begin;
          first < share.end && !must_give_up(g, (first - share.begin) / CODE_BLOCK);
@@ -127,7 +122,7 @@ static ctopk_status run_buckets(struct buckets *b) {
     for (size_t group = 0; group <= g->count; group++) {
         const size_t begin = total;
         b->offsets[group] = (int64_t)begin;
-        for (size_t worker = 0; worker < g->workers; worker++) {
+        for (size_t worker = 0; worker < g->plan.workers; worker++) {
             size_t *cursor = &b->cursors[worker * (g->count + 1) + group], count = *cursor;
             *cursor = total;
             total += count;

@@ -3,6 +3,8 @@
 #ifndef CTOPK_GROUPS_ELEMENTS_H
 #define CTOPK_GROUPS_ELEMENTS_H
 
+#include "../core/threads.h"
+#include "../plan/groups.h"
 #include "candidates.h"
 
 /* Elements taken at once: their keys, codes and positions stay in the L1 cache. */
@@ -25,7 +27,7 @@ struct groups {
     struct view values, mask;
     struct codes codes;
     size_t n, count;
-    size_t workers;
+    struct group_plan plan;
     struct thread *threads;
     shared_counter bad_codes;
 };
@@ -43,8 +45,8 @@ static bool must_give_up(struct groups *g, size_t blocks) {
 }
 
 static ctopk_status run_group_workers(struct groups *g, task_function *task, void *argument) {
-    run_tasks(&g->job.options, g->threads, g->workers, task, argument);
-    if (g->workers > 1) asks_to_stop(&g->results); /* as run_workers() does */
+    run_tasks(&g->job.options, g->threads, g->plan.workers, task, argument);
+    if (g->plan.workers > 1) asks_to_stop(&g->results); /* as run_workers() does */
     CHECK(stop_status(&g->results));
     return counter_is_set(&g->bad_codes) ? CTOPK_ERROR_CODE : CTOPK_OK;
 }

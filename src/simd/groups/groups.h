@@ -1,50 +1,15 @@
-/* The functions of ctopk.h for groups, and the choice between heaps and buckets. */
+/* The functions of ctopk.h for groups. */
 #ifndef CTOPK_GROUPS_GROUPS_H
 #define CTOPK_GROUPS_GROUPS_H
 
 #include "buckets.h"
 #include "heaps.h"
 
-enum {
-    /* Cycles for an element that is tested against a threshold, and for one that goes into a
-       bucket. */
-    FILTER_WORK = 4,
-    BUCKET_WORK = 8,
-    /* Heaps win if each of their records has as many elements as it takes steps to place. A step is
-     * this many places of a slide; a level of a sift, with the sort after it, is this many steps.
-     */
-    SLIDES_PER_STEP = 3,
-    SIFT_COST = 6,
-};
-
 struct group_call {
     struct groups groups;
-    bool by_heaps;
     struct heap_pass pass;
     struct buckets buckets;
 };
-
-/* Of a group's m elements about k (1 + ln(m / k)) enter its heap, each at a cost that grows with k.
- * A bucket takes all m. A further thread's heaps or counts must be few beside its share of
- * elements. */
-static void plan_groups_call(struct group_call *call) {
-    struct groups *g = &call->groups;
-    const ctopk_kind kind = g->job.options.kind;
-    const size_t length = g->count ? max_size(list_length(&g->results), 1) : 1;
-    const size_t records = multiply_sizes(max_size(g->count, 1), length);
-    const size_t steps =
-        length > SLIDE_MOST ? bit_length(length) * SIFT_COST : divide_up(length, SLIDES_PER_STEP);
-    const size_t cost = multiply_sizes(records, kind == CTOPK_KIND_HEAP ? 1 : steps);
-    call->by_heaps =
-        !g->count || (kind <= CTOPK_KIND_HEAP && g->n <= CTOPK_PIECE_LENGTH && cost <= g->n);
-    TRACE(shortcut, call->by_heaps ? SHORTCUT_GROUP_HEAPS : SHORTCUT_GROUP_BUCKETS);
-    const double work = (double)g->n * (call->by_heaps ? FILTER_WORK : BUCKET_WORK);
-    const size_t most = g->n / (call->by_heaps ? records : g->count) / 4;
-    g->workers = max_size(min_size(plan_workers(&g->job.options, work), most), 1);
-    call->pass.groups = call->buckets.groups = g;
-    call->pass.length = length;
-    call->pass.turns = 0;
-}
 
 /* Checks all but the codes. */
 static ctopk_status read_groups(struct group_call *call, const ctopk_array *x, size_t count,
@@ -62,7 +27,9 @@ static ctopk_status read_groups(struct group_call *call, const ctopk_array *x, s
     g->n = x->shape[0];
     g->count = count;
     g->bad_codes = 0;
-    plan_groups_call(call);
+    g->plan = plan_groups(&g->job.options, g->n, count, list_length(&g->results));
+    call->pass = (struct heap_pass){.groups = g, .length = g->plan.length};
+    call->buckets.groups = g;
     return CTOPK_OK;
 }
 
@@ -85,9 +52,11 @@ static ctopk_status read_codes(struct groups *g, const ctopk_array *codes) {
 
 static ctopk_status carve_groups(struct arena *arena, struct group_call *call) {
     struct groups *g = &call->groups;
-    g->threads = (struct thread *)carve(arena, g->workers, sizeof *g->threads);
-    if (!call->by_heaps) return carve_buckets(arena, &call->buckets);
-    carve_heaps(arena, &call->pass);
+    g->threads = (struct thread *)carve(arena, g->plan.workers, sizeof *g->threads);
+    switch (g->plan.method) {
+    case GROUP_HEAPS: carve_heaps(arena, &call->pass); break;
+    case GROUP_BUCKETS: return carve_buckets(arena, &call->buckets);
+    }
     return CTOPK_OK;
 }
 
@@ -113,7 +82,8 @@ static ctopk_status run_group_call(struct group_call *call, const ctopk_array *c
     CHECK(open_arena(&arena, &call->groups.job.options, size));
     ctopk_status status = carve_groups(&arena, call);
     if (status == CTOPK_OK)
-        status = call->by_heaps ? run_heaps(&call->pass) : run_buckets(&call->buckets);
+        status = call->groups.plan.method == GROUP_HEAPS ? run_heaps(&call->pass)
+                                                         : run_buckets(&call->buckets);
     close_arena(&arena);
     return status;
 }

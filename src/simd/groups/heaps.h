@@ -7,13 +7,10 @@
 #ifndef CTOPK_GROUPS_HEAPS_H
 #define CTOPK_GROUPS_HEAPS_H
 
+#include "../routes/scan.h"
 #include "elements.h"
 
 enum {
-    /* Up to this length a heap is kept wholly in order, worst first. Sliding a record into place
-     * mispredicts one branch, as fence_pass does, but takes less work and leaves nothing to sort.
-     */
-    SLIDE_MOST = 24,
     HEAP_AHEAD = 16, /* offers from prefetching a heap to using it */
 };
 
@@ -38,10 +35,10 @@ struct heap_pass {
 static void carve_heaps(struct arena *arena, struct heap_pass *pass) {
     const struct groups *g = pass->groups;
     const size_t kw = g->job.order.key_width, block = min_size(g->n, CODE_BLOCK);
-    pass->workers = (struct heaps *)carve(arena, g->workers, sizeof *pass->workers);
+    pass->workers = (struct heaps *)carve(arena, g->plan.workers, sizeof *pass->workers);
     pass->offsets = (size_t *)carve(arena, (uint64_t)g->count + 1, sizeof(size_t));
     pass->next = (size_t *)carve(arena, g->results.keeps_ties ? g->count : 0, sizeof(size_t));
-    for (size_t i = 0; i < g->workers; i++) {
+    for (size_t i = 0; i < g->plan.workers; i++) {
         struct heaps unused, *h = pass->workers ? &pass->workers[i] : &unused;
         h->heaps = (char *)carve(arena, ((uint64_t)g->count + 1) * pass->length, kw + 4);
         h->thresholds = (char *)carve(arena, (uint64_t)g->count + 1, kw);
@@ -212,7 +209,7 @@ static void fill_heaps(void *argument, size_t worker) {
 FORCE_INLINE void settle_heap_as(size_t kw, const struct heap_pass *pass, size_t group,
                                  const struct watch *watch) {
     const size_t length = pass->length;
-    for (size_t worker = 1; worker < pass->groups->workers; worker++) {
+    for (size_t worker = 1; worker < pass->groups->plan.workers; worker++) {
         const struct records other = heap_of(kw, pass->workers[worker].heaps, length, group);
         for (size_t i = length; i-- > 0 && (i % HEAP_POLL || !heap_stops(watch, length));)
             offer(kw, pass->workers, length, group, load_int(kw, other.keys + i * kw),
@@ -293,9 +290,10 @@ FORCE_INLINE void write_heaps_as(size_t w, struct heap_pass *pass) {
             const int64_t key = load_int(kw, heap.keys + (length - 1 - entry) * kw);
             const bool alone = length <= SLIDE_MOST && !is_shared_key(&o, key);
             if (stops_at(&g->results, first + rank)) return;
-            store_result(w, values, indices, first + rank,
-                         alone ? element_of(&o, key) : load_int(w, element_at(&x, 0, index)),
-                         (int64_t)index);
+            const struct result r = {alone ? element_of(&o, key)
+                                           : load_int(w, element_at(&x, 0, index)),
+                                     (int64_t)index};
+            store_result(w, &values, &indices, 0, first + rank, r);
         }
         if (g->results.keeps_ties) pass->next[group] = first + length;
     }

@@ -2,7 +2,7 @@
 #ifndef CTOPK_GROUPS_SEGMENTS_H
 #define CTOPK_GROUPS_SEGMENTS_H
 
-#include "candidates.h"
+#include "segment_lists.h"
 
 struct segment_call {
     struct job job;

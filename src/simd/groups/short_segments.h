@@ -1,8 +1,8 @@
 /* Segments so short that setting up a pool for each would take longer than selecting.
  *
- * They wait in queues by length, a queue for every KEY_SLOTS elements more. A full queue is
- * copied into the rows of a small matrix, where the worst element fills up each row and, coming
- * later, loses every tie. A kernel then ranks all rows at once, a row to each slot. */
+ * They wait in queues by length, with a queue for every KEY_SLOTS elements more. A full queue is
+ * copied into lanes of equal length. Sentinels fill each up, and lose every tie as they come later.
+ * A kernel then ranks all those lanes at once, one to a slot. */
 #ifndef CTOPK_GROUPS_SHORT_SEGMENTS_H
 #define CTOPK_GROUPS_SHORT_SEGMENTS_H
 
@@ -10,16 +10,12 @@
 #include "../routes/slots.h"
 
 enum {
-    /* Queues of this many, with their matrices, about fill the L1 cache. */
+    /* Queues of this many, with their copies, about fill the L1 cache. */
     QUEUE_LENGTH = 32,
     RANKING_PITCH = QUEUE_LENGTH + KEY_SLOTS,
-    /* Beyond this many keys, or half as many of 8 bytes, a threshold saves more than a pool costs.
-     */
-    SHORT_SEGMENT = 192,
     /* Queues jump about in the input, which hides the stream from the hardware. */
     SHORT_AHEAD = 8192,
 };
-_Static_assert(SHORT_SEGMENT <= UINT8_MAX, "lengths and positions are held in bytes");
 
 struct short_segment {
     size_t begin, place; /* in the input and in the outputs */
@@ -42,12 +38,6 @@ struct short_segments {
     struct sorter sorter;
 };
 
-/* The longest segments that count as short, if none is longer than n. */
-static size_t plan_short_segments(const struct job *job, size_t n) {
-    const bool suits = job->options.kind == CTOPK_KIND_AUTO && has_vectors(job);
-    return suits ? min_size(SHORT_SEGMENT * 4 / job->order.key_width, round_up(n, KEY_SLOTS)) : 0;
-}
-
 static void carve_short_segments(struct arena *arena, const struct job *job, size_t longest,
                                  struct short_segments *s) {
     const size_t w = job->order.width, cells = QUEUE_LENGTH * longest;
@@ -56,7 +46,7 @@ static void carve_short_segments(struct arena *arena, const struct job *job, siz
     s->queues = NULL;
     if (!longest) return;
     s->queues = (struct short_queue *)carve(arena, longest / KEY_SLOTS, sizeof *s->queues);
-    /* Rows are filled up KEY_SLOTS elements at a time, starting anywhere. */
+    /* Lanes are filled up KEY_SLOTS elements at a time, starting anywhere. */
     s->elements = (char *)carve(arena, cells + KEY_SLOTS, w);
     s->positions = (uint8_t *)carve(arena, is_masked(job) ? cells : 0, 1);
     s->keys = (char *)carve(arena, w < 4 ? cells : 0, 4);
@@ -66,8 +56,8 @@ static void carve_short_segments(struct arena *arena, const struct job *job, siz
     for (size_t i = 0; s->queues && i < longest / KEY_SLOTS; i++) s->queues[i].count = 0;
 }
 
-/* Fills a row of `pitch` elements for each segment, and counts its competitors. Copying a whole
- * row, where the vector's `length` allows, keeps the loops' counts from varying. */
+/* Fills a lane of `pitch` elements for each segment, and counts its competitors. Copying a whole
+ * lane, where the vector's `length` allows, keeps the loops' counts from varying. */
 FORCE_INLINE void stage_queue_as(size_t w, const struct job *job, size_t length,
                                  const struct short_segments *s, const struct short_queue *queue,
                                  size_t pitch, size_t longest, uint8_t *competitors) {
@@ -144,7 +134,7 @@ FORCE_INLINE bool is_usual(const struct job *job, bool relative) {
            is_contiguous(indices, 8);
 }
 
-/* A queue's worth of segments that are all like the first are the rows of a matrix already. */
+/* A queue's worth of segments that are all like the first are lanes of equal length already. */
 FORCE_INLINE void run_equal_segments(size_t w, const struct job *job,
                                      const struct short_segments *s, struct short_segment first) {
     const struct view *view = job->whole.view;

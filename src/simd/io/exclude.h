@@ -2,16 +2,17 @@
 #ifndef CTOPK_IO_EXCLUDE_H
 #define CTOPK_IO_EXCLUDE_H
 
+#include "../core/span.h"
 #include "stage.h"
-#include "../driver/validate.h"
 
 FORCE_INLINE void mark_excluded_as(size_t w, const ctopk_mask *mask, const struct tile *tile) {
     const char *indices = (const char *)mask->exclude_indices;
     const struct view allowed = tile->view[MASK];
     for (size_t lane = 0, n = tile->n; lane < tile->lanes; lane++) {
-        const struct span row = read_span(w, mask->exclude_offsets, tile->row + lane,
-                                          tile->row + lane + 1, mask->exclude_count);
-        for (size_t i = row.begin; i < row.end; i++) {
+        const size_t number = lane_number(tile, lane);
+        const struct span listed =
+            read_span(w, mask->exclude_offsets, number, number + 1, mask->exclude_count);
+        for (size_t i = listed.begin; i < listed.end; i++) {
             const uint64_t index = (uint64_t)load_int(w, indices + i * w);
             if (index < n) *element_at(&allowed, lane, (size_t)index) = 0;
         }

@@ -3,13 +3,11 @@
 #ifndef CTOPK_IO_MERGE_H
 #define CTOPK_IO_MERGE_H
 
-#include "../core/order.h"
-#include "../job/tile.h"
+#include "results.h"
 
 /* One lane of the outputs. Its first `count` entries are an earlier result. */
 struct held {
-    char *values, *indices;
-    ptrdiff_t value_step, index_step;
+    struct view values, indices;
     size_t count;
 };
 
@@ -26,16 +24,17 @@ struct arrivals {
 };
 
 struct entry {
-    int64_t key, index, value;
+    int64_t key;
+    struct result result;
 };
 
 enum { MOVED_AT_ONCE = 8 }; /* entries that repay a call of memmove */
 
 FORCE_INLINE struct entry held_entry(size_t w, const struct order *o, const struct held *h,
                                      size_t i) {
-    const int64_t value = load_int(w, h->values + (ptrdiff_t)i * h->value_step);
-    const int64_t index = load_int(8, h->indices + (ptrdiff_t)i * h->index_step);
-    const struct entry entry = {exact_key(w, o, value), index, value};
+    const int64_t value = load_int(w, element_at(&h->values, 0, i));
+    const int64_t index = load_int(8, element_at(&h->indices, 0, i));
+    const struct entry entry = {exact_key(w, o, value), {value, index}};
     return entry;
 }
 
@@ -44,17 +43,12 @@ FORCE_INLINE struct entry arriving_entry(size_t w, const struct order *o, const 
     const size_t at = a->ranking ? a->ranking[i * a->rank_step] : i;
     const int64_t value = load_int(w, a->values + (ptrdiff_t)at * a->value_step);
     const int64_t index = a->ranking ? a->start + (int64_t)at : a->indices[i];
-    const struct entry entry = {exact_key(w, o, value), index, value};
+    const struct entry entry = {exact_key(w, o, value), {value, index}};
     return entry;
 }
 
-FORCE_INLINE void put_entry(size_t w, const struct held *h, size_t i, struct entry entry) {
-    store_int(w, h->values + (ptrdiff_t)i * h->value_step, entry.value);
-    store_int(8, h->indices + (ptrdiff_t)i * h->index_step, entry.index);
-}
-
 FORCE_INLINE bool precedes(struct entry a, struct entry b) {
-    return (a.key < b.key) | ((a.key == b.key) & (a.index < b.index));
+    return (a.key < b.key) | ((a.key == b.key) & (a.result.index < b.result.index));
 }
 
 /* Drops from the ends of both sides what would not be among the first `room`. */
@@ -87,16 +81,16 @@ FORCE_INLINE size_t find_place(size_t w, const struct order *o, const struct hel
 /* Moves the held entries from `first` on towards the end. */
 FORCE_INLINE void make_way(size_t w, const struct held *h, size_t first, size_t distance) {
     const size_t count = h->count - first;
-    char *values = h->values + (ptrdiff_t)first * h->value_step;
-    char *indices = h->indices + (ptrdiff_t)first * h->index_step;
-    if (count >= MOVED_AT_ONCE && h->value_step == (ptrdiff_t)w && h->index_step == 8) {
+    char *values = element_at(&h->values, 0, first), *indices = element_at(&h->indices, 0, first);
+    const ptrdiff_t value_step = h->values.along, index_step = h->indices.along;
+    if (count >= MOVED_AT_ONCE && value_step == (ptrdiff_t)w && index_step == 8) {
         memmove(values + distance * w, values, count * w);
         memmove(indices + distance * 8, indices, count * 8);
         return;
     }
     for (ptrdiff_t i = (ptrdiff_t)count - 1, to = i + (ptrdiff_t)distance; i >= 0; i--, to--) {
-        memcpy(values + to * h->value_step, values + i * h->value_step, w);
-        memcpy(indices + to * h->index_step, indices + i * h->index_step, 8);
+        memcpy(values + to * value_step, values + i * value_step, w);
+        memcpy(indices + to * index_step, indices + i * index_step, 8);
     }
 }
 
@@ -110,7 +104,7 @@ FORCE_INLINE void merge_lane_as(size_t w, struct order o, struct held h, struct 
         const struct entry entry = arriving_entry(w, &o, &a, a.count - 1);
         const size_t place = find_place(w, &o, &h, entry, stride);
         make_way(w, &h, place, a.count);
-        put_entry(w, &h, place + a.count - 1, entry);
+        store_result(w, &h.values, &h.indices, 0, place + a.count - 1, entry.result);
         h.count = place;
     }
 }
@@ -134,8 +128,9 @@ static void merge_results(const struct order *o, const struct tile *tile, struct
         if (tile->held == tile->room &&
             read_key(o, first) > read_key(o, element_at(values, lane, tile->held - 1)))
             continue;
-        const struct held held = {element_at(values, lane, 0), element_at(indices, lane, 0),
-                                  values->along, indices->along, tile->held};
+        const struct held held = {{element_at(values, lane, 0), values->along, 0},
+                                  {element_at(indices, lane, 0), indices->along, 0},
+                                  tile->held};
         const struct arrivals arrivals = {.values = element_at(x, lane, 0),
                                           .value_step = x->along,
                                           .ranking = ranking.at + lane * ranking.lane_step,

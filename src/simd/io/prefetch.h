@@ -1,15 +1,33 @@
-/* The planner: how far ahead to prefetch. */
+/* How far ahead to prefetch. Each function gives the distance in bytes from what is read to what
+ * should be prefetched meanwhile. It is only a hint, so it may wrap or point anywhere. */
 #ifndef CTOPK_IO_PREFETCH_H
 #define CTOPK_IO_PREFETCH_H
 
+#include "../core/table.h"
 #include "../isa/cpu.h"
-#include "../job/job.h"
-#include "../plan/tuning.h"
+#include "../job/tile.h"
 
-/* The distance from a run of `bytes` to the one to prefetch, if runs are `stride` apart. */
+enum {
+    /* The usual distance. It must cover the memory's latency at full speed, and for short lanes
+     * reach the next ones before their first pass does. */
+    READ_AHEAD = 16384,
+    /* A gang of lanes is all read before it is worked on, so it looks this far, or two gangs. */
+    GANG_AHEAD = 4096,
+    /* Up to this size, a lane and the next fit an L2 cache of 1 MiB with their scratch. */
+    NEXT_LANE_BYTES = 448 << 10,
+    /* The hardware's own prefetcher stops at each page, which costs a Skylake server a third of its
+     * speed on a long stream. But a lone lane of up to 1 MiB may well be in the L2 cache already.
+     */
+    STREAM_AHEAD = 8192,
+    CACHED_LANE_BYTES = 1 << 20,
+    /* Lanes shorter than this interrupt a stream too often for the hardware to follow it. */
+    JOINED_LANE_BYTES = 2048,
+};
+
+/* For runs of `bytes` that are `stride` apart: a whole number of them. */
 NO_INLINE ptrdiff_t ahead_of_run(ptrdiff_t stride, size_t bytes) {
     const size_t runs = quotient(READ_AHEAD, max_size(bytes, CACHE_LINE)) + 1;
-    return (ptrdiff_t)((size_t)stride * runs); /* a hint, so it may wrap */
+    return (ptrdiff_t)((size_t)stride * runs);
 }
 
 /* For lanes of `bytes` that are read a gang at a time. */
@@ -24,7 +42,7 @@ static ptrdiff_t ahead_in_stream(const struct tile *tile, size_t w) {
     return cpu_follows_streams() || (alone && tile->n <= CACHED_LANE_BYTES / w) ? 0 : STREAM_AHEAD;
 }
 
-/* The search for k = 1 reads lanes that lie end to end as one stream. Others get the `usual`. */
+/* Argmin reads lanes that lie end to end as one stream. Others get the `usual`. */
 static ptrdiff_t ahead_of_argmin(const struct tile *tile, size_t w, ptrdiff_t usual) {
     const ptrdiff_t across = tile->view[SOURCE].across;
     const bool joined =

@@ -5,19 +5,11 @@
 #ifndef CTOPK_IO_SENTINELS_H
 #define CTOPK_IO_SENTINELS_H
 
-#include "../core/order.h"
-#include "../job/tile.h"
+#include "results.h"
 
 FORCE_INLINE bool is_worst(size_t w, const struct order *o, const struct view *x, size_t lane,
                            size_t i) {
     return loose_key(w, true, o, load_int(w, element_at(x, lane, i))) >= o->ceiling;
-}
-
-FORCE_INLINE void put_result(size_t w, const struct tile *tile, size_t lane, size_t place,
-                             int64_t value, size_t index) {
-    if (tile->view[VALUES].at) store_int(w, element_at(&tile->view[VALUES], lane, place), value);
-    if (tile->view[INDICES].at)
-        store_int(8, element_at(&tile->view[INDICES], lane, place), (int64_t)index);
 }
 
 /* How many of a lane's results are better than a sentinel. */
@@ -79,8 +71,9 @@ FORCE_INLINE void replace_sentinels_as(size_t w, const struct order *o, const st
         size_t place = count_better(w, o, &tile, lane, shows_worst);
         for (size_t i = 0; shows_worst && place < tile.k && i < tile.n; i++)
             if (*element_at(&tile.view[MASK], lane, i) && is_worst(w, o, x, lane, i))
-                put_result(w, &tile, lane, place++, load_int(w, element_at(x, lane, i)), i);
-        for (; place < tile.k; place++) put_result(w, &tile, lane, place, o->padding, tile.n);
+                put_result(w, &tile, lane, place++,
+                           (struct result){load_int(w, element_at(x, lane, i)), (int64_t)i});
+        for (; place < tile.k; place++) put_result(w, &tile, lane, place, padding_of(o, &tile));
     }
 }
 
@@ -90,57 +83,11 @@ static void replace_sentinels(const struct order *o, const struct tile *tile, bo
     BY_WIDTH(o->width, replace_sentinels_as, o, tile, shows_worst, staged_values);
 }
 
-FORCE_INLINE void pad_hidden_lanes_as(size_t w, const struct order *o, struct tile tile) {
-    for (size_t lane = 0; lane < tile.lanes; lane++) {
-        if (*element_at(&tile.view[MASK], lane, 0)) continue;
-        for (size_t place = 0; place < tile.k; place++)
-            put_result(w, &tile, lane, place, o->padding, tile.n);
-    }
-}
-
 /* For a mask with one byte for each lane, which the route was not given. */
 static void pad_hidden_lanes(const struct order *o, const struct tile *tile) {
     TRACE(shortcut, SHORTCUT_HIDDEN_LANES);
-    BY_WIDTH(o->width, pad_hidden_lanes_as, o, *tile);
-}
-
-struct result {
-    int64_t value;
-    size_t index;
-};
-
-/* Reads a result back. Without indices, one that looks like padding is as good as padding. */
-FORCE_INLINE struct result get_result(size_t w, const struct order *o, const struct tile *tile,
-                                      size_t lane, size_t place) {
-    const struct view *values = &tile->view[VALUES], *indices = &tile->view[INDICES];
-    struct result r = {o->padding, tile->n};
-    if (indices->at) r.index = (size_t)load_int(8, element_at(indices, lane, place));
-    if (values->at)
-        r.value = load_int(w, element_at(values, lane, place));
-    else if (r.index < tile->n)
-        r.value = load_int(w, element_at(&tile->view[SOURCE], lane, r.index));
-    if (!indices->at && r.value != o->padding) r.index = 0;
-    return r;
-}
-
-FORCE_INLINE void drop_nans_as(size_t w, const struct order *o, const struct tile *tile,
-                               bool sorted) {
     for (size_t lane = 0; lane < tile->lanes; lane++)
-        for (size_t place = tile->k, end = place; place-- > 0;) {
-            const struct result r = get_result(w, o, tile, lane, place);
-            if (r.index < tile->n && loose_key(w, true, o, r.value) < o->ceiling) {
-                if (sorted) break;
-                continue;
-            }
-            const struct result last = get_result(w, o, tile, lane, --end);
-            put_result(w, tile, lane, place, last.value, last.index);
-            put_result(w, tile, lane, end, o->padding, tile->n);
-        }
-}
-
-/* Turns the NaNs that were chosen, though ranked last, into padding at the end of each lane. */
-NO_INLINE void drop_nans(const struct order *o, const struct tile *tile, bool sorted) {
-    BY_WIDTH(o->width, drop_nans_as, o, tile, sorted);
+        if (!*element_at(&tile->view[MASK], lane, 0)) write_padding(o, tile, lane, 0);
 }
 
 #endif

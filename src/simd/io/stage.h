@@ -2,6 +2,7 @@
 #ifndef CTOPK_IO_STAGE_H
 #define CTOPK_IO_STAGE_H
 
+#include "../job/worker.h"
 #include "prefetch.h"
 
 /* Runs whose elements lie `step` bytes apart. */
@@ -9,9 +10,6 @@ struct grid {
     struct runs runs;
     ptrdiff_t step;
 };
-
-/* What the runs of a grid are. */
-enum order_of_runs { BY_LANE, BY_ROW };
 
 /* Rows [first, first + rows) of one operand of a tile. */
 NO_INLINE struct grid grid_of(const struct view *x, size_t lanes, size_t first, size_t rows,
@@ -60,12 +58,6 @@ static void stage_masked(struct worker *worker, struct grid x, struct grid mask)
     if (is_one_run(&x) && is_one_run(&mask)) join_runs(&x);
     worker->shows_worst |=
         job->kernels->write_sentinels(&job->order, &x.runs, &mask.runs, worker->stage);
-}
-
-/* The order in which a tile's elements lie closest. */
-FORCE_INLINE enum order_of_runs natural_order(const struct tile *tile) {
-    const struct view *x = &tile->view[SOURCE];
-    return x->across && magnitude(x->across) < magnitude(x->along) ? BY_ROW : BY_LANE;
 }
 
 /* One operand of the rows that a tile stages at once. */

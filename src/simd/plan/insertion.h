@@ -1,9 +1,36 @@
-/* The planner, for insertion of packed words: when it wins, and what to do about its doubts. */
+/* Plans the insertion of packed words: when it wins, and how keys are packed. */
 #ifndef CTOPK_PLAN_INSERTION_H
 #define CTOPK_PLAN_INSERTION_H
 
 #include "../job/job.h"
-#include "tuning.h"
+
+enum {
+    /* The standings' keys, and as many indices, stay in the L1 cache. */
+    STANDINGS_BYTES = 12288,
+    /* So do staged keys, for up to this many lanes and rows. */
+    STAGED_SIDE = 256,
+    /* Rows that are read at once from the array. Each is a stream to prefetch, and at a stride that
+     * is a power of two all share one set of the cache. But a call of the kernel should have
+     * ADJACENT_ELEMENTS to do. */
+    ADJACENT_ROWS = 8,
+    ADJACENT_ELEMENTS = 2048,
+    /* A trial of some lanes shows whether doubts rule packing out. It must be a small part of the
+     * job. */
+    TRIAL_LANES = 16,
+    LANES_PER_TRIAL = 8,
+    /* The network wins for any k up to this length. Leaders pay once a lane is longer than that by
+     * this many times k: in a shorter one, too many blocks are read again. */
+    NETWORK_ANY_K_N = 112,
+    LEADERS_FRACTION = 18,
+};
+
+/* The longest lanes for which insertion wins: [strided][narrow or 4 bytes][k up to 1, 2, 4, 8, 16,
+ * 32]. Contiguous lanes mostly stop at STAGED_SIDE, past which they are no longer staged whole.
+ * Four-byte keys have no kernel for k = 1. */
+static const uint16_t insertion_limits[2][2][6] = {
+    {{0, 0, 208, 256, 256, 384}, {0, 0, 256, 256, 256, 0}},
+    {{2048, 400, 400, 512, 700, 1200}, {0, 640, 512, 400, 400, 400}},
+};
 
 FORCE_INLINE bool repays_leaders(size_t n, size_t k) {
     return n > LEADERS_FRACTION * k + NETWORK_ANY_K_N;
@@ -31,13 +58,7 @@ static void plan_insertion(struct job *job, bool strided) {
                  : min_size(STAGE / rows / KEY_SLOTS * KEY_SLOTS, strided ? STAGE : STAGED_SIDE);
 }
 
-/* The route whose kernel gives the exact result: for insertion, that of lanes in doubt. */
-FORCE_INLINE enum route exact_route(const struct job *job) {
-    if (job->plan.route != ROUTE_INSERTION) return job->plan.route;
-    return job->whole.k <= DIRECT_MAX_K ? ROUTE_DIRECT : ROUTE_NETWORK;
-}
-
-/* Rows that insertion takes at once where they lie in the array. */
+/* The kernel takes rows by the eight. */
 static size_t plan_adjacent_rows(const struct tile *tile) {
     return round_up(max_size(max_size(tile->k, ADJACENT_ROWS), ADJACENT_ELEMENTS / tile->lanes), 8);
 }
@@ -53,19 +74,6 @@ static void plan_window(struct job *job, int64_t key, unsigned index_bits) {
     if (low > window->floor) window->floor = low;
     if (low + size - 1 < window->ceiling) window->ceiling = low + size - 1;
     job->plan.packing = PACK_WINDOW;
-}
-
-/* A trial is too small to tell a few doubts from none, so it fails only if most are in doubt. */
-static bool plan_accepts_trial(size_t vectors, size_t doubts) { return 2 * doubts <= vectors; }
-
-/* Is it cheaper to try to confirm a whole tile than to do these vectors of it again? */
-static bool plan_confirms(size_t k, size_t vectors, size_t doubts) {
-    return k >= CONFIRM_LEAST_K && doubts * CONFIRM_GAIN > vectors;
-}
-
-/* Should a worker go on packing, if it had to do `doubted` of `packed` vectors of lanes again? */
-static bool plan_keeps_packing(size_t packed, size_t doubted) {
-    return doubted * DOUBT_COST <= packed + DOUBT_SLACK * DOUBT_COST;
 }
 
 #endif

@@ -1,69 +1,80 @@
-/* The planner, for one lane: which algorithm, and from which threshold. */
+/* Plans lanes that each get a pool: their method, and how their results are written. */
 #ifndef CTOPK_PLAN_LANE_H
 #define CTOPK_PLAN_LANE_H
 
-#include "../sort/choice.h"
+#include "../job/job.h"
+#include "sample.h"
 
-/* Elements of each lane in a sampled run: together a vector or more, and about a cache line. */
-NO_INLINE size_t run_length(size_t w, size_t lanes) {
-    return lanes == 1 ? max_size(SAMPLE_RUN, MAX_VECTOR_BYTES / w)
-                      : divide_up(CACHE_LINE, lanes * w);
-}
+/* The crossovers were measured on AVX2, with the `sweep` and `kinds` benchmarks. */
 
-/* Subsets that cover the lane. The k-th best of their minima is a safe threshold. */
-static struct sample plan_safe_sample(size_t w, size_t lanes, size_t n, size_t k, size_t capacity) {
-    struct sample s = {0, run_length(w, lanes), 0, 0, 0, k};
-    const size_t wanted = (k <= READ_TWICE_MAX_K ? FEW_SUBSETS : FULL_SUBSETS) * k;
-    s.per_round = min_size(divide_up(wanted, s.length), capacity / s.length);
-    const size_t subsets = s.per_round * s.length;
-    if (subsets < k) return s;
-    s.stride = s.length;
-    s.rounds = n / subsets;
-    s.first = n % subsets / 2;
-    return s;
-}
+/* Loading every element, against filtering by a threshold. */
+enum {
+    /* Up to this length, finding a threshold costs more than it saves. */
+    SHORT_LANE = 48,
+    /* Nor does one pay once k is a third of n. */
+    LOAD_FRACTION = 3,
+    /* Except up to a half of a lane this long, whose records would not stay in the cache. That is
+     * for unsorted results only: a sort of all the records can use any order that they have. */
+    HALVED_LEAST_N = 1 << 21,
+    /* In a panel it stops paying sooner, as survivors go to their pools one by one. But a cache
+     * line's worth of longer lanes would not fit the L2 cache if they were loaded. */
+    PANEL_LOAD_FRACTION = 14,
+    PANEL_LOADED_MOST_N = 8192,
+    /* A lane that is sorted whole anyway is loaded from a fifth, unless k is small enough for its
+     * survivors to be ranked by counting. */
+    SORTED_LOAD_FRACTION = 5,
+    COUNTED_K = 20,
+    /* A pool has room beyond 2k for a loose threshold's survivors. It grows with the lane, but only
+     * to a limit, since a flood of ties fills it before it is stopped. A panel has hundreds. */
+    ROOM_LEAST = 32,
+    ROOM_FRACTION = 32,
+    ROOM_MOST = 512,
+    PANEL_ROOM_MOST = 64,
+};
 
-/* The rank in a sample that fewer than k of the lane are unlikely to reach. The
- * sample's share of the best k is Poisson. For a margin of z deviations its skew adds
- * (z^2 - 1) / 6, and 1.5 goes to the rank above. */
-static size_t likely_rank(size_t lanes, size_t n, size_t k, size_t size) {
-    const double mean = (double)k * (double)size / (double)n;
-    const double tenths = lanes == 1 ? LANE_MARGIN : PANEL_MARGIN;
-    const double spread = (double)root_of(mean * tenths * tenths, 2) / 10;
-    return min_size(k, (size_t)(mean + spread + tenths * tenths / 600 + 1.35));
-}
+/* The other methods. */
+enum {
+    /* Argmin cannot be cancelled, and on a longer lane a scan is as fast. */
+    ARGMIN_MOST_N = 1 << 22,
+    /* Without vectors, inserting each better element beats a threshold up to this length. */
+    PLAIN_MOST_N = 16384,
+    /* The sieve needs the lane and its copy in the L1 cache, and its subsets to be few. */
+    SIEVE_BYTES = 12288,
+    SIEVE_MAX_K = 256,
+    /* Block minima pay if they leave most blocks unread. That takes this many blocks for each of k,
+     * and more for 8-byte keys, whose minima are slow. A shorter lane is better off in the sieve,
+     * and in a longer one a sample costs next to nothing. */
+    BLOCKS_PER_RESULT = 3,
+    WIDE_BLOCKS_PER_RESULT = 8,
+    BY_BLOCKS_LEAST_N = 1800,
+    BY_BLOCKS_MOST_BYTES = 1 << 17,
+};
 
-/* A sample spread evenly over the lane, so that a trend cannot mislead it.
- * Reading 1/skip of the lane, and selecting among its subsets, costs pass / skip.
- * It lets some 2 sqrt(k skip) needless survivors through. skip balances the two. */
-static struct sample plan_likely_sample(size_t w, size_t lanes, size_t n, size_t k,
-                                        size_t capacity) {
-    if (n <= READ_TWICE_BYTES / w && k <= min_size(READ_TWICE_MAX_K, n / READ_TWICE_FRACTION))
-        return plan_safe_sample(w, lanes, n, k, capacity);
-    /* In units of 8 bytes; a subset costs about half as much again to select among. */
-    const double pass = (double)n * (double)w / 8 + 1.5 * SAMPLE_SUBSETS * (double)k;
-    const double ratio = pass / (lanes == 1 ? LANE_SURVIVOR_COST : PANEL_SURVIVOR_COST);
-    const size_t skip = max_size(root_of(ratio * ratio / (double)k, 3), 2);
-    struct sample s = {0, run_length(w, lanes), 0, 0, 0, 0};
-    const size_t runs = divide_up(n / skip + 1, s.length);
-    const size_t subsets = SAMPLE_SUBSETS * likely_rank(lanes, n, k, runs * s.length);
-    s.per_round = min_size(min_size(divide_up(subsets, s.length), runs), capacity / s.length);
-    if (!s.per_round) return s;
-    s.rounds = (runs + s.per_round / 2) / s.per_round;
-    s.stride = max_size(n / (s.per_round * s.rounds), 1);
-    /* A short stride loses much by rounding, and a trend would flood in from an unread end. */
-    s.rounds = n / (s.per_round * s.stride);
-    if (s.rounds) s.per_round = min_size(n / (s.rounds * s.stride), capacity / s.length);
-    s.rank = likely_rank(lanes, n, k, s.per_round * s.rounds * s.length);
-    if (s.stride < s.length || s.rank > s.per_round * s.length) s.rounds = 0;
-    s.first = (n - s.per_round * s.rounds * s.stride + s.stride - s.length) / 2;
-    return s;
-}
+/* Up to 32 subsets are ranked by counting, 8 at a time, so a small k takes the fewest eights that
+ * give it about two each. These are the greatest k for 8, 16 and 32 subsets. With block minima each
+ * needless survivor costs a block, so they move up sooner. */
+static const uint8_t sieve_subset_limits[3] = {4, 10, COUNTED_K},
+                     block_subset_limits[3] = {4, 8, 14};
 
-/* The loosest rank that will do for a threshold. */
-static size_t plan_rough_rank(size_t rank) {
-    return rank + min_size(rank / ROUGH_FRACTION, ROUGH_LEAST + rank / ROUGH_LARGE_FRACTION);
-}
+/* Scans, and the writing of results. */
+enum {
+    /* A heap tightens the threshold after every batch, which beats cutting a pool when k is tiny
+     * and the sample is a small part of the lane. */
+    HEAP_MAX_K = 4,
+    HEAP_LEAST_N = 16384,
+    /* From this share of a lane on, enough strips have a survivor for all to be listed. And from
+     * that one, most have more than are listed quickly. */
+    FUSED_FRACTION = 400,
+    COMPRESS_FRACTION = 22,
+    /* Lanes of this many bytes in all are taken to come from beyond the cache. */
+    UNCACHED_BYTES = 16 << 20,
+    /* The minima of a panel's safe sample need scratch of their own, so only a small k has one. */
+    PANEL_SAFE_MAX_K = 128,
+    /* With fewer interleaved lanes, the one written by itself costs what the others save. */
+    INTERLEAVED_LEAST_LANES = 4,
+    /* From this many threads on, a shared sort beats one thread that merges runs. */
+    SORTERS_BEAT_RUNS = 6,
+};
 
 static size_t plan_subsets(const uint8_t limits[3], size_t k) {
     for (size_t i = 0; i < 3; i++)
@@ -82,8 +93,8 @@ static size_t plan_sieve(const struct job *job, size_t n, size_t k) {
     return n * w >= 2 * MAX_VECTOR_BYTES && subsets <= n / LOAD_FRACTION ? subsets : 0;
 }
 
-/* A survey's number of subsets, or zero if it does not suit. As the lane has at least 192k
- * elements, they fit in plan_capacity(). */
+/* The number of subsets for block minima, or zero if they do not suit. As the lane then has at
+ * least 192k elements, the subsets fit in plan_capacity(). */
 static size_t plan_block_minima(const struct job *job, bool masked, size_t n, size_t k) {
     const size_t w = job->order.width, blocks = n / block_length(w);
     const struct view *mask = &job->whole.view[MASK];
@@ -102,7 +113,8 @@ NO_INLINE size_t plan_capacity(const struct job *job, bool panel, size_t n, size
             job->options.flags & CTOPK_UNSORTED && job->order.width >= 4 && !panel;
         return may_halve && n >= HALVED_LEAST_N && k <= n / 2 ? k + k / 2 : n;
     }
-    if (n <= 2 * ALWAYS_SORT && k > COUNTED_K && k >= n / SORTED_LOAD_FRACTION) return n;
+    if (n <= SELECTED_LEAST && k > COUNTED_K && k >= n / SORTED_LOAD_FRACTION) return n;
+    /* The 4 keeps a tiny k from loading a short lane. */
     if (panel && k >= n / PANEL_LOAD_FRACTION + 4 && n <= PANEL_LOADED_MOST_N) return n;
     return min_size(n, 2 * k + ROOM_LEAST +
                            min_size(n / ROOM_FRACTION, panel ? PANEL_ROOM_MOST : ROOM_MOST));
@@ -120,7 +132,7 @@ static bool suits_plain(const struct job *job, size_t n, size_t k) {
            n <= PLAIN_MOST_N;
 }
 
-/* Read in place, it takes a lane that runs backwards, or a contiguous mask. */
+/* In place, argmin can also take a lane that runs backwards, or a contiguous mask. */
 static bool suits_argmin(const struct job *job, enum reading reading, size_t n, size_t k) {
     const struct view *x = &job->whole.view[SOURCE], *mask = &job->whole.view[MASK];
     const size_t w = job->order.width;
@@ -133,9 +145,9 @@ static bool suits_argmin(const struct job *job, enum reading reading, size_t n, 
            (job->mask.exclude_offsets || is_contiguous(mask, 1));
 }
 
-/* The first of these that suits, and for a sieve or a survey its subsets. The first two leave no
- * pool, from which a piece would learn the number of its results. */
-static enum lane_method plan_gather(const struct job *job, enum reading reading, size_t n, size_t k,
+/* The first method that suits, and the subsets of those that have them. Pieces never get the first
+ * two, as they learn the number of their results from the pool. */
+static enum lane_method plan_method(const struct job *job, enum reading reading, size_t n, size_t k,
                                     size_t *subsets) {
     const struct plan *plan = &job->plan;
     const bool panel = plan->route == ROUTE_PANEL, whole = reading != READ_STAGED && !plan->split;
@@ -154,8 +166,8 @@ FORCE_INLINE bool is_uncached(const struct job *job) {
     return multiply_sizes(job->lanes, job->whole.n) > UNCACHED_BYTES / job->order.width;
 }
 
-/* A vector holds too few wider elements for the last two to gain, and narrower ones are marked too
- * fast. */
+/* The other two filters are for 4-byte elements. A vector holds too few wider ones for them to
+ * gain, and narrower ones are marked too fast. */
 static enum filter plan_filter(const struct job *job, enum reading reading, size_t n, size_t k) {
     if (job->order.width != 4) return FILTER_MARKED;
     if (k >= n / COMPRESS_FRACTION && (!is_masked(job) || reading == READ_COPY))
@@ -165,43 +177,63 @@ static enum filter plan_filter(const struct job *job, enum reading reading, size
     return has_vectors(job) && (k >= n / FUSED_FRACTION || uncached) ? FILTER_FUSED : FILTER_MARKED;
 }
 
-/* A segment is copied for the same reasons as a lane, if it is short enough for the sieve. */
-static enum reading plan_odd_reading(const struct job *job, const struct tile *lane) {
-    const struct plan *plan = &job->plan;
-    const bool plain = plan->reading == READ_IN_PLACE && !is_masked(job);
-    return !plain && plan->route == ROUTE_LANES &&
-                   lane->n <= min_size(plan->most_sieved, plan->stage_length)
-               ? READ_COPY
-               : plan->reading;
-}
-
-static void plan_method(const struct job *job, enum reading reading, size_t n, size_t k,
-                        struct lane_plan *m) {
+/* Fills in how to find the candidates of lanes with this n and k. */
+static void plan_candidates(const struct job *job, enum reading reading, size_t n, size_t k,
+                            struct lane_plan *p) {
     const size_t lanes = lanes_together(&job->plan), w = job->order.width;
     const ctopk_kind kind = job->options.kind;
-    m->reading = reading;
-    m->method = plan_gather(job, reading, n, k, &m->subsets);
-    m->heap = kind == CTOPK_KIND_HEAP || (kind == CTOPK_KIND_AUTO && k <= HEAP_MAX_K &&
-                                          n >= HEAP_LEAST_N && m->method == METHOD_SCAN);
-    m->capacity = m->method == METHOD_SIEVE ? n : plan_capacity(job, lanes > 1, n, k);
-    m->filter =
-        m->method == METHOD_SCAN && lanes == 1 ? plan_filter(job, reading, n, k) : FILTER_MARKED;
-    m->likely.rounds = m->safe.rounds = 0;
-    if (m->method != METHOD_SCAN || m->capacity == n) return;
-    m->likely = plan_likely_sample(w, lanes, n, k, m->capacity);
+    p->reading = reading;
+    p->method = plan_method(job, reading, n, k, &p->subsets);
+    p->rough_k = rough_rank(k);
+    p->heap = kind == CTOPK_KIND_HEAP || (kind == CTOPK_KIND_AUTO && k <= HEAP_MAX_K &&
+                                          n >= HEAP_LEAST_N && p->method == METHOD_SCAN);
+    p->capacity = p->method == METHOD_SIEVE ? n : plan_capacity(job, lanes > 1, n, k);
+    p->filter =
+        p->method == METHOD_SCAN && lanes == 1 ? plan_filter(job, reading, n, k) : FILTER_MARKED;
+    p->likely.rounds = p->safe.rounds = 0;
+    if (p->method != METHOD_SCAN || p->capacity == n) return;
+    p->likely = plan_likely_sample(w, lanes, n, k, p->capacity);
     if (lanes == 1 || k <= PANEL_SAFE_MAX_K)
-        m->safe = plan_safe_sample(w, lanes, n, k, m->capacity);
+        p->safe = plan_safe_sample(w, lanes, n, k, p->capacity);
 }
 
-FORCE_INLINE size_t sample_subsets(const struct sample *s) {
-    return s->rounds ? s->per_round * s->length : 0;
+/* Few results, and any that are to be merged, wait for the rest of their batch. */
+static enum writing plan_writing(const struct job *job, const struct tile *batch, bool heap) {
+    const struct view *output = main_output(batch);
+    if (batch->k <= SORT_LEAF || batch->held || !output->at) return WRITE_TOGETHER;
+    if (batch->lanes == 1 || magnitude(output->across) > magnitude(output->along))
+        return WRITE_SINGLY;
+    const bool repays_values = batch->lanes >= INTERLEAVED_LEAST_LANES && batch->view[VALUES].at;
+    return repays_values && job->sorted && !heap ? WRITE_INTERLEAVED : WRITE_TOGETHER;
 }
 
-/* Cycles for one lane: the scan, the sort and output of k, and what is fixed. */
-static double lane_work(const struct job *job, size_t n, size_t k) {
-    return (double)n * (double)max_size(job->order.width, SCAN_LEAST_WIDTH) / SCAN_BYTES_PER_CYCLE +
-           (double)k * (RESULT_WORK + bit_length(k) / 2) +
-           (double)min_size(INSERTION_WORK * n, LANE_WORK);
+/* Fills in the rest, for batches like this one. The scratch does not depend on it. */
+static void plan_results(const struct job *job, const struct tile *batch, struct lane_plan *p) {
+    const struct plan *plan = &job->plan;
+    const bool loads_one =
+        p->method == METHOD_LOAD && batch->lanes == 1 && plan->route != ROUTE_PANEL;
+    p->writing = plan_writing(job, batch, p->heap);
+    p->looks_for_runs = loads_one && p->writing == WRITE_SINGLY && job->sorted && !p->heap &&
+                        plan->sorters < SORTERS_BEAT_RUNS;
+    /* The keys of a lane this long would leave the cache before the sort finds their range. */
+    p->measures_keys = loads_one && batch->k == batch->n && batch->n > 2 * FETCHED_MOST &&
+                       !plan->split && plan->pools == 1 &&
+                       is_contiguous(&batch->view[SOURCE], job->order.width);
+}
+
+/* Plans one lane of a ragged job, within the scratch that the job's plan has. */
+static void plan_lane(const struct job *job, const struct tile *lane, enum reading reading,
+                      struct lane_plan *p) {
+    plan_candidates(job, reading, lane->n, lane->k, p);
+    plan_results(job, lane, p);
+}
+
+/* A segment is copied for the same reasons as a lane, if it is short enough for the sieve. */
+static enum reading plan_ragged_reading(const struct job *job, const struct tile *lane) {
+    const struct plan *plan = &job->plan;
+    const bool plain = plan->reading == READ_IN_PLACE && !is_masked(job);
+    const bool fits = lane->n <= min_size(plan->most_sieved, plan->stage_length);
+    return !plain && fits && plan->route == ROUTE_LANES ? READ_COPY : plan->reading;
 }
 
 #endif

@@ -1,10 +1,10 @@
-/* Plans an inquiry, and lays out its scratch. Neither depends on the data, on the values of the
- * fractions, or on whether a k is asked in place of one fraction. */
+/* Plans an inquiry. The plan does not depend on the values of the fractions, or on whether a k is
+ * asked in place of one fraction, so neither does the scratch. */
 #ifndef CTOPK_PLAN_QUANTILES_H
 #define CTOPK_PLAN_QUANTILES_H
 
-#include "job.h"
 #include "../job/inquiry.h"
+#include "job.h"
 
 enum {
     /* A network's cost for each element grows with log^2, and passes introselect's at these lengths
@@ -13,13 +13,13 @@ enum {
     SORTED_MOST_N = 512,
     WIDE_SORTED_MOST_N = 192,
     SORTED_MOST_GAIN = 4,
-    SORTED_LEAST_LANES = 4,
+    SORTED_LEAST_LANES = 4, /* fewer leave most slots of a vector empty */
     /* A stack should stay in the L2 cache. Where its lanes lie side by side it is read a row at a
-     * time, and memory is fastest if those are long. */
+     * time, and memory is fastest if those are long. One that is turned should stay in the L1
+     * cache. */
     STACK_BYTES = 131072,
     STACK_ROW_BYTES = 512,
     TURNED_STACK_BYTES = 32768,
-    STACK_AHEAD = 256, /* bytes along each row, where it is read in place */
     /* Addresses that are a multiple of CACHE_WAY_BYTES apart share one set of an L2 cache, which
      * holds CACHE_WAYS lines. */
     CACHE_WAY_BYTES = 65536,
@@ -28,12 +28,6 @@ enum {
      * whole. Further fractions have brackets of their own, so each adds half as much again. */
     LOADED_MOST_BYTES = 32768,
     MOST_PLANNED_FRACTIONS = 8, /* more take further passes, in the same scratch */
-    /* Tenths of a standard deviation of safety on each side of a bracket: one lane in 1,000 misses,
-     * and takes about five more passes. */
-    BRACKET_MARGIN = 33,
-    /* A bracket that holds at most this part of a lane is narrow. At a tenth, a third of the steps
-     * would have two of its keys in one slot, and the branch would cost more than it saves. */
-    NARROW_FRACTION = 20,
     /* A pool takes at most this part of its lane's bytes, and as much again to select in. But it
      * may always have this many bytes, and the next for each fraction, which lets a short lane have
      * a small sample. */
@@ -48,8 +42,7 @@ enum {
      * more than this many fractions between them. */
     SHARED_ROW_BYTES = 128,
     BATCH_FRACTIONS = 4096,
-    /* A pass takes this many elements in a cycle, and the other methods this many cycles for one.
-     */
+    /* A pass takes this many elements in a cycle. The other methods take so many cycles each. */
     PASSED_PER_CYCLE = 2,
     SELECT_WORK = 2,
 };
@@ -67,17 +60,20 @@ static size_t least_step(const struct inquiry *in) {
 static void plan_bracket(struct inquiry *in, size_t fractions) {
     const struct order *o = &in->job.order;
     const size_t n = in->job.whole.n;
-    /* Brackets away from the median are narrower. */
+    /* Brackets away from the median are narrower, so each further one counts as 0.8 of the first.
+     */
     const double width = BRACKET_MARGIN / 10.0 * (0.2 + 0.8 * (double)fractions);
     const double balance = width * (double)n / (2 * SAMPLED_COST);
     const size_t least = (POOL_LEAST_BYTES + POOL_BYTES_EACH * fractions) / o->key_width;
     const size_t most = min_size(max_size(n / POOL_FRACTION / (o->key_width / o->width), least),
                                  min_size(n, POOL_MOST));
+    /* The root of the sample whose brackets fill 4/5 of the largest pool. */
     const double fitting = 1.25 * width * (double)n / (double)most;
     const size_t side = root_of(balance, 3);
     in->sample = fitting * fitting < (double)most ? (size_t)(fitting * fitting) : most;
     in->sample =
         min_size(max_size(in->sample, side * side), min_size(most, min_size(n / 2, SAMPLE_MOST)));
+    /* A pool has room for half as much again as its brackets are expected to hold. */
     const double wanted = 1.5 * width * (double)n / (double)root_of((double)in->sample, 2);
     in->capacity = wanted < (double)most && fractions < MOST_PLANNED_FRACTIONS
                        ? max_size((size_t)wanted, in->sample)
@@ -130,124 +126,28 @@ static void plan_reads(struct inquiry *in) {
     }
 }
 
-/* Threads take whole tiles if those divide well enough, and otherwise share each pass. */
-static void plan_sharing(struct inquiry *in) {
+/* Only the passes over a long lane can be split among threads. */
+static void plan_inquiry_threads(struct inquiry *in) {
     struct job *job = &in->job;
     struct plan *plan = &job->plan;
-    const size_t n = job->whole.n, lanes = job->dims[plan->tile_dim].size;
+    const size_t n = job->whole.n;
     const double work = in->sample ? (double)n / PASSED_PER_CYCLE : (double)(n + 1) * SELECT_WORK;
     const size_t workers = plan_workers(&job->options, work * (double)job->lanes);
-    const size_t team = in->sample ? plan_workers(&job->options, work * (double)in->batch) : 1;
-    plan->tile_layers = plan->least_lanes = 1;
-    plan->tile_lanes = min_size(round_up((size_t)(TILE_WORK / work) + 1, in->batch), lanes);
-    plan->tiles = count_tiles(job);
-    /* In effect, how many would be busy if each took whole tiles. */
-    const double busy = (double)plan->tiles / (double)divide_up(plan->tiles, workers);
-    plan->split = (double)team * 100 > SPLIT_ADVANTAGE * busy;
-    plan->workers = plan->split ? team : min_size(workers, plan->tiles);
-    plan->share = plan->split ? round_up(divide_up(n, team), in->block) : n;
+    const size_t splitters = in->sample ? plan_workers(&job->options, work * (double)in->batch) : 1;
+    plan_tiles(job, round_up((size_t)(TILE_WORK / work) + 1, in->batch));
+    plan_sharing(plan, workers, splitters);
+    plan->share = plan->split ? round_up(divide_up(n, splitters), in->block) : n;
 }
 
 static void plan_inquiry(struct inquiry *in) {
     const size_t fractions = min_size(in->question.count, MOST_PLANNED_FRACTIONS);
-    memset(&in->job.plan, 0, sizeof in->job.plan);
-    simplify_dims(&in->job);
+    begin_plan(&in->job, in->job.whole.n);
     in->method = plan_rank_method(&in->job, fractions);
     in->sample = 0;
     in->capacity = in->job.whole.n;
     if (in->method == RANK_BRACKETED) plan_bracket(in, fractions);
     plan_reads(in);
-    plan_sharing(in);
-}
-
-/* A pass has too much arithmetic for the hardware to keep far enough ahead of it. */
-static ptrdiff_t plan_pass_ahead(const struct tile *tile, size_t w) {
-    const ptrdiff_t usual = ahead_of_lane(tile, w);
-    return usual ? usual : READ_AHEAD;
-}
-
-/* Returns whether a stack can be read in place, and sets what it prefetches. The memory would be
- * idle while a copy is sorted, so that is when the next stack is fetched: row by row if its lanes
- * share cache lines, and otherwise as one run. */
-static bool plan_stack_reading(const struct inquiry *in, const struct tile *tile, struct stack *s) {
-    const struct view *x = &tile->view[SOURCE];
-    const size_t kw = in->job.order.key_width, slots = in->job.kernels->vector_bytes / kw;
-    const ptrdiff_t along = in->dims[0].size == tile->n ? in->dims[0].step[SOURCE] : 0;
-    if (in->reads_row_by_row) {
-        s->next = (uintptr_t)s->sorted; /* the copy does its own prefetching */
-        s->next_lane = s->next_row = 0;
-        return false;
-    }
-    const bool in_place =
-        along && in->job.order.width == kw && is_adjacent(x, kw) && tile->lanes % slots == 0;
-    s->next = (uintptr_t)x->at + (in_place ? STACK_AHEAD : tile->lanes * (size_t)x->across);
-    s->next_lane = (size_t)x->across;
-    s->next_row = (size_t)along * (magnitude(x->across) < magnitude(along) ? 1 : slots);
-    return in_place;
-}
-
-static void carve_stack(struct arena *arena, const struct inquiry *in,
-                        struct rank_scratch *scratch) {
-    const size_t kw = in->job.order.key_width;
-    struct stack *s = &scratch->stack;
-    s->sorted = (char *)carve(arena, network_size(in->block), MAX_VECTOR_BYTES);
-    s->numbers = (char *)carve(arena, in->pitch, kw);
-    s->neighbours = (char *)carve(arena, capped(in->question.count), 2 * in->pitch * kw);
-}
-
-/* The others of a team only count and sift, so their searches have nothing but fences. */
-static void carve_searches(struct arena *arena, const struct inquiry *in, bool leads,
-                           struct rank_scratch *scratch) {
-    const size_t kw = in->job.order.key_width;
-    const uint64_t fractions = capped(in->question.count), keys = in->capacity + RECORD_SLACK;
-    scratch->searches = (struct search *)carve(arena, in->batch, sizeof *scratch->searches);
-    if (in->sample) scratch->passed = (char *)carve(arena, in->block + RECORD_SLACK, kw);
-    if (!leads) return;
-    scratch->spare = (char *)carve(arena, keys, kw);
-    scratch->picks = (struct pick *)carve(arena, 2 * fractions, sizeof *scratch->picks);
-    scratch->brackets = (struct bracket *)carve(arena, in->sample ? fractions * in->batch : 0,
-                                                sizeof *scratch->brackets);
-    for (size_t i = 0; i < in->batch; i++) {
-        struct search unused, *s = scratch->searches ? &scratch->searches[i] : &unused;
-        s->pool = (char *)carve(arena, keys, kw);
-        s->targets = (struct target *)carve(arena, 2 * fractions, sizeof *s->targets);
-    }
-}
-
-/* Returns the room for a copy of the fractions, unless the arena only measures. */
-NO_INLINE double *carve_inquiry(struct arena *arena, struct inquiry *in) {
-    const struct job *job = &in->job;
-    const size_t count = job->plan.workers;
-    const bool is_stack = in->method == RANK_SORTED;
-    /* Narrow elements become keys a vector at a time, however few they are. */
-    const size_t staged = (is_stack ? in->block : in->batch) * in->pitch + MAX_VECTOR_BYTES;
-    const size_t widened = is_stack ? staged : in->block + MAX_VECTOR_BYTES;
-    in->workers = (struct worker *)carve(arena, count, sizeof *in->workers);
-    in->scratches = (struct rank_scratch *)carve(arena, count, sizeof *in->scratches);
-    struct thread *threads = (struct thread *)carve(arena, count, sizeof *threads);
-    shared_counter *stops = (shared_counter *)carve(arena, 1, sizeof *stops);
-    if (stops) *stops = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct worker no_worker, *worker = in->workers ? &in->workers[i] : &no_worker;
-        struct rank_scratch no_scratch, *scratch = in->scratches ? &in->scratches[i] : &no_scratch;
-        worker->job = job;
-        worker->threads = threads;
-        worker->stops = stops;
-        worker->stage = (char *)carve(arena, staged, job->order.width);
-        worker->stage_mask = (char *)carve(arena, job->mask.where ? staged : 0, 1);
-        scratch->widened = (char *)carve(arena, job->order.width < 4 ? widened : 0, 4);
-        if (is_stack)
-            carve_stack(arena, in, scratch);
-        else
-            carve_searches(arena, in, i == 0 || !job->plan.split, scratch);
-    }
-    return (double *)carve(arena, capped(in->question.count), sizeof(double));
-}
-
-static size_t inquiry_size(struct inquiry *in) {
-    struct arena arena = {0};
-    carve_inquiry(&arena, in);
-    return measured_size(&arena);
+    plan_inquiry_threads(in);
 }
 
 #endif

@@ -1,9 +1,65 @@
-/* The planner, for the routes that give each lane a slot: which of them wins, and its sizes. */
+/* Plans the routes that give each lane a slot: which of them wins, and its sizes. */
 #ifndef CTOPK_PLAN_SLOTS_H
 #define CTOPK_PLAN_SLOTS_H
 
+#include "../job/walk.h"
 #include "insertion.h"
 #include "lane.h"
+#include "threads.h"
+
+/* The crossovers were measured on AVX2, with the `sweep` benchmark. */
+enum {
+    /* If the keys do not pack, the direct route takes strided lanes up to this size. */
+    UNPACKED_DIRECT_BYTES = 512,
+    /* It takes half a gang of lanes up to this product of n and k. */
+    HALF_GANG_STEPS = 512,
+    /* Its fifth place spills registers, so packing wins on longer lanes. */
+    FIFTH_PLACE_N = 24,
+    /* A tournament's two rounds pay from this size on, if the lane is so many times k that they
+     * leave out most of it. Its at most MOST_BLOCKS blocks should be twice k. */
+    TOURNAMENT_LEAST_BYTES = 448,
+    TOURNAMENT_FRACTION = 13,
+    TOURNAMENT_MAX_K = MOST_BLOCKS / 2,
+    TOURNAMENT_BALANCE = 21, /* see plan_tournament_block() */
+    /* For k = 1, longer lanes repay argmin, which takes one at a time and so reads one stream. */
+    SEARCHED_MOST_N = 768,
+    DOUBLES_SEARCHED_MOST_N = 1536,
+    WIDE_SEARCHED_MOST_N = 320,    /* for 8-byte integers */
+    UNCACHED_SEARCHED_BYTES = 640, /* from beyond the cache, little else matters */
+    /* In a lane longer than this a panel's sample costs little, and its scan has half the work that
+     * finding leaders has. */
+    LEADERS_MOST_BYTES = 48 << 10,
+    LEADERS_BALANCE = 4,       /* see plan_leader_block() */
+    LEADERS_MOST_BLOCKS = 256, /* so that a gang's leaders are ranked in the L1 cache */
+    /* A tile should read a page of each row, which the hardware prefetches, or at least most of
+     * one. That matters more than the cache: leaders are written once and read once, so they may be
+     * somewhat more than the L2 cache holds. */
+    PANEL_ROW_BYTES = 4096,
+    LEADERS_LEAST_ROW_BYTES = 3072,
+    LEADERS_BYTES = 1536 << 10,
+    /* The network takes what is too short for a tournament or for leaders. Beyond their k, and for
+     * narrow elements, it is up against a threshold, which pays from this multiple of k. */
+    THRESHOLD_FRACTION = 6,
+    /* Tiles that share their cache lines with the next should leave them in the L1 cache, but must
+     * have some gangs of lanes to be worth starting. */
+    SHARED_TILE_BYTES = 28 << 10,
+    SHARED_TILE_GANGS = 4,
+};
+
+/* A tournament's blocks grow with the lane, until METHOD_BLOCK_MINIMA has less to read again. These
+ * are the most bytes for a k up to 8, 16 and 32. */
+static const uint16_t tournament_bytes[3] = {32768, 16384, 6144};
+
+/* The longest lanes for the direct route: [strided][narrow, 4 or 8 bytes][k - 1]. Each of its
+ * places takes five steps for an element, where a packed one takes two. */
+static const uint8_t direct_limits[2][3][DIRECT_MAX_K] = {
+    {{64, 192, 16, 12}, {72, 112, 24, 20}, {56, 56, 24, 12}},
+    {{32, 12, 12, 12}, {64, 48, 36, 36}, {64, 64, 64, 48}},
+};
+
+/* And for the network: [strided][narrow, 4 or 8 bytes]. Its rows should stay in the L1 cache, and
+ * longer lanes leave a word too few bits for the key, of which a double's exponent takes many. */
+static const uint16_t network_limits[2][3] = {{1024, 1280, 576}, {1024, 2048, 768}};
 
 static bool suits_tournament(const struct job *job) {
     const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
@@ -61,10 +117,18 @@ static bool suits_fifth_place(const struct job *job) {
            !is_masked(job);
 }
 
-/* The first that suits, or ROUTE_LANES. `strided` lanes are closer to each other than their own
- * elements are. */
+/* Are the lanes of a tile closer to each other than their own elements are? */
+static bool is_strided(const struct job *job) {
+    const ptrdiff_t across = job->dims[job->plan.tile_dim].step[SOURCE];
+    return across && magnitude(across) < magnitude(job->whole.view[SOURCE].along);
+}
+
+/* The first of these routes that suits, or else ROUTE_LANES. */
 static enum route plan_slot_route(const struct job *job, bool strided, bool may_pack) {
     const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
+    const size_t lanes = job->dims[job->plan.tile_dim].size;
+    if (!has_vectors(job) || job->options.kind != CTOPK_KIND_AUTO) return ROUTE_LANES;
+    if (lanes < gang_lanes(job)) return suits_half_gang(job, lanes) ? ROUTE_DIRECT : ROUTE_LANES;
     if (k <= DIRECT_MAX_K && n <= direct_limits[strided][w / 4][k - 1]) return ROUTE_DIRECT;
     if (strided && suits_fifth_place(job)) return ROUTE_DIRECT;
     if (w >= 4 && !strided && suits_tournament(job)) return ROUTE_TOURNAMENT;
@@ -72,8 +136,7 @@ static enum route plan_slot_route(const struct job *job, bool strided, bool may_
     /* The rest is for keys that do not pack, or lanes that are too long for it. */
     if (w >= 4 && strided && k > 1 && k <= DIRECT_MAX_K && n <= UNPACKED_DIRECT_BYTES / w)
         return ROUTE_DIRECT;
-    if (w >= 4 && strided && suits_leaders(w, job->dims[job->plan.tile_dim].size, n, k))
-        return ROUTE_LEADERS;
+    if (w >= 4 && strided && suits_leaders(w, lanes, n, k)) return ROUTE_LEADERS;
     if (w == 4 && k <= DIRECT_MAX_K && n <= NETWORK_ANY_K_N) return ROUTE_DIRECT;
     return suits_network(w, strided, n, k) ? ROUTE_NETWORK : ROUTE_LANES;
 }
@@ -104,17 +167,26 @@ static enum destination plan_destination(const struct job *job, const struct dim
     return dense && interleaves ? TO_DENSE_LANES : TO_RANKING;
 }
 
-/* Can the route's kernel read the elements where they lie? Narrow ones become keys anyway. */
-static bool plan_reads_in_place(const struct job *job, const struct dim *dim) {
+/* Insertion leaves its doubts to whichever exact kernel takes that k. */
+static enum slot_kernel plan_slot_kernel(enum route route, size_t k) {
+    if (route == ROUTE_TOURNAMENT) return KERNEL_TOURNAMENT;
+    const bool is_direct = route == ROUTE_DIRECT || (route == ROUTE_INSERTION && k <= DIRECT_MAX_K);
+    return is_direct ? KERNEL_DIRECT : KERNEL_NETWORK;
+}
+
+/* Can the kernel read the elements where they lie? Narrow ones are staged as keys anyway. */
+static bool reads_in_place(const struct job *job, const struct dim *dim, enum route route) {
     const ptrdiff_t w = (ptrdiff_t)job->order.width;
     const bool adjacent = dim->step[SOURCE] == w, contiguous = job->whole.view[SOURCE].along == w;
     if (is_masked(job)) return false;
-    switch (w < 4 ? ROUTE_NETWORK : exact_route(job)) {
-    case ROUTE_DIRECT: return adjacent || (contiguous && job->whole.n >= TURNED_ROWS);
-    case ROUTE_TOURNAMENT: return contiguous;
-    case ROUTE_LEADERS: return adjacent;
-    default: return true;
+    if (w < 4) return true;
+    if (route == ROUTE_LEADERS) return adjacent;
+    switch (plan_slot_kernel(route, job->whole.k)) {
+    case KERNEL_DIRECT: return adjacent || (contiguous && job->whole.n >= TURNED_ROWS);
+    case KERNEL_TOURNAMENT: return contiguous;
+    case KERNEL_NETWORK: break; /* it gathers from any layout */
     }
+    return true;
 }
 
 static void plan_leaders(struct job *job, size_t lanes) {
@@ -141,20 +213,14 @@ static void plan_batches(struct job *job, bool strided) {
     plan->tile_lanes = round_up((size_t)(TILE_WORK / lane_work(job, n, k)) + 1, plan->batch);
 }
 
-/* Returns false if none of these routes suits. */
-static bool plan_slots(struct job *job, bool strided, bool may_pack) {
+/* Fills in what goes with a route that has slots, and the shape of its tiles. */
+static void plan_slots(struct job *job, bool strided) {
     struct plan *plan = &job->plan;
     const struct dim *dim = &job->dims[plan->tile_dim];
-    const size_t gang = job->kernels->vector_bytes / 4;
-    if (!has_vectors(job) || job->options.kind != CTOPK_KIND_AUTO) return false;
-    plan->route = dim->size >= gang                 ? plan_slot_route(job, strided, may_pack)
-                  : suits_half_gang(job, dim->size) ? ROUTE_DIRECT
-                                                    : ROUTE_LANES;
-    if (plan->route == ROUTE_LANES) return false;
-    plan->least_lanes = min_size(gang, dim->size);
-    plan->block = 0;
+    plan->least_lanes = min_size(gang_lanes(job), dim->size);
+    plan->kernel = plan_slot_kernel(plan->route, job->whole.k);
     plan->destination = plan_destination(job, dim);
-    plan->reading = plan_reads_in_place(job, dim) ? READ_IN_PLACE : READ_COPY;
+    plan->reading = reads_in_place(job, dim, plan->route) ? READ_IN_PLACE : READ_COPY;
     if (plan->route == ROUTE_INSERTION)
         plan_insertion(job, strided);
     else if (plan->route == ROUTE_LEADERS)
@@ -165,31 +231,54 @@ static bool plan_slots(struct job *job, bool strided, bool may_pack) {
         const size_t bytes = magnitude(dim->step[SOURCE]) + magnitude(dim->step[VALUES]) +
                              magnitude(dim->step[INDICES]);
         const size_t gangs =
-            max_size(SHARED_TILE_BYTES / (bytes + 1) / KEY_SLOTS, SHARED_TILE_VECTORS);
+            max_size(SHARED_TILE_BYTES / (bytes + 1) / KEY_SLOTS, SHARED_TILE_GANGS);
         plan->tile_lanes = min_size(plan->tile_lanes, gangs * KEY_SLOTS);
     }
-    return true;
 }
 
 /* Few adjacent lanes make a tile that is mostly overhead, so it takes in several layers of them.
- * What follows a route, for a mask or NaN, knows of one layer only. */
+ * The mending of results for a mask or NaN knows of one layer only. Returns whether this suits. */
 static bool plan_layers(struct job *job) {
     struct plan *plan = &job->plan;
     const size_t lanes = job->dims->size, elements = multiply_sizes(lanes, job->whole.n);
-    plan->tile_dim = 0;
     if (job->ndim == 1 || elements > STAGE / 2 || job->order.width < 4 ||
         job->dims->step[INDICES] != 8 || job->mask.where || job->omits_nan ||
-        !plan_slots(job, true, true) || plan->route != ROUTE_DIRECT || plan->reading == READ_COPY)
+        plan_slot_route(job, true, true) != ROUTE_DIRECT ||
+        !reads_in_place(job, job->dims, ROUTE_DIRECT))
         return false;
+    plan->route = ROUTE_DIRECT;
+    plan_slots(job, true);
     plan->batch = plan->tile_lanes = lanes;
     plan->tile_layers = TILE_WORK / INSERTION_WORK / elements;
     return true;
 }
 
-/* Once the tiles are settled. */
+/* As the kernel needs it, or else as the elements lie. Those that lie neither way are gathered,
+ * which may as well make rows. */
+static enum order_of_runs plan_staging_order(const struct job *job, const struct tile *tile) {
+    const size_t w = job->order.width;
+    if (job->plan.route == ROUTE_TOURNAMENT) return BY_LANE;
+    const bool gathered = w >= 4 && magnitude(tile->view[SOURCE].along) > 2 * w;
+    const bool needs_rows = job->plan.route == ROUTE_LEADERS || tile->n < TURNED_ROWS;
+    return needs_rows || gathered ? BY_ROW : natural_order(tile);
+}
+
+/* The network can write a ranking either way, so it follows the outputs. */
+static bool plan_ranks_by_lane(const struct plan *plan, const struct tile *tile) {
+    const struct view *output = main_output(tile);
+    if (plan->route != ROUTE_NETWORK) return plan->route == ROUTE_TOURNAMENT;
+    return tile->k >= KEY_SLOTS && magnitude(output->along) <= magnitude(output->across);
+}
+
+/* Plans how elements get to the kernel and results from it, once the tiles are settled. */
 static void plan_slot_staging(struct job *job) {
     struct plan *plan = &job->plan;
     const size_t n = job->whole.n;
+    struct tile tile;
+    seek_tile(job, 0, &tile);
+    plan->staging = plan_staging_order(job, &tile);
+    plan->ranks_by_lane = plan_ranks_by_lane(plan, &tile);
+    if (plan->route == ROUTE_INSERTION) plan->adjacent_rows = plan_adjacent_rows(&tile);
     plan->batch = min_size(plan->batch, plan->tile_lanes);
     plan->sentinels = is_masked(job);
     job->sorted |= plan->sentinels;
@@ -198,13 +287,6 @@ static void plan_slot_staging(struct job *job) {
         plan->stage_length = max_size(plan->stage_length, KEY_SLOTS * n);
     else if (plan->reading == READ_IN_PLACE && job->order.width >= 4)
         plan->stage_length = 0;
-}
-
-/* Does a ranking suit its outputs better lane after lane than rank after rank? */
-static bool plan_ranks_by_lane(const struct job *job, const struct tile *tile) {
-    const struct view *main = &tile->view[tile->view[INDICES].at ? INDICES : VALUES];
-    if (job->plan.route != ROUTE_NETWORK) return job->plan.route == ROUTE_TOURNAMENT;
-    return tile->k >= KEY_SLOTS && magnitude(main->along) <= magnitude(main->across);
 }
 
 #endif

@@ -2,45 +2,11 @@
 #ifndef CTOPK_QUANTILES_API_H
 #define CTOPK_QUANTILES_API_H
 
-#include "../driver/run.h"
+#include "../driver/tiles.h"
 #include "../driver/validate.h"
+#include "../plan/quantiles.h"
 #include "passes.h"
 #include "stacks.h"
-
-/* Fractions do not depend on the order of a lane's elements, so those are taken as they lie. */
-static void sort_lane_dims(struct inquiry *in) {
-    for (size_t d = 0; d < in->ndim; d++) {
-        struct lane_dim dim = in->dims[d];
-        const bool is_reversed = dim.step[SOURCE] < 0;
-        for (size_t i = SOURCE; is_reversed && i <= MASK; i++) {
-            struct view *view = &in->job.whole.view[i];
-            if (view->at) view->at += (ptrdiff_t)(dim.size - 1) * dim.step[i];
-            dim.step[i] = -dim.step[i];
-        }
-        /* A broadcast dimension goes outermost. */
-        const size_t distance = (size_t)dim.step[SOURCE] - 1;
-        size_t at = d;
-        for (; at > 0 && (size_t)in->dims[at - 1].step[SOURCE] - 1 > distance; at--)
-            in->dims[at] = in->dims[at - 1];
-        in->dims[at] = dim;
-    }
-}
-
-static void merge_lane_dims(struct inquiry *in) {
-    size_t count = 0;
-    for (const struct lane_dim *dim = in->dims; dim < in->dims + in->ndim; dim++) {
-        bool continues = count > 0;
-        for (size_t i = SOURCE; continues && i <= MASK; i++)
-            continues =
-                dim->step[i] == in->dims[count - 1].step[i] * (ptrdiff_t)in->dims[count - 1].size;
-        if (continues)
-            in->dims[count - 1].size *= dim->size;
-        else
-            in->dims[count++] = *dim;
-    }
-    for (in->ndim = count; in->ndim < 2; in->ndim++)
-        in->dims[in->ndim] = (struct lane_dim){1, {0, 0}};
-}
 
 /* Moves the dimensions in `axes` from the job to the lane. The outputs are dense in the rest. */
 static ctopk_status read_axes(struct inquiry *in, const ctopk_array *x, uint64_t axes, void *values,
@@ -60,7 +26,8 @@ static ctopk_status read_axes(struct inquiry *in, const ctopk_array *x, uint64_t
         size_t *total = axes >> d & 1 ? &job->whole.n : &job->lanes;
         *total = multiply_sizes(*total, dim->size);
         if (total == &job->lanes || dim->size == 1) continue;
-        in->dims[in->ndim++] = (struct lane_dim){dim->size, {dim->step[SOURCE], dim->step[MASK]}};
+        in->dims[in->ndim++] =
+            (struct dim){dim->size, {[SOURCE] = dim->step[SOURCE], [MASK] = dim->step[MASK]}, 0};
         dim->size = 1;
     }
     if (job->whole.n > PTRDIFF_MAX) return CTOPK_ERROR_OVERFLOW;
@@ -73,8 +40,10 @@ static ctopk_status read_axes(struct inquiry *in, const ctopk_array *x, uint64_t
     if (!job->lanes || !job->whole.n) in->ndim = 0;
     CHECK(read_operand(job, VALUES, 0, first->size, w, values, NULL));
     CHECK(read_operand(job, INDICES, 0, first->size, 8, numbers, NULL));
-    if (!in->question.k) sort_lane_dims(in);
-    merge_lane_dims(in);
+    /* Fractions do not depend on the order of a lane's elements, so those are taken as they lie. */
+    if (!in->question.k) in->ndim = sort_dims(&job->whole, in->dims, in->ndim);
+    in->ndim = merge_dims(in->dims, in->ndim);
+    if (in->ndim == 1) in->dims[in->ndim++] = (struct dim){.size = 1};
     const size_t results = multiply_sizes(in->question.count, multiply_sizes(job->lanes, w));
     return results > PTRDIFF_MAX ? CTOPK_ERROR_OVERFLOW : CTOPK_OK;
 }

@@ -6,7 +6,7 @@
 #ifndef CTOPK_QUANTILES_BRACKETS_H
 #define CTOPK_QUANTILES_BRACKETS_H
 
-#include "../plan/quantiles.h"
+#include "../core/root.h"
 #include "reading.h"
 
 enum { PART_BITS = 16 };

@@ -13,24 +13,24 @@ FORCE_INLINE bool stops_before(const struct inquiry *in, struct worker *worker, 
 
 struct pass {
     const struct inquiry *in;
-    struct worker *leader;
+    struct worker *first_worker;
     const struct tile *tile;
 };
 
 /* The i-th share of a pass. Each worker counts by its own copy of the fences. The order of a pool
- * does not matter, so they all add to the leader's. */
+ * does not matter, so they all add to the first worker's. */
 static void pass_share(void *argument, size_t i) {
     const struct pass *pass = (const struct pass *)argument;
     const struct inquiry *in = pass->in;
     const size_t kw = in->job.order.key_width, share = in->job.plan.share;
     const size_t end = min_size((i + 1) * share, pass->tile->n);
-    struct worker *worker = pass->leader + i;
+    struct worker *worker = pass->first_worker + i;
     struct rank_scratch *scratch = scratch_of(in, worker);
     for (size_t first = i * share; first < end && !stops_before(in, worker, first);
          first += in->block) {
         const struct block block = read_block(in, worker, pass->tile, first, end);
         for (size_t lane = 0; lane < pass->tile->lanes; lane++) {
-            struct search *s = &scratch_of(in, pass->leader)->searches[lane];
+            struct search *s = &scratch_of(in, pass->first_worker)->searches[lane];
             struct fences *fences = &scratch->searches[lane].fences;
             if (!fences->count) continue;
             const struct stretch stretch = stretch_of(in, scratch, &block, lane);
@@ -48,14 +48,14 @@ static void pass_share(void *argument, size_t i) {
 }
 
 static void run_pass(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
-    const size_t team = in->job.plan.split ? in->job.plan.workers : 1;
+    const size_t splitters = in->job.plan.split ? in->job.plan.workers : 1;
     struct rank_scratch *scratches = scratch_of(in, worker);
     struct pass pass = {in, worker, tile};
-    for (size_t i = 1; i < team; i++)
+    for (size_t i = 1; i < splitters; i++)
         for (size_t lane = 0; lane < tile->lanes; lane++)
             scratches[i].searches[lane].fences = scratches->searches[lane].fences;
-    run_workers(worker, team, pass_share, &pass);
-    for (size_t i = 1; i < team; i++) {
+    run_workers(worker, splitters, pass_share, &pass);
+    for (size_t i = 1; i < splitters; i++) {
         for (size_t lane = 0; lane < tile->lanes; lane++) {
             struct fences *all = &scratches->searches[lane].fences;
             const struct fences *part = &scratches[i].searches[lane].fences;

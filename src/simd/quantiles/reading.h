@@ -3,12 +3,12 @@
 #define CTOPK_QUANTILES_READING_H
 
 #include "../io/stage.h"
-#include "../plan/quantiles.h"
+#include "scratch.h"
 
 /* Bytes from the first element of a lane to the one with an index. */
 FORCE_INLINE ptrdiff_t offset_in_lane(const struct inquiry *in, size_t operand, size_t index) {
     ptrdiff_t offset = 0;
-    const struct lane_dim *dim = in->dims;
+    const struct dim *dim = in->dims;
     for (; index >= dim->size; dim++) {
         const size_t rest = quotient(index, dim->size);
         offset += (ptrdiff_t)(index - rest * dim->size) * dim->step[operand];
@@ -21,7 +21,7 @@ FORCE_INLINE ptrdiff_t offset_in_lane(const struct inquiry *in, size_t operand, 
 static void stage_part(const struct inquiry *in, const struct tile *tile, size_t operand,
                        size_t first, size_t count, enum order_of_runs by, char *to) {
     const size_t w = operand == MASK ? 1 : in->job.order.width;
-    const struct lane_dim *inner = &in->dims[0], *outer = &in->dims[1];
+    const struct dim *inner = &in->dims[0], *outer = &in->dims[1];
     for (size_t index = first, end = first + count; index < end;) {
         const size_t line = quotient(index, inner->size), done = index - first;
         const size_t length = min_size((line + 1) * inner->size, end) - index;
@@ -66,6 +66,12 @@ static const char *widened(const struct inquiry *in, struct rank_scratch *scratc
     return scratch->widened;
 }
 
+/* A pass has too much arithmetic for the hardware to keep far enough ahead of it. */
+static ptrdiff_t ahead_of_pass(const struct tile *tile, size_t w) {
+    const ptrdiff_t usual = ahead_of_lane(tile, w);
+    return usual ? usual : READ_AHEAD;
+}
+
 /* Elements [first, first + length) of each lane of a tile, where they are contiguous. */
 struct block {
     struct view view[MASK + 1];
@@ -83,7 +89,7 @@ static struct block read_block(const struct inquiry *in, struct worker *worker,
         if (in->dims[0].step[operand] == (ptrdiff_t)w && in->dims[0].size == tile->n &&
             block.length >= MAX_VECTOR_BYTES) {
             x->at += first * w;
-            if (operand == SOURCE) block.ahead = plan_pass_ahead(tile, w);
+            if (operand == SOURCE) block.ahead = ahead_of_pass(tile, w);
             continue;
         }
         x->at = operand == MASK ? worker->stage_mask : worker->stage;

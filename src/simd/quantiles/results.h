@@ -2,6 +2,7 @@
 #ifndef CTOPK_QUANTILES_RESULTS_H
 #define CTOPK_QUANTILES_RESULTS_H
 
+#include "../io/results.h"
 #include "reading.h"
 
 /* Where a lane's lower or upper neighbour of a fraction goes. */
@@ -20,14 +21,13 @@ NO_INLINE void store_element(size_t w, char *to, int64_t element) {
 NO_INLINE void write_kth(const struct inquiry *in, const struct tile *tile, size_t lane,
                          size_t index) {
     const struct order *o = &in->job.order;
-    const struct view *view = tile->view;
-    if (view[INDICES].at) store_int(8, element_at(&view[INDICES], lane, 0), (int64_t)index);
-    if (!view[VALUES].at) return;
-    const char *x = element_at(&view[SOURCE], lane, 0);
-    store_element(o->width, element_at(&view[VALUES], lane, 0),
-                  index < tile->n
-                      ? BY_WIDTH(o->width, load_int, x + offset_in_lane(in, SOURCE, index))
-                      : o->padding);
+    struct result r = padding_of(o, tile);
+    if (index < tile->n) {
+        const char *x =
+            element_at(&tile->view[SOURCE], lane, 0) + offset_in_lane(in, SOURCE, index);
+        r = (struct result){BY_WIDTH(o->width, load_int, x), (int64_t)index};
+    }
+    BY_WIDTH(o->width, put_result, tile, lane, 0, r);
 }
 
 #endif

@@ -9,7 +9,13 @@
 
 #include "brackets.h"
 
-enum { SPLIT_PARTS = 16, BRACKET_FENCES = 4 };
+enum {
+    SPLIT_PARTS = 16,   /* each pass over a missed range settles four bits of the key */
+    BRACKET_FENCES = 4, /* the most that a bracket takes: two edges, and two for ties at its ends */
+    /* A bracket that holds at most this part of a lane is narrow. At a tenth, a third of the steps
+     * would have two of its keys in one slot, and the branch would cost more than it saves. */
+    NARROW_FRACTION = 20,
+};
 _Static_assert(SPLIT_PARTS + 2 <= MOST_FENCES, "a split has a fence at each end, and one on top");
 
 /* A fence that is not above the last one merges with it. */
@@ -29,8 +35,7 @@ FORCE_INLINE void clear_fences(struct search *s) {
     s->kept = 0;
 }
 
-/* A key that many elements have would flood the pool, so if it ends a bracket it is only counted.
- */
+/* A key that many elements have would flood the pool, so at a bracket's end it is only counted. */
 static void fence_brackets(const struct inquiry *in, struct search *s) {
     size_t places = 0;
     do {

@@ -34,6 +34,29 @@ static void write_stack(const struct inquiry *in, const struct tile *tile, const
     }
 }
 
+/* Bytes to prefetch along each row of a stack that is read in place. Each row is a stream. */
+enum { STACK_AHEAD = 256 };
+
+/* Returns whether a stack can be read in place, and sets what it prefetches. The memory would be
+ * idle while a copy is sorted, so that is when the next stack is fetched: row by row if its lanes
+ * share cache lines, and otherwise as one run. */
+static bool aim_at_stack(const struct inquiry *in, const struct tile *tile, struct stack *s) {
+    const struct view *x = &tile->view[SOURCE];
+    const size_t kw = in->job.order.key_width, slots = in->job.kernels->vector_bytes / kw;
+    const ptrdiff_t along = in->dims[0].size == tile->n ? in->dims[0].step[SOURCE] : 0;
+    if (in->reads_row_by_row) {
+        s->next = (uintptr_t)s->sorted; /* the copy does its own prefetching */
+        s->next_lane = s->next_row = 0;
+        return false;
+    }
+    const bool in_place =
+        along && in->job.order.width == kw && is_adjacent(x, kw) && tile->lanes % slots == 0;
+    s->next = (uintptr_t)x->at + (in_place ? STACK_AHEAD : tile->lanes * (size_t)x->across);
+    s->next_lane = (size_t)x->across;
+    s->next_row = (size_t)along * (magnitude(x->across) < magnitude(along) ? 1 : slots);
+    return in_place;
+}
+
 static void run_stack(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
     struct rank_scratch *scratch = scratch_of(in, worker);
     struct stack *s = &scratch->stack;
@@ -42,7 +65,7 @@ static void run_stack(const struct inquiry *in, struct worker *worker, const str
     s->pitch = in->pitch;
     s->mask = tile->view[MASK].at ? (const uint8_t *)worker->stage_mask : NULL;
     if (s->mask) stage_part(in, tile, MASK, 0, s->n, BY_ROW, worker->stage_mask);
-    if (plan_stack_reading(in, tile, s)) {
+    if (aim_at_stack(in, tile, s)) {
         TRACE(rank_turn, RANK_TURN_STACK_IN_PLACE);
         s->x = tile->view[SOURCE].at;
         s->along = in->dims[0].step[SOURCE];

@@ -1,9 +1,10 @@
 /* Fills the pools of one lane or one panel, whichever route it is on. A scan filters by the
- * pools' thresholds; here is where those come from, and how a team shares the rows. */
+ * pools' thresholds; here is where those come from, and how workers that split a tile share its
+ * rows. */
 #ifndef CTOPK_ROUTES_FILL_H
 #define CTOPK_ROUTES_FILL_H
 
-#include "../job/job.h"
+#include "../job/worker.h"
 
 /* Rows [begin, end) of a tile, and a pool for each of its lanes. */
 struct fill {
@@ -68,7 +69,7 @@ static void load_all(struct worker *worker, const struct fill *fill, fill_functi
     }
 }
 
-/* All start from the leader's thresholds. Their records, joined, are in index order. */
+/* All start from the first worker's thresholds. Their records, joined, are in index order. */
 static bool parallel_scan(struct worker *workers, const struct fill *fill, fill_function *scan) {
     const size_t count = workers->job->plan.workers, kw = workers->job->order.key_width;
     const size_t lanes = fill->tile->lanes;
@@ -118,8 +119,9 @@ FORCE_INLINE bool has_seed(const struct plan *plan, const struct fill *fill, enu
     case SEED_BLOCKS: return fill->lane_plan->method == METHOD_BLOCK_MINIMA;
     case SEED_LIKELY: return fill->lane_plan->likely.rounds != 0;
     case SEED_SAFE: return fill->lane_plan->safe.rounds != 0;
-    default: return true;
+    case SEED_NONE: break;
     }
+    return true;
 }
 
 typedef void sample_function(struct worker *worker, const struct fill *fill,

@@ -4,7 +4,27 @@
 #define CTOPK_ROUTES_INSERTION_H
 
 #include "slots.h"
-#include "../job/walk.h"
+
+enum {
+    /* Confirming a vector of lanes is about this many times as fast as doing it again. */
+    CONFIRM_GAIN = 6,
+    /* With fewer places, packing and confirming cost more than not packing at all. */
+    CONFIRM_LEAST_K = 3,
+    /* Doing a vector of lanes again costs about this many times what packing saves on it. A few
+     * doubts early on prove nothing. */
+    DOUBT_COST = 3,
+    DOUBT_SLACK = 8,
+};
+
+/* Is it cheaper to try to confirm a whole tile than to do its vectors that are in doubt again? */
+static bool confirming_pays(size_t k, size_t vectors, size_t doubts) {
+    return k >= CONFIRM_LEAST_K && doubts * CONFIRM_GAIN > vectors;
+}
+
+/* Should a worker go on packing, if it had to do `doubted` of `packed` vectors of lanes again? */
+static bool packing_pays(size_t packed, size_t doubted) {
+    return doubted * DOUBT_COST <= packed + DOUBT_SLACK * DOUBT_COST;
+}
 
 /* Hands a tile's rows to the kernels, some at a time: as elements if those are as wide as keys,
  * and otherwise as staged keys, which are their own keys as ascending integers. */
@@ -24,7 +44,7 @@ static void begin_feed(const struct job *job, const struct tile *tile, const str
     feed->order = feed->keys_by ? ascending : job->order;
     const bool in_place = !feed->keys_by && !tile->view[MASK].at &&
                           is_adjacent(&tile->view[SOURCE], job->order.width);
-    feed->most = in_place ? plan_adjacent_rows(tile) : job->plan.tile_rows;
+    feed->most = in_place ? job->plan.adjacent_rows : job->plan.tile_rows;
     feed->first = SIZE_MAX;
 }
 
@@ -74,7 +94,7 @@ static void fetch_chosen(const struct order *o, const struct tile *tile,
 }
 
 static size_t vectors_of(const struct job *job, const struct tile *tile) {
-    return divide_up(tile->lanes, job->kernels->vector_bytes / 4);
+    return divide_up(tile->lanes, gang_lanes(job));
 }
 
 /* Leaves k rows of indices in s.indices, but for some vectors of lanes, which it lists in
@@ -96,7 +116,7 @@ static size_t rank_packed(struct worker *worker, const struct tile *tile, struct
         ASSERT(s.index_bits <= s.free_bits);
         return 0;
     }
-    if (!plan_confirms(s.k, vectors_of(job, tile), count)) return count;
+    if (!confirming_pays(s.k, vectors_of(job, tile), count)) return count;
     TRACE(shortcut, SHORTCUT_CONFIRMED);
     if (s.window) begin_feed(job, tile, NULL, &feed);
     fetch_chosen(&job->order, tile, &s);
@@ -126,27 +146,11 @@ static struct standings tile_standings(const struct worker *worker, const struct
     return s;
 }
 
-/* Packs the first few lanes, writing no result, to learn which packing suits the keys, if any. */
-static bool passes_trial(struct job *job, struct worker *worker) {
-    struct tile tile;
-    seek_tile(job, 0, &tile);
-    tile.lanes = min_size(tile.lanes, TRIAL_LANES);
-    /* Exclusions are too few to matter here. */
-    if (!is_masked(job)) tile.view[MASK].at = NULL;
-    worker->shows_worst = false;
-    const struct standings s = tile_standings(worker, &tile);
-    if (plan_accepts_trial(vectors_of(job, &tile), rank_packed(worker, &tile, s))) return true;
-    const size_t kth = (size_t)load_int(4, s.indices + (s.k - 1) * s.lanes * 4);
-    plan_window(job, exact_key(4, &job->order, load_int(4, element_at(&tile.view[SOURCE], 0, kth))),
-                bit_length(tile.n - 1));
-    return plan_accepts_trial(vectors_of(job, &tile), rank_packed(worker, &tile, s));
-}
-
 static void run_insertion(struct worker *worker, const struct tile *tile) {
     const struct job *job = worker->job;
     const struct standings s = tile_standings(worker, tile);
     const size_t vectors = vectors_of(job, tile), gang = job->plan.least_lanes;
-    if (plan_keeps_packing(worker->insertion.packed, worker->insertion.doubted)) {
+    if (packing_pays(worker->insertion.packed, worker->insertion.doubted)) {
         const size_t doubts = rank_packed(worker, tile, s);
         worker->insertion.packed += vectors;
         worker->insertion.doubted += doubts;

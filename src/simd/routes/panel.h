@@ -2,8 +2,8 @@
 #ifndef CTOPK_ROUTES_PANEL_H
 #define CTOPK_ROUTES_PANEL_H
 
-#include "fill.h"
 #include "../sort/finish.h"
+#include "fill.h"
 #include "sample.h"
 
 static bool load_panel(struct worker *worker, const struct fill *fill) {

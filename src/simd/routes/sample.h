@@ -2,10 +2,10 @@
 #ifndef CTOPK_ROUTES_SAMPLE_H
 #define CTOPK_ROUTES_SAMPLE_H
 
-#include "../plan/lane.h"
 #include "../io/stage.h"
 
-/* Copies `rounds` runs of one stack of a sample, from the one at row `first` on, end to end. */
+/* Copies one run from each of `rounds` rounds of a sample, from the one at row `first` on, end to
+ * end. */
 static void stage_sampled(const struct job *job, size_t w, const struct view *x, size_t lanes,
                           const struct sample *s, size_t first, size_t rounds, char *to) {
     /* The runs of one lane are one grid. Those of several are one for each row of a run. */
@@ -67,12 +67,14 @@ FORCE_INLINE void copy_column_as(size_t w, const char *from, size_t pitch, size_
     for (size_t i = count; i-- > 0;) store_int(kw, to + i * kw, load_int(w, from + i * pitch * w));
 }
 
-/* Seeds a pool with about the rank-th best of the keys in worker->spare. */
-static void seed_from_spare(struct worker *worker, size_t count, size_t rank, struct pool *pool) {
+/* Seeds a pool with one of the keys in worker->spare, from the rank-th best to the rough_rank-th.
+ */
+static void seed_from_spare(struct worker *worker, size_t count, size_t rank, size_t rough_rank,
+                            struct pool *pool) {
     const struct order *o = &worker->job->order;
     seed_pool(o, pool,
-              worker->job->kernels->find_kth(o->key_width, worker->spare, count, &rank,
-                                             plan_rough_rank(rank), worker->spare));
+              worker->job->kernels->find_kth(o->key_width, worker->spare, count, &rank, rough_rank,
+                                             worker->spare));
 }
 
 /* The same from a sample's minima, which lie `pitch` apart. */
@@ -81,7 +83,7 @@ static void seed_from_minima(struct worker *worker, const struct sample *s, cons
     const size_t w = worker->job->order.width;
     if (minima != worker->spare || w < 4)
         BY_WIDTH(w, copy_column_as, minima, pitch, sample_subsets(s), worker->spare);
-    seed_from_spare(worker, sample_subsets(s), s->rank, pool);
+    seed_from_spare(worker, sample_subsets(s), s->rank, s->rough_rank, pool);
 }
 
 #endif

@@ -3,7 +3,6 @@
 #define CTOPK_ROUTES_SLOTS_H
 
 #include "../io/emit.h"
-#include "../plan/slots.h"
 #include "../io/stage.h"
 
 /* Narrow elements reach the kernels as staged keys, which are their own as ascending integers. */
@@ -30,24 +29,13 @@ static struct view stage_narrow_keys(struct worker *worker, const struct view *x
     return by == BY_LANE ? by_lane : by_row;
 }
 
-/* As the kernel needs it, or else as the elements lie. Those that lie neither way are gathered,
- * which may as well make rows. */
-static enum order_of_runs staging_order(const struct job *job, const struct tile *tile) {
-    const size_t w = job->order.width;
-    if (job->plan.route == ROUTE_TOURNAMENT) return BY_LANE;
-    const bool gathered = w >= 4 && magnitude(tile->view[SOURCE].along) > 2 * w;
-    return job->plan.route == ROUTE_LEADERS || tile->n < TURNED_ROWS || gathered
-               ? BY_ROW
-               : natural_order(tile);
-}
-
 /* Rows [first, first + rows) of a tile as the kernels take them: where they lie, or else staged. */
 static struct lanes lanes_in_slots(struct worker *worker, const struct tile *tile, size_t first,
                                    size_t rows) {
     const struct job *job = worker->job;
     const size_t w = job->order.width;
     const bool by_rows = job->plan.route == ROUTE_LEADERS;
-    const enum order_of_runs by = staging_order(job, tile);
+    const enum order_of_runs by = job->plan.staging;
     struct view x = tile->view[SOURCE];
     ptrdiff_t ahead =
         by_rows ? ahead_of_rows(tile, &x, first, 2 * rows) : ahead_of_gang(&x, rows * w);
@@ -67,10 +55,10 @@ static void rank_in_slots(struct worker *worker, const struct tile *batch,
     const struct lanes in = lanes_in_slots(worker, batch, 0, batch->n);
     const ptrdiff_t *step = job->dims[batch->layers > 1].step;
     const struct layers layers = {batch->layers, step[SOURCE], step[VALUES], step[INDICES]};
-    switch (exact_route(job)) {
-    case ROUTE_DIRECT: job->kernels->select_directly(o, &in, batch->k, &layers, out); break;
-    case ROUTE_NETWORK: job->kernels->rank_lanes(o, &in, batch->k, &worker->columns, out); break;
-    default: job->kernels->hold_tournament(o, &in, &worker->tournament, out); break;
+    switch (job->plan.kernel) {
+    case KERNEL_DIRECT: job->kernels->select_directly(o, &in, batch->k, &layers, out); break;
+    case KERNEL_NETWORK: job->kernels->rank_lanes(o, &in, batch->k, &worker->columns, out); break;
+    case KERNEL_TOURNAMENT: job->kernels->hold_tournament(o, &in, &worker->tournament, out); break;
     }
 }
 
@@ -80,7 +68,7 @@ static void run_slot_batch(struct worker *worker, const struct tile *batch) {
     const struct places by_lane = {worker->ranking, batch->k, 1},
                         by_rank = {worker->ranking, 1, batch->lanes + KEY_SLOTS};
     const struct outputs out = {job->plan.destination,
-                                plan_ranks_by_lane(job, batch) ? by_lane : by_rank,
+                                job->plan.ranks_by_lane ? by_lane : by_rank,
                                 values->at,
                                 indices->at,
                                 values->along,

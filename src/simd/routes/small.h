@@ -1,22 +1,10 @@
-/* One short lane, where planning and laying out scratch would take longer than the work. The
- * buffers are on the stack, of which a Python thread may have only 32 KiB. */
+/* A small call: one short lane, with no tiles, workers or arena. Its buffers are on the call stack.
+ */
 #ifndef CTOPK_ROUTES_SMALL_H
 #define CTOPK_ROUTES_SMALL_H
 
-#include "../io/sentinels.h"
 #include "../io/emit.h"
-#include "../plan/lane.h"
-
-enum { SMALL_N = 256, SMALL_SORT_N = 128 };
-
-/* A call with a workspace is planned all the same, so that one that is too small always fails. */
-FORCE_INLINE bool is_brief(const struct job *job) {
-    const struct tile *lane = &job->whole;
-    return job->lanes == 1 && lane->n <= (lane->k <= RANK_MAX ? SMALL_N : SMALL_SORT_N) &&
-           has_vectors(job) && !is_masked(job) &&
-           is_contiguous(&lane->view[SOURCE], job->order.width) &&
-           job->options.kind == CTOPK_KIND_AUTO && !job->options.workspace;
-}
+#include "../io/omit.h"
 
 static void emit_small(const struct job *job, const uint32_t *indices) {
     const struct ranking ranking = {indices, 0, 1};
@@ -43,14 +31,15 @@ NO_INLINE void sort_small(const struct job *job) {
 NO_INLINE void select_small(const struct job *job) {
     const struct kernels *kernels = job->kernels;
     const struct tile *lane = &job->whole;
-    const size_t kw = job->order.key_width, k = lane->k, subsets = plan_sieve(job, lane->n, k);
+    const size_t kw = job->order.key_width, k = lane->k;
+    const struct lane_plan *p = &job->plan.lane;
     const struct runs in = {lane->view[SOURCE].at, 1, lane->n, 0, 0};
     int64_t keys[SMALL_N + RECORD_SLACK], spare[SMALL_N + RECORD_SLACK], sieved[SMALL_N + STRIP];
     uint32_t indices[SMALL_N + RECORD_SLACK];
     struct records r = {(char *)keys, indices, lane->n};
-    if (subsets) {
-        const struct sieve sieve = {k, plan_rough_rank(k), subsets,        2 * k,        r,
-                                    0, &r.count,           (char *)sieved, (char *)spare};
+    if (p->method == METHOD_SIEVE) {
+        const struct sieve sieve = {k, p->rough_k, p->subsets,     2 * k,        r,
+                                    0, &r.count,   (char *)sieved, (char *)spare};
         kernels->sieve_lanes(&job->order, &in, &sieve);
     } else {
         kernels->map_keys(&job->order, &in, r.keys, 0);

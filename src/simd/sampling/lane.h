@@ -30,7 +30,6 @@ static int64_t find_contenders(struct logits *logits) {
     const struct tile *lane = &logits->lane;
     struct pool *pool = worker->pools;
     struct records *r = &pool->records;
-    plan_method(job, job->plan.reading, lane->n, lane->k, &logits->lane_plan);
     if (lane->k == lane->n && lane->n >= STRIP && !is_masked(job) &&
         is_contiguous(&lane->view[SOURCE], o->width)) {
         const struct runs in = {lane->view[SOURCE].at, 1, lane->n, 0, READ_AHEAD};
@@ -40,10 +39,10 @@ static int64_t find_contenders(struct logits *logits) {
         TRACE(shortcut, SHORTCUT_LOADED_LOGITS);
         return job->kernels->load_logits(o, &in, r->keys);
     }
-    fill_pools(worker, lane, &logits->lane_plan);
+    apply_method(worker, lane,
+                 &logits->lane_plan); /* with this kind and no outputs, it fills the pool */
     if (r->count > lane->k) {
-        if (pool->positions) fill_with_positions(r->indices, r->count);
-        pool->positions = false;
+        write_positions(pool);
         cut_pool(job->kernels, o, pool, lane->k, false, worker->spare, &worker->sorter.watch);
     }
     return r->count ? job->kernels->least_of_keys(o->key_width, r->keys, r->count) : INT64_MAX;
@@ -53,8 +52,6 @@ static int64_t find_contenders(struct logits *logits) {
 static ctopk_status open_logits(struct logits *logits) {
     const struct settings *s = &logits->settings;
     const struct key_range finite = finite_keys(&logits->worker->job->order);
-    if (!logits->lane.n) return CTOPK_ERROR_NO_TOKEN;
-    logits->lane.k = logits->lane.room = s->p && s->temperature ? s->k : 1;
     logits->best = find_contenders(logits);
     if (logits->best < finite.low) return CTOPK_ERROR_LOGIT;
     if (logits->best > finite.high) return CTOPK_ERROR_NO_TOKEN;

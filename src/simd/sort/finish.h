@@ -2,9 +2,39 @@
 #ifndef CTOPK_SORT_FINISH_H
 #define CTOPK_SORT_FINISH_H
 
+#include "choice.h"
 #include "parallel.h"
 
-/* Cuts a pool down to its best k. If they are `sorted` and many, the worker's sink takes them. */
+FORCE_INLINE void write_positions(struct pool *pool) {
+    if (pool->positions) fill_with_positions(pool->records.indices, pool->records.count);
+    pool->positions = false;
+}
+
+/* Keeps the best k to `most` records, in index order. */
+FORCE_INLINE void select_in_pool(struct worker *worker, struct pool *pool, size_t k, size_t most) {
+    const struct job *job = worker->job;
+    TRACE(shortcut, SHORTCUT_SELECTED_FIRST);
+    job->kernels->introselect(job->order.key_width, &pool->records, pool->positions, k, most,
+                              worker->spare);
+    pool->positions = false;
+}
+
+static void sort_pool(struct worker *worker, struct pool *pool, size_t k) {
+    const struct job *job = worker->job;
+    const struct records *r = &pool->records;
+    const size_t kw = job->order.key_width, sorters = sorters_for(&job->plan, r->count);
+    worker->sorter.range = pool->measured ? &worker->range : NULL;
+    if (r->count <= RANK_MAX)
+        job->kernels->sort_few(kw, r, pool->positions);
+    else if (sorters > 1)
+        parallel_sort(worker, sorters, pool, k);
+    else
+        job->kernels->stable_sort(kw, &worker->sorter, *r, pool->positions, k, worker->spare);
+    worker->sorter.range = NULL;
+}
+
+/* Cuts a pool down to its best k, whose indices it leaves there. But if the worker's sorter has a
+ * sink, that takes them. */
 static void rank_pool(struct worker *worker, const struct lane_plan *lane_plan, struct pool *pool,
                       size_t k, bool sorted) {
     const struct job *job = worker->job;
@@ -13,39 +43,27 @@ static void rank_pool(struct worker *worker, const struct lane_plan *lane_plan, 
     k = min_size(k, r->count);
     if (!k) return;
     struct sink *sink = worker->sorter.sink;
-    const bool borrows = sink && sink->loan && plan_borrows(job, pool, k);
-    const bool selects =
-        (borrows && r->count > k) ||
-        plan_selects_first(job, sorted, plan_sorting_team(job, r->count), r->count, k);
-    const bool sorts = !lane_plan->heap && (sorted || (r->count > k && !selects));
-    if (pool->positions && (lane_plan->heap || !(selects || sorts)))
-        fill_with_positions(r->indices, r->count);
-    if (lane_plan->heap) {
+    if (sink && !loan_pays(job, pool, k)) sink->loan = NULL;
+    const bool borrows = sink && sink->loan;
+    switch (choose_finish(job, lane_plan->heap, sorted, borrows, r->count, k)) {
+    case FINISH_AS_IT_IS: write_positions(pool); break;
+    case FINISH_HEAP:
+        write_positions(pool);
         heap_select(kw, r, k, pool->is_heap, &worker->sorter.watch);
         if (sorted) heap_sort(kw, r, &worker->sorter.watch);
-        return;
+        break;
+    case FINISH_SELECT: select_in_pool(worker, pool, k, k); break;
+    case FINISH_SORT: sort_pool(worker, pool, k); break;
+    case FINISH_SELECT_AND_SORT:
+        select_in_pool(worker, pool, k, borrows ? k : selected_count(k));
+        if (k <= WORDS_MOST || !must_stop(worker)) sort_pool(worker, pool, k);
+        break;
     }
-    if (selects) {
-        const size_t most = sorts && !borrows ? plan_selected_count(k) : k;
-        TRACE(shortcut, SHORTCUT_SELECTED_FIRST);
-        job->kernels->introselect(kw, r, pool->positions, k, most, worker->spare);
-        pool->positions = false;
-        if (k > WORDS_MOST && must_stop(worker)) return;
-    }
-    const size_t sorters = plan_sorting_team(job, r->count);
-    if (sink && !borrows) sink->loan = NULL;
-    worker->sorter.range = pool->measured ? &worker->range : NULL;
-    if (sorts && r->count <= RANK_MAX)
-        job->kernels->sort_few(kw, r, pool->positions);
-    else if (sorts && sorters > 1)
-        parallel_sort(worker, sorters, pool, k);
-    else if (sorts)
-        job->kernels->stable_sort(kw, &worker->sorter, *r, pool->positions, k, worker->spare);
-    worker->sorter.range = NULL;
     r->count = k;
 }
 
-/* Finishes a lane whose results are many, and so are written by a team or as they are sorted. */
+/* Finishes a lane whose results are many, and so are written as they are sorted, or by several
+ * workers. */
 static void finish_long_pool(struct worker *worker, const struct tile *lane,
                              const struct lane_plan *lane_plan, struct pool *pool) {
     const struct job *job = worker->job;
@@ -57,10 +75,10 @@ static void finish_long_pool(struct worker *worker, const struct tile *lane,
     rank_pool(worker, lane_plan, pool, lane->k, job->sorted);
     worker->sorter.sink = NULL;
     if (has_stopped(worker)) return;
-    const size_t count = pool->records.count, sorters = plan_sorting_team(job, count);
+    const size_t count = pool->records.count, sorters = sorters_for(&job->plan, count);
     writer.sink.first = pool->records.indices;
     if (!delivers && count) parallel_deliver(worker, sorters, pool->records, count, &writer.sink);
-    write_padding(&job->order, lane, count);
+    write_padding(&job->order, lane, 0, count);
 }
 
 /* For long lanes whose outputs interleave, and so are best written together. By then their elements
@@ -93,28 +111,36 @@ static void finish_interleaved(struct worker *worker, const struct tile *tile,
     if (rest.view[INDICES].at) write_ranks(w, &rest, ranking, 0, tile->k);
 }
 
-/* Finishes a tile whose candidates are in the worker's pools. Each is left with the number of
- * its results as its count. */
-static void finish_pools(struct worker *worker, const struct tile *tile,
+/* Only a long sort is worth asking whether the call is cancelled. */
+FORCE_INLINE bool stops_before_pool(struct worker *worker, size_t i) {
+    return i && worker->pools[i].records.count > SORT_LEAF && must_stop(worker);
+}
+
+static void finish_together(struct worker *worker, const struct tile *batch,
+                            const struct lane_plan *lane_plan) {
+    for (size_t i = 0; i < batch->lanes && !stops_before_pool(worker, i); i++)
+        rank_pool(worker, lane_plan, &worker->pools[i], batch->k, worker->job->sorted);
+    if (!has_stopped(worker)) emit_pools(worker->job, batch, worker->pools);
+}
+
+/* Finishes a batch whose candidates are in the worker's pools. Each is left with the number of its
+ * results as its count. */
+static void finish_pools(struct worker *worker, const struct tile *batch,
                          const struct lane_plan *lane_plan) {
-    const bool singly = plan_writes_singly(tile);
-    if (worker->pools->records.count > WORDS_MOST ? must_stop(worker) : has_stopped(worker)) return;
-    if (!singly && plan_keeps_values(worker->job, tile, lane_plan) &&
-        are_full(worker->pools, tile)) {
-        finish_interleaved(worker, tile, lane_plan);
-        return;
-    }
-    for (size_t i = 0; i < tile->lanes; i++) {
-        struct pool *pool = &worker->pools[i];
-        if (i && pool->records.count > SORT_LEAF && must_stop(worker)) return;
-        if (singly) {
-            const struct tile lane = part_of(tile, i, 1);
-            finish_long_pool(worker, &lane, lane_plan, pool);
-        } else {
-            rank_pool(worker, lane_plan, pool, tile->k, worker->job->sorted);
+    struct pool *pools = worker->pools;
+    if (pools->records.count > WORDS_MOST ? must_stop(worker) : has_stopped(worker)) return;
+    switch (lane_plan->writing) {
+    case WRITE_TOGETHER: finish_together(worker, batch, lane_plan); break;
+    case WRITE_SINGLY:
+        for (size_t i = 0; i < batch->lanes && !stops_before_pool(worker, i); i++) {
+            const struct tile lane = part_of(batch, i, 1);
+            finish_long_pool(worker, &lane, lane_plan, &pools[i]);
         }
+        break;
+    case WRITE_INTERLEAVED: /* it has no place for the padding of a lane that a mask left short */
+        (are_full(pools, batch) ? finish_interleaved : finish_together)(worker, batch, lane_plan);
+        break;
     }
-    if (!singly && !has_stopped(worker)) emit_pools(worker->job, tile, worker->pools);
 }
 
 #endif

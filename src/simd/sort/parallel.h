@@ -1,11 +1,15 @@
-/* The sort and the output of one long lane, each step split among a team of workers. Worker 0
- * leads: between steps it runs alone, and its pools end up with the result. */
+/* The sort and the output of one long lane, shared among several workers. It is the first split of
+ * kernels/sort.h as a parallel counting sort: each worker counts and then scatters its share of the
+ * records, and then they take buckets to sort until none is left. Between two steps the first
+ * worker runs alone, and its pool or sink gets the result. */
 #ifndef CTOPK_SORT_PARALLEL_H
 #define CTOPK_SORT_PARALLEL_H
 
-#include "../io/emit.h"
-#include "choice.h"
-#include "../driver/validate.h"
+#include "../core/span.h"
+#include "../io/writer.h"
+
+/* Buckets of pairs that a worker takes at once, so that it reads them as one stream. */
+enum { PAIR_BUCKETS_AT_ONCE = 16 };
 
 struct shared_sort {
     struct worker *workers;
@@ -18,18 +22,10 @@ struct shared_sort {
     shared_counter next_bucket;
 };
 
-/* A worker's part of `count` things. */
-static struct span share_of(const struct shared_sort *sort, size_t worker, size_t count) {
-    const uint64_t workers = sort->size;
-    struct span span = {(size_t)(count * (uint64_t)worker / workers),
-                        (size_t)(count * (uint64_t)(worker + 1) / workers)};
-    return span;
-}
-
 static void range_share(void *argument, size_t i) {
     struct shared_sort *sort = (struct shared_sort *)argument;
     const struct job *job = sort->workers->job;
-    const struct span part = share_of(sort, i, sort->from.count);
+    const struct span part = share_of(sort->from.count, sort->size, i);
     const size_t kw = job->order.key_width;
     sort->workers[i].range =
         job->kernels->find_range(kw, sort->from.keys + part.begin * kw, part.end - part.begin);
@@ -38,7 +34,7 @@ static void range_share(void *argument, size_t i) {
 static void count_share(void *argument, size_t i) {
     struct shared_sort *sort = (struct shared_sort *)argument;
     const struct job *job = sort->workers->job;
-    const struct span part = share_of(sort, i, sort->from.count);
+    const struct span part = share_of(sort->from.count, sort->size, i);
     const size_t kw = job->order.key_width;
     job->kernels->count_bins(kw, &sort->radix, sort->from.keys + part.begin * kw,
                              part.end - part.begin, sort->workers[i].sorter.counts);
@@ -76,7 +72,7 @@ static void prefix_sum_shares(struct shared_sort *sort) {
 static void scatter_share(void *argument, size_t i) {
     struct shared_sort *sort = (struct shared_sort *)argument;
     const struct job *job = sort->workers->job;
-    const struct span part = share_of(sort, i, sort->from.count);
+    const struct span part = share_of(sort->from.count, sort->size, i);
     const struct records from = {sort->from.keys, sort->from.indices, part.end};
     const size_t kw = job->order.key_width;
     uint32_t *next = sort->workers[i].sorter.counts;
@@ -107,7 +103,7 @@ static void sort_pair_buckets(void *argument, size_t i) {
     struct shared_sort *sort = (struct shared_sort *)argument;
     const struct job *job = sort->workers->job;
     const size_t kw = job->order.key_width, bins = sort->radix.bins;
-    const size_t share = share_of(sort, i, sort->from.count).begin;
+    const size_t share = share_of(sort->from.count, sort->size, i).begin;
     struct writer writer = *(const struct writer *)sort->sink; /* each bucket changes it */
     struct sorter sorter = sort->workers[i].sorter;
     struct pairs pairs = sort->pairs;
@@ -121,7 +117,7 @@ static void sort_pair_buckets(void *argument, size_t i) {
 
 static void deliver_share(void *argument, size_t i) {
     const struct shared_sort *sort = (const struct shared_sort *)argument;
-    const struct span part = share_of(sort, i, sort->k);
+    const struct span part = share_of(sort->k, sort->size, i);
     const struct records share = {NULL, sort->to.indices + part.begin, part.end - part.begin};
     deliver(sort->sink, share);
 }
@@ -133,8 +129,7 @@ static void parallel_deliver(struct worker *workers, size_t size, struct records
     if (sink) run_workers(workers, size, deliver_share, &sort);
 }
 
-/* The stable sort into the leader's sink, with its first split shared by position and the rest
- * by bucket. */
+/* stable_sort() of a pool, by `size` workers. */
 static void parallel_sort(struct worker *workers, size_t size, struct pool *pool, size_t k) {
     const struct job *job = workers->job;
     const size_t kw = job->order.key_width;

@@ -1,4 +1,5 @@
 /* Sorts a lane that is nearly in order, or nearly in reverse order, without making records of it.
+ * It is a natural merge sort: all runs are merged at once, through a heap, and with galloping.
  *
  * One pass cuts the lane into runs. These are then merged a streak at a time: the run with the best
  * head gives up all that comes before any other head, and only its indices are written.
@@ -10,9 +11,11 @@
 #ifndef CTOPK_SORT_PRESORTED_H
 #define CTOPK_SORT_PRESORTED_H
 
-#include "../io/emit.h"
-#include "choice.h"
 #include "../io/stage.h"
+#include "../io/writer.h"
+
+/* Merging beats the sort if the runs, and the streaks taken from them, are this long on average. */
+enum { LEAST_RUN = 32, LEAST_STREAK = 8 };
 
 /* What is left of a run: `count` elements from `head` on, or if the lane is falling from it back.
  * A falling run has no ties, as it is read against the order of its indices. */
@@ -182,7 +185,6 @@ static bool merge_runs(struct merger *m, const struct tile *lane, uint32_t *list
  * leaves room to list a part's breaks beyond the most runs, and then to order the runs. */
 static bool finish_if_presorted(struct worker *worker, const struct tile *lane) {
     const struct job *job = worker->job;
-    if (!plan_looks_for_runs(job, lane)) return false;
     const size_t kw = job->order.key_width;
     uint32_t *starts = worker->indices;
     size_t runs = find_runs(worker, lane, false, starts);
