@@ -1,27 +1,31 @@
-/* The state of the search for k = 1, in kernels/argmin.h. */
+/* The types of argmin, the search for k = 1. kernels/argmin.h explains the method. */
 #ifndef CTOPK_CORE_CHUNK_H
 #define CTOPK_CORE_CHUNK_H
 
 #include "base.h"
 
 enum {
-    CHUNK_BLOCKS = 127, /* as many as a 1-byte slot can number */
-    /* A bet on halves of 8-byte elements has a higher fixed cost, so its chunks are longer. */
+    /* A slot holds the number of a block, so there are as many as a signed byte can number, with
+     * its greatest value left over to mean none. */
+    CHUNK_BLOCKS = 127,
+    /* The two bets on 8-byte elements, which both work on 4-byte halves, cost more for each chunk.
+     * Longer chunks spread that cost, but waste more work when a bet is lost. */
     HALVES_CHUNK_BLOCKS = 512,
+    /* The bet on doubles reads its winning block twice, which a shorter lane does not repay. */
     HALVES_LEAST_N = 640,
-
 };
 
-/* The blocks of a lane that start in [begin, end). The lane's last overlaps the one before. */
+/* The blocks of a lane that start at the indices in [begin, end). No block starts after `last`: the
+ * lane's last block is moved back to there, and so overlaps the one before. */
 struct chunk {
-    const char *x;
+    const char *x;       /* the lane's first element */
     ptrdiff_t step;      /* the width, or its negative */
     const uint8_t *mask; /* contiguous, or NULL */
     size_t begin, end, last;
-    ptrdiff_t ahead;
+    ptrdiff_t ahead; /* bytes from what is read to what should be prefetched */
 };
 
-/* Where `count` elements from an index on begin in memory. */
+/* The lowest address of the `count` elements from an index on, whichever way the lane runs. */
 FORCE_INLINE const char *lowest_of(const struct chunk *chunk, size_t index, size_t count) {
     return chunk->x + (ptrdiff_t)(index + (chunk->step < 0 ? count - 1 : 0)) * chunk->step;
 }
@@ -33,10 +37,10 @@ enum comparand {
     BY_BITS         /* its own bits, some of them flipped, which takes half the work */
 };
 
-/* Each format has at most one bet: see the function of that name in kernels/argmin.h. */
+/* Each format has at most one kind of bet. bet_for() in kernels/argmin.h says which. */
 enum chunk_bet { NO_BET, BET_ON_SIGN, BET_ON_HALVES, BET_ON_WINDOW };
 
-/* The best key of a chunk, and the start of the first block that has it. */
+/* The best exact key of a chunk, and the index at which the first block that has it starts. */
 struct lead {
     int64_t key;
     size_t block;

@@ -1,5 +1,6 @@
-/* What the scalar back end does in its own way. With no vectors to fill, a branch that is
- * seldom taken is cheaper than the masks and minima of the other kernels. */
+/* The scan and the insertion of the scalar back end. The vector kernels avoid branches by computing
+ * masks and minima for every element. With no vectors to fill, a branch that is seldom taken is
+ * cheaper, so these skip blocks that have nothing to offer and look closely at the rest. */
 #ifndef CTOPK_CORE_PLAIN_H
 #define CTOPK_CORE_PLAIN_H
 
@@ -7,17 +8,24 @@
 #include "table.h"
 
 enum {
-    PLAIN_BLOCK = 16, /* elements that are tested with one branch */
-    /* A branch on one of a lane's first elements cannot be foreseen, and costs more than a few
-       places. */
+    /* Elements that share one branch. More would save branches, but a block that passes is read
+     * again element by element. */
+    PLAIN_BLOCK = 16,
+    /* A lane's first elements enter its best k so often that a branch on them cannot be predicted.
+     * So this many are inserted without one, if k is small enough for visiting every place to cost
+     * less than a wrong prediction. */
     BLIND_LENGTH = 8,
     BLIND_MAX_K = 4,
 };
 
-/* A predicate's limits for both signs are one signed comparison and one unsigned. */
+/* A predicate with a limit for each sign needs no test of the sign. To admit what is above the
+ * limits, compare as signed with the positive limit, which no negative pattern exceeds, and as
+ * unsigned with the negative limit, which no positive pattern exceeds. To admit what is at or below
+ * them, the signed and the unsigned comparison change places. */
 enum predicate_form { PREDICATE_ONE_RUN, PREDICATE_ABOVE, PREDICATE_BELOW };
 
-/* In arithmetic of the given width, which compilers vectorize where they can. */
+/* Tests the top `bits` bits of each element of a block. The arithmetic has exactly that width, so
+ * that a compiler can vectorize it. */
 #define RETURN_ANY_ADMITTED(bits, top_limit, top_negative)                                         \
     do {                                                                                           \
         typedef uint##bits##_t unsigned_t;                                                         \
@@ -37,8 +45,10 @@ enum predicate_form { PREDICATE_ONE_RUN, PREDICATE_ABOVE, PREDICATE_BELOW };
         return any != 0;                                                                           \
     } while (0)
 
-/* It may say yes for a float64 that the predicate only nearly admits. Few CPUs that come here can
- * compare 8-byte slots, so those go by their top halves, or else take a branch each. */
+/* Does the predicate admit any of the PLAIN_BLOCK elements at x? Few CPUs that use this back end
+ * can compare 8-byte slots. So two runs of doubles are tested by their upper halves, with limits
+ * rounded outwards, which may give a false yes but never a false no. One run of 8-byte elements
+ * takes a branch for each. */
 FORCE_INLINE bool any_admitted(size_t w, enum predicate_form form,
                                const struct predicate *predicate, const char *x) {
     if (w == 1) RETURN_ANY_ADMITTED(8, predicate->limit, predicate->negative_limit);
@@ -94,16 +104,15 @@ FORCE_INLINE size_t filter_plainly_as(size_t w, bool is_float, const struct orde
     return count;
 }
 
-/* As filter_lane. */
+/* The scalar back end's filter_lane(), which kernels/filter.h describes. */
 static size_t filter_plainly(const struct order *o, struct lane_scan *scan, uint32_t *found,
                              size_t room) {
     return BY_FORMAT(o, filter_plainly_as, scan, found, room);
 }
 
-/* The first element from i on whose loose key is below `worst`, or n. The i-th element of a random
- * lane enters the best k with a chance of k / i, so making a predicate pays only once i is many
- * times k.
- */
+/* The index of the first element from i on whose loose key is below `worst`, or else n. The i-th
+ * element of a random lane enters the best k with a chance of k / i. Before `early`, a block can
+ * expect half an entry or more, so too few would be skipped to repay making a predicate. */
 FORCE_INLINE size_t next_better(size_t w, bool is_float, const struct order *o, const char *x,
                                 size_t i, size_t n, size_t k, int64_t worst) {
     const size_t early = min_size(2 * PLAIN_BLOCK * k, n);
@@ -119,13 +128,16 @@ FORCE_INLINE size_t next_better(size_t w, bool is_float, const struct order *o, 
     return n;
 }
 
+/* The exact key of element i. Only floats and bools have loose keys that need merging. */
 FORCE_INLINE int64_t key_at(size_t w, bool is_float, const struct order *o, const char *x,
                             size_t i) {
     const int64_t key = loose_key(w, is_float, o, load_int(w, x + i * w));
     return is_float || w == 1 ? merge_key(o, key) : key;
 }
 
-/* Carries a record down `size` places without a branch, and leaves what falls off in the next. */
+/* Branch-free insertion into `size` sorted places, whose worst ends up in one more place after
+ * them. From the first place that the key beats, `moved` is all ones, and each place swaps with the
+ * record that is carried. It stays set so that equal keys move down in their order. */
 FORCE_INLINE void insert_blindly(int64_t *keys, uint32_t *indices, size_t size, int64_t key,
                                  uint32_t index) {
     int64_t moved = 0;
@@ -142,6 +154,7 @@ FORCE_INLINE void insert_blindly(int64_t *keys, uint32_t *indices, size_t size, 
     indices[size] = index;
 }
 
+/* An insertion sort that keeps only its first k places. */
 FORCE_INLINE void insert_plainly_as(size_t w, bool is_float, const struct order *given,
                                     struct runs in, size_t k, uint32_t *best) {
     const struct order o = *given;
@@ -168,7 +181,8 @@ FORCE_INLINE void insert_plainly_as(size_t w, bool is_float, const struct order 
     }
 }
 
-/* Writes the indices of the best k of each run, best first, and one more after the last. */
+/* Writes the indices of the best k of each run, best first. It may overwrite one more entry of
+ * `best` after the last. */
 static void insert_plainly(const struct order *o, const struct runs *in, size_t k, uint32_t *best) {
     ASSERT(0 < k && k <= INSERT_MAX_K && k <= in->length);
     BY_FORMAT(o, insert_plainly_as, *in, k, best);

@@ -1,5 +1,10 @@
-/* A pool: the candidates for one result, and the threshold that keeps the rest out.
- * Whoever fills it cuts it back to k when it is full, so it never grows with the input. */
+/* A pool holds the candidates for one result, and the threshold that keeps other elements out.
+ * Whoever fills it cuts it back to k when it is full, so it never grows with the input.
+ *
+ * 1. Elements arrive in index order, so a new one loses a tie with any that is held.
+ * 2. The threshold only falls. If at least k elements have passed it, the best k so far are held.
+ * 3. A pool that was seeded may end with fewer than k. If the seed came from a sample,
+ *    routes/fill.h then fills it again from a safer threshold. */
 #ifndef CTOPK_CORE_POOL_H
 #define CTOPK_CORE_POOL_H
 
@@ -9,10 +14,10 @@
 struct pool {
     struct records records;
     int64_t threshold; /* keys above it are out */
-    bool seeded;       /* the first threshold was a guess, so fewer than k may pass it */
+    bool seeded;       /* it started with a threshold, which fewer than k may pass */
     bool closed;       /* nothing can beat the k that are held */
     bool is_heap;      /* the first k records form a heap */
-    bool measured;     /* its worker has the range of the keys */
+    bool measured;     /* worker->range holds the range of its keys */
     bool positions;    /* the indices are 0, 1, 2, ... and have not been written */
 };
 
@@ -33,7 +38,8 @@ static void seed_pool(const struct order *o, struct pool *pool, int64_t key) {
 }
 
 /* Keeps the best k, by heap select or else by introselect, which needs `spare` for a copy of the
- * keys. Later elements lose a tie with those held, so from now on they must be better. */
+ * keys. From now on an element must be strictly better than the worst of them. If that one has the
+ * best key that there is, the pool is closed, and the scan can stop. */
 static void cut_pool(const struct kernels *kernels, const struct order *o, struct pool *pool,
                      size_t k, bool heap, char *spare, const struct watch *watch) {
     const int64_t worst =

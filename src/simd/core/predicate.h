@@ -1,34 +1,43 @@
-/* A threshold, restated as a test of the elements' own bits, which takes half the
- * work of mapping each to its key.
+/* A predicate is a threshold, restated as a test of the elements' own bits. It takes half the work
+ * of mapping each element to its key and comparing that.
  *
- * The elements that a threshold admits mostly form one run of bit patterns, which an
- * addition moves to the bottom of the signed range. Otherwise they are floats in
- * two runs, at the same end of each sign's patterns, so each sign has a limit.
+ * Mostly the elements that a threshold admits form one run of consecutive bit patterns, which may
+ * wrap round. The test is then the usual range check with one comparison: add `shift`, which takes
+ * the start of the run to the least integer, and compare with `limit`. The run has a pattern for
+ * each key up to the threshold, so it then ends at the threshold itself.
  *
- * For example, take float32 with the largest first, and a threshold through 2.0.
- *   With NaN last, it admits 40000000 (2.0) to 7f800000 (infinity): one run. Keys
- *   rise as these patterns fall, so `shift` is 40000000, which takes 2.0 to the
- *   least integer, and `limit` is bf800000, where it takes infinity.
- *   With NaN first, it admits 40000000 to 7fffffff, and the negative NaNs, from
- *   ff800001 to ffffffff: two runs. A positive element must be above `limit`,
- *   3fffffff, and a negative one above `negative_limit`, ff800000. */
+ * Otherwise the elements are floats that form two runs, both at the low end or both at the high end
+ * of their sign's patterns. Then the element's sign picks one of two limits.
+ *
+ * For example, take float32 with the largest first, and the threshold through 2.0.
+ *
+ * - With NaN last, it admits one run, from 40000000 (2.0) to 7f800000 (infinity). So `shift` is
+ *   40000000, which takes 2.0 to 80000000, and `limit` is bf800000, where it takes infinity.
+ * - With NaN first, it admits two runs: 40000000 to 7fffffff, and the negative NaNs from ff800001
+ *   to ffffffff. A positive element must be above `limit`, 3fffffff, and a negative one above
+ *   `negative_limit`, ff800000. */
 #ifndef CTOPK_CORE_PREDICATE_H
 #define CTOPK_CORE_PREDICATE_H
 
 #include "order.h"
 
 struct predicate {
-    bool by_sign;
+    bool by_sign; /* there are two runs, so each sign has a limit and `shift` is not used */
     int64_t shift, limit, negative_limit;
     uint64_t admits; /* all ones to admit the elements up to the limit, zero for those above */
 };
 
+/* `first` and `last` are the best and the worst element that the threshold admits. Floats make one
+ * run in two cases, besides that of admitting everything. With NaN last, a threshold short of zero
+ * admits only numbers of one sign. With NaN first, a threshold past zero leaves out only numbers of
+ * one sign, and what is left of a circle is a run too. */
 static struct predicate make_predicate(const struct order *o, int64_t threshold) {
     const int64_t min = int_min(o->width), first = element_of(o, min),
                   last = element_of(o, threshold);
     const bool nan_first = o->offset > 0, past_zero = threshold >= o->offset;
     struct predicate predicate = {false, 0, threshold, 0, UINT64_MAX};
     if (!o->is_float || past_zero == nan_first || threshold == int_max(o->width)) {
+        /* If the run goes from worse patterns to better ones, it starts at `last`. */
         const bool falling = o->is_float ? !nan_first : o->flip & 1;
         predicate.shift = int_wrap(o->width, (uint64_t)min - (uint64_t)(falling ? last : first));
         return predicate;

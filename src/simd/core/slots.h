@@ -1,5 +1,17 @@
-/* What the driver tells the kernels that give each lane a slot of a vector. They take a *gang* of
- * lanes at a time, as many as a vector has 4-byte slots. A row is one entry for each of them. */
+/* What the routes tell the kernels that give each lane a slot of a vector.
+ *
+ * A *lane* is the n elements along the axis, and a *slot* is one place in a vector. These kernels
+ * take a *gang* of lanes at a time, as many as a vector has 4-byte slots. A *row* has one entry for
+ * each lane of the gang, so it is one vector of 4-byte keys or two of 8-byte keys. A *column* is
+ * one lane's entries in all the rows. With a gang of four:
+ *
+ *             lane a  lane b  lane c  lane d
+ *     row 0     a0      b0      c0      d0
+ *     row 1     a1      b1      c1      d1
+ *
+ * The minimum of two rows then makes one comparison for every lane, and no data crosses slots.
+ * Lanes are *adjacent* if their rows lie like this in memory already. They are *contiguous* if each
+ * lane's own elements follow one another, and then they are transposed as they are read. */
 #ifndef CTOPK_CORE_SLOTS_H
 #define CTOPK_CORE_SLOTS_H
 
@@ -8,28 +20,29 @@
 
 enum {
     DIRECT_MAX_K = 4,   /* the keys and indices of more places would not stay in registers */
-    ADJACENT_MAX_K = 5, /* adjacent lanes of 4-byte keys need fewer registers besides */
-    TURNED_ROWS = 4,    /* contiguous lanes become rows this many elements at a time */
-    REGISTER_ROWS = 8,  /* rows that are sorted in registers */
-    FOLDED_ROWS = 4,    /* each is a stream of reads, and all may share one set of the cache */
-    MOST_BLOCKS = 64,   /* of a tournament: a bit for each */
-    WRITE_AHEAD = 4096, /* bytes of an output to prefetch */
-    LEADERS_MAX_K = 32,
+    ADJACENT_MAX_K = 5, /* adjacent lanes of 4-byte keys need fewer registers for other things */
+    TURNED_ROWS = 4,    /* rows that are transposed at once: 16 bytes of a 4-byte lane */
+    REGISTER_ROWS = 8,  /* rows that sort_registers() sorts without touching memory */
+    FOLDED_ROWS = 4,    /* rows that kernels/leaders.h reads at once; see fold_rows() */
+    MOST_BLOCKS = 64,   /* a tournament keeps a bit for each block in a uint64_t */
+    WRITE_AHEAD = 4096, /* bytes from what is written to what is prefetched */
+    LEADERS_MAX_K = 32, /* routes/leaders.h keeps a lane's best k in a local array */
 };
 
-/* At least a gang of lanes, or for kernels/direct.h a vector, of 4 or 8-byte elements. Steps are
- * in bytes. */
+/* `count` lanes of n elements, of 4 or 8 bytes each. They must fill a gang, or for kernels/direct.h
+ * one vector. */
 struct lanes {
     const char *x;
     size_t count, n;
-    ptrdiff_t along, across;
-    ptrdiff_t ahead; /* from what is read to what should be prefetched */
+    ptrdiff_t along, across; /* bytes to a lane's next element, and to the next lane */
+    ptrdiff_t ahead;         /* bytes from what is read to what should be prefetched */
 };
 
-/* Prefetches contiguous lanes one after another, a little at a time. */
+/* Prefetches contiguous lanes in memory order, a little at a time. A kernel reads all the lanes of
+ * a gang at once, but this fetches a later gang as one stream. Lanes with no gap count as one. */
 struct trickle {
     uintptr_t at;
-    ptrdiff_t left;     /* bytes of the lane */
+    ptrdiff_t left;     /* bytes that remain of this lane */
     size_t length, gap; /* of each lane, and from its end to the next */
 };
 
@@ -47,7 +60,8 @@ FORCE_INLINE void trickle(struct trickle *t, size_t bytes) {
     if ((t->left -= (ptrdiff_t)bytes) <= 0) t->at += t->gap, t->left += (ptrdiff_t)t->length;
 }
 
-/* The same, in shares of any size. */
+/* A trickle that takes requests of any size. It prefetches four cache lines at a time, so that its
+ * inner loop has a fixed length, and carries the difference over in `owed`. */
 struct rest {
     struct trickle trickle;
     ptrdiff_t owed;
@@ -66,7 +80,7 @@ struct places {
 
 /* Where a kernel puts its results. */
 enum destination {
-    TO_RANKING,        /* into a ranking, from which the driver writes the outputs */
+    TO_RANKING,        /* into `places`, from which io/emit.h writes the outputs */
     TO_ADJACENT_LANES, /* into outputs whose lanes lie side by side */
     TO_DENSE_LANES     /* into outputs whose lanes lie end to end */
 };
@@ -78,7 +92,8 @@ struct outputs {
     ptrdiff_t value_along, index_along;
 };
 
-/* For kernels/direct.h: the same lanes again, `count` times in all, at these distances. */
+/* For kernels/direct.h: `count` sets of lanes with the same shape, which one call takes together.
+ * The other fields are the bytes from one set to the next, in the input and in each output. */
 struct layers {
     size_t count;
     ptrdiff_t x, values, indices;
@@ -87,8 +102,8 @@ struct layers {
 /* What kernels/leaders.h keeps of a block for each gang: a row of each, as wide as the keys. */
 enum leader_field { LEADER_KEY, RUNNER_UP_KEY, LEADER_INDEX, LEADER_FIELDS };
 
-/* The bet that the network will leave few lanes of a gang to be sorted by themselves. After each
- * loss it changes between keys as they are and keys whose outliers are drawn in. */
+/* The bet, in a full sort, that the network of kernels/columns.h will leave little to settle. Each
+ * loss switches between making words from the keys as they are and from clamped keys. */
 struct network_bet {
     struct bet bet;
     bool clamps;
@@ -96,9 +111,9 @@ struct network_bet {
 
 /* The scratch of kernels/columns.h, for up to some number of rows. */
 struct columns {
-    char *keys;
-    uint32_t *words;
-    char *ranked; /* the keys of the best k rows, in their order */
+    char *keys;      /* the rows to rank, as centred keys */
+    uint32_t *words; /* a row for each of those, and padding; in the end, the result */
+    char *ranked;    /* the keys of the best k rows in their order, or a sort's clamped keys */
     /* For a lane that has to be sorted by itself. */
     struct records records;
     char *spare;
@@ -117,15 +132,16 @@ struct tournament {
     size_t k;
     struct blocks blocks;
     struct bet *bet;
-    /* For each lane of a gang, `pitch` apart: the elements in the second round, and their indices.
-     */
+    /* For each lane of a gang, `pitch` entries apart: the elements that reach the second round, and
+     * their indices. */
     char *finalists;
     uint32_t *indices;
     size_t pitch;
     const struct columns *columns;
 };
 
-/* The first k of `count` rows are found by sorting runs of this many. */
+/* The network finds the first k of `count` rows by sorting runs of this many rows, and merging each
+ * into the first. If there would not be two whole runs, it sorts all the rows as one. */
 FORCE_INLINE size_t network_run(size_t count, size_t k) {
     return network_size(count) < 2 * network_size(k) ? network_size(count) : network_size(k);
 }

@@ -1,5 +1,6 @@
-/* What the driver may ask of a back end. Each function is described where it is
- * defined. `w` is a key width here, 4 or 8. */
+/* The table of kernels, which is all that the rest of the library may ask of a back end, and the
+ * types of their arguments. Each kernel is described where it is defined, in kernels/. A `w` here
+ * is the width of a key, 4 or 8, except that copy_runs() takes that of an element. */
 #ifndef CTOPK_CORE_TABLE_H
 #define CTOPK_CORE_TABLE_H
 
@@ -11,21 +12,22 @@
 
 /* What the kernels are built for. These size buffers; the planner has its own numbers. */
 enum {
-    MAX_VECTOR_BYTES = 32, /* the widest vector that the kernels can take */
-    KEY_SLOTS = MAX_VECTOR_BYTES / 4,
-    STRIP = 64,        /* scans go by strips of elements, whose verdicts fill 64 bits */
-    MOST_STRIPS = 128, /* strips that the scan of a lane marks at once */
-    PANEL_STRIPS = 64, /* and that of a panel */
-    RANK_MAX = 32,     /* records that can be ranked by counting */
-    INSERT_MAX_K = 32,
-    ARGMIN_LEAST_N = 32, /* the search for k = 1 reads blocks of this many elements or more */
+    MAX_VECTOR_BYTES = 32,            /* the widest vector that the kernels can take */
+    KEY_SLOTS = MAX_VECTOR_BYTES / 4, /* the largest gang, for which scratch is padded */
+    STRIP = 64,          /* scans go by strips of elements, whose verdicts fill 64 bits */
+    MOST_STRIPS = 128,   /* strips that the scan of a lane marks at once, in a local array */
+    PANEL_STRIPS = 64,   /* the same for the scan of a panel */
+    RANK_MAX = 32,       /* records that can be ranked by counting, whose work is quadratic */
+    INSERT_MAX_K = 32,   /* places for insertion, whose work for each element grows with k */
+    ARGMIN_LEAST_N = 32, /* argmin's shortest block: the verdicts of one v_bits32() */
 };
 _Static_assert(
     (int)RECORD_SLACK >= STRIP + 2 * MAX_VECTOR_BYTES,
     "a filter lists a strip past its room, and keys are then read two vectors at a time");
 _Static_assert(RANK_MAX % (2 * KEY_SLOTS) == 0, "records are ranked two vectors at a time");
 
-/* A survey keeps a vector for each block of this many elements. */
+/* kernels/block_minima.h keeps a vector of minima for each block of this many elements. A block is
+ * whole strips and at least 256 bytes, so that the minima take at most an eighth of the lane. */
 FORCE_INLINE size_t block_length(size_t w) { return w == 1 ? 256 : w == 2 ? 128 : STRIP; }
 
 /* Equal runs of elements at a fixed distance. */
@@ -43,33 +45,35 @@ enum stepping { STEP_FORWARD, STEP_BACKWARD, STEP_DOUBLE, STEP_NONE, STEP_ANY };
 struct lane_scan {
     const char *x;
     const uint8_t *mask; /* contiguous, or NULL */
-    size_t n, done;
-    size_t strips; /* strips to mark at once; the filter raises it */
-    char *minima;  /* NULL, or a survey's: room for a vector for each block, and four more */
-    bool fused;    /* each strip is listed as it is marked */
+    size_t n, done;      /* the scan goes on from index `done` */
+    size_t strips;       /* strips to mark at once; the filter raises it */
+    char *minima; /* NULL, or the block minima: room for a vector for each block, and four more */
+    bool fused;   /* each strip is listed as it is marked; only for 4-byte elements */
     int64_t threshold;
     ptrdiff_t ahead;
 };
 
-/* Settings and outputs of the filter for short lanes. */
+/* The settings and outputs of kernels/sieve.h, the filter for short lanes. */
 struct sieve {
-    size_t k, most;       /* the threshold may be that of any subset minimum of these ranks */
+    size_t k, most;       /* the threshold may have any rank from k to `most` among the minima */
     size_t subsets;       /* k or more: 8, 16, 32 or a multiple of 64 */
     size_t flood;         /* candidates, k or more, after which ties are no longer taken */
     struct records first; /* where the first lane's candidates go */
     size_t pitch;         /* records to those of the next lane */
-    size_t *counts;
-    char *copy;   /* scratch for a lane and a strip */
-    char *minima; /* and for the keys of the subsets, with RECORD_SLACK */
+    size_t *counts;       /* gets the number of each lane's candidates */
+    char *copy;           /* scratch for a lane and a strip */
+    char *minima;         /* and for the keys of the subsets, with RECORD_SLACK */
 };
 
-/* The k best so far of adjacent lanes, as rows of words and rows of indices. */
+/* The state of kernels/packed.h: the best k so far of adjacent lanes, as rows of words in `keys`,
+ * and in the end as rows of indices. kernels/confirm.h uses `keys` again, for the chosen
+ * elements. */
 struct standings {
     char *keys, *indices;
     size_t k, lanes; /* rows are `lanes` long, a multiple of the vector */
     /* For packing: the bits that an index needs, and those that a widened key leaves free. */
     unsigned index_bits, free_bits;
-    const struct order *window; /* NULL, or what clamped 4-byte keys to leave those bits free */
+    const struct order *window; /* NULL, or the order that clamped 4-byte keys to free those bits */
 };
 
 struct kernels {

@@ -1,15 +1,36 @@
-/* k = 1: the minimum of a whole lane, and where it first occurs.
+/* Argmin, the search for k = 1: the index of the first element of a lane that has the least key.
  *
- * A lane goes in chunks of many blocks. Each slot notes its best key and the first block that had
- * it, without a branch; in the end the one winning block is searched. */
+ * Tracking an index for every element would cost more than the minimum itself, so the search only
+ * tracks blocks, and narrows down in three steps:
+ *
+ * 1. Each block of a few vectors is folded into one vector of minima. Each slot keeps the least
+ *    that it has seen, and the number of the first block that had it, without a branch.
+ * 2. At the end of a *chunk* of blocks, the slots are reduced to its *lead*: the best key, and the
+ *    first block that has it. A later chunk wins only with a strictly better key.
+ * 3. The one winning block is read again, to find the first element with that key.
+ *
+ * For example, with two slots and blocks of four keys:
+ *
+ *     block             0           1           2
+ *     keys           9 6  7 8    8 3  9 5    3 7  4 9
+ *     its minima       7 6         8 3         3 7
+ *     least so far     7 6         7 3         3 3
+ *     from block       0 0         0 1         2 1
+ *
+ * Both slots end with 3, the earlier of their blocks is 1, and a search of that finds index 5.
+ *
+ * In a long lane nearly all the work is in step 1, and much of that is making keys. find_lead()
+ * therefore tries to compare something cheaper. */
 #ifndef CTOPK_KERNELS_ARGMIN_H
 #define CTOPK_KERNELS_ARGMIN_H
 
 #include "../core/chunk.h"
 #include "sample_minima.h"
 
-/* The first index with a key within a threshold, in the block from index `start` on. There is one
- * unless all are hidden, or another thread has overwritten it. */
+/* The first index whose key is within the threshold, among the `size` elements from `start` on. It
+ * takes 32 at a time from the end, so that the earliest find is the last to be kept, and no branch
+ * depends on the data. It returns `start` if there is none, which happens only if the mask hides
+ * them all or another thread has overwritten the element. */
 V_INLINE size_t search_block(size_t w, bool is_float, const struct v_order *o,
                              const struct chunk *chunk, size_t start, size_t size,
                              vec_t threshold) {
@@ -30,7 +51,9 @@ V_INLINE size_t search_block(size_t w, bool is_float, const struct v_order *o,
     return found;
 }
 
-/* The extreme bits of a block. Unless `highest` is NULL, it follows the greatest unsigned ones. */
+/* Each slot's extreme among the bit patterns of a block. Two accumulators halve the chain of
+ * dependent instructions. Unless `highest` is NULL, it is raised to the greatest unsigned pattern,
+ * which is a negative NaN if the block has one. */
 V_INLINE vec_t fold_bits(size_t w, enum extreme extreme, const char *x, size_t block,
                          vec_t *highest) {
     vec_t kept[2], high[2];
@@ -44,7 +67,16 @@ V_INLINE vec_t fold_bits(size_t w, enum extreme extreme, const char *x, size_t b
     return more_extreme(w, extreme, kept[0], kept[1]);
 }
 
-/* Flipping bits only exchanges one extreme for another, so a block need flip just its own. */
+/* Each slot's least value of element ^ flip in a block. The four possible flips only exchange one
+ * extreme for another, so it finds that extreme of the bits as they are, and flips the result:
+ *
+ *     flip             extreme of the bits   integers             floats
+ *     no bits          least signed          signed, smallest     positive, smallest
+ *     all bits         greatest signed       signed, largest      positive, largest
+ *     the sign bit     least unsigned        unsigned, smallest   negative, largest
+ *     all other bits   greatest unsigned     unsigned, largest    negative, smallest
+ *
+ * NaN can come first only if the largest do, so only those two cases follow `highest`. */
 V_INLINE vec_t least_flipped(size_t w, int64_t flip, const char *x, size_t block, vec_t *highest) {
     vec_t bits;
     if (flip == -1)
@@ -58,6 +90,8 @@ V_INLINE vec_t least_flipped(size_t w, int64_t flip, const char *x, size_t block
     return v_xor(bits, v_set(w, flip));
 }
 
+/* Each slot's least exact key in a block. Merging keeps the order, so only the minimum is
+ * merged. */
 V_INLINE vec_t least_key(size_t w, bool is_float, const struct v_order *o, const char *x,
                          const uint8_t *mask, bool masked, size_t block) {
     vec_t least[2];
@@ -71,7 +105,8 @@ V_INLINE vec_t least_key(size_t w, bool is_float, const struct v_order *o, const
                       block > ISA_SLOTS(w) ? v_min(w, least[0], least[1]) : least[0]);
 }
 
-/* `o` is for the keys. BY_BITS takes `flip` in its place, and any `highest` as fold_bits() does. */
+/* Steps 1 and 2 for one chunk. Keys are made by `o`. BY_BITS uses `flip` and `highest` instead, and
+ * the lead's key is then the least of the flipped bits. */
 V_INLINE struct lead search_chunk(size_t w, bool is_float, enum comparand by, size_t block,
                                   const struct v_order *o, int64_t flip, struct chunk chunk,
                                   vec_t *highest) {
@@ -87,12 +122,15 @@ V_INLINE struct lead search_chunk(size_t w, bool is_float, enum comparand by, si
             by == BY_BITS
                 ? least_flipped(w, flip, at, block, highest)
                 : least_key(w, is_float, o, at, masked ? chunk.mask + start : NULL, masked, block);
+        /* Block numbers only rise, so a maximum can stand in for a select. */
         const vec_t better = v_less(w, least, keys);
         blocks =
             w == 8 ? v_select(better, number, blocks) : v_max(w, blocks, v_and(number, better));
         keys = v_min(w, keys, least);
         number = v_add(w, number, v_set(w, 1));
     }
+    /* Slots that lack the best key get the greatest number, so the least is the first block with
+     * it. */
     const vec_t least = spread_least(w, keys);
     blocks = spread_least(w, v_max(w, blocks, v_and(worst, v_less(w, least, keys))));
     const struct lead lead = {
@@ -100,9 +138,23 @@ V_INLINE struct lead search_chunk(size_t w, bool is_float, enum comparand by, si
     return lead;
 }
 
-/* Floats of one sign are in the order of their bits, which takes half the work of their keys. So
- * this bets that the best of a chunk has the same sign as the last one's, and is neither a zero nor
- * a NaN. Any element that proves it wrong wins by its bits too, but for a negative NaN. */
+/* The bet for floats of 2 or 4 bytes: that the chunk's best element has the given sign, and is
+ * neither a zero nor a NaN. All elements get the flip of that sign, whichever they have, and no
+ * offset. Returns whether the bet is won, in which case *lead is right.
+ *
+ * Both flips treat the sign bit alike. So the flipped bits put the two signs in the right order,
+ * and the elements of the given sign too, but they reverse those of the other sign. With the
+ * largest first and a bet on a positive sign, they rank like this, from the best on the left:
+ *
+ *     +NaN  +inf  2.0  1.0  +0.0  |  -NaN  -inf  -2.0  -1.0  -0.0
+ *
+ * The winner by the bits is therefore the true one, unless one of these shows:
+ *
+ * 1. It has the other sign, whose order is reversed.
+ * 2. It is a zero, which may tie with an earlier zero of the other sign.
+ * 3. It is a NaN, which may belong last, or tie with an earlier NaN.
+ * 4. NaN comes first, and the chunk has a negative one. That is the only element that deserves to
+ *    win and does not show in the winner, so `highest` watches for it. */
 V_INLINE bool bet_on_sign(size_t w, size_t block, const struct order *o, bool negative,
                           struct chunk chunk, struct lead *lead) {
     const int64_t flip = negative ? o->flip_negative : o->flip, infinity = infinity_bits(w, o);
@@ -119,11 +171,14 @@ V_INLINE bool bet_on_sign(size_t w, size_t block, const struct order *o, bool ne
     return true;
 }
 
-/* Each slot's best upper half, and the first and the last block that had it. */
+/* For each 4-byte slot: its least flipped bits, the first and the last block that had them, and
+ * `highest` as in fold_bits(). Only the slots that hold upper halves of doubles mean anything. */
 struct halves {
     vec_t keys, first, last, highest;
 };
 
+/* Step 1 for doubles, each read as two 4-byte integers. That makes a block twice as many entries
+ * long, so it is folded in two parts. */
 V_INLINE struct halves fold_halves(enum extreme extreme, size_t block, struct chunk chunk) {
     const vec_t zero = v_set(4, 0), flip = v_set(4, flip_for(4, extreme));
     const bool hides_nan = extreme == GREATEST || extreme == LEAST_UNSIGNED;
@@ -143,10 +198,17 @@ V_INLINE struct halves fold_halves(enum extreme extreme, size_t block, struct ch
     return h;
 }
 
-/* The same bet on the upper halves of doubles, which unlike whole ones have an instruction for
- * their extremes. It is also lost if two blocks share the best. */
+/* The bet for doubles. AVX2 and NEON have instructions for the extremes of 4-byte slots but not of
+ * 8-byte ones, so this is bet_on_sign() on the upper halves: the sign, the exponent and 20 bits of
+ * the fraction. A better upper half means a better double, so the best element is in a block that
+ * has the best upper half. If only one block does, a search of it by whole keys gives the lead.
+ *
+ * The bet is lost in the four ways of bet_on_sign(), taken widely: an upper half cannot tell a zero
+ * from a tiny subnormal, or an infinity from a NaN. It is also lost if a later block, a *rival*,
+ * has the best upper half too. For example, 1.0 and 1.0000001 both begin with 3ff00000. */
 V_INLINE bool bet_on_halves(const struct order *o, const struct v_order *vo, bool negative,
                             struct chunk chunk, struct lead *lead) {
+    /* Blocks are twice the usual length, so the lane's last one starts that much earlier. */
     const size_t block = 2 * ARGMIN_LEAST_N;
     chunk.last -= ARGMIN_LEAST_N;
     const int64_t flip = (negative ? o->flip_negative : o->flip) >> 32;
@@ -166,7 +228,8 @@ V_INLINE bool bet_on_halves(const struct order *o, const struct v_order *vo, boo
     if ((half < 0) != negative || !size || size >= infinity ||
         (o->offset > 0 && v_any(v_and(upper, may_be_nan))))
         return false;
-    /* The last block overlaps the one before, so those two are searched together. */
+    /* The lane's last block overlaps the one before, so one element can be its own rival. If those
+     * two blocks are the rivals, they are searched together, and the bet stands. */
     const size_t start = chunk.begin + winner * block;
     if (v_any(rivals) && start + block <= chunk.last) return false;
     chunk.begin = min_size(start, chunk.last);
@@ -177,7 +240,8 @@ V_INLINE bool bet_on_halves(const struct order *o, const struct v_order *vo, boo
     return true;
 }
 
-/* The greatest lower and the greatest upper half of each slot's distances below `top`. */
+/* For each 8-byte slot, the greatest lower half and the greatest upper half of a block's distances,
+ * each found by itself. A distance is `top` less the element, or plus it if `flipped`. */
 V_INLINE vec_t fold_distances(bool flipped, vec_t top, const char *x, size_t block) {
     vec_t kept[2];
     UNROLL for (size_t j = 0; j < block / ISA_SLOTS(8); j++) {
@@ -188,16 +252,23 @@ V_INLINE vec_t fold_distances(bool flipped, vec_t top, const char *x, size_t blo
     return v_max_unsigned(4, kept[0], kept[1]);
 }
 
-/* Most 8-byte integers are small, or else close together. This bets that the keys of a chunk lie in
- * a window of 2^32 around its first, so that their distances from its top fit 4-byte slots. A key
- * outside the window shows in an upper half. */
+/* The bet for 8-byte integers, most of which are small or close together: that all the chunk's keys
+ * lie in a window of 2^32 values around its first key. The window is moved if it would pass an end
+ * of the range. Each key is replaced by its distance below the window's top, so the best key has
+ * the greatest distance.
+ *
+ * A distance has an upper half of zero exactly if its key is in the window. So one unsigned maximum
+ * of 4-byte slots does two jobs: the lower halves find the best key, and the upper halves show any
+ * key that loses the bet. If the first key is 1000, the top is 2^31 + 999. The key 990 then has the
+ * distance 2^31 + 9, while the key 2^32 has a negative one, with an upper half of all ones. */
 V_INLINE bool bet_on_window(const struct order *o, struct chunk chunk, struct lead *lead) {
     const size_t block = ARGMIN_LEAST_N;
     const int64_t first = loose_key(8, false, o, load_int(8, lowest_of(&chunk, chunk.begin, 1)));
     const int64_t top = first > INT64_MAX - INT32_MAX    ? INT64_MAX
                         : first < INT64_MIN + UINT32_MAX ? INT64_MIN + UINT32_MAX
                                                          : first + INT32_MAX;
-    /* A key is that of zero, plus or minus the element. */
+    /* Each flip of an integer either adds a constant to it or subtracts it from one. So a key is
+     * the key of zero plus or minus the element, and a distance takes a single operation. */
     const vec_t from = v_sub(8, v_set(8, top), v_set(8, loose_key(8, false, o, 0)));
     vec_t farthest = v_set(4, 0), blocks = farthest, number = farthest;
     for (size_t i = chunk.begin; i < chunk.end; i += block) {
@@ -211,7 +282,8 @@ V_INLINE bool bet_on_window(const struct order *o, struct chunk chunk, struct le
         number = v_add(4, number, v_set(4, 1));
     }
     if (!v_all(v_equal(8, v_shift_right(8, farthest, 32), v_set(8, 0)))) return false;
-    /* With the block in their low 16 bits, the least has the best key and its first block. */
+    /* Each slot becomes -distance * 2^16 + block, as a chunk has fewer than 2^16 blocks. The least
+     * of those has the best key and, among equals, the first block. */
     const vec_t keys = v_sub(8, v_set(8, 0), v_shift_each_left(8, farthest, v_set(8, 16)));
     const int64_t least = v_first(8, spread_least(8, v_or(keys, blocks)));
     lead->key = top + (least >> 16);
@@ -243,14 +315,23 @@ V_INLINE bool wins_bet(size_t w, enum chunk_bet kind, size_t block, const struct
     return false;
 }
 
-/* Are an integer's keys no more than its flipped bits, in a way that least_flipped() takes? Bools
- * and times need more, and 8-byte slots have no unsigned extremes. */
+/* Should an integer order be searched by least_flipped()? That needs keys that are only flipped
+ * bits, which those of bools and of times with an offset are not. It also needs unsigned extremes,
+ * unless the flip is of no bits or all, and slots of 1 or 8 bytes have none. Integers of 2 or 4
+ * bytes do not take this way in blocks of the least length. */
 V_INLINE bool goes_by_bits(size_t w, size_t block, const struct order *o) {
     if (w == 8) return !o->offset && (o->flip == 0 || o->flip == -1);
     return w > 1 && block > ARGMIN_LEAST_N;
 }
 
-/* The lead of one chunk, by the cheapest of four ways that is right for it. */
+/* The lead of one chunk. It takes the first of these ways that applies, and all give the same lead:
+ *
+ * 1. With a mask, it compares keys, and a hidden element has the worst.
+ * 2. It places the format's bet, unless bets are paused: on the sign for floats of 2 or 4 bytes, on
+ *    the upper halves for doubles, and on a window for 8-byte integers. A lost bet leaves nothing
+ *    behind but a pause, and the chunk is read again in one of the next two ways.
+ * 3. Integers whose keys are only flipped bits compare their bits. That is no bet: it cannot fail.
+ * 4. Anything else compares keys. */
 V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const struct order *o,
                                const struct v_order *vo, struct chunk chunk, struct bet *bet) {
     const enum chunk_bet kind = bet_for(w, is_float, block);
@@ -278,6 +359,7 @@ V_INLINE void find_argmin_by(size_t w, bool is_float, size_t block, const struct
             in.x + (ptrdiff_t)run * in.stride, step, NULL, 0, 0, in.length - block, in.ahead};
         struct lead winner = {int_max(w), 0};
         if (mask.x) chunk.mask = (const uint8_t *)mask.x + (ptrdiff_t)run * mask.stride;
+        /* Nothing beats the floor, so a lane that has reached it need not be read further. */
         for (; chunk.begin < in.length && winner.key > o.floor; chunk.begin = chunk.end) {
             const size_t blocks = w == 8 && !bet.pause ? HALVES_CHUNK_BLOCKS : CHUNK_BLOCKS;
             chunk.end = chunk.begin + min_size(blocks * block, in.length - chunk.begin);
@@ -291,6 +373,9 @@ V_INLINE void find_argmin_by(size_t w, bool is_float, size_t block, const struct
     *kept = bet;
 }
 
+/* Longer blocks spread the cost of tracking them, but make the final search longer. A block is
+ * eight vectors, and at least a strip unless its elements have 8 bytes. A lane that does not have
+ * two such blocks takes the shortest. */
 V_INLINE void find_argmin_as(size_t w, bool is_float, const struct order *o, struct runs in,
                              ptrdiff_t step, struct runs mask, struct bet *bet, uint32_t *best) {
     const size_t block = max_size(8 * ISA_SLOTS(w), w < 8 ? STRIP : ARGMIN_LEAST_N);
@@ -300,9 +385,9 @@ V_INLINE void find_argmin_as(size_t w, bool is_float, const struct order *o, str
         find_argmin_by(w, is_float, ARGMIN_LEAST_N, o, in, step, mask, bet, best);
 }
 
-/* The index of the best element of each run, whose elements follow one another forwards or
- * backwards, as `step` says. Forwards, mask->x may give their bytes: a hidden one counts as a
- * sentinel. */
+/* Writes the index of the best element of each run. The elements follow one another forwards or
+ * backwards in memory, as `step` says. If they go forwards, mask->x may give a byte for each, and
+ * an element that it hides counts as a sentinel. `bet` carries over from one call to the next. */
 V_KERNEL void find_argmin(const struct order *o, const struct runs *in, ptrdiff_t step,
                           const struct runs *mask, struct bet *bet, uint32_t *best) {
     ASSERT(in->length >= ARGMIN_LEAST_N && magnitude(step) == o->width && (step > 0 || !mask->x));

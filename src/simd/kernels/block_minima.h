@@ -1,8 +1,10 @@
 /* The filter for a lane that has many more blocks than k.
  *
- * A survey reads the lane once, and keeps a vector of minima for each block. They
- * give a threshold that few more than k pass, and they show which blocks those
- * are in, so that only they are read again. The last block overlaps the one before. */
+ * One pass reads the lane, and folds each block into a vector of minima. These *block minima* serve
+ * twice. Folded further, they are the minima of some subsets of the lane, whose k-th best is a safe
+ * threshold that few more than k elements pass (see kernels/sieve.h). Then they show which blocks
+ * have anything within that threshold, so that only those are read again. The last block overlaps
+ * the one before. */
 #ifndef CTOPK_KERNELS_BLOCK_MINIMA_H
 #define CTOPK_KERNELS_BLOCK_MINIMA_H
 
@@ -36,10 +38,11 @@ V_INLINE void fold_block_minima_as(size_t w, bool is_float, const struct order *
                 scan.mask ? least_in_block(w, is_float, true, &vo, &scan, start)
                           : least_in_block(w, is_float, false, &vo, &scan, start));
     }
-    /* The minima are read four at a time. */
+    /* mark_passing_blocks() reads the minima of four blocks at a time, so three more pad them. */
     UNROLL for (size_t i = 0; i < 3; i++)
         v_store(w, scan.minima + (divide_up(scan.n, block) + i) * step, v_set(w, int_max(w)));
-    /* The subsets leave out a last block that overlaps, which would count elements twice. */
+    /* Entry i of the minima goes to subset i % subsets. A last block that overlaps is left out: an
+     * element in two subsets would count twice towards k, and the threshold would not be safe. */
     for (size_t subset = 0; subset < subsets; subset += ISA_SLOTS(w)) {
         vec_t least[2] = {v_set(w, int_max(w)), v_set(w, int_max(w))};
         size_t at = subset * w;
@@ -52,15 +55,18 @@ V_INLINE void fold_block_minima_as(size_t w, bool is_float, const struct order *
     }
 }
 
-/* Fills scan->minima, for a lane of at least a block. Writes the best loose key, widened, of
- * each of `subsets` subsets that share no element; they must fill whole vectors. */
+/* Fills scan->minima, for a lane of at least a block. It also writes to `best` the least loose key,
+ * widened to at least 4 bytes, of each of `subsets` subsets that share no element. Their number
+ * must fill whole vectors. */
 V_KERNEL void fold_block_minima(const struct order *o, const struct lane_scan *scan, size_t subsets,
                                 char *best) {
     BY_FORMAT(o, fold_block_minima_as, *scan, subsets, best);
 }
 
-/* Finds the next blocks that have something for the threshold, and marks their strips: a stretch
- * of them, or a few more. Moves *scanned past them. */
+/* Finds the next blocks that have a minimum within the threshold, until they make scan.strips
+ * strips or up to three blocks more, and moves *scanned past them. For each of their strips that
+ * admits anything, it writes the admitted bits to `masks` and the first index to `starts`. Returns
+ * the number of those strips. */
 V_INLINE size_t mark_passing_blocks(size_t w, bool is_float, const struct order *o,
                                     struct lane_scan scan, size_t *scanned, uint64_t *masks,
                                     uint32_t *starts) {
@@ -76,6 +82,7 @@ V_INLINE size_t mark_passing_blocks(size_t w, bool is_float, const struct order 
             count += !v_all(v_less(w, threshold, v_load_once(w, scan.minima + (i + j) * step)));
         }
     }
+    /* The padding passes a threshold that admits everything. */
     while (count && hits[count - 1] >= end) count--;
     *scanned = min_size(i * block, scan.n);
     for (size_t hit = 0; hit < count; hit++) {
@@ -91,7 +98,8 @@ V_INLINE size_t mark_passing_blocks(size_t w, bool is_float, const struct order 
     return marked;
 }
 
-/* As filter_lane, for a lane that has been surveyed. */
+/* As filter_lane(), for a lane whose block minima are in scan->minima. It may return zero although
+ * the scan is not done. */
 V_KERNEL size_t filter_blocks(const struct order *o, struct lane_scan *scan, uint32_t *found,
                               size_t room) {
     enum { MOST_MARKED = MOST_STRIPS + 4 * 4 }; /* four more blocks, of up to four strips */
@@ -102,6 +110,8 @@ V_KERNEL size_t filter_blocks(const struct order *o, struct lane_scan *scan, uin
     const uint8_t *mask = scan->mask;
     for (size_t i = 0; i < marked; i++) {
         uint64_t bits = masks[i];
+        /* Drop what was listed already, by an earlier call or from a block that this one
+         * overlaps. */
         if (starts[i] < done) bits &= ~low_bits(done - starts[i]);
         if (mask) bits &= nonzero_bits(mask + starts[i]);
         if (count >= room && bits) {

@@ -1,24 +1,46 @@
 /* Finds the best k of some rows of keys, in order, for each slot by itself.
  *
- * Each key becomes a 32-bit word: its distance from the slot's least key, scaled to fill the word,
- * with the row's number in place of the lowest bits. A network then sorts the columns of words by
- * minima and maxima of whole rows, so it needs no shuffle and no set-up for each lane.
+ * A sorting network does the same comparisons whatever the data, so with minima and maxima of whole
+ * rows it sorts every column at once, with no shuffle and no set-up for each lane.
+ * kernels/network.h has Batcher's networks for that. But a minimum cannot carry an index along, so
+ * each key and the number of its row are first packed into one 32-bit *word*:
  *
- * The distance is rounded to odd: its last bit is set if any bit that it gave up was. Words with
- * the same even distance are therefore true ties, which their rows have put in order. Those with
- * the same odd one are undecided, and are settled by their whole keys. With three bits to keep:
+ * 1. Take the key's distance from the least key of its column, and shift it left as far as the
+ *    column's greatest distance allows.
+ * 2. Give up the lowest bits, to make room for the number of the row.
+ * 3. Round to odd: set the last bit that is kept if any bit that was given up was set. This is the
+ *    sticky bit of floating-point arithmetic.
  *
- *     distance   010 00    010 01    011 00    011 10    100 00
- *     word       010       011       011       011       100
- *                decided   \------- undecided ------/    decided */
+ * Rounding keeps the order, and an even result can only come from a distance that lost nothing. So:
+ *
+ * - Words with different distances are in the order of their keys.
+ * - Words with the same even distance have equal keys, and their rows' numbers put them in index
+ *   order. Ties among small integers or round floats therefore cost nothing.
+ * - Words with the same odd distance are *undecided*. The network leaves them next to each other,
+ *   and they are then *settled* by their whole keys.
+ *
+ * For example, with 8-bit words, four rows, and keys that leave no room for a shift:
+ *
+ *     row   key   distance    word
+ *      0    200   110000 00   110000 00
+ *      1     43   001000 11   001001 01   undecided
+ *      2     41   001000 01   001001 10   undecided
+ *      3      8   000000 00   000000 11
+ *
+ * The network gives the rows 3 1 2 0, and settling corrects that to 3 2 1 0. If k is 2, the
+ * undecided pair lies across the *cut* after the k-th word, so settling must look beyond that too.
+ *
+ * A column is *crowded* if so many of its keys lie in a small part of its range that settling would
+ * be slow. It is then sorted by itself. order_columns_as() puts these steps together. */
 #ifndef CTOPK_KERNELS_COLUMNS_H
 #define CTOPK_KERNELS_COLUMNS_H
 
 #include "slots.h"
 #include "sort.h"
 
-/* The shift that takes the highest bit of each span to the top, or just short of it. The margin is
- * for rounding the least key down. */
+/* For each slot, the left shift that takes the highest bit of its span to the top, or just short of
+ * it. This is a binary search that counts leading zeros. The span first grows by 1/256, which
+ * leaves room for make_words_as() to round the least key down by up to 16 of the word's bits. */
 V_INLINE vec_t filling_shifts(size_t w, vec_t span) {
     vec_t shifts = v_set(w, 0);
     span = v_or(span, v_add(w, span, v_shift_right(w, span, 8)));
@@ -32,7 +54,9 @@ V_INLINE vec_t filling_shifts(size_t w, vec_t span) {
     return shifts;
 }
 
-/* The keys may be where the words go. No key is shifted by more than `most_shift`. */
+/* Writes a row of words for each of `count` rows of keys, which may be where the words go.
+ * `row_mask` has the bits for the row's number, and no key is shifted by more than `most_shift`.
+ * The word of an 8-byte key is the upper half of its distance, so the lower half is `lost` too. */
 V_INLINE void make_words_as(size_t w, const char *keys, size_t count, uint32_t row_mask,
                             unsigned most_shift, uint32_t *words) {
     const size_t step = ISA_SLOTS(w) * w, pitch = ISA_SLOTS(4) * w;
@@ -49,8 +73,9 @@ V_INLINE void make_words_as(size_t w, const char *keys, size_t count, uint32_t r
     }
     UNROLL for (size_t j = 0; j < ROW_PARTS(w); j++) {
         shifts[j] = v_min(4, filling_shifts(w, v_sub(w, high[j], low[j])), v_set(w, most_shift));
-        /* Rounded down, so that a key that ends in zeros has a distance that does. The sign is
-         * flipped for the signed network. */
+        /* The base is rounded down to have zeros in the lost bits and the odd bit, so that a key
+         * that ends in zeros has a distance that does. Flipping its sign bit flips that of each
+         * distance, which the network compares as signed. */
         base[j] = v_and(v_shift_each_left(w, low[j], shifts[j]), v_set(w, (int64_t)(~lost << 1)));
         base[j] = v_xor(base[j], v_set(w, int_min(w)));
     }
@@ -60,6 +85,7 @@ V_INLINE void make_words_as(size_t w, const char *keys, size_t count, uint32_t r
         UNROLL for (size_t j = 0; j < ROW_PARTS(w); j++) {
             const vec_t key = v_load_once(w, keys + i * pitch + j * step);
             const vec_t distance = v_sub(w, v_shift_each_left(w, key, shifts[j]), base[j]);
+            /* The sum carries into the odd bit exactly if one of the lost bits is set. */
             parts[j] = v_or(distance, v_add(w, v_and(distance, below), below));
             if (w == 8) parts[j] = v_shift_right(8, parts[j], 32);
         }
@@ -76,11 +102,16 @@ V_INLINE vec_t halve_keys(const char *row) {
     return v_halve(parts);
 }
 
-/* 8-byte keys that lie far apart, going by three of them, make their words in half the time from
- * their upper halves. The odd bit of those must not rise above the word's, nor must that of keys
- * that are `clamped`. */
+/* Makes the words in the cheapest way. 8-byte keys take half the time if they are first rounded to
+ * their upper halves. That is always right, but leaves many words undecided if the keys are close
+ * together, so it first looks at three rows.
+ *
+ * A key that has been halved or `clamped` is odd if it may stand for several. Its word must then be
+ * odd too, so the shift may take the key's last bit no further than the word's odd bit. */
 V_INLINE void make_words(size_t w, const char *keys, size_t count, uint32_t row_mask, bool clamped,
                          uint32_t *words) {
+    /* The span that three upper halves must have in every slot. A smaller one would halve more
+     * gangs, but leave their words fewer bits to tell keys apart. */
     enum { FAR_APART = 1 << 14 };
     const size_t pitch = ISA_SLOTS(4) * w;
     const unsigned most_shift = clamped ? bit_length(row_mask) : 31;
@@ -101,7 +132,9 @@ V_INLINE void make_words(size_t w, const char *keys, size_t count, uint32_t row_
     make_words_as(4, (const char *)words, count, row_mask, bit_length(row_mask), words);
 }
 
-/* Writes the least REGISTER_ROWS of a multiple of that many rows, in order: one part of each. */
+/* Writes the least REGISTER_ROWS keys of each column, in order, from a multiple of that many rows.
+ * It takes one vector of each row. The minima of one sorted run and the reverse of another are the
+ * lesser half of the two, as a bitonic run, which one merge sorts. */
 V_INLINE void keep_least_rows_as(size_t w, const char *rows, size_t count, char *least) {
     const size_t pitch = ISA_SLOTS(4) * w;
     vec_t kept[REGISTER_ROWS], v[REGISTER_ROWS];
@@ -125,10 +158,13 @@ V_APART void keep_least_rows(size_t w, const char *rows, size_t count, char *lea
         keep_least_rows_as(4, rows, count, least);
 }
 
-/* A few outliers would leave the other keys of their lane too few bits. This copies the rows,
- * clamped to a range that reaches well past all but the extremes of a sample. Its ends are odd, so
- * the keys that it moves become undecided words. */
+/* A few outliers widen a column's range, and leave its other keys too few bits. This copies the
+ * rows, with each key clamped to a range that ignores them. It sorts a sample of REGISTER_ROWS
+ * keys, drops the least and the greatest, and widens the range of the rest. Both ends are made odd,
+ * so the keys that are moved there become undecided words, and are settled by their true keys. */
 V_INLINE void clamp_rows(size_t w, const char *keys, size_t count, char *clamped) {
+    /* The range grows at each end by 16 times its length. More would clamp fewer keys, but each
+     * doubling takes a bit from all the others. */
     enum { REACH_BITS = 4 };
     const size_t step = ISA_SLOTS(w) * w, pitch = ISA_SLOTS(4) * w;
     TRACE(shortcut, SHORTCUT_CLAMPED_ROWS);
@@ -149,6 +185,7 @@ V_INLINE void clamp_rows(size_t w, const char *keys, size_t count, char *clamped
     }
 }
 
+/* Fills the rows from `count` on with a word that sorts last. */
 V_INLINE void pad_rows(uint32_t *words, size_t count, size_t rows) {
     for (size_t i = count; i < rows; i++) v_store(4, words + i * ISA_SLOTS(4), v_set(4, INT32_MAX));
 }
@@ -162,7 +199,8 @@ V_INLINE bool rows_are_monotonic(const uint32_t *words, size_t count, bool falli
     return true;
 }
 
-/* Exchanges each of `count` rows with the one that is as far before `end`, where that is less. */
+/* Compares each of the first `count` rows with its mirror image among the first `end`, and leaves
+ * the lesser words in front. This is the first stage of a bitonic merge of two sorted runs. */
 V_INLINE void mirror_rows(uint32_t *words, size_t count, size_t end) {
     for (size_t i = 0; i < count; i++) {
         uint32_t *const upper = words + i * ISA_SLOTS(4);
@@ -174,8 +212,10 @@ V_INLINE void mirror_rows(uint32_t *words, size_t count, size_t end) {
     }
 }
 
-/* Brings the least `run` of `rows` rows to the front, in order, and keeps the others behind them.
- * Those from `count` on are padding. */
+/* Brings the least `run` words of each column to the front, in order. It sorts each run of that
+ * many rows, and merges the others into the first, one by one. The words that lose stay behind in
+ * no order, where settle_cut() can find them. Of the `rows` rows, those from `count` on are
+ * padding. If all columns rise already, or all fall, the network is skipped. */
 V_APART void front_least_rows(uint32_t *words, size_t count, size_t rows, size_t run,
                               struct ahead ahead) {
     const bool rising = rows_are_monotonic(words, count, false);
@@ -191,12 +231,14 @@ V_APART void front_least_rows(uint32_t *words, size_t count, size_t rows, size_t
     }
 }
 
-/* The state of settling. An entry is a place in an array of rows: row * slots + slot. */
+/* The state of settling. An *entry* is a position in an array of rows: row * slots + slot. */
 struct settling {
     const char *keys;
     uint32_t *sorted, row_mask;
-    int32_t moves_left[ISA_SLOTS(4)];
-    /* A bit for each of 32 entries whose slot has run out of moves, and is left for later. */
+    int32_t moves_left[ISA_SLOTS(4)]; /* a column is crowded once this is negative */
+    /* A bit for each crowded slot, repeated to fill 32 bits so that it can mask 32 entries at once.
+     * UINT32_MAX / low_bits(slots) makes that pattern: for 8 slots it is 01010101 in
+     * hexadecimal. */
     uint64_t crowded;
 };
 
@@ -210,7 +252,8 @@ V_INLINE bool comes_first(size_t w, const struct settling *s, uint32_t word, uin
     return key < other_key || (key == other_key && word < other);
 }
 
-/* Puts a word in place of that at `entry`, or as much higher in its column as it belongs. */
+/* One step of an insertion sort by whole keys. It overwrites the word at `entry`, and moves the new
+ * one towards the front of its column, until it is in place or the column has no moves left. */
 V_INLINE void raise_word(size_t w, struct settling *s, uint32_t word, size_t entry) {
     const size_t slots = ISA_SLOTS(4), slot = entry % slots;
     for (; entry >= slots && s->moves_left[slot] >= 0 &&
@@ -221,7 +264,8 @@ V_INLINE void raise_word(size_t w, struct settling *s, uint32_t word, size_t ent
     if (s->moves_left[slot] < 0) s->crowded |= UINT32_MAX / low_bits(slots) << slot;
 }
 
-/* One pass of a bubble sort of k rows, by their whole keys. Returns each slot's swaps. */
+/* One pass of a bubble sort over k rows of whole keys, and their words with them. Equal keys are
+ * not swapped, so they stay in index order. Returns the number of swaps in each slot. */
 V_INLINE vec_t bubble_rows(size_t w, uint32_t *words, char *keys, size_t k) {
     const size_t slots = ISA_SLOTS(4), step = ISA_SLOTS(w) * w, pitch = slots * w;
     vec_t word = v_load(4, words), key[2], moved = v_set(4, 0);
@@ -245,13 +289,19 @@ V_INLINE vec_t bubble_rows(size_t w, uint32_t *words, char *keys, size_t k) {
     return moved;
 }
 
-/* For many undecided words. Each is near its place, so a few passes over all slots at once cost
- * less than a branch for each. `ranked` has room for k rows of keys. Returns the passes. */
+/* Settles the first k rows when many words are undecided. Each is near its place, so a few passes
+ * of a bubble sort over all slots at once cost less than a branch for each word. A column that
+ * still moved in the last pass is crowded. `ranked` has room for k rows of keys. Returns the number
+ * of passes. */
 V_INLINE size_t settle_by_rows(size_t w, struct settling *s, size_t k, char *ranked) {
+    /* A pass moves a word at most one row forward, so this is about the longest run of undecided
+     * words that can be settled. Each pass costs the whole gang, even if one column needs it. */
     enum { MOST_PASSES = 24 };
     const size_t slots = ISA_SLOTS(4);
     const struct settling from = *s;
-    /* A pass swaps four in five words of a run that is shuffled, and too long for the passes. */
+    /* The first pass over a shuffled run of m words swaps all but about ln m of them, which is more
+     * than four in five once the run is too long for the passes. A column with that many swaps is
+     * not waited for. The last term keeps a small k, which the passes can finish, from counting. */
     const vec_t too_many = v_set(4, (int64_t)(k - k / 5 + MOST_PASSES / 4));
     uint32_t moved = UINT32_MAX, hopeless = 0;
     TRACE(shortcut, SHORTCUT_BUBBLED_ROWS);
@@ -269,8 +319,9 @@ V_INLINE size_t settle_by_rows(size_t w, struct settling *s, size_t k, char *ran
     return passes;
 }
 
-/* An insertion sort of the first k rows, which visits only the words that are undecided. It gives
- * up, and returns false, once those are more than one for each row. */
+/* Settles the first k rows by an insertion sort that visits only the undecided words. It gives up,
+ * and returns false, once the gang has had more of those than rows so far, beyond an allowance of
+ * two for each slot. */
 V_INLINE bool settle_neighbours(size_t w, struct settling *s, size_t k) {
     const size_t slots = ISA_SLOTS(4), entries = k * slots;
     const vec_t rows = v_set(4, s->row_mask), odd_rows = v_set(4, 2 * s->row_mask + 1);
@@ -278,6 +329,8 @@ V_INLINE bool settle_neighbours(size_t w, struct settling *s, size_t k) {
         vec_t undecided[32];
         UNROLL for (size_t j = 0; j < 32 / slots; j++) {
             const uint32_t *at = s->sorted + first + j * slots;
+            /* With the rows' numbers covered, and the later word made odd, the two are equal only
+             * if the earlier one is odd and the later has the same distance. */
             undecided[j] = v_equal(4, v_or(v_load_once(4, at - slots), rows),
                                    v_or(v_load_once(4, at), odd_rows));
         }
@@ -294,13 +347,17 @@ V_INLINE bool settle_neighbours(size_t w, struct settling *s, size_t k) {
     return true;
 }
 
-/* Gives their turn to the words that missed the first k rows, but are undecided against `kth`,
- * the last that made it. They are among `rows` rows, with padding for the rows from `count` on. */
+/* Settles the cut. A word that missed the first k rows may belong there if it is undecided against
+ * `kth`, the k-th word as the network left it. Each such word that beats the present k-th by its
+ * whole key takes that one's place, and is raised from there. They are sought in the `rows` rows at
+ * `rest`. A word whose row's number is `count` or more is padding. */
 V_INLINE void settle_cut(size_t w, struct settling *s, size_t k, vec_t kth, const uint32_t *rest,
                          size_t rows, size_t count) {
     const size_t slots = ISA_SLOTS(4), last_row = (k - 1) * slots;
     const vec_t mask = v_set(4, s->row_mask), odd = v_set(4, s->row_mask + 1);
-    /* Such a word is above the k-th by at most `reach`. */
+    /* Such a word differs from the k-th only by a higher row's number, so it is above it by 1 to
+     * `reach`, which is zero if the k-th is even. That is one unsigned comparison of word - next,
+     * which also rules out any word at or below the k-th. Mostly the first loop finds none. */
     const vec_t reach = v_and(v_sub(4, v_or(kth, mask), kth), v_equal(4, v_and(kth, odd), odd));
     const vec_t next = v_add(4, kth, v_set(4, 1));
     vec_t nearest = reach;
@@ -324,8 +381,9 @@ V_INLINE void settle_cut(size_t w, struct settling *s, size_t k, vec_t kth, cons
     }
 }
 
-/* For a slot whose keys crowd into a small part of their range. Whatever its first k words are by
- * now, the best k are no worse than the worst of those. */
+/* Ranks a crowded column by itself, with the stable sort of its whole keys, and leaves only the
+ * rows' numbers in its first k words. However far settling got, those words name k different rows,
+ * so the worst of their keys is a safe threshold, and only what passes it is sorted. */
 V_INLINE void sort_column_as(size_t w, const struct columns *c, const struct settling *s,
                              size_t slot, size_t count, size_t k) {
     const size_t slots = ISA_SLOTS(4);
@@ -357,9 +415,16 @@ V_APART void sort_column(size_t w, const struct columns *c, struct settling s, s
     BY_KEY_WIDTH(w, sort_column_as, c, &s, slot, count, k);
 }
 
+/* Makes words, runs the network, and settles what that leaves undecided. If a run is `few` enough
+ * rows for the registers, the least are written in front of the words, which all stay where they
+ * are.
+ *
+ * A full sort, with k equal to `count`, also bets that the network pays. The bet is lost if
+ * settling takes too many passes, or if half the columns are crowded. The result is right even so,
+ * but later gangs try clamping, or stop it, and after more losses some skip the network. */
 V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t count, size_t k,
                                    struct ahead ahead) {
-    /* Passes over this many bytes of each key cost what the network saves. */
+    /* Twelve passes over 4-byte keys, or six over 8-byte keys, cost what the network saves. */
     enum { PASSES_BYTES = 48 };
     const size_t slots = ISA_SLOTS(4), run = network_run(count, k);
     const bool few = run == REGISTER_ROWS;
@@ -369,9 +434,11 @@ V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t cou
     s.keys = c->keys;
     s.sorted = c->words;
     s.crowded = 0;
+    /* Insertion is quadratic at worst. Two moves for each place, and some more for a small k, keep
+     * it linear: a column that needs more is sorted by itself. */
     v_store(4, s.moves_left, v_set(4, (int64_t)(2 * k + RANK_MAX)));
     s.row_mask = (uint32_t)low_bits(bit_length(rows - 1));
-    /* After a gang that would have been faster lane by lane, some skip the network. */
+    /* While the bet is paused, each column is sorted by itself. */
     if (k == count && !places_bet(&c->network->bet)) {
         for (size_t slot = 0; slot < slots; slot++) sort_column(w, c, s, slot, count, k);
         return s.row_mask;
@@ -396,15 +463,16 @@ V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t cou
     return s.row_mask;
 }
 
-/* From `count` rows of c->keys to the best k as rows of c->words. Returns the mask of the bits in
- * which a word has the number of its row. */
+/* Ranks `count` rows of c->keys, and leaves the best k of each column, in order, as rows of
+ * c->words. Returns the mask of the bits in which a word has the number of its row. There are at
+ * most 15 such bits, which with the odd bit make the 16 that filling_shifts() allows for. */
 V_APART uint32_t order_columns(size_t w, const struct columns *c, size_t count, size_t k,
                                struct ahead ahead) {
     ASSERT(0 < k && k <= count && count <= 1 << 15);
     return BY_KEY_WIDTH(w, order_columns_as, c, count, k, ahead);
 }
 
-/* The same, but it leaves those numbers alone. */
+/* The same, but it clears the other bits, so that c->words holds only the rows' numbers. */
 V_APART void rank_columns(size_t w, const struct columns *c, size_t count, size_t k) {
     const vec_t mask = v_set(4, order_columns(w, c, count, k, nothing_ahead));
     uint32_t *const words = c->words;
@@ -419,8 +487,9 @@ V_INLINE void store_indices(bool wide, char *to, vec_t v) {
         v_store(4, to, v);
 }
 
-/* Writes k rows of indices, 4 bytes each or if `wide` 8, with steps in bytes. Either the lanes are
- * adjacent, or else they are contiguous and k fills a vector. */
+/* Writes the rows' numbers from k rows of words as indices, of 4 bytes each or, if `wide`, of 8.
+ * The steps are in bytes. In the output either the lanes are adjacent, or else they are contiguous
+ * and k fills a vector, so that squares can be transposed. */
 V_INLINE void write_rows(bool wide, const uint32_t *rows, vec_t mask, size_t k, char *to,
                          ptrdiff_t along, ptrdiff_t across) {
     const size_t slots = ISA_SLOTS(4), width = wide ? 8 : 4;
@@ -442,8 +511,8 @@ V_INLINE void write_rows(bool wide, const uint32_t *rows, vec_t mask, size_t k, 
     }
 }
 
-/* Finds the best k of each lane, from a row of keys for each of its elements. Of the outputs it
- * writes only the indices. */
+/* Finds the best k of each lane by the network, with a row for each element. Of the outputs it
+ * writes only the indices. The last gang overlaps the one before. */
 V_KERNEL void rank_lanes(const struct order *o, const struct lanes *in, size_t k,
                          const struct columns *c, const struct outputs *out) {
     const size_t slots = ISA_SLOTS(4);

@@ -1,6 +1,10 @@
-/* The filter for a threshold that admits a crowd. Listing positions and then fetching their
- * elements pays while most strips have few; here each vector is compressed straight into records.
- */
+/* The compress-store filter, for a threshold that admits a large share of a lane.
+ *
+ * kernels/filter.h lists positions, and their elements are fetched afterwards, which pays while
+ * most strips have few. Here each vector's admitted keys are moved to its front, the whole vector
+ * is stored at the end of the records, and the end advances by the number admitted. The next store
+ * overwrites the rest. The indices go the same way. With the threshold 4, the keys 7 2 9 4 at index
+ * 8 append the keys 2 4 and the indices 9 11. */
 #ifndef CTOPK_KERNELS_COMPRESS_H
 #define CTOPK_KERNELS_COMPRESS_H
 
@@ -35,6 +39,7 @@ V_INLINE void filter_compressing_as(bool is_float, const struct order *o, struct
             }
         }
     }
+    /* Records hold exact keys. It is cheaper to merge only those that were kept. */
     for (size_t j = to.count; is_float && j < count; j += slots)
         v_store(4, to.keys + j * 4, exact_keys(4, true, &vo, v_load(4, to.keys + j * 4)));
     scan->done = i;

@@ -1,7 +1,16 @@
-/* Proves a packed result right, which costs far less than finding it again. Most doubts are
- * true ties, and those the index in the low bits has already put in order.
+/* Checks a result of kernels/packed.h that is in doubt, which costs far less than finding it again.
+ * Most doubts are true ties, which the index in a word's low bits has already put in order.
  *
- * The proof: the k chosen elements are in order, and exactly n - k come after the last of them. */
+ * Rank the elements by exact key and then by index. The k chosen ones are the best k, in order, if:
+ *
+ * 1. Each comes strictly before the next. They are then k different elements, and none of them
+ *    comes after the last.
+ * 2. Exactly n - k elements of the lane come after the last. Only k do not, so those are the
+ *    chosen.
+ *
+ * The second takes one pass that counts. For example, take the keys 5 3 5 5 and k = 2. The choice
+ * of the indices 1 and 0 is confirmed, because two elements come after index 0. The choice of 1 and
+ * 2 is in order as well, but only one element comes after index 2, so it fails. */
 #ifndef CTOPK_KERNELS_CONFIRM_H
 #define CTOPK_KERNELS_CONFIRM_H
 
@@ -19,7 +28,8 @@ V_INLINE vec_t chosen_in_order(bool is_float, const struct v_order *o, const str
         key = next;
         index = next_index;
     }
-    /* No threshold lies below the best key, so the count would be wrong. */
+    /* The count needs a threshold that admits only keys better than the k-th. There is none if the
+     * k-th is the floor, so such a lane fails. */
     return v_and(sure, v_less(4, o->floor, key));
 }
 
@@ -42,6 +52,8 @@ V_INLINE size_t confirm_rows_as(bool is_float, const struct order *o, struct sta
         as_good = v_select(v_less(4, kth, vo.ceiling), as_good, v_set(4, INT32_MAX));
         vec_t after = first ? v_load(4, tally) : v_set(4, 0), index = v_set(4, (int64_t)first);
         for (size_t row = 0; row < in.count; row++, x += in.stride) {
+            /* Up to the k-th's own index, an element comes after it only by being worse. Beyond
+             * that index, a tie does too. */
             const vec_t threshold = v_select(v_less(4, kth_index, index), better, as_good);
             after = v_sub(4, after, v_less(4, threshold, loose_keys(4, is_float, &vo, x)));
             index = v_add(4, index, one);
@@ -55,9 +67,10 @@ V_INLINE size_t confirm_rows_as(bool is_float, const struct order *o, struct sta
     return count;
 }
 
-/* Takes the n rows as pack_rows does, with the result in s->indices and the elements that it
- * names in s->keys. With the last row it lists the vectors of lanes that fail, and returns their
- * number. */
+/* Takes the n rows in one or more calls, as pack_rows() does. The result to check is in s->indices,
+ * and the elements that it names are in k rows of s->keys, whose next row keeps the counts between
+ * calls. The call with the last row lists the first lane of each vector that fails, and returns
+ * their number. */
 V_KERNEL size_t confirm_rows(const struct order *o, const struct standings *s,
                              const struct runs *in, size_t first, size_t n, uint32_t *doubts) {
     ASSERT(o->width == 4 && in->length >= ISA_SLOTS(4));

@@ -4,8 +4,9 @@
 
 #include "keys.h"
 
-/* Runs whose elements lie side by side with those of the next run, a square at a time. Both sizes
- * must fill a vector, and the last squares overlap those before. */
+/* Copies runs whose elements lie side by side with those of the next run, by transposing a square
+ * of vectors at a time. The number of runs and their length must both fill a vector, and the last
+ * squares overlap those before. Runs that go backwards in memory are taken from the last. */
 V_INLINE void turn_runs(size_t w, struct runs in, ptrdiff_t step, char *to, ptrdiff_t pitch) {
     const size_t slots = ISA_SLOTS(w);
     TRACE(shortcut, SHORTCUT_TURNED_COPY);
@@ -30,6 +31,8 @@ V_INLINE void turn_runs(size_t w, struct runs in, ptrdiff_t step, char *to, ptrd
     }
 }
 
+/* Copies a vector's worth of elements that lie `step` bytes apart. It reads nothing before the
+ * lowest of them or after the highest. */
 V_INLINE void copy_vector(size_t w, enum stepping stepping, const char *x, ptrdiff_t step,
                           char *to) {
     const size_t half = ISA_SLOTS(w) / 2;
@@ -41,7 +44,9 @@ V_INLINE void copy_vector(size_t w, enum stepping stepping, const char *x, ptrdi
                 w >= 4 ? v_swap(w, v, 2 * half - 1) : v_swap(w, v_swap(w, v, half), half - 1));
         break;
     }
-    case STEP_DOUBLE: /* the second load ends with the last element */
+    case STEP_DOUBLE:
+        /* The second load starts one slot early, so as to end with the last element. Its elements
+         * are then in the odd slots, and a swap brings them to the even ones. */
         v_store(
             w, to,
             v_evens(w, v_load_once(w, x), v_swap(w, v_load_once(w, x + (2 * half - 1) * w), 1)));
@@ -57,7 +62,9 @@ V_INLINE void copy_vector(size_t w, enum stepping stepping, const char *x, ptrdi
     }
 }
 
-/* For runs that fill a vector. The inner loop takes the shorter stride. */
+/* For runs that fill a vector. If elements are gathered, and the runs lie closer together than a
+ * run's own elements do, the inner loop goes across the runs, to use each cache line while it is
+ * there. */
 V_INLINE void copy_vectors(size_t w, enum stepping stepping, struct runs in, ptrdiff_t step,
                            char *to, size_t pitch) {
     const size_t slots = ISA_SLOTS(w), last = in.length - slots;
@@ -75,7 +82,8 @@ V_INLINE void copy_vectors(size_t w, enum stepping stepping, struct runs in, ptr
         }
         return;
     }
-    /* A prefetch for each cache line, as far as that is known. */
+    /* The vectors that are copied between prefetches. Two of 32 bytes make a cache line. With a
+     * double step, four are read from the room of eight, and each line of that is prefetched. */
     const size_t together = stepping == STEP_ANY || stepping == STEP_NONE ? 1
                             : stepping == STEP_DOUBLE                     ? 4
                                                                           : 2;
@@ -99,7 +107,8 @@ V_INLINE void copy_vectors(size_t w, enum stepping stepping, struct runs in, ptr
     }
 }
 
-/* The inner loop is the longer one. */
+/* Copies element by element. If the runs are very short and there are more of them, the inner loop
+ * goes across the runs, so that it is long enough to repay starting it. */
 V_INLINE void copy_singly(size_t w, struct runs in, ptrdiff_t step, char *to, size_t pitch) {
     const bool down = in.count > in.length && in.length < 8;
     const size_t lines = down ? in.length : in.count, length = down ? in.count : in.length;
@@ -137,8 +146,9 @@ V_KERNEL void copy_runs(size_t w, const struct runs *in, ptrdiff_t step, char *t
     BY_WIDTH_OR_BYTE(w, copy_runs_as, *in, step, to, pitch * w);
 }
 
-/* Returns a mask of the slots that stay and are as bad as the sentinel. `many` says that more than
- * one bit pattern is. */
+/* Copies one vector, with the sentinel in place of hidden elements. Returns a mask of the slots
+ * that are not hidden and yet tie with the sentinel. `many` says that more than one bit pattern
+ * does, as the NaNs do when they come last. */
 V_INLINE vec_t write_sentinel_vector(size_t w, bool many, const struct v_order *o, vec_t sentinel,
                                      const char *x, const uint8_t *shown, char *to) {
     const vec_t v = v_load(w, x), hidden = hidden_slots(w, shown);
@@ -147,6 +157,7 @@ V_INLINE vec_t write_sentinel_vector(size_t w, bool many, const struct v_order *
              : v_equal(w, v, sentinel);
     v_store(w, to,
             w >= 4 ? v_select(hidden, sentinel, v) : v_xor(v, v_and(hidden, v_xor(v, sentinel))));
+    /* Masks are -1 or 0, so this is `worst` and not `hidden`. */
     return v_less(w, worst, hidden);
 }
 
@@ -180,9 +191,10 @@ V_INLINE bool write_sentinels_as(size_t w, bool many, const struct order *o, str
     return v_any(shows_worst);
 }
 
-/* Copies the runs end to end, with the order's last element in place of those whose byte in
- * `mask` is zero. `to` may be where they are. Returns whether an element that stays is as bad
- * as that sentinel. Runs that do not fill a vector must be one, and in scratch. */
+/* Copies the runs end to end, with a sentinel, the order's last element, in place of each element
+ * whose byte in `mask` is zero. `to` may be where the runs are. Returns whether an element that is
+ * not hidden ties with the sentinel, in which case a sentinel could take its place in a result. A
+ * run that does not fill a vector must be the only one, and in scratch. */
 V_KERNEL bool write_sentinels(const struct order *o, const struct runs *in, const struct runs *mask,
                               char *to) {
     ASSERT(in->count == 1 || in->length >= ISA_SLOTS(o->width));

@@ -1,16 +1,31 @@
-/* Short lanes and a tiny k. Each slot follows one lane, and inserts every key into its sorted best
- * k without a branch. Keys and indices stay in registers from the first row to the outputs. */
+/* Selection by branch-free insertion, for short lanes and a tiny k. Each slot follows one lane, and
+ * keeps its best k keys in order, with their indices. They stay in registers from the first row to
+ * the outputs.
+ *
+ * Inserting a key into a sorted list leaves each place with one of three things: what it had, the
+ * key, or what the place before it had. It is always the median of the three, so
+ *
+ *     new[i] = min(old[i], max(key, old[i - 1]))
+ *
+ * For example, inserting 4 into 2 5 7 gives min(2, 4), min(5, max(4, 2)) and min(7, max(4, 5)),
+ * which is 2 4 5. The indices follow their keys by selects. After each row:
+ *
+ * 1. The places hold the lane's best elements so far, best first, as centred keys.
+ * 2. Equal keys are in index order, because rows come in that order and a key must be strictly less
+ *    to pass another. */
 #ifndef CTOPK_KERNELS_DIRECT_H
 #define CTOPK_KERNELS_DIRECT_H
 
 #include "slots.h"
 
+/* A vector of keys and a vector of indices for each place, best first. */
 struct podium {
     vec_t keys[ADJACENT_MAX_K], indices[ADJACENT_MAX_K];
 };
 
-/* Enters a key among the `held` of k places that are taken. The comparison is strict, so an
- * earlier equal key stays ahead. */
+/* Inserts a row of keys into k places, of which `held` are taken so far. It goes from the last
+ * place to the first, so that each still sees the old value of the one before. 8-byte slots have no
+ * instruction for a minimum, so their keys are selected by the same comparisons as the indices. */
 V_INLINE void enter_key(size_t w, size_t k, size_t held, struct podium *p, vec_t key, vec_t index) {
     /* Each comparison is made as late as it can be, so that only two take up registers. */
     vec_t beats[ADJACENT_MAX_K];
@@ -34,7 +49,8 @@ V_INLINE void enter_key(size_t w, size_t k, size_t held, struct podium *p, vec_t
     }
 }
 
-/* For contiguous lanes. The last rows that are turned overlap those before. */
+/* Fills the podium from contiguous lanes. The last rows that are transposed overlap those before,
+ * and the ones that have been entered already are skipped. */
 V_INLINE void enter_turned(size_t w, bool is_float, size_t k, const struct v_centre *c,
                            const struct lanes *in, const char *x, struct podium *p) {
     const char *lanes[ISA_SLOTS(4)];
@@ -57,7 +73,7 @@ V_INLINE void enter_turned(size_t w, bool is_float, size_t k, const struct v_cen
     }
 }
 
-/* For adjacent lanes. */
+/* Fills the podium from adjacent lanes. */
 V_INLINE void enter_rows(size_t w, bool is_float, size_t k, const struct v_centre *c,
                          const struct lanes *in, const char *x, struct podium *p) {
     vec_t index = v_set(w, (int64_t)k);
@@ -90,10 +106,13 @@ V_APART void fetch_elements(size_t w, const struct lanes *in, const char *x, siz
     BY_KEY_WIDTH(w, fetch_elements_as, *in, x, k, rows);
 }
 
-/* Turns the keys into their elements. A zero or a NaN shares its key, so it is read again. */
+/* Replaces the podium's keys by their elements. A centred key gives its element back, unless that
+ * is a zero or a NaN, whose bits it has lost. If any slot has one of those, all the elements are
+ * read again from the input. */
 V_INLINE void restore_elements(size_t w, bool is_float, size_t k, const struct v_centre *c,
                                const struct lanes *in, const char *x, struct podium *p) {
-    /* Adding `turn` makes the magnitudes from 1 on the least integers, and zero the greatest. */
+    /* Adding `turn` wraps the magnitudes from 1 on round to the least integers, and makes zero the
+     * greatest. One comparison with what it makes of infinity then finds both zeros and NaNs. */
     const vec_t turn = v_set(w, int_max(w)), most = v_add(w, c->infinity, turn);
     vec_t shared = v_set(w, 0);
     UNROLL for (size_t i = 0; i < k; i++) {
@@ -112,7 +131,8 @@ V_INLINE void restore_elements(size_t w, bool is_float, size_t k, const struct v
     UNROLL for (size_t i = 0; i < k; i++) p->keys[i] = v_load(w, row + i * ISA_SLOTS(w) * w);
 }
 
-/* From a vector for each place to the places of one lane after another. */
+/* Rearranges a vector for each place into the order of a dense output, in which one lane's k places
+ * follow another's. For k = 2, a0 b0 c0 d0 and a1 b1 c1 d1 become a0 a1 b0 b1 and c0 c1 d0 d1. */
 V_INLINE void interleave_places(size_t w, size_t k, vec_t *v) {
     vec_t evens[2], odds[2];
     if (k == 2) v_zip(w, v[0], v[1], v);
@@ -124,7 +144,8 @@ V_INLINE void interleave_places(size_t w, size_t k, vec_t *v) {
     v_zip(w, evens[1], odds[1], v + 2);
 }
 
-/* Half a vector of indices overwrites as many more, which come later or are padding. */
+/* Writes the indices as 4-byte entries. Those of 8-byte slots fill only half a vector, but a whole
+ * one is stored. The extra entries belong to lanes that are written later, or are padding. */
 V_INLINE void store_ranking(size_t w, size_t k, const struct podium *p, struct places to,
                             size_t lane) {
     UNROLL for (size_t i = 0; i < k; i++) {
@@ -141,6 +162,8 @@ V_INLINE void store_places(size_t w, size_t k, const struct podium *p, char *val
     }
 }
 
+/* Takes a vector of lanes at a time, in each layer. The last vector is moved back to overlap the
+ * one before, so some lanes get the same result twice. */
 V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const struct order *o,
                         const struct lanes *given, const struct layers *layers,
                         const struct outputs *out) {
@@ -181,7 +204,8 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
     }
 }
 
-/* Each instance is a function of its own, or compilers keep its standings in memory. */
+/* There is an instance for each format, layout and k. Each is a function of its own, because
+ * compilers otherwise keep the podium in memory. */
 #define DIRECT_INSTANCE(name, w, is_float, turns, k)                                               \
     V_APART void ISA_NAME(name)(const struct order *o, const struct lanes *in,                     \
                                 const struct layers *layers, const struct outputs *out) {          \
@@ -201,8 +225,10 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
     X(direct_i32_adjacent_5, 4, false, false, 5) X(direct_f32_adjacent_5, 4, true, false, 5)
 EACH_DIRECT(DIRECT_INSTANCE)
 
-/* Finds the best k of lanes that are adjacent, or else contiguous and TURNED_ROWS long. The two
- * instances with a fifth place come last, and cannot write TO_DENSE_LANES. */
+/* Finds the best k of lanes that are adjacent, or else contiguous and at least TURNED_ROWS long.
+ * The table of instances is in the order of EACH_DIRECT: four formats, each with two layouts, each
+ * with DIRECT_MAX_K values of k. The two instances with a fifth place come after those, and cannot
+ * write TO_DENSE_LANES. */
 V_KERNEL void select_directly(const struct order *o, const struct lanes *in, size_t k,
                               const struct layers *layers, const struct outputs *out) {
     static void (*const instances[])(const struct order *, const struct lanes *,

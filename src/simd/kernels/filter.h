@@ -1,15 +1,17 @@
-/* The filter: lists the positions of the elements that a threshold admits.
+/* The filter for a contiguous lane: it lists the positions of the elements that a threshold admits.
  *
- * It works in two steps so that the scan has no branch on the data. The first
- * marks each strip of elements with a mask; the second turns the masks that are
- * not empty into positions, and may write STRIP of them past the last. */
+ * A good threshold admits few elements, at places that no branch predictor can foresee. So the scan
+ * works in two steps. The first *marks* some strips of 64 elements, with a bit for each element,
+ * and has no branch on the data. The second finds the strips that have any element admitted, and
+ * *lists* their positions. It may write up to STRIP entries past the last position. */
 #ifndef CTOPK_KERNELS_FILTER_H
 #define CTOPK_KERNELS_FILTER_H
 
 #include "../core/predicate.h"
 #include "keys.h"
 
-/* Tests a strip against `thresholds`, one for each element, or else against `threshold`. */
+/* A bit for each element of a strip whose loose key is within its threshold. If `each`, every
+ * element has its own in `thresholds`. Otherwise all have `threshold`. */
 V_INLINE uint64_t admitted_bits(size_t w, bool is_float, const struct v_order *o, const char *x,
                                 bool each, const char *thresholds, vec_t threshold) {
     const size_t slots = ISA_SLOTS(w);
@@ -26,11 +28,14 @@ V_INLINE uint64_t admitted_bits(size_t w, bool is_float, const struct v_order *o
     return ~failed;
 }
 
+/* A bit for each element of a strip that the mask does not hide. */
 V_INLINE uint64_t nonzero_bits(const uint8_t *mask) {
     return ~(hidden_bits(mask) | (uint64_t)hidden_bits(mask + 32) << 32);
 }
 
-/* Writes start + i for each set bit i, and returns how many. */
+/* Writes start + i for each set bit i, and returns how many there are. Most strips have only a few,
+ * so it writes four entries whatever their number, which avoids a loop of unpredictable length.
+ * More than four take a compress-store for each vector of positions. */
 V_INLINE size_t list_bits(uint64_t bits, uint32_t start, uint32_t *out) {
     const size_t slots = ISA_SLOTS(4), count = count_bits(bits);
     if (count <= 4) {
@@ -58,7 +63,8 @@ V_INLINE struct v_predicate spread_predicate(size_t w, const struct predicate *p
     return v;
 }
 
-/* Which of 32 elements are above the predicate's limit. */
+/* A bit for each of 32 elements that is above the predicate's limit. Whether that means admitted or
+ * not is left to the second step, which flips the bits by predicate->admits. */
 V_INLINE uint32_t mark_half(size_t w, bool by_sign, const struct v_predicate *g, const char *x) {
     vec_t above[32];
     UNROLL for (size_t j = 0; j < 32 / ISA_SLOTS(w); j++) {
@@ -88,7 +94,9 @@ V_INLINE void mark_strips(size_t w, const struct predicate *predicate, const cha
         BY_WIDTH(w, mark_strips_as, false, predicate, x, strips, ahead, halves);
 }
 
-/* A bit for each of up to 64 marked strips that is not `empty`. */
+/* A bit for each of up to 64 marked strips whose marks differ from `empty`, those of a strip with
+ * nothing admitted. A lone strip is not worth testing. Marks are read for 32 strips at a time, and
+ * the verdicts on those beyond `strips` are dropped. */
 V_INLINE uint64_t strips_to_list(const uint32_t *halves, size_t strips, uint64_t empty) {
     if (strips == 1) return 1;
     uint64_t empties = 0;
@@ -101,8 +109,9 @@ V_INLINE uint64_t strips_to_list(const uint32_t *halves, size_t strips, uint64_t
     return ~empties & low_bits(strips);
 }
 
-/* Lists what the predicate admits among the `wanted` bits of the strips marked from `start` on.
- * Once `room` positions are found, it moves scan->done back to the next. */
+/* The second step, for the strips that were marked from index `start` on. It lists the admitted
+ * elements that have a bit in `wanted`. If it has found `room` positions and there are more, it
+ * stops, and moves scan->done back to the next of them. */
 V_INLINE size_t list_strips(struct lane_scan *scan, const uint32_t *halves, size_t strips,
                             size_t start, uint64_t admits, uint64_t wanted, uint32_t *found,
                             size_t room) {
@@ -143,17 +152,20 @@ V_INLINE size_t list_at_once_as(size_t w, bool by_sign, const struct predicate *
     return count;
 }
 
-/* Both steps in one, for 4-byte elements: it lists even empty strips, but the memory is never idle.
- * It takes the whole strips up to `end`, or until it has found `room` positions. */
+/* Both steps in one, for 4-byte elements and a threshold that admits something in many strips. It
+ * lists even the empty ones, but the memory is not left idle during a second step. It takes the
+ * whole strips up to `end`, or until it has found `room` positions. */
 V_APART size_t list_at_once(const struct predicate *predicate, struct lane_scan *scan, size_t end,
                             uint32_t *found, size_t room) {
     return predicate->by_sign ? list_at_once_as(4, true, predicate, scan, end, found, room)
                               : list_at_once_as(4, false, predicate, scan, end, found, room);
 }
 
-/* Where the next step of a scan ends. It takes whole strips, but for what lies before the first
- * cache line of a long lane, and for what is left at the end. */
+/* The end of the strips that the scan marks next. It takes whole strips, with two exceptions: what
+ * is left at the end of the lane, and what lies before the first cache line boundary of a long
+ * lane, which is taken alone so that later loads are aligned. */
 V_INLINE size_t end_of_step(size_t w, const struct lane_scan *scan) {
+    /* Aligning costs one more strip, so it is done only if at least this many elements gain. */
     enum { WORTH_ALIGNING = 16 * STRIP };
     const size_t rest = scan->n - scan->done;
     const size_t gap = (0 - (uintptr_t)(scan->x + scan->done * w)) % CACHE_LINE >> first_bit(w);
@@ -162,9 +174,10 @@ V_INLINE size_t end_of_step(size_t w, const struct lane_scan *scan) {
     return scan->done + min_size(rest / STRIP, scan->strips) * STRIP;
 }
 
-/* Advances the scan until it has found a strip's worth of positions, or at the latest
- * to the first strip that brings them to `room`. A lane, and its mask, must have a strip to read
- * even if n is less. Returns the number of positions. */
+/* Advances the scan, writes the admitted positions to `found`, and returns their number. It returns
+ * once it has a strip's worth, so that the caller can tighten the threshold, and at the latest
+ * after the strip that brings them to `room`. A lane, and its mask, must have a strip to read even
+ * if n is less. */
 V_KERNEL size_t filter_lane(const struct order *o, struct lane_scan *scan, uint32_t *found,
                             size_t room) {
     const struct predicate predicate = make_predicate(o, scan->threshold);
@@ -185,6 +198,9 @@ V_KERNEL size_t filter_lane(const struct order *o, struct lane_scan *scan, uint3
             count += list_strips(scan, halves, strips, start, predicate.admits, wanted,
                                  found + count, room - count);
         }
+        /* Marks beyond the point where the room runs out are wasted, so a scan starts with few
+         * strips at once. Marking more at once costs less for each, so their number then grows
+         * quickly. */
         if (end - begin >= STRIP) scan->strips = min_size(8 * scan->strips, MOST_STRIPS);
     }
     return count;

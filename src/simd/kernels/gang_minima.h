@@ -1,16 +1,24 @@
-/* The minimum of each block of a gang of contiguous lanes, as a row for each block.
+/* The start of the first round of kernels/tournament.h. It finds the minimum of each block of a
+ * gang of contiguous lanes, and writes a row of them for each block.
  *
- * Floats of one sign are in the order of their bits, which takes less than half the work of their
- * keys. So a gang first bets that its best have the sign that the last gang's had, and keeps
- * *bets* in place of keys: the bits, flipped as the keys of that sign are, but with no offset. Of
- * an 8-byte element only the upper half counts. kernels/tournament.h checks the outcome. */
+ * Each lane is read along its length with whole vectors, so a block leaves a vector of minima for
+ * each lane. extreme_of_each() then reduces all of those together to one row.
+ *
+ * The minima are loose keys, or else *flipped bits*, which take less than half the work. Those are
+ * a float's bits with the flip of one chosen sign, whichever sign it has, and with no offset. Of a
+ * double only the upper half counts, and the lower half is written as zero. bet_on_sign() in
+ * kernels/argmin.h shows how flipped bits rank the floats, and win_by_sign() in
+ * kernels/tournament.h checks whether they were good enough for a gang. */
 #ifndef CTOPK_KERNELS_GANG_MINIMA_H
 #define CTOPK_KERNELS_GANG_MINIMA_H
 
 #include "argmin.h"
 #include "slots.h"
 
-/* Slot i gets the extreme of vs[i], which are spoilt. It compares `by` bytes at a time. */
+/* Returns a vector whose slot i is the extreme of all the slots of vs[i], and overwrites `vs`. It
+ * is a transpose that reduces as it goes: each level combines the vectors in pairs, so 8 vectors
+ * take 4 + 2 + 1 steps, where reducing each by itself would take 3 apiece. It moves w-byte slots,
+ * but compares `by` bytes at a time. */
 V_INLINE vec_t extreme_of_each(size_t w, size_t by, enum extreme extreme, vec_t *vs) {
     UNROLL for (size_t level = 1; level < bit_length(ISA_SLOTS(w)); level++) {
         const size_t pairs = ISA_SLOTS(w) >> level;
@@ -23,8 +31,9 @@ V_INLINE vec_t extreme_of_each(size_t w, size_t by, enum extreme extreme, vec_t 
     return vs[0];
 }
 
-/* Goes by the keys of `o`, or if that is NULL by an extreme of the bits, in 4-byte slots. Unless
- * `highest` is NULL, it follows the greatest unsigned ones. */
+/* Folds the vector at byte `at` of each lane into that lane's entry of `kept`, or starts the entry
+ * if `fresh`. It compares the keys of `o`, or if that is NULL the bits, in 4-byte slots. Unless
+ * `highest` is NULL, its two vectors are raised to the greatest unsigned bits. */
 V_INLINE void fold_step(size_t w, bool is_float, const struct v_order *o, enum extreme extreme,
                         const char *const *lanes, size_t at, bool fresh, vec_t *kept,
                         vec_t *highest) {
@@ -37,8 +46,9 @@ V_INLINE void fold_step(size_t w, bool is_float, const struct v_order *o, enum e
     }
 }
 
-/* Writes a row for each of b->count blocks. A last one that is not whole starts up to a vector
- * early. It prefetches half of a later gang, and leaves the rest to its caller. */
+/* Writes a row of minima for each of b.count blocks. A last block that is not whole, which only k =
+ * 1 has, starts up to a vector early so as to end with the lane. Meanwhile it prefetches the first
+ * half of a later gang. */
 V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum extreme extreme,
                           const struct lanes *in, const char *x, struct blocks b, vec_t *highest) {
     const size_t slots = ISA_SLOTS(w), step = slots * w, pitch = ISA_SLOTS(4) * w;
@@ -66,8 +76,8 @@ V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum
     }
 }
 
-/* The other half, which goes a share at a time, so that the memory works through the second round.
- */
+/* The other half of that later gang. The second round prefetches it a share at a time, so that the
+ * memory is busy during both rounds. */
 V_INLINE struct rest rest_of_gang(size_t w, const struct lanes *in, const char *x) {
     const ptrdiff_t half = (ptrdiff_t)(ISA_SLOTS(4) / 2 * (size_t)in->across);
     const struct rest rest = {start_trickle(x, in->ahead + half, in->across, in->n * w), 0};
@@ -80,7 +90,7 @@ V_INLINE void fold_keys_as(size_t w, bool is_float, const struct order *o, const
     fold_blocks(w, is_float, &vo, LEAST, in, x, *b, NULL);
 }
 
-/* Writes loose keys, for the gang that starts at x. */
+/* Writes the minima as loose keys, for the gang that starts at x. */
 V_APART void fold_keys(const struct order *o, const struct lanes *in, const char *x,
                        const struct blocks *b) {
     BY_WIDE_FORMAT(o, fold_keys_as, in, x, b);
@@ -97,13 +107,14 @@ V_INLINE bool fold_by_sign_as(size_t w, const struct order *o, bool negative,
         fold_blocks(w, true, NULL, LEAST_UNSIGNED, in, x, *b, highest);
     else
         fold_blocks(w, true, NULL, GREATEST, in, x, *b, highest);
-    /* An upper half cannot tell an infinity from a NaN. */
+    /* With its sign bit flipped, a negative NaN is above infinity. The upper half of a double
+     * cannot tell the two apart, so w / 8 lowers the limit to count a negative infinity too. */
     const vec_t size = v_xor(v_max_unsigned(4, highest[0], highest[1]), v_set(w, int_min(w)));
     return o->offset < 0 || !v_any(v_less(w, v_set(w, infinity_bits(w, o) - w / 8), size));
 }
 
-/* Writes bets. Returns false if a NaN may come first and not show in them, as a negative one does.
- */
+/* Writes the minima as the flipped bits of the given sign. Returns false if NaN comes first and the
+ * gang may have a negative one, which would not show in the minima. */
 V_APART bool fold_by_sign(const struct order *o, bool negative, const struct lanes *in,
                           const char *x, const struct blocks *b) {
     return BY_KEY_WIDTH(o->width, fold_by_sign_as, o, negative, in, x, b);

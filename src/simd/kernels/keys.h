@@ -1,9 +1,10 @@
-/* The mapping of core/order.h on vectors. */
+/* The mapping from elements to keys, on vectors. core/order.h explains it. */
 #ifndef CTOPK_KERNELS_KEYS_H
 #define CTOPK_KERNELS_KEYS_H
 
 #include "names.h"
 
+/* The constants of an order, each in every slot. */
 struct v_order {
     vec_t flip, flip_negative, offset, floor, ceiling;
 };
@@ -14,7 +15,7 @@ V_INLINE struct v_order spread_order(size_t w, const struct order *o) {
     return v;
 }
 
-/* Of the integers, only times (8 bytes) have an offset and only bools (1 byte) a clamp. */
+/* loose_key() for a vector. Of the integers, only times, which have 8 bytes, have an offset. */
 V_INLINE vec_t loose_keys_of(size_t w, bool is_float, const struct v_order *o, vec_t x) {
     x = v_xor(x, is_float ? v_by_sign(w, x, o->flip_negative, o->flip) : o->flip);
     return is_float || w == 8 ? v_add(w, x, o->offset) : x;
@@ -28,7 +29,9 @@ V_INLINE vec_t hidden_slots(size_t w, const uint8_t *mask) {
     return v_equal(w, v_load_bytes(w, mask), v_set(w, 0));
 }
 
-/* As loose_keys(), but the greatest where the mask's byte is zero. */
+/* As loose_keys(), but a hidden element gets the greatest key. With its sign bit flipped, the mask
+ * of hidden slots is the greatest integer in those and the least in the others, so a maximum does
+ * the work of a select, at any width. */
 V_INLINE vec_t masked_keys(size_t w, bool is_float, const struct v_order *o, const char *from,
                            const uint8_t *mask) {
     const vec_t hidden = hidden_slots(w, mask);
@@ -43,6 +46,8 @@ V_INLINE uint32_t hidden_bits(const uint8_t *mask) {
     return v_bits32(1, is_zero);
 }
 
+/* merge_key() for a vector. Of the integers, only bools, which have 1 byte, need the clamp. A true
+ * comparison is -1, so adding it moves a float's second zero onto the first. */
 V_INLINE vec_t exact_keys(size_t w, bool is_float, const struct v_order *o, vec_t keys) {
     if (is_float || w == 1) keys = v_min(w, v_max(w, keys, o->floor), o->ceiling);
     return is_float ? v_add(w, keys, v_equal(w, keys, o->offset)) : keys;

@@ -1,16 +1,36 @@
-/* Long lanes that lie side by side, read once in memory order.
+/* Tournament selection for long adjacent lanes, which are read once, in memory order.
  *
- * For each block of rows, each slot notes its best key, that one's index, and the runner-up's key.
- * The best k elements lie in the k blocks with the best leaders, and are those leaders unless a
- * runner-up is as good as the last of them. routes/leaders.h reads such a block again. */
+ * The rows are cut into blocks. For each block and lane, this notes the *leader*, which is the best
+ * element, with its index, and the key of the *runner-up*, the second best. The best k elements lie
+ * in the k blocks with the best leaders, as kernels/tournament.h proves. But to read one lane's
+ * block again costs a cache line for each element, so the runners-up are there to show when that is
+ * needed. If all k of them are worse than the k-th leader, the leaders are the result. Otherwise
+ * routes/leaders.h reads again the blocks whose runners-up may have a place.
+ *
+ * For example, with k = 2 and blocks of four keys:
+ *
+ *     block           0         1         2
+ *     keys         7 3 9 8   6 9 8 9   5 1 2 9
+ *     leader          3         6         1
+ *     runner-up       7         8         2
+ *
+ * The best leaders are 1 and 3. Block 0 has nothing more to offer, as 7 is worse than 3. Block 2
+ * has, so it is read again, and the result is 1 and 2.
+ *
+ * The keys are loose, so among equal zeros or NaNs the leader may not be the earliest. That does no
+ * harm: its runner-up then ties with it, which has the block read again. */
 #ifndef CTOPK_KERNELS_LEADERS_H
 #define CTOPK_KERNELS_LEADERS_H
 
 #include "columns.h"
 
-/* Takes FOLDED_ROWS rows, with the last again in place of any that are missing: at worst that is a
- * false runner-up. If a leader is `alone` it has none to show a tie, so its key is a centred one.
- */
+/* Enters FOLDED_ROWS rows into the leaders of every gang, by branch-free insertion into two places.
+ * More rows at once would load and store the leaders less often, but each row is a stream of reads,
+ * and all may fall into one set of the cache.
+ *
+ * If fewer rows are left, the last is repeated. It cannot beat itself, so at worst it becomes a
+ * false runner-up, and costs a needless second reading. For k = 1 a leader is `alone`. It has no
+ * runner-up to show a tie, so its key must be exact, and is a centred one. */
 V_INLINE void fold_rows(size_t w, bool is_float, bool alone, const struct order *o, struct lanes in,
                         size_t first, bool fresh, char *leaders) {
     const size_t slots = ISA_SLOTS(4), pitch = slots * w;
@@ -73,8 +93,9 @@ V_KERNEL void fold_leaders(const struct order *o, const struct lanes *in, size_t
         BY_WIDE_FORMAT(o, fold_leaders_as, false, *in, first, fresh, leaders);
 }
 
-/* Leaves the numbers of one gang's best k blocks in c->words. Their leaders are `pitch` bytes
- * apart. */
+/* Ranks the blocks of one gang by their leaders, which are `pitch` bytes apart, and leaves the
+ * numbers of each lane's best k blocks in c->words. Centred keys are exact, so the earlier block
+ * wins a tie. */
 V_KERNEL void rank_leaders(const struct order *o, const char *leaders, size_t pitch, size_t blocks,
                            size_t k, const struct columns *c) {
     centre_rows(o, leaders + LEADER_KEY * ISA_SLOTS(4) * o->width, pitch, blocks, c->keys);

@@ -1,15 +1,34 @@
-/* Selection by insertion: each slot of a vector follows one lane, and inserts every key into its
- * sorted best k without a branch. The index takes the place of the key's lowest bits,
- * so a place in the standings costs a minimum and a maximum, and no more.
+/* Selection by branch-free insertion of packed words. Each slot follows one lane, as in
+ * kernels/direct.h, which explains the insertion. But here the index takes the place of the key's
+ * lowest bits, so a place in the *standings* costs one minimum and one maximum, and no selects.
  *
- * That is the true order if the bits given up decided nothing. One extra place
- * lets that be checked at the end. Lanes that fail are in doubt, and go to confirm.h. */
+ * Words are in the true order unless the bits that were given up would have decided something. To
+ * check that, the standings have k + 1 places. If the key's bits rise strictly from each place to
+ * the next, the first k are in order, and everything else is worse than the k-th, because it is no
+ * better than the extra place. Otherwise the lane is *in doubt*.
+ *
+ * For example, with 8-bit words, four elements and k = 2:
+ *
+ *     index   key         word
+ *       0     010001 11   010001 00   second place
+ *       1     000100 10   000100 01   first place
+ *       2     010001 01   010001 10   the extra place
+ *       3     100000 00   100000 11
+ *
+ * The second place and the extra one have the same bits of key, so the lane is in doubt, and indeed
+ * index 2 should have been second. routes/insertion.h has such lanes checked by kernels/confirm.h,
+ * or ranked again by an exact kernel.
+ *
+ * Two kinds of key are shifted left to make room, and so give up nothing. Keys of 1 or 2 bytes have
+ * free bits once they are widened. Keys of 4 bytes get them by being clamped to a *window* around
+ * the best, which leaves doubt only about keys that the clamping merged. */
 #ifndef CTOPK_KERNELS_PACKED_H
 #define CTOPK_KERNELS_PACKED_H
 
 #include "keys.h"
 #include "network.h"
 
+/* The words for a vector of elements of one row. Keys that have free bits come as integers. */
 V_INLINE vec_t packed_word(bool is_float, const struct v_order *o, const struct standings *s,
                            const char *at, vec_t index) {
     vec_t word = loose_keys(4, is_float, o, at);
@@ -24,6 +43,7 @@ V_INLINE void pack_vectors(bool is_float, size_t k, size_t count, const struct v
     const size_t slots = ISA_SLOTS(4), pitch = s->lanes * 4;
     const char *x = in->x + min_size(lane, in->length - slots) * 4;
     char *standings = s->keys + lane * 4;
+    /* Up to five places and the extra one. A larger k goes to pack_eights(). */
     vec_t words[2][6], index = v_set(4, (int64_t)first);
     UNROLL for (size_t j = 0; j < count; j++) {
         UNROLL for (size_t i = 0; i <= k; i++) words[j][i] =
@@ -56,7 +76,8 @@ V_INLINE void pack_rows_as(bool is_float, size_t k, const struct order *o, struc
     for (; lane < in.length; lane += slots) pack_vectors(is_float, k, 1, &vo, &s, &in, lane, first);
 }
 
-/* Merges 8 sorted words into 8 places. Those that lose stay in `v`, as a bitonic run. */
+/* A bitonic merge of 8 sorted rows of words with 8 sorted places. The lesser half goes to the
+ * places, in order, and the greater half stays in `v`, as a bitonic run. */
 V_INLINE void merge_eight(vec_t *v, char *places, size_t pitch) {
     vec_t kept[8];
     UNROLL for (size_t i = 0; i < 8; i++) {
@@ -76,7 +97,10 @@ V_INLINE void load_eight(bool is_float, const struct v_order *o, const struct st
     }
 }
 
-/* For more places it is cheaper to sort 8 words at a time, and pass them down the places. */
+/* Insertion takes two steps for each word and place. From six places on, it is cheaper to sort 8
+ * rows of words in registers, and merge them into each 8 places in turn, with the losers going on
+ * to the next. `places` is k rounded up to a multiple of 8. If that is more than k, the extra place
+ * is among them. If not, it is one more row, with the least word that has fallen off the end. */
 V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, struct standings s,
                           struct runs in, size_t first) {
     const size_t slots = ISA_SLOTS(4), last = in.length - slots, pitch = s.lanes * 4;
@@ -133,9 +157,10 @@ V_INLINE void pack_rows_by_k(bool is_float, const struct order *o, struct standi
     }
 }
 
-/* Enters runs of 4-byte elements, one of each lane and at least a vector long, with the indices
- * first, first + 1, ... into k + 1 rows of s->keys. There must be room for k + 8, and `first` must
- * be a multiple of 8. The last vector overlaps the one before, but has standings of its own. */
+/* Enters rows into the standings, which are k + 1 rows of s->keys, with room for k + 8. Each run of
+ * `in` is a row of 4-byte elements, at least a vector long, and they have the indices from `first`
+ * on. That must be a multiple of 8, and zero starts the standings anew. The last vector of a row
+ * overlaps the one before, but has standings of its own. */
 V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const struct runs *in,
                         size_t first) {
     ASSERT((s->k > 1 || !o->is_float) && first % 8 == 0 && in->length >= ISA_SLOTS(4));
@@ -151,10 +176,12 @@ V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const 
         pack_rows_by_k(false, o, *s, *in, first);
 }
 
-/* Writes k rows of indices to s->indices. Lists the first lane of each vector
- * that is in doubt, among the first `real` lanes, and returns their number. Two
- * places are beyond doubt if all keys that the one could stand for are better than
- * all that the next could. */
+/* Writes k rows of indices to s->indices, for `length` lanes. It lists in `doubts` the first lane
+ * of each vector that has a lane in doubt, among the first `real` lanes, and returns their number.
+ *
+ * Two neighbouring places are beyond doubt if the worst key that the first could stand for, `high`,
+ * is better than the best that the second could, `low`. For floats those are made exact, since two
+ * zeros or two NaNs can differ in their top bits and still tie. */
 V_KERNEL size_t unpack_standings(const struct order *o, const struct standings *given,
                                  size_t length, size_t real, uint32_t *doubts) {
     const struct standings s = *given;
@@ -163,7 +190,9 @@ V_KERNEL size_t unpack_standings(const struct order *o, const struct standings *
     const vec_t index_bits = v_set(4, (int64_t)low_bits(s.index_bits)),
                 key_bits = v_xor(index_bits, v_set(4, -1));
     const bool is_float = o->is_float;
-    /* In a window, equal bits are equal keys, but for three that stand for several. */
+    /* In a window, equal bits are true ties, which the indices have put in order. The exceptions
+     * are the three keys that may stand for several: the two ends, and the key into which
+     * merge_key() folds the zeros, which in a window it does for integers too. */
     const struct order *window = s.window ? s.window : o;
     const vec_t ties_are_true = v_set(4, s.window ? -1 : 0);
     const vec_t shared[3] = {v_shift_left(v_set(4, window->floor), s.free_bits),

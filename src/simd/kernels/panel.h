@@ -1,9 +1,17 @@
-/* The filter for adjacent lanes, in memory order, each with a threshold of its own. */
+/* The filter for a panel: adjacent lanes that are read in memory order, each with a threshold of
+ * its own. It marks and then lists, as kernels/filter.h does.
+ *
+ * A strip holds elements of many lanes, and if rows are short, of several rows. So the thresholds
+ * are laid out as the elements are, and repeated. With three lanes they are a b c a b c ..., and a
+ * strip that starts in the second lane loads its 64 thresholds from the first b on. */
 #ifndef CTOPK_KERNELS_PANEL_H
 #define CTOPK_KERNELS_PANEL_H
 
 #include "filter.h"
 
+/* For each strip that admits anything, writes the admitted bits to `masks` and its position to
+ * `starts`, and returns the number of those strips. A run's last strip would start at `done`. It is
+ * moved back to `last` to stay within the run, and `last_bits` drops what is then seen twice. */
 V_INLINE size_t mark_panel_as(size_t w, bool is_float, const struct order *o, struct runs in,
                               const char *thresholds, size_t columns, uint64_t *masks,
                               uint32_t *starts) {
@@ -30,11 +38,10 @@ V_INLINE size_t mark_panel_as(size_t w, bool is_float, const struct order *o, st
     return marked;
 }
 
-/* Filters up to PANEL_STRIPS strips of runs whose elements belong to `columns`
- * lanes in turn. thresholds[i] is that of lane i % columns, for i up to columns +
- * STRIP. Positions count through the runs as if they were adjacent, and so do the
- * bytes of `mask`, which may be NULL. A
- * run must have a strip to read. */
+/* Lists the admitted positions in up to PANEL_STRIPS strips, and returns their number. Element i of
+ * each run belongs to lane i % columns, and thresholds[i] is the threshold of that lane, for i up
+ * to columns + STRIP. Positions count through the runs as if they lay end to end, and so do the
+ * bytes of `mask`, which may be NULL. A run must have a strip to read even if it is shorter. */
 V_KERNEL size_t filter_panel(const struct order *o, const struct runs *in, const char *thresholds,
                              size_t columns, const uint8_t *mask, uint32_t *found) {
     uint64_t masks[PANEL_STRIPS];

@@ -1,4 +1,14 @@
-/* Folds a sample into the minima of subsets, among which a threshold is found. */
+/* Folds a sample of a lane or a panel into the minima of subsets. routes/sample.h takes one of
+ * those as a threshold, which costs far less than selecting among all the sampled elements.
+ *
+ * The sample's runs take turns, and a *round* is one run for each turn. A subset is the elements at
+ * one position of all the runs that have the same turn. With two turns and runs of two keys:
+ *
+ *     round 0    7 3    9 4
+ *     round 1    5 8    1 6
+ *     minima     5 3    1 4
+ *
+ * So folding needs only minima of whole vectors, and nothing crosses slots. */
 #ifndef CTOPK_KERNELS_SAMPLE_MINIMA_H
 #define CTOPK_KERNELS_SAMPLE_MINIMA_H
 
@@ -25,7 +35,8 @@ V_INLINE void fold_minima_as(size_t w, bool is_float, const struct order *o, str
     const ptrdiff_t round_stride = in.stride * (ptrdiff_t)per_round;
     const struct v_order vo = spread_order(w, o);
     for (size_t round = 0; round < rounds; round += 4, fresh = false) {
-        /* Four rounds at a time; at the end, the last one stands in for those missing. */
+        /* Four rounds share each load and store of the minima. At the end, the last round stands in
+         * for any that are missing, which changes no minimum. */
         const size_t more = rounds - round - 1;
         const ptrdiff_t second = round_stride * (ptrdiff_t)min_size(more, 1);
         const ptrdiff_t third = round_stride * (ptrdiff_t)min_size(more, 2);
@@ -42,9 +53,9 @@ V_INLINE void fold_minima_as(size_t w, bool is_float, const struct order *o, str
     }
 }
 
-/* Scatters the runs in turn to `stacks` arrays of in.length loose keys, each of
- * which keeps its elementwise minima, starting anew if `fresh`. A run shorter
- * than a vector is read and written as a whole one, so it must be in scratch. */
+/* Folds run i into array i % per_round of `minima`. Each array has in->length loose keys, and keeps
+ * the minimum at each position, starting anew if `fresh`. A run that is shorter than a vector is
+ * read and written as a whole one, so it must be in scratch. */
 V_KERNEL void fold_minima(const struct order *o, const struct runs *in, size_t per_round,
                           bool fresh, char *minima) {
     BY_FORMAT(o, fold_minima_as, *in, per_round, fresh, minima);

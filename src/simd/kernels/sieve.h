@@ -1,15 +1,27 @@
-/* The filter for lanes that fit in the L1 cache, where a call for each
- * step would cost more than the steps do.
+/* The filter for lanes that fit in the L1 cache, where a call for each step would cost more than
+ * the steps do.
  *
- * One pass copies a lane's loose keys to scratch and folds them into subsets, by
- * index modulo their number. The k-th best subset minimum admits at least k keys
- * and seldom many more. Only the copy is read after that, so nothing can fall short. */
+ * One pass copies a lane's loose keys to scratch, and finds the minima of some subsets: element i
+ * belongs to subset i % subsets. The k best minima are k different elements, so the k-th of them is
+ * a safe threshold. It seldom admits many more than k, since the best elements mostly fall into
+ * different subsets. For example, with four subsets and k = 2:
+ *
+ *     keys      7 3 9 4
+ *               5 8 1 6
+ *               8 9 2 7
+ *     minima    5 3 1 4
+ *
+ * The threshold is 3, and it admits 3, 1 and 2. Only the copy is read after the first pass, so
+ * there are at least k candidates even if another thread changes the input. */
 #ifndef CTOPK_KERNELS_SIEVE_H
 #define CTOPK_KERNELS_SIEVE_H
 
 #include "filter.h"
 #include "introselect.h"
 
+/* Copies the lane's loose keys, and writes each subset's minimum, widened to at least 4 bytes. It
+ * goes down the lane once for each two vectors of subsets, whose minima stay in registers. A tail
+ * of less than two vectors is copied but joins no subset, which can only loosen the threshold. */
 V_INLINE void copy_and_fold(size_t w, bool is_float, const struct v_order *o, const char *x,
                             size_t n, ptrdiff_t ahead, size_t subsets, char *copy, char *minima) {
     const size_t step = ISA_SLOTS(w) * w, row = subsets * w, kw = max_size(w, 4);
@@ -33,7 +45,9 @@ V_INLINE void copy_and_fold(size_t w, bool is_float, const struct v_order *o, co
         v_store(w, copy + end + j * step, loose_keys(w, is_float, o, x + end + j * step));
 }
 
-/* The k-th best of the minima, after folding `count` of them down to `subsets`. */
+/* The k-th best of the minima, or for many of them a value that up to `most` reach. copy_and_fold()
+ * needs two vectors of subsets, which may be more than are wanted, so the `count` minima are first
+ * folded in half until `subsets` are left. */
 V_INLINE int64_t sieve_threshold(size_t kw, char *minima, size_t count, size_t subsets, size_t k,
                                  size_t most) {
     for (; count >= 2 * subsets; count /= 2) {
@@ -68,7 +82,8 @@ V_INLINE void sieve_lanes_as(size_t w, bool is_float, const struct order *o, str
         for (; start < n && count < s.flood; start += STRIP)
             count += list_bits(sieve_bits(w, s.copy, start, n, v_set(w, threshold)),
                                (uint32_t)start, indices + count);
-        /* With k held, keys that only tie with the threshold can no longer win. */
+        /* If the loop above stopped early, at least k are listed. A later key that only ties with
+         * the threshold can then no longer win, so the rest of the lane must be strictly better. */
         const int64_t worst = merge_key(o, kth);
         if (start < n) TRACE(shortcut, SHORTCUT_SIEVE_FLOOD);
         for (; start < n && worst > o->floor; start += STRIP)
@@ -78,6 +93,7 @@ V_INLINE void sieve_lanes_as(size_t w, bool is_float, const struct order *o, str
             store_int(kw, keys + i * kw, load_int(w, s.copy + (size_t)indices[i] * w));
         s.counts[lane] = count;
     }
+    /* Records hold exact keys, and only those of floats and bools differ from the loose ones. */
     const struct v_order wide = spread_order(kw, o);
     for (size_t lane = 0; (is_float || w == 1) && lane < in.count; lane++) {
         char *keys = s.first.keys + lane * s.pitch * kw;
@@ -93,7 +109,8 @@ V_INLINE void sieve_lanes_as(size_t w, bool is_float, const struct order *o, str
     }
 }
 
-/* Makes records of the candidates of each run; there can be as many as it is long. */
+/* Makes records of the candidates of each run, in index order. There are at least k, and there can
+ * be as many as the run is long. */
 V_KERNEL void sieve_lanes(const struct order *o, const struct runs *in, const struct sieve *s) {
     BY_FORMAT(o, sieve_lanes_as, *in, *s);
 }

@@ -1,8 +1,20 @@
-/* Reads lanes into slots, as rows of centred keys.
+/* Reads a gang of lanes into slots, as rows of centred keys. core/slots.h explains those rows.
  *
- * A centred key is exact, like those of core/order.h, but a float's is its magnitude with a sign.
- * So the key of a round number, a zero, an infinity or a NaN ends in zero bits, which
- * kernels/columns.h can give up without loss. It also takes two steps fewer to make. */
+ * A *centred* key is exact, like those of core/order.h: equal elements have equal keys. For an
+ * integer the two are the same. For a float it is the bits of the magnitude, negated if the element
+ * has the better sign, and all NaNs get one value beyond the infinities. For float32 with the
+ * smallest first:
+ *
+ *     element   bits       exact key   centred key
+ *     -1.5      bfc00000   bfc00000    c0400000
+ *     -0.0      80000000   ff800000    00000000
+ *     +0.0      00000000   ff800000    00000000
+ *     +1.5      3fc00000   3f400001    3fc00000
+ *     NaN       any        7f000002    7fc00000
+ *
+ * So the centred key of a round number, a zero, an infinity or a NaN always ends in zero bits,
+ * which kernels/columns.h can give up without loss. It also takes two steps fewer to make. It must
+ * never be compared with a threshold or with a key of another kind. */
 #ifndef CTOPK_KERNELS_SLOTS_H
 #define CTOPK_KERNELS_SLOTS_H
 
@@ -13,7 +25,7 @@
 
 struct v_centre {
     vec_t flip, offset;  /* for a float, the flip is of its sign alone */
-    vec_t infinity, nan; /* the magnitude of the one, and the key of the other */
+    vec_t infinity, nan; /* the magnitude of an infinity, and the centred key of a NaN */
 };
 
 V_INLINE struct v_centre spread_centre(size_t w, const struct order *o) {
@@ -52,13 +64,15 @@ V_INLINE void centre_rows_as(size_t w, bool is_float, const struct order *o, con
     }
 }
 
-/* From rows of loose keys, `pitch` bytes apart, to rows of centred ones. Rows that lie apart are
- * leaders, and it prefetches those of a later gang. */
+/* Converts `count` rows of loose keys, `pitch` bytes apart, to consecutive rows of centred keys.
+ * Rows with gaps between them are those of kernels/leaders.h, so it then prefetches the leaders of
+ * the gang after the next. */
 V_KERNEL void centre_rows(const struct order *o, const char *loose, size_t pitch, size_t count,
                           char *keys) {
     BY_WIDE_FORMAT(o, centre_rows_as, loose, pitch, count, keys);
 }
 
+/* Are the lanes contiguous, and long enough to be transposed by turn_rows()? */
 V_INLINE bool turns_lanes(size_t w, const struct lanes *in) {
     return in->along == (ptrdiff_t)w && in->n >= TURNED_ROWS;
 }
@@ -69,7 +83,8 @@ V_INLINE void point_at_lanes(size_t w, const char *x, ptrdiff_t across, const ch
     UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) lanes[i] = x + (ptrdiff_t)i * across;
 }
 
-/* TURNED_ROWS elements of each of a vector's worth of contiguous lanes, from `row` on. */
+/* Reads TURNED_ROWS elements, from index `row` on, of each of a vector's worth of contiguous lanes,
+ * and transposes them into that many rows. */
 V_INLINE void turn_rows(size_t w, const char *const *lanes, size_t row, vec_t *rows) {
     UNROLL for (size_t i = 0; i < TURNED_ROWS; i += 16 / w)
         v_load_columns(w, lanes, (row + i) * w, rows + i);
@@ -105,7 +120,8 @@ V_INLINE void load_gang_as(size_t w, bool is_float, const struct order *o, struc
     }
 }
 
-/* Writes a row of keys for each element of the gang of lanes that starts at x. */
+/* Writes n rows of centred keys for the gang of lanes that starts at x. The lanes may have any
+ * layout: contiguous ones are transposed, adjacent ones loaded, and others gathered. */
 V_APART void load_gang(const struct order *o, const struct lanes *in, const char *x, char *keys) {
     BY_WIDE_FORMAT(o, load_gang_as, *in, x, keys);
 }

@@ -1,9 +1,32 @@
-/* Ranks contiguous lanes a gang at a time, in two rounds.
+/* Tournament selection in two rounds, for contiguous lanes, a gang at a time.
  *
- * The best k elements of a lane lie in the k blocks whose minima are the best, or after the last
- * whole block, and are no worse than the k-th of those minima. So the first round finds that
- * threshold for all lanes of the gang at once, and the second ranks what passes it in those k
- * blocks, which is seldom many more than k. Nothing is guessed, so nothing has to be done again. */
+ * Each lane is cut into blocks, and a tail that is shorter than a block. The first round finds each
+ * block's minimum, and chooses the k blocks with the best minima, the earlier block winning a tie.
+ * The k-th of those minima is the lane's threshold. The second round lists the *finalists*, the
+ * elements of those blocks and of the tail that are within the threshold. They are seldom many more
+ * than k, and kernels/columns.h ranks them.
+ *
+ * No element of the best k is missed, even with ties. Rank the elements by key and then by index,
+ * and call the first of each block in that ranking its leader.
+ *
+ * 1. Blocks are ranges of indices, so to rank them by minimum and then by position is to rank their
+ *    leaders. The chosen blocks are therefore those with the k first leaders.
+ * 2. An element of any other block is its leader or comes after it, and that leader comes after
+ *    those k. So k elements come before it.
+ * 3. Those k leaders are within the threshold, so they also come before any element that is not.
+ *
+ * For example, with k = 2 and blocks of four keys:
+ *
+ *     block           0         1         2       tail
+ *     keys         9 4 7 8   6 2 9 3   4 8 5 9    7 1
+ *     minimum         4         2         4
+ *     finalists      4         2   3                1
+ *
+ * The threshold is 4, and block 0 wins its tie with block 2. The best two finalists are 1 and 2.
+ *
+ * The threshold is thus safe, and the second round never has to be repeated. The first may be, if
+ * it bets on the sign of floats and loses. For k = 1 the blocks cover the tail too, and the second
+ * round is a search of the one winning block. */
 #ifndef CTOPK_KERNELS_TOURNAMENT_H
 #define CTOPK_KERNELS_TOURNAMENT_H
 
@@ -12,20 +35,22 @@
 
 /* The outcome of a gang's first round, with an entry for each lane. */
 struct winners {
-    char least[ISA_SLOTS(4) * 8], kth[ISA_SLOTS(4) * 8]; /* of the minima */
-    char thresholds[ISA_SLOTS(4) * 8];
-    bool by_bits;
-    uint64_t beaten[ISA_SLOTS(4)]; /* all blocks but the best, if k is above REGISTER_ROWS */
-    uint64_t blocks[ISA_SLOTS(4)]; /* k bits are set; for k = 1, it is the number of the block */
+    char least[ISA_SLOTS(4) * 8], kth[ISA_SLOTS(4) * 8]; /* the best and the k-th best minimum */
+    char thresholds[ISA_SLOTS(4) * 8]; /* for loose keys, once the round is over */
+    bool by_bits;                      /* a bet was won, so the minima are flipped bits */
+    uint64_t beaten[ISA_SLOTS(4)]; /* blocks whose minima are above `least`, if k > REGISTER_ROWS */
+    uint64_t blocks[ISA_SLOTS(4)]; /* a bit for each chosen block; for k = 1, that block's number */
 };
 
-/* Fills in the least and the k-th. The minima are keys of `o`. */
+/* Fills in won->least and won->kth, from minima that are loose keys of `o`. A k of up to
+ * REGISTER_ROWS is selected in registers. A larger one takes the network, which sorts 4-byte minima
+ * as they are, since only their values are wanted. 8-byte minima have to become words. */
 V_INLINE void rank_minima_as(size_t w, const struct order *o, const struct tournament *t,
                              struct winners *won) {
     const size_t slots = ISA_SLOTS(4), step = ISA_SLOTS(w) * w, pitch = slots * w;
     const size_t count = t->blocks.count, k = t->k;
     char *const minima = t->blocks.minima;
-    if (k > REGISTER_ROWS && w == 4) { /* keys that are as narrow as words need no rows' numbers */
+    if (k > REGISTER_ROWS && w == 4) {
         const size_t run = network_run(count, k), rows = quotient(count + run - 1, run) * run;
         uint32_t *const words = t->columns->words;
         for (size_t i = 0; i < count; i++)
@@ -70,8 +95,9 @@ V_INLINE vec_t thresholds_through(size_t w, bool is_float, const struct v_order 
     return v_select(v_equal(w, keys, o->ceiling), v_set(w, int_max(w)), v_sub(w, keys, is_zero));
 }
 
-/* For each lane, a bit for each of `count` blocks whose minimum is above its entry in the row
- * `limits`, or else below it. */
+/* For each lane, sets a bit for each of `count` blocks whose minimum is above the lane's entry in
+ * the row `limits`, or if not `above`, below it. Each slot shifts its own bits in, from the last
+ * block to the first. A 4-byte slot holds only 32, so it takes two halves. */
 V_INLINE void mark_blocks(size_t w, bool above, const char *minima, size_t count,
                           const char *limits, uint64_t *marks) {
     const size_t step = ISA_SLOTS(w) * w, pitch = ISA_SLOTS(4) * w;
@@ -94,8 +120,11 @@ V_INLINE void mark_blocks(size_t w, bool above, const char *minima, size_t count
     }
 }
 
-/* Chooses the blocks whose minima are within won->thresholds. Where those are more than k, it keeps
- * the first of those from `tied` on, or returns false if that is NULL. */
+/* Fills in won->blocks with the k best blocks of each lane. At least k have minima within
+ * won->thresholds, and more do only if some tie with the k-th. The row `tied` has the least key
+ * that counts as such a tie. Blocks below that are all chosen, and the earliest of the tied ones
+ * take the places that are left. If `tied` is NULL, ties cannot be trusted, and it returns false if
+ * any lane has more than k. */
 V_INLINE bool choose_blocks_as(size_t w, const struct tournament *t, const char *tied,
                                struct winners *won) {
     const size_t count = t->blocks.count, pitch = ISA_SLOTS(4) * w;
@@ -105,6 +134,8 @@ V_INLINE bool choose_blocks_as(size_t w, const struct tournament *t, const char 
         vec_t repeats = v_set(w, 0);
         for (size_t at = 0; at < pitch; at += ISA_SLOTS(w) * w) {
             const vec_t threshold = v_load(w, won->thresholds + at);
+            /* A true comparison is -1. So `first` counts the blocks before the first that passes,
+             * and `losers` counts down to the number of others that pass too. */
             vec_t first = v_set(w, 0), none = v_set(w, -1), losers = v_set(w, (int64_t)count - 1);
             for (size_t i = 0; i < count; i++) {
                 const vec_t loses =
@@ -128,6 +159,7 @@ V_INLINE bool choose_blocks_as(size_t w, const struct tournament *t, const char 
     TRACE(shortcut, SHORTCUT_TIED_BLOCKS);
     mark_blocks(w, false, t->blocks.minima, count, tied, better);
     for (size_t i = 0; i < ISA_SLOTS(4); i++) {
+        /* Start with all the tied blocks, and take the earliest out for each free place. */
         uint64_t losers = won->blocks[i] ^ better[i];
         for (size_t places = t->k - count_bits(better[i]); places; places--) losers &= losers - 1;
         won->blocks[i] ^= losers;
@@ -144,9 +176,19 @@ V_APART void rank_minima(const struct order *o, const struct tournament *t, stru
     BY_KEY_WIDTH(o->width, rank_minima_as, o, t, won);
 }
 
-/* The bets of a sign are the keys of its elements, less the offset. Those of the other sign lie
- * beyond zero, in the wrong order. So the bet is won if the k best lie on its side of zero, and
- * there between the infinity and that zero which comes second among the keys. */
+/* The first round by flipped bits. It bets that each lane's k best minima have the sign in t->bet,
+ * and returns whether that was so. For an element of that sign, the flipped bits are its loose key
+ * less the offset. The other sign's lie on their proper side of zero, though in reverse order. So
+ * the round is right if the least and the k-th minimum both lie in this range:
+ *
+ * - For the better sign, from its infinity, ~infinity, to -2. That leaves out its NaNs, which lie
+ *   below, and its zero, -1, which would tie with zeros of the other sign.
+ * - For the worse sign, from its zero, 0, to its infinity. This zero is safe, because an element of
+ *   the better sign, even a zero, would have made the least minimum negative.
+ *
+ * Doubles have only their upper halves. Their range stops short of infinity, which might be a NaN,
+ * and their threshold takes the greatest lower half. Equal upper halves need not be true ties, so
+ * the bet is also lost if more than k blocks pass. */
 V_INLINE bool win_by_sign(size_t w, const struct order *o, const struct lanes *in, const char *x,
                           const struct tournament *t, struct winners *won) {
     const struct order plain = {.width = w};
@@ -163,12 +205,15 @@ V_INLINE bool win_by_sign(size_t w, const struct order *o, const struct lanes *i
         v_store(w, won->thresholds + at, kth);
     }
     if (v_any(lost) || !choose_blocks(w, t, w == 4 ? won->kth : NULL, won)) return false;
+    /* The second round compares loose keys, so the thresholds get the offset. */
     UNROLL for (size_t at = 0; at < ISA_SLOTS(4) * w; at += ISA_SLOTS(w) * w) v_store(
         w, won->thresholds + at, v_add(w, v_load(w, won->thresholds + at), v_set(w, o->offset)));
     TRACE(shortcut, SHORTCUT_GANG_BET);
     return true;
 }
 
+/* The first round: by flipped bits if a bet is placed and won, and otherwise by keys. In that case
+ * the next bet is on the sign of the first lane's k-th minimum. */
 V_INLINE void first_round_as(size_t w, bool is_float, const struct order *o, const struct lanes *in,
                              const char *x, const struct tournament *t, struct winners *won) {
     won->by_bits = true;
@@ -188,8 +233,9 @@ V_INLINE void first_round_as(size_t w, bool is_float, const struct order *o, con
     t->bet->negative = element_of(o, load_int(w, won->kth)) < 0;
 }
 
-/* Appends the elements of the vector at `index` that are within a threshold, and among the
- * `wanted`, to a list of `count`. Returns its new length. */
+/* A compress-store of the vector at `index` of a lane. It appends the elements that are within the
+ * threshold, and whose slots have a bit in `wanted`, to a list of `count`, and likewise their
+ * indices. Returns the new length. It may write a vector beyond that. */
 V_INLINE size_t append_passing(size_t w, const struct v_order *o, vec_t threshold, const char *lane,
                                size_t index, uint32_t wanted, char *elements, uint32_t *indices,
                                size_t count) {
@@ -201,8 +247,10 @@ V_INLINE size_t append_passing(size_t w, const struct v_order *o, vec_t threshol
     return count + v_count(bits);
 }
 
-/* In a trend, nearly all elements of the k blocks would pass. But then the worst of the best block
- * is a closer threshold, if that is made long enough to hold k. */
+/* If a lane rises or falls steadily, nearly all elements of its k blocks pass the threshold. But
+ * the worst of any k elements is a safe threshold too, and in such a lane the best block gives a
+ * much closer one. This takes that block, at `start`, lengthened if need be to hold k, and returns
+ * the closer of the two thresholds. */
 V_INLINE vec_t tighten_threshold(size_t w, bool is_float, const struct v_order *o, vec_t threshold,
                                  const char *lane, size_t n, size_t k, size_t start, size_t block) {
     const size_t slots = ISA_SLOTS(w), length = max_size(block, round_up(k, slots));
@@ -211,12 +259,14 @@ V_INLINE vec_t tighten_threshold(size_t w, bool is_float, const struct v_order *
         worst = v_max(w, worst, loose_keys(w, true, o, lane + at * w));
     if (v_any(v_less(w, threshold, worst))) return threshold;
     TRACE(shortcut, SHORTCUT_TREND);
+    /* The greatest slot is the complement of the least complement. */
     worst = v_xor(spread_least(w, v_xor(worst, v_set(w, -1))), v_set(w, -1));
     return thresholds_through(w, is_float, o, exact_keys(w, is_float, o, worst));
 }
 
-/* Lists each lane's finalists, and writes them as rows of keys. Returns the number of rows. The
- * mapping for floats is right for integers too, and here it costs little more. */
+/* Lists each lane's finalists in index order, so that a row's number can break a tie as the index
+ * would. Then it writes them as rows of keys, and returns the number of rows. It maps all elements
+ * as floats, which is right for integers too, and here costs little more. */
 V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct lanes *in,
                                   const char *first, const struct tournament *given,
                                   const struct winners *won) {
@@ -249,11 +299,14 @@ V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct 
             do count = append_passing(w, &vo, threshold, x, at, all, elements, indices, count);
             while ((at += slots) < end);
             if (count < flood) continue;
-            /* With k listed, later ties cannot win. */
+            /* A flood of ties would make rows for the whole gang. Once k are listed, a later
+             * element that only ties with the threshold cannot win, so the threshold can drop below
+             * it. Waiting for 3k keeps ordinary lanes from coming here. */
             const int64_t worst = merge_key(o, v_first(w, threshold));
             threshold = v_set(w, worst - (worst > o->floor));
             flood = SIZE_MAX;
         }
+        /* The tail. Its last vector is moved back, without the slots that were seen already. */
         for (size_t next = t.blocks.count * t.blocks.length; next < n; next += slots) {
             const size_t at = min_size(next, n - slots);
             count = append_passing(w, &vo, threshold, x, at, all << (next - at) & all, elements,
@@ -261,8 +314,9 @@ V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct 
         }
         rows = max_size(rows, counts[lane] = count);
     }
-    /* Shorter lists are filled up with an element that loses its ties. It takes a place only if
-     * another thread has changed the input. */
+    /* All lists must be equally long. The filler is the element at the threshold, so it is no
+     * better than any finalist, and comes after them all. It can take a place only if another
+     * thread has changed the input, and then its index, 0, is still within the lane. */
     for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
         const vec_t threshold = v_set(w, load_int(w, won->thresholds + lane * w));
         const vec_t filler = elements_of(w, true, &vo, threshold);
@@ -283,7 +337,8 @@ V_APART size_t load_finalists(const struct order *o, const struct lanes *in, con
     return BY_KEY_WIDTH(o->width, load_finalists_as, o, in, x, t, won);
 }
 
-/* Among ARGMIN_LEAST_N elements. It is the last if another thread has overwritten it. */
+/* The position of the first of ARGMIN_LEAST_N elements that has these bits. If another thread has
+ * overwritten it, the answer is the last position. */
 V_INLINE size_t first_equal(size_t w, const char *x, vec_t element) {
     vec_t equal[ARGMIN_LEAST_N];
     UNROLL for (size_t j = 0; j < ARGMIN_LEAST_N / ISA_SLOTS(w); j++) equal[j] =
@@ -291,7 +346,9 @@ V_INLINE size_t first_equal(size_t w, const char *x, vec_t element) {
     return first_bit(v_bits32(w, equal) | 1u << 31);
 }
 
-/* For k = 1 the second round searches the winning block. The gang starts at lane `first`. */
+/* The second round for k = 1, for the gang that starts at lane `first`: it finds the first element
+ * of each winning block that is within the threshold. If only one bit pattern can be, it looks for
+ * that pattern, which needs no keys. */
 V_INLINE void search_winners_as(size_t w, bool is_float, const struct order *o, struct lanes in,
                                 size_t first, const struct winners *won, struct outputs out) {
     const struct v_order vo = spread_order(w, o);
@@ -304,7 +361,7 @@ V_INLINE void search_winners_as(size_t w, bool is_float, const struct order *o, 
             min_size((size_t)won->blocks[lane] * ARGMIN_LEAST_N, in.n - ARGMIN_LEAST_N);
         vec_t threshold = v_set(w, load_int(w, won->thresholds + lane * w));
         prefetch_rest(&rest, in.n * w / 2);
-        if (is_float && w == 8) { /* a bet has left the lower half open */
+        if (is_float && w == 8) { /* after a bet, only the minimum's upper half is known */
             threshold = least_key(w, true, &vo, chunk.x + start * w, NULL, false, ARGMIN_LEAST_N);
             threshold = thresholds_through(w, true, &vo, spread_least(w, threshold));
         }
@@ -326,7 +383,8 @@ V_APART void search_winners(const struct order *o, const struct lanes *in, size_
     BY_WIDE_FORMAT(o, search_winners_as, *in, first, won, *out);
 }
 
-/* From the rows that won the second round to their indices, and if `dense` their values. */
+/* The second round leaves positions in the lists of finalists. This looks up their indices, and
+ * writes those to the ranking, or if `dense` writes indices and values to the outputs. */
 V_INLINE void write_finalists(size_t w, bool dense, const struct tournament *t,
                               const struct outputs *out, size_t first) {
     const size_t slots = ISA_SLOTS(4), k = t->k, pitch = t->pitch;
@@ -349,9 +407,10 @@ V_INLINE void write_finalists(size_t w, bool dense, const struct tournament *t,
     }
 }
 
-/* Finds the best k of each lane. A ranking goes lane after lane, and outputs must be dense. There
- * are from k to MOST_BLOCKS blocks, each a whole number of vectors; but for k = 1, as many of
- * ARGMIN_LEAST_N as cover the lane. */
+/* Finds the best k of each lane. A ranking is written lane after lane, and outputs must be dense.
+ * There must be from k to MOST_BLOCKS blocks, each a whole number of vectors. For k = 1 the blocks
+ * are instead ARGMIN_LEAST_N long, and as many as cover the lane. The last gang overlaps the one
+ * before. */
 V_KERNEL void hold_tournament(const struct order *o, const struct lanes *in,
                               const struct tournament *t, const struct outputs *out) {
     const size_t slots = ISA_SLOTS(4), k = t->k;

@@ -21,8 +21,9 @@ V_INLINE void transpose_keys_as(size_t w, const char *from, size_t from_pitch, s
     }
 }
 
-/* Transposes a block of keys within scratch; pitches count keys. Both sizes are
- * rounded up to the vector for reading, and `rows` is for writing. */
+/* Transposes `rows` by `columns` keys within scratch. The pitches count keys. It reads as if both
+ * sizes were rounded up to whole vectors, and writes as if `rows` were, so both buffers need that
+ * much room. */
 V_KERNEL void transpose_keys(size_t w, const char *from, size_t from_pitch, size_t rows,
                              size_t columns, char *to, size_t to_pitch) {
     BY_KEY_WIDTH(w, transpose_keys_as, from, from_pitch, rows, columns, to, to_pitch);
