@@ -1,5 +1,6 @@
-/* Heap select: a binary heap of the best k records, with the worst at its root.
- * If the call is cancelled, the records are left whole but in no order. */
+/* Heap select and heapsort, on a binary heap of the best k records with the worst at its root. A
+ * heap does not keep records in index order, so ties are broken by comparing indices. If the call
+ * is cancelled, the records are left whole but in no order. */
 #ifndef CTOPK_CORE_HEAP_H
 #define CTOPK_CORE_HEAP_H
 
@@ -7,20 +8,22 @@
 #include "records.h"
 #include "widths.h"
 
-/* A heap of more records than this asks whether to stop, once in so many sifts. */
+/* A heap of more records than this asks whether to stop, once in so many sifts. That is seldom
+ * enough for the question to cost little, and often enough for a prompt stop. */
 enum { HEAP_POLL = 4096 };
 
 FORCE_INLINE bool heap_stops(const struct watch *watch, size_t size) {
     return size > HEAP_POLL && is_called_off(watch);
 }
 
+/* Does record i rank after the one with this key and index? */
 FORCE_INLINE bool is_worse(size_t w, const struct records *r, size_t i, int64_t key,
                            uint32_t index) {
     int64_t other = load_int(w, r->keys + i * w);
     return (other > key) | ((other == key) & (r->indices[i] > index));
 }
 
-/* Sinks a record from position `hole` of a heap whose root is its worst. */
+/* Puts a record into the heap at `hole`, or further down if a child there is worse than it. */
 FORCE_INLINE void sift_down(size_t w, const struct records *r, size_t size, size_t hole,
                             int64_t key, uint32_t index) {
     for (size_t child = 2 * hole + 1; child < size; hole = child, child = 2 * hole + 1) {
@@ -32,12 +35,14 @@ FORCE_INLINE void sift_down(size_t w, const struct records *r, size_t size, size
     put_record(w, r, hole, key, index);
 }
 
-/* Sinks records [begin, end) of k, last first. Those from `end` on have been sunk. */
+/* A part of Floyd's bottom-up construction of a heap of k. It sifts down records [begin, end), last
+ * first. Those from `end` on must already be the roots of heaps. */
 FORCE_INLINE void heapify(size_t w, struct records r, size_t k, size_t begin, size_t end) {
     for (size_t i = end; i-- > begin;)
         sift_down(w, &r, k, i, load_int(w, r.keys + i * w), r.indices[i]);
 }
 
+/* Each of records [begin, end) that beats the root of the heap of k takes its place. */
 FORCE_INLINE void challenge_heap(size_t w, struct records r, size_t k, size_t begin, size_t end) {
     for (size_t i = begin; i < end; i++) {
         int64_t key = load_int(w, r.keys + i * w);
@@ -56,8 +61,8 @@ FORCE_INLINE int64_t heap_select_as(size_t w, struct records r, size_t k, bool i
     return load_int(w, r.keys);
 }
 
-/* Keeps the best k records as a heap; the first k may already
- * be one. Returns the worst key kept. */
+/* Keeps the best k records as a heap, and returns the worst key kept. `is_heap` says that the first
+ * k already form one. */
 static int64_t heap_select(size_t w, struct records *r, size_t k, bool is_heap,
                            const struct watch *watch) {
     ASSERT(0 < k && k <= r->count);
@@ -76,7 +81,7 @@ FORCE_INLINE void heap_sort_as(size_t w, struct records r, const struct watch *w
         }
 }
 
-/* Puts the indices of a heap in order, best first. */
+/* Puts the indices of a heap in order, best first. It spoils the keys. */
 static void heap_sort(size_t w, const struct records *r, const struct watch *watch) {
     BY_KEY_WIDTH(w, heap_sort_as, *r, watch);
 }

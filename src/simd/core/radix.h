@@ -1,36 +1,47 @@
-/* The scale on which one step of the sort measures its keys.
+/* The radix: how one step of the sort turns keys into bins and words.
  *
- * A key's mark is its distance from the least key, in 32 bits or fewer. The top bits of a mark
- * choose a bin, and the next go into a word for the network, so the keys should cover the scale
- * evenly. Floats of both signs do not: nine tenths of their range lie between -0.01 and 0.01. Nor
- * do integers with an outlier. So gaps are squeezed, up to two, as NaNs or zeros add another:
+ * A key's *distance* is how far it lies above the least key, cut to its top 32 bits if the keys
+ * span more. Its *normalized key* is that distance with the gaps squeezed, as below. The top bits
+ * of a normalized key are the number of its bin, which is the digit of an MSD radix sort. The bits
+ * after them go into a word for the network (kernels/words.h).
  *
- *     distance   0 ... 400 [ 401 ........ 16400 ] 16401 ... 17000     the gap is 400 to 16400
- *     mark       0 ... 400 [ 400 ... 650 ]          651 ...  1250     its squeeze is 6
+ * Both work best if the keys cover their range evenly. Floats of both signs do not: for float32 of
+ * about unit size, nine tenths of the keys in the range stand for numbers between -0.01 and 0.01.
+ * Nor do integers with an outlier. So a long *gap*, in which a sample found no key, is squeezed:
+ * distances within it lose their low bits. There may be two, as NaNs or zeros add another.
  *
- * A greater key never has a lesser mark, but different keys may have the same. */
+ *     distance     0 ... 400 [ 401 ........ 16400 ] 16401 ... 17000    the gap is 400 to 16400
+ *     normalized   0 ... 400 [ 400 ... 650 ]          651 ...  1250    its squeeze is 6 bits
+ *
+ * If at most 64 bins are wanted, `shift` is then 5 and there are 40. The distance 16500 is
+ * normalized to 750 = 23 * 32 + 14, so it falls in bin 23, and its word begins with the 5 bits of
+ * 14.
+ *
+ * A greater key never has a lesser normalized key, even in a gap, so a wrong guess at a gap costs
+ * only time. But different keys may have the same one, unless the radix is *exact*. */
 #ifndef CTOPK_CORE_RADIX_H
 #define CTOPK_CORE_RADIX_H
 
 #include "records.h"
 
+/* The most bins. Their counts take 16 KiB, and so can stay in the L1 cache. */
 enum { RADIX_BINS = 4096 };
 
 struct gap {
     uint32_t low, high; /* the distances of the keys to either side */
-    unsigned squeeze;
+    unsigned squeeze;   /* the low bits that distances in the gap lose; 0 if there is no gap */
 };
 
 struct radix {
-    int64_t low;
-    unsigned down;      /* the low bits of a distance that do not fit */
+    int64_t low;        /* the least key */
+    unsigned down;      /* the low bits that are dropped for a distance to fit 32 bits */
     struct gap gaps[2]; /* the first is the longer */
-    uint32_t top;       /* the greatest mark */
-    unsigned shift;     /* the bits of a mark below its bin's number */
+    uint32_t top;       /* the greatest normalized key */
+    unsigned shift;     /* the bits of a normalized key below its bin's number */
     size_t bins;
 };
 
-/* A scale with no gap, and one bin. */
+/* A radix with no gap and one bin. */
 FORCE_INLINE struct radix straight_radix(struct key_range range) {
     const unsigned bits = bit_length(key_span(range)), down = bits > 32 ? bits - 32 : 0;
     const struct radix radix = {.low = range.low,
@@ -50,8 +61,10 @@ FORCE_INLINE unsigned shift_below(uint32_t span, size_t limit) {
 
 FORCE_INLINE uint32_t gap_length(struct gap gap) { return gap.high - gap.low; }
 
-/* A gap is only a sample's guess, so it keeps a quarter to a half as much of the scale as the rest.
- */
+/* Squeezes each of two gaps that is longer than the `rest` of the range, outside both. A gap is
+ * only a sample's guess, and may hold keys after all. So it is left a quarter to a half as long as
+ * the rest, and is never squeezed below a length of 128. Such keys then still spread over several
+ * bins, and stable_sort() relies on that to limit its depth. */
 FORCE_INLINE void squeeze_gaps(struct radix *radix, struct gap a, struct gap b) {
     const bool ordered = gap_length(a) >= gap_length(b);
     const struct gap gaps[2] = {ordered ? a : b, ordered ? b : a};
@@ -76,13 +89,14 @@ FORCE_INLINE uint32_t normalize(const struct radix *radix, uint32_t distance) {
     return normalized;
 }
 
-/* Cuts the scale into more than half of `most` bins, or one for each mark. */
+/* Cuts the normalized keys into at most `most` bins. There are more than half that many, or else
+ * there is one for each normalized key. */
 FORCE_INLINE void choose_bins(struct radix *radix, size_t most) {
     radix->shift = shift_below(radix->top, most);
     radix->bins = (size_t)(radix->top >> radix->shift) + 1;
 }
 
-/* Do a key's bin and the next `bits` bits of its mark tell it from all others? */
+/* Do a key's bin and the next `bits` bits of its normalized key tell it from all other keys? */
 FORCE_INLINE bool is_exact(const struct radix *radix, unsigned bits) {
     return !radix->down && !radix->gaps[0].squeeze && radix->shift <= bits;
 }
@@ -102,7 +116,9 @@ FORCE_INLINE bool finishes_sort(const struct radix *radix) {
     return radix->bins > 1 && is_exact(radix, 0);
 }
 
-/* Do the counts leap from bin to bin? Then the keys are ties or clusters, not a smooth spread. */
+/* Do the counts leap up and down from bin to bin? Then the keys are ties or clusters, and many of
+ * their words would be undecided. Over one smooth hump the rises add up to just the fullest bin,
+ * while over isolated spikes they add up to the total. The line is drawn at a quarter of it. */
 static bool are_lumpy(const uint32_t *counts, size_t bins, size_t total) {
     uint64_t rises = 0;
     for (size_t i = 1; i < bins; i++)
@@ -110,12 +126,14 @@ static bool are_lumpy(const uint32_t *counts, size_t bins, size_t total) {
     return rises > total / 4;
 }
 
+/* How unevenly the records fall into the bins. */
 struct crowding {
     size_t fullest; /* the greatest count */
     size_t records; /* in all the bins that have more than `most` */
 };
 
-/* Turns counts into the place where each bin begins. */
+/* Turns counts into the place where each bin begins, by an exclusive prefix sum. A bin is crowded
+ * if it has more than `most` records. */
 static struct crowding prefix_sum(uint32_t *counts, size_t bins, uint32_t most) {
     uint32_t place = 0, greatest = 0, crowded = 0;
     for (size_t i = 0; i < bins; i++) {

@@ -4,14 +4,16 @@
 
 #include "base.h"
 
-/* Candidates for one lane: keys and their 32-bit indices, in parallel arrays.
- * They stay in index order unless they form a heap, so a stable method needs to
- * compare keys only. Kernels may use RECORD_SLACK entries past the last. */
+/* Candidates for one lane: keys and their 32-bit indices, in parallel arrays. They stay in index
+ * order unless they form a heap, so a stable method needs to compare keys only. */
 struct records {
     char *keys;
     uint32_t *indices;
     size_t count;
 };
+/* Kernels may read and write this many entries past the last record, so that their loops can go by
+ * whole vectors or strips and need no scalar tail. It must cover a strip and two of the widest
+ * vectors, which core/table.h asserts. */
 enum { RECORD_SLACK = 128 };
 
 NO_INLINE void fill_with_positions(uint32_t *indices, size_t count) {
@@ -35,11 +37,13 @@ FORCE_INLINE void put_record(size_t w, const struct records *r, size_t i, int64_
     r->indices[i] = index;
 }
 
-/* A systematic sample: copies the middle one of each `step` keys or elements, `count` in all. */
+/* A systematic sample: cuts keys or elements into `count` runs of `step`, and copies the middle one
+ * of each. */
 FORCE_INLINE void pick_evenly(size_t w, const char *from, size_t step, size_t count, char *to) {
     for (size_t i = 0; i < count; i++) memcpy(to + i * w, from + (step * i + step / 2) * w, w);
 }
 
+/* Both ends are included. */
 struct key_range {
     int64_t low, high;
 };

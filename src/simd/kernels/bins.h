@@ -1,11 +1,16 @@
-/* Measures keys on the scale of core/radix.h, and scatters them into its bins, stably: either whole
- * records, or one word for each. The records may come in pieces, for threads to share. */
+/* Fits a radix (core/radix.h) to some keys, and scatters them into its bins, either as whole
+ * records or as one word for each. These are the passes of a counting sort: count_bins(), then
+ * prefix_sum(), then a scatter, which keeps the order within each bin. Threads can share a pass by
+ * taking a range of the records each.
+ *
+ * Each pass goes by batches. A vector loop works out the bins of a batch, and a scalar loop then
+ * counts or moves its records. */
 #ifndef CTOPK_KERNELS_BINS_H
 #define CTOPK_KERNELS_BINS_H
 
 #include "range.h"
 
-/* How far a vector's worth of keys lie above the least. */
+/* The distances from `low` of as many keys as a vector has 4-byte slots. */
 V_INLINE vec_t distances(size_t w, const char *keys, vec_t low, unsigned down) {
     if (w == 4) return v_sub(4, v_load_once(4, keys), low);
     vec_t parts[2];
@@ -19,8 +24,10 @@ V_INLINE uint32_t least_unsigned(vec_t v) {
     return (uint32_t)v_first(4, v_xor(spread_least(4, v_xor(v, sign)), sign));
 }
 
-/* The gap that a sample leaves round the middle of some distances. Measured from there, and
- * wrapping round, the nearest key above is the least and the nearest below the greatest. */
+/* The gap that a sample leaves round the middle of the distances from `low` to `high`. Any gap that
+ * is more than half of that range contains its middle, so no sort is needed to find it. Once the
+ * middle is subtracted, with wrapping, the nearest distance above it is the least unsigned number,
+ * and the nearest below it is the greatest. */
 V_INLINE struct gap find_gap(const uint32_t *sample, size_t size, uint32_t low, uint32_t high) {
     const uint32_t middle = high - (high - low) / 2;
     struct gap gap = {low, high, 0};
@@ -36,7 +43,8 @@ V_INLINE struct gap find_gap(const uint32_t *sample, size_t size, uint32_t low, 
     return gap;
 }
 
-/* Writes the distances of `size` keys, a vector at a time from all over. */
+/* Writes the distances of `size` keys, taken as whole vectors at even steps through all the
+ * keys. */
 V_INLINE void sample_distances(size_t w, const struct radix *radix, const char *keys, size_t count,
                                size_t size, uint32_t *sample) {
     const size_t step = count / size;
@@ -45,7 +53,8 @@ V_INLINE void sample_distances(size_t w, const struct radix *radix, const char *
                 distances(w, keys + i * step * w, v_set(w, radix->low), radix->down));
 }
 
-/* Would two keys tie one time in eight? */
+/* Are two keys equal at least one time in eight? It compares the two halves of the sample, which
+ * makes size / 2 trials. */
 V_INLINE bool is_full_of_ties(const uint32_t *sample, size_t size) {
     size_t ties = 0;
     for (size_t i = 0; i < size / 2; i += ISA_SLOTS(4))
@@ -54,8 +63,13 @@ V_INLINE bool is_full_of_ties(const uint32_t *sample, size_t size) {
     return ties >= size / 16;
 }
 
-/* The scale for keys that `range` holds, with up to `most` bins. There are more if that makes a
- * counting sort, or if it spares the network a few values that fill a bin each. */
+/* Fits a radix to keys that lie within `range`, with up to `most` bins. It takes more bins in two
+ * cases:
+ *
+ * - The range has no more possible keys than there are records, or than RADIX_BINS, and the sort is
+ *   not short. A bin for each key then makes a counting sort.
+ * - One large network would get keys that are full of ties. With bins, most of the values have one
+ *   to themselves, and such a bin skips the network. */
 V_KERNEL struct radix fit_radix(size_t w, const char *keys, size_t count, struct key_range range,
                                 size_t most) {
     struct radix radix = straight_radix(range);
@@ -63,11 +77,15 @@ V_KERNEL struct radix fit_radix(size_t w, const char *keys, size_t count, struct
         most = RADIX_BINS;
     } else if (count * w > SAMPLED_KEYS * 8 &&
                (most > 1 || !is_exact(&radix, 32 - bit_length(count - 1)))) {
-        /* A gap matters only to bins, or if the words lose bits and are enough to collide. */
+        /* Gaps matter only if there are bins to fill evenly, or if the words lose bits of their
+         * keys. Up to 2 KiB of keys, too few words collide to repay a sample, and a short sort
+         * takes a smaller one. */
         const size_t size = count > SORT_LEAF ? SAMPLED_KEYS : SAMPLED_KEYS / 4;
         uint32_t sample[SAMPLED_KEYS];
         BY_KEY_WIDTH(w, sample_distances, &radix, keys, count, size, sample);
         const struct gap gap = find_gap(sample, size, 0, radix.top);
+        /* Only a gap that is longer than the rest is squeezed, but a second one may make it so.
+         * That is looked for on the longer side of the first. */
         if (gap_length(gap) > radix.top / 4) {
             const bool below = gap.low > radix.top - gap.high;
             squeeze_gaps(&radix, gap,
@@ -96,8 +114,9 @@ V_INLINE vec_t normalize_vector(vec_t distance, struct gap gap, struct gap secon
     return second.squeeze ? v_sub(4, normalized, squeezed_out(distance, second)) : normalized;
 }
 
-/* A word is the top bits of a mark below its bin's, above the position. Its sign bit is flipped
- * for the signed network. */
+/* The shift up drops the bin's number from a normalized key, and the position replaces the low bits
+ * of what remains (see words.h). The network compares signed integers, so a word's sign bit must be
+ * flipped. Counting the positions from INT32_MIN does that in the same exclusive or. */
 V_INLINE void classify_keys_as(size_t w, bool has_bins, bool has_words, const struct radix *radix,
                                const char *keys, size_t first, size_t count, uint32_t *bins,
                                uint32_t *words, uint32_t position_mask) {
@@ -122,7 +141,8 @@ V_INLINE void classify_keys_as(size_t w, bool has_bins, bool has_words, const st
     }
 }
 
-/* For at least KEY_SLOTS keys from `first` on, writes their bins, their words or both. */
+/* For `count` keys from `first` on, at least KEY_SLOTS, writes their bins, their words or both. The
+ * array that is not wanted is NULL. */
 V_KERNEL void classify_keys(size_t w, const struct radix *radix, const char *keys, size_t first,
                             size_t count, uint32_t *bins, uint32_t *words, uint32_t position_mask) {
 #define CLASSIFY(has_bins, has_words)                                                              \
@@ -137,12 +157,12 @@ V_KERNEL void classify_keys(size_t w, const struct radix *radix, const char *key
 #undef CLASSIFY
 }
 
-/* The last batch takes what would be too few to mark. */
+/* The last batch also takes a remainder that would be too short for classify_keys(). */
 V_INLINE size_t next_batch(size_t left) {
     return left < SORT_BATCH + KEY_SLOTS ? left : SORT_BATCH;
 }
 
-/* Counts at least KEY_SLOTS keys. */
+/* Sets `counts` to the number of keys in each bin. There must be at least KEY_SLOTS keys. */
 V_KERNEL void count_bins(size_t w, const struct radix *radix, const char *keys, size_t count,
                          uint32_t *counts) {
     uint32_t bins[SORT_BATCH + KEY_SLOTS];
@@ -155,8 +175,9 @@ V_KERNEL void count_bins(size_t w, const struct radix *radix, const char *keys, 
     }
 }
 
-/* There are too many streams of writes for the hardware to follow, and stores that miss the L1
- * cache wait for one another. So each write asks for what its stream will need next. */
+/* Each bin is a stream of writes. They are too many for the hardware's prefetcher to follow, and
+ * stores that miss the L1 cache wait for one another. So each write prefetches half a line ahead,
+ * which asks for its stream's next line in good time. */
 V_INLINE void append_to_stream(size_t w, char *at, int64_t x) {
     prefetch_near(at, CACHE_LINE / 2);
     store_int(w, at, x);
@@ -180,7 +201,7 @@ V_INLINE void scatter_indices_as(bool positions, const uint32_t *from, size_t fi
         4, (char *)(to + next[bins[i - first]]++), positions ? (uint32_t)i : from[i]);
 }
 
-/* This one waits for memory, so it is not unrolled. */
+/* This loop spends its time waiting for memory, so unrolling it would gain nothing. */
 V_INLINE void scatter_as(size_t w, bool has_indices, bool positions, struct records from,
                          size_t first, const uint32_t *bins, size_t count, uint32_t *next,
                          struct records to) {
@@ -215,8 +236,12 @@ V_KERNEL void scatter_records(size_t w, const struct radix *radix, uint32_t *nex
     }
 }
 
-/* Scatters counted records so that the keys end up in `spare`, unless the bins finish the sort, and
- * the indices where they were. */
+/* Scatters records that choose_sort() has counted. The indices end up in their own array, bin by
+ * bin, and the keys in `spare`, unless the bins finish the sort and the keys are no longer needed.
+ * s->counts is left with the end of each bin.
+ *
+ * Indices cannot be scattered in place, so unless they are positions they are first copied aside:
+ * to s->room if they fit, and otherwise to `spare`. */
 V_KERNEL void split_records(size_t w, const struct sorter *s, const struct radix *radix,
                             struct records from, bool positions, char *spare) {
     const size_t bytes = from.count * sizeof *from.indices;
@@ -226,7 +251,8 @@ V_KERNEL void split_records(size_t w, const struct sorter *s, const struct radix
     from.indices =
         positions ? NULL : (uint32_t *)memcpy(fits ? (void *)s->room : spare, to.indices, bytes);
     if (!positions && !fits && to.keys) {
-        /* The indices are in the keys' way, so they take a pass of their own. */
+        /* The copied indices are where the keys must go, so they take a pass of their own. That
+         * advances each bin's start to the next bin's, and moving them up by one restores them. */
         const struct records indices_only = {NULL, to.indices, 0};
         scatter_records(w, radix, next, from, 0, indices_only);
         memmove(next + 1, next, (radix->bins - 1) * sizeof *next);

@@ -1,4 +1,10 @@
-/* The passes that find ranks in a lane by itself. Elements have 4 or 8 bytes here. */
+/* The passes that find ranks in one lane at a time. A pass reads each element once, counts the keys
+ * below some fences, and keeps those between the edges (see `struct fences` in core/ranks.h). It is
+ * the partition step of Floyd and Rivest's selection, except that the input stays as it is, and
+ * only the keys near a wanted rank are copied. The counts are exact, so they show whether that rank
+ * is among them.
+ *
+ * Elements have 4 or 8 bytes here. Narrower ones are first widened to keys. */
 #ifndef CTOPK_KERNELS_FENCES_H
 #define CTOPK_KERNELS_FENCES_H
 
@@ -15,7 +21,8 @@ V_INLINE void widen_keys_as(size_t w, bool is_float, const struct order *o, stru
     }
 }
 
-/* Writes the loose keys of one run of narrow elements, which fill a vector or lie in scratch. */
+/* Writes the loose keys of one run of 1-byte or 2-byte elements, as 4 bytes each. A run that is
+ * shorter than a vector must lie in scratch, since a whole vector is read. */
 V_KERNEL void widen_keys(const struct order *o, const struct runs *in, char *keys) {
     if (o->width == 1)
         widen_keys_as(1, false, o, *in, keys);
@@ -23,20 +30,27 @@ V_KERNEL void widen_keys(const struct order *o, const struct runs *in, char *key
         widen_keys_as(2, true, o, *in, keys);
 }
 
+/* A vector of keys as the question wants them: exact if it `merges`, and otherwise loose. */
 V_INLINE vec_t asked_keys(size_t w, bool merges, const struct v_order *o, const char *from) {
     const vec_t keys = loose_keys(w, true, o, from);
     return merges ? exact_keys(w, true, o, keys) : keys;
 }
 
+/* A hidden element gets the greatest key, which is below no fence, so it is never counted or
+ * kept. */
 V_INLINE vec_t hide_keys(size_t w, vec_t keys, vec_t hidden) {
     return v_select(hidden, v_set(w, int_max(w)), keys);
 }
 
-/* A pass goes by steps of some vectors. */
+/* A pass goes by *steps* of four vectors, which share the tests of the loop and the prefetching,
+ * and still fit the registers. Without vectors a step is one element. */
 #define STEP_VECTORS ((size_t)(ISA_SLOTS(4) > 1 ? 4 : 1))
 #define STEP_LENGTH(w) (STEP_VECTORS * ISA_SLOTS(w))
 
-/* The step that ends where a stretch does, with all hidden but what the whole steps have left. */
+/* Makes a whole step of the elements that are left over after a stretch's whole steps, so that the
+ * same loop can take them. The step ends where the stretch does, and its mask hides the elements
+ * before those. A stretch that is shorter than a step is copied, so that nothing outside it is
+ * read. */
 V_INLINE struct stretch last_step_of(size_t w, struct stretch in, struct last_step *copy) {
     static const uint64_t zeros_then_ones[] = {0,          0,          0,          0,
                                                UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
@@ -63,11 +77,12 @@ struct fence_pass {
     struct v_order order;
     bool merges;
     struct stretch in;
-    size_t done;
-    char *kept;
-    vec_t hidden;
+    size_t done;  /* elements read so far */
+    char *kept;   /* where the next kept key goes */
+    vec_t hidden; /* for each slot, how many elements were hidden */
 };
 
+/* Loads the keys of the next step, or returns false if no whole step is left. */
 V_INLINE bool load_step(size_t w, struct fence_pass *s, vec_t *keys) {
     const size_t slots = ISA_SLOTS(w);
     if (s->done + STEP_LENGTH(w) > s->in.length) return false;
@@ -96,7 +111,9 @@ V_INLINE void keep_slots(size_t w, struct fence_pass *s, vec_t keys, vec_t chose
     s->kept += v_count(bits) * w;
 }
 
-/* For one edge, which mostly keeps whole steps. After one that it does not, it stops hoping. */
+/* The pass for one edge, as when all of a lane's competitors are loaded. Most lanes have nothing to
+ * leave out, so it stores whole steps without compressing them. After the first step that does
+ * leave something out, it stops testing for that, as the branch would be hard to predict. */
 V_INLINE void pass_top(size_t w, struct fence_pass *s, struct fences *f) {
     const vec_t top = v_set(w, f->at[0]);
     const char *const first = s->kept;
@@ -117,7 +134,9 @@ V_INLINE void pass_top(size_t w, struct fence_pass *s, struct fences *f) {
     f->below[0] += (size_t)(s->kept - first) / w;
 }
 
-/* Keeps the chosen keys of a whole step by one store, unless two of them have the same slot. */
+/* Folds the chosen keys of a whole step into one vector, and keeps them by one compress and store
+ * in place of four. Returns false, and keeps nothing, if two of them have the same slot. The keys
+ * may change order, which does not matter to a selection. */
 V_INLINE bool keep_folded(size_t w, struct fence_pass *s, const vec_t *keys, const vec_t *chosen) {
     vec_t count = chosen[0], folded = v_and(chosen[0], keys[0]); /* a mask counts as -1 */
     UNROLL_SHORT for (size_t j = 1; j < STEP_VECTORS; j++) {
@@ -129,7 +148,9 @@ V_INLINE bool keep_folded(size_t w, struct fence_pass *s, const vec_t *keys, con
     return true;
 }
 
-/* For two edges and a fence above them, with all in registers. */
+/* The pass for two edges and a fence above them, with all its counts in registers. The upper edge
+ * needs no count of its own: the keys below it are those below the lower edge and those that were
+ * kept. */
 V_INLINE void pass_bracket(size_t w, struct fence_pass *s, struct fences *f) {
     const vec_t low = v_set(w, f->at[0]), high = v_set(w, f->at[1]), top = v_set(w, f->at[2]);
     const char *const first = s->kept;
@@ -151,6 +172,7 @@ V_INLINE void pass_bracket(size_t w, struct fence_pass *s, struct fences *f) {
     f->below[2] += sum_of_slots(w, below_top);
 }
 
+/* The pass for any fences. Each edge that a key is below toggles whether it is kept. */
 V_INLINE void pass_any_fences(size_t w, struct fence_pass *s, struct fences *f) {
     const size_t count = f->count;
     const uint32_t edges = f->edges;
@@ -179,6 +201,7 @@ V_INLINE size_t filter_by_fences_as(size_t w, const struct question *q, const st
                                     struct fences *f, char *kept) {
     struct fence_pass s = {spread_order(w, &q->order), q->merges_keys, *in, 0, kept, v_set(w, 0)};
     struct last_step copy;
+    /* This runs at most twice: for the whole steps, and for the last one. */
     for (;; s.done = 0) {
         switch (layout_of_fences(f)) {
         case FENCES_TOP: pass_top(w, &s, f); break;
@@ -194,8 +217,8 @@ V_INLINE size_t filter_by_fences_as(size_t w, const struct question *q, const st
     return (size_t)(s.kept - kept) / w;
 }
 
-/* Adds a stretch of under 2^31 elements to the counts of some fences. Writes the keys that they
- * keep, with RECORD_SLACK, and returns how many. */
+/* Adds a stretch of fewer than 2^31 elements to the counts of some fences. Writes the keys that
+ * they keep to `kept`, which needs RECORD_SLACK, and returns how many there are. */
 V_KERNEL size_t filter_by_fences(const struct question *q, const struct stretch *in,
                                  struct fences *f, char *kept) {
     TRACE(fence_layout, layout_of_fences(f));
@@ -228,8 +251,9 @@ V_INLINE size_t find_tie_as(size_t w, const struct question *q, struct stretch i
     return length;
 }
 
-/* The position of the element with a key that comes after *ties others with it. If the stretch ends
- * first, it returns its length and takes those that it has from *ties. */
+/* Finds the element that has this key and comes after *ties others with it, and returns its
+ * position. If the stretch ends first, it returns the length, and lowers *ties by the number that
+ * it passed, so that the search can go on in the next stretch. */
 V_KERNEL size_t find_tie(const struct question *q, const struct stretch *in, int64_t key,
                          size_t *ties) {
     return BY_KEY_WIDTH(q->order.width, find_tie_as, q, *in, key, ties);

@@ -1,6 +1,10 @@
-/* Introselect: finds the k-th key by partitioning a copy of the keys alone, then
- * keeps the records that reach it in one pass, which leaves them in index order.
- * Arrays here need RECORD_SLACK. */
+/* Selection after Musser's introselect: quickselect with cheap pivots, and a safe rule to fall back
+ * on if they make too little progress.
+ *
+ * It finds the k-th key by partitioning a copy of the keys alone. Each round counts the keys below
+ * a pivot, and then copies only the side that holds the rank. A last pass over the records keeps
+ * those that reach the k-th key, which leaves them in index order. Arrays here need
+ * RECORD_SLACK. */
 #ifndef CTOPK_KERNELS_INTROSELECT_H
 #define CTOPK_KERNELS_INTROSELECT_H
 
@@ -16,7 +20,8 @@ V_INLINE void rank_pair(size_t w, const char *keys, size_t count, const vec_t *p
     }
 }
 
-/* The key of a rank is the greatest with no more than `rank` keys below it. */
+/* The key of a rank, counted from 0, by comparing all keys with all. It is the greatest key that
+ * has no more than `rank` keys below it. */
 V_INLINE int64_t kth_of_few(size_t w, const char *keys, size_t count, size_t rank) {
     const size_t slots = ISA_SLOTS(w);
     const vec_t none = v_set(w, int_min(w));
@@ -33,7 +38,7 @@ V_INLINE int64_t kth_of_few(size_t w, const char *keys, size_t count, size_t ran
     return ~v_first(w, spread_least(w, v_xor(greatest, v_set(w, -1))));
 }
 
-/* For counts, whose sum is below 2^32. */
+/* The sum must be below 2^32, as a sum of counts is. */
 V_INLINE size_t sum_of_slots(size_t w, vec_t v) {
     const size_t slots = ISA_SLOTS(w);
     UNROLL for (size_t d = 1; d < slots; d *= 2) v = v_add(w, v, v_swap(w, v, d));
@@ -51,7 +56,8 @@ V_INLINE size_t count_below(size_t w, const char *keys, size_t count, vec_t pivo
     return sum_of_slots(w, sums);
 }
 
-/* Copies the keys strictly below the pivot, or above it; `out` may be `keys`. */
+/* Copies the keys that are strictly below the pivot, or strictly above it, in order, and returns
+ * how many. `out` may be `keys`. Complementing both sides reverses the comparison. */
 V_INLINE size_t keep_side(size_t w, const char *keys, size_t count, vec_t pivot, bool above,
                           char *out) {
     const size_t slots = ISA_SLOTS(w);
@@ -65,11 +71,13 @@ V_INLINE size_t keep_side(size_t w, const char *keys, size_t count, vec_t pivot,
         v_store(w, out + kept * w, v_compress(w, v, bits));
         kept += v_count(bits);
     }
+    /* The last vector may have kept some slots that lie past the keys. */
     return kept - v_count(bits >> ((count - 1) % slots + 1));
 }
 
-/* The key at about the wanted rank among some spread evenly, leaning to the
- * middle so that the smaller side is the one to go on with. */
+/* A pivot from 8 evenly spaced keys: the one whose place among them matches the wanted rank. It
+ * never takes the least or the greatest of them. So it leans to the middle, and the rank tends to
+ * fall on the smaller side, which is the one to go on with. */
 V_INLINE int64_t choose_pivot(size_t w, const char *keys, size_t count, size_t rank) {
     enum { PICKS = 8 };
     char picks[(PICKS + 2 * MAX_VECTOR_BYTES) * 8];
@@ -80,27 +88,36 @@ V_INLINE int64_t choose_pivot(size_t w, const char *keys, size_t count, size_t r
 V_KERNEL int64_t find_kth(size_t w, const char *keys, size_t count, size_t *k, size_t most,
                           char *spare);
 
-/* The same from a sample that is large enough to be close. Ranks up to `excess` beyond would do as
- * well, and if the sample can hope to hit those it aims for them. */
+/* A pivot for many keys, from a sample that is large enough to come close to the rank, as in Floyd
+ * and Rivest's selection. It aims past the rank, towards the middle, by about the sample's error.
+ * The rank then most likely falls on the smaller side, and near the end of it, so that the next
+ * round leaves few keys. But ranks up to `excess` beyond would do as well, and if that window is as
+ * wide as the error, it aims at the middle of the window. */
 V_KERNEL int64_t sample_pivot(size_t w, const char *keys, size_t count, size_t rank,
                               size_t excess) {
     char picks[(MOST_PICKS + RECORD_SLACK) * 8];
+    /* At most one key in 16 is sampled, to keep this cheap beside the round itself. An odd step
+     * does not fall in with data whose period is a power of two. */
     const size_t step = max_size(divide_up(count, MOST_PICKS), 16) | 1, size = count / step;
     BY_KEY_OR_WORD_WIDTH(w, pick_evenly, keys, step, size, picks);
     size_t aim = min_size((rank + excess / 2) / step, size - 1);
-    /* About the square root, which is how far off the sample may be. */
+    /* The sample's error is about the square root of the distance to its nearer end. */
     const size_t error = (size_t)1 << bit_length(min_size(aim, size - aim)) / 2;
     if (excess / step < error) aim = 2 * aim < size ? aim + error : aim - error;
     aim++;
     return find_kth(w, picks, size, &aim, aim, picks);
 }
 
+/* In each round, the wanted key has the rank `rank`, counted from 0, among the `count` keys that
+ * are left. Keys that equal the pivot go to neither side, so ties cannot stall it, and all the keys
+ * that equal the wanted one stay together until it is found. */
 V_INLINE int64_t find_rank_as(size_t w, const char *keys, size_t count, size_t *k, size_t most,
                               char *spare, size_t *ties) {
     const size_t excess = most - *k;
     size_t rank = *k - 1;
-    /* Sampled pivots may read the keys some times over. After that, each pivot
-     * halves the range of the keys, which no input survives more than 8w times. */
+    /* Rounds with a sampled pivot may read six times as many keys as there are, which ordinary
+     * input does not need. After that, each pivot is the middle of the keys' range. That halves the
+     * range, which no input survives more than 8 * w times, so the worst case is linear too. */
     uint64_t budget = 6 * (uint64_t)count;
     while (count > RANK_MAX) {
         int64_t pivot;
@@ -115,12 +132,14 @@ V_INLINE int64_t find_rank_as(size_t w, const char *keys, size_t count, size_t *
         }
         const size_t below = count_below(w, keys, count, v_set(w, pivot));
         const bool above = rank >= below;
+        /* The keys below the pivot are at least k and at most `most`, so they will do. */
         if (!above && below - 1 - rank <= excess && excess) {
             TRACE(shortcut, SHORTCUT_ROUGH_RANK);
             *k += below - 1 - rank;
             return pivot - 1;
         }
         const size_t kept = keep_side(w, keys, count, v_set(w, pivot), above, spare);
+        /* The rank is neither below the pivot nor above it. */
         if (above && rank < count - kept) {
             if (ties) *ties = rank + 1 - below;
             return pivot;
@@ -134,21 +153,24 @@ V_INLINE int64_t find_rank_as(size_t w, const char *keys, size_t count, size_t *
     return kth;
 }
 
-/* As find_kth(). If it returns the k-th key, it sets any *ties to how many of the k equal that. */
+/* As find_kth(). If it returns the k-th key and `ties` is not NULL, it sets *ties to how many of
+ * the best k equal that key. If it stops early, it leaves *ties alone. */
 V_KERNEL int64_t find_rank(size_t w, const char *keys, size_t count, size_t *k, size_t most,
                            char *spare, size_t *ties) {
     ASSERT(0 < *k && *k <= count && *k <= most);
     return BY_KEY_OR_WORD_WIDTH(w, find_rank_as, keys, count, k, most, spare, ties);
 }
 
-/* Returns the k-th key, or, if that comes sooner, a value that up to `most` keys
- * reach, and then raises *k to their number. Overwrites `spare`, which may be `keys`. */
+/* Returns the k-th least key, counted from 1. If `most` is above *k, it may stop early with a
+ * threshold that admits between *k and `most` keys, and then sets *k to their number. That
+ * threshold need not be one of the keys. Overwrites `spare`, which may be `keys`. */
 V_KERNEL int64_t find_kth(size_t w, const char *keys, size_t count, size_t *k, size_t most,
                           char *spare) {
     return find_rank(w, keys, count, k, most, spare, NULL);
 }
 
-/* Keeps k records: those below the limit, and the first `ties` that equal it. */
+/* Moves k records to the front, in their order: those below the limit, and the first `ties` that
+ * equal it. */
 V_INLINE void keep_records(size_t w, struct records r, bool positions, size_t k, int64_t limit,
                            size_t ties) {
     const size_t slots = ISA_SLOTS(w), step = ISA_SLOTS(4);
@@ -177,8 +199,9 @@ V_INLINE void keep_records(size_t w, struct records r, bool positions, size_t k,
     }
 }
 
-/* Keeps the best k to `most` records, 0 < k <= count. If most is k, returns the worst key kept.
- * `positions` says that the indices are 0, 1, 2, ... and have not been written. */
+/* Keeps the best records, at least k and at most `most`, for 0 < k <= r->count. If `most` is k, it
+ * returns the worst key kept. `positions` says that the indices are 0, 1, 2, ... and have not been
+ * written. */
 V_KERNEL int64_t introselect(size_t w, struct records *r, bool positions, size_t k, size_t most,
                              char *spare) {
     size_t ties = 0;

@@ -1,11 +1,30 @@
-/* A bitonic sorting network for signed 32-bit words.
+/* Batcher's bitonic sorting network, for signed 32-bit words.
  *
- * The words form a matrix with one vector per row, and ranks run down the
- * columns. So most comparators are a plain minimum and maximum of two rows; only
- * the last few merges cross slots, and one transpose ends the sort. The rows are a
- * power of two of blocks, each 8, 10 or 12 rows that fit in registers.
+ * A sequence is *bitonic* if it rises and then falls, or is a rotation of one that does. A *stage*
+ * compares each element of its first half with the one half its length further on, and puts the
+ * lesser first. Both halves are then bitonic, and nothing in the first exceeds anything in the
+ * second, so repeating that on the halves sorts it. To merge two rising runs, the first stage is
+ * *mirrored*: it compares the first element with the last, the second with the last but one, and so
+ * on. That has the same effect, and no run ever has to be sorted in reverse.
  *
- * The steps that take a `w` also sort columns of 8-byte keys, whose rows are as long. */
+ * The words form a matrix with one vector for each row, and ranks run down the columns. With 4
+ * slots and 8 rows, the ranks end up as:
+ *
+ *     row 0     0   8  16  24
+ *     row 1     1   9  17  25
+ *     ...
+ *     row 7     7  15  23  31
+ *
+ * So most comparators are a plain minimum and maximum of two rows, with no shuffle. sort_words()
+ * takes four steps:
+ * 1. It sorts the columns of each *block* of 8, 10 or 12 rows, in registers. The number of blocks
+ *    is a power of two, and having three sizes keeps the padding small.
+ * 2. It merges runs of blocks, two at a time, until each column is sorted.
+ * 3. It merges the columns, two at a time. Only the first stages of these merges cross slots.
+ * 4. It transposes the matrix, to write the words out in order.
+ *
+ * The first two steps alone, sort_columns(), sort a separate lane in each slot. The functions that
+ * take a `w` also do that for 8-byte keys, whose rows have as many bytes but half the slots. */
 #ifndef CTOPK_KERNELS_NETWORK_H
 #define CTOPK_KERNELS_NETWORK_H
 
@@ -17,12 +36,13 @@ V_INLINE void exchange(size_t w, vec_t *a, vec_t *b) {
     *a = low;
 }
 
+/* One stage within a vector, between the slots that are `distance` apart. */
 V_INLINE vec_t exchange_slots(vec_t v, size_t distance) {
     vec_t other = v_swap(4, v, distance);
     return v_blend(distance, v_min(4, v, other), v_max(4, v, other));
 }
 
-/* Sorts `count` vectors, up to 8, whose columns are bitonic. */
+/* Sorts the columns of 1, 2, 4 or 8 vectors, if they are bitonic. */
 V_INLINE void merge_registers(size_t w, vec_t *v, size_t count) {
     UNROLL_SHORT for (size_t stage = 0; stage < 3; stage++) {
         const size_t distance = count >> 1 >> stage;
@@ -32,8 +52,10 @@ V_INLINE void merge_registers(size_t w, vec_t *v, size_t count) {
     }
 }
 
-/* The first stages of merging each `span` rows, on `count` rows at a time. If
- * `mirror`, the two halves of a span are sorted, not yet one bitonic run. */
+/* The first log2(count) stages of merging each `span` rows. Those stages only compare rows that are
+ * a multiple of span / count apart, so it loads `count` such rows, and runs all the stages on them
+ * in registers. If `mirror`, each half of a span is sorted, and the first stage is mirrored.
+ * Otherwise the span is bitonic. */
 V_INLINE void merge_rows_by(size_t w, size_t count, bool mirror, uint32_t *words, size_t rows,
                             size_t span) {
     const size_t slots = ISA_SLOTS(4), gap = span / count * slots;
@@ -61,8 +83,8 @@ V_INLINE void exchange_among(size_t w, vec_t *v, size_t count, size_t i, size_t 
     if (j < count) exchange(w, &v[i], &v[j]);
 }
 
-/* Sorts the columns of up to 8 vectors, by those of Batcher's 19 comparators that lie among them.
- */
+/* Sorts the columns of up to 8 vectors, by the 19 comparators of Batcher's odd-even merge sort. A
+ * missing row acts as one of greatest keys, which never move, so its comparators are left out. */
 V_INLINE void sort_some_registers(size_t w, vec_t *v, size_t count) {
     UNROLL_SHORT for (size_t i = 0; i < 8; i += 4) {
         exchange_among(w, v, count, i, i + 1);
@@ -78,8 +100,9 @@ V_INLINE void sort_some_registers(size_t w, vec_t *v, size_t count) {
 
 V_INLINE void sort_registers(size_t w, vec_t *v) { sort_some_registers(w, v, 8); }
 
-/* Sorts the columns of 8, 10 or 12 vectors, which may be `bitonic`. A stage halves a bitonic
- * run of any even length; the 3 or 5 rows that may remain are simply sorted. */
+/* Sorts the columns of 8, 10 or 12 vectors. `bitonic` says that they are so already, which saves
+ * comparators. A stage can halve a bitonic run of any even length, and the runs of 3 or 5 rows that
+ * this may leave are simply sorted. */
 V_INLINE void sort_block(size_t w, vec_t *v, size_t count, bool bitonic) {
     const size_t half = count / 2;
     if (!bitonic && count == 8) {
@@ -128,7 +151,9 @@ V_INLINE void sort_blocks(size_t w, size_t block, bool bitonic, uint32_t *words,
     }
 }
 
-/* One pass of merging each *span rows, of up to three stages. Leaves the spans that remain. */
+/* One pass over memory in the merge of each *span rows. It runs up to three stages, since 8 rows
+ * fit the registers, but does not go below a block. It sets *span to the length of the bitonic runs
+ * that remain. */
 V_INLINE void merge_rows_once(size_t w, bool mirror, uint32_t *words, size_t rows, size_t *span,
                               size_t block) {
     if (*span >= 8 * block) {
@@ -153,6 +178,7 @@ V_KERNEL void merge_rows(uint32_t *words, size_t rows, size_t span, size_t block
     merge_rows_as(4, words, rows, span, block);
 }
 
+/* The size of block of which a run of the network has a power of two. */
 V_INLINE size_t block_rows(size_t run) {
     const size_t odd = run >> first_bit(run);
     return odd == 5 ? 10 : odd == 3 ? 12 : 8;
@@ -161,6 +187,8 @@ V_INLINE size_t block_rows(size_t run) {
 V_INLINE void sort_columns_as(size_t w, uint32_t *words, size_t count, size_t run,
                               struct ahead ahead) {
     const size_t block = block_rows(run);
+    /* The prefetching is spread evenly: one share for the blocks, and two for each round of
+     * merges. */
     const size_t passes = 2 * (first_bit(run) - first_bit(block)) + 1;
     const size_t share = ahead.bytes ? quotient(ahead.bytes, passes) : 0;
     prefetch_share(&ahead, share);
@@ -180,14 +208,15 @@ V_INLINE void sort_columns_as(size_t w, uint32_t *words, size_t count, size_t ru
     }
 }
 
-/* Sorts the columns of each `run` rows, which is a size of the network. The rows from `count` on
- * are padding, and must fill the last run. */
+/* Sorts the columns of each `run` rows, where `run` is a result of network_size(). The rows from
+ * `count` on must be padding of greatest keys, up to the end of the last run. */
 V_KERNEL void sort_columns(uint32_t *words, size_t count, size_t run, struct ahead ahead) {
     sort_columns_as(4, words, count, run, ahead);
 }
 
-/* The stages that cross slots when each `span` columns are merged, for two rows that are equally
- * far from the top and the bottom. */
+/* The stages that cross slots when each `span` columns are merged into one run. Ranks run down the
+ * columns, so the mirror image of a word is in the opposite column of its span, and as far from the
+ * bottom as the word is from the top. Hence it takes two such rows together. */
 V_INLINE void mirror_slots(vec_t *top, vec_t *bottom, size_t span) {
     vec_t low = *top, high = v_swap(4, *bottom, span - 1);
     exchange(4, &low, &high);
@@ -199,7 +228,8 @@ V_INLINE void mirror_slots(vec_t *top, vec_t *bottom, size_t span) {
     }
 }
 
-/* Those stages, and in the same pass the ones that leave `parts` bitonic runs in each column. */
+/* Runs mirror_slots() on all the rows. In the same pass it runs the next log2(parts) stages, which
+ * leave `parts` bitonic runs in each column. */
 V_INLINE void mirror_columns(size_t parts, uint32_t *words, size_t rows, size_t span) {
     const size_t slots = ISA_SLOTS(4), gap = rows / parts * slots;
     for (uint32_t *up = words, *down = words + gap - slots; up < down; up += slots, down -= slots) {
@@ -218,7 +248,9 @@ V_INLINE void mirror_columns(size_t parts, uint32_t *words, size_t rows, size_t 
     }
 }
 
-/* Writes the words column after column: `all`, or the first `count` and nothing beyond them. */
+/* Writes the words column after column, by transposing a square at a time. It writes `all` of the
+ * matrix, or else the first `count` words and nothing beyond them. The vector that straddles the
+ * count then waits in `last`. */
 V_INLINE void read_columns(const uint32_t *words, size_t rows, bool all, size_t count,
                            uint32_t *to) {
     const size_t slots = ISA_SLOTS(4);
@@ -242,8 +274,9 @@ V_INLINE void read_columns(const uint32_t *words, size_t rows, bool all, size_t 
     for (size_t at = last_at; at < count; at++) to[at] = last[at - last_at];
 }
 
-/* Sorts `count` words into `sorted`, which has `room` for at least as many. They are spoilt, and
- * padded to the network's size and by less than a vector more. */
+/* Sorts `count` words into `sorted`, which has `room` for at least as many. It spoils `words`, and
+ * pads them there: that array must hold the network's size, at least 8 vectors, and one vector
+ * more. */
 V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted, size_t room,
                          struct ahead ahead) {
     const size_t slots = ISA_SLOTS(4), size = max_size(network_size(count), 8 * slots),
@@ -251,7 +284,8 @@ V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted, size_t
     for (size_t i = count; i < size; i += slots) v_store(4, words + i, v_set(4, INT32_MAX));
     const size_t block = block_rows(rows);
     sort_columns(words, rows, rows, ahead);
-    /* What does not fill a pass of three stages goes with the stages that cross slots. */
+    /* merge_rows() is best at three stages for each pass. The one or two that would be left over go
+     * into the pass that crosses slots. */
     const size_t parts = (size_t)1 << (first_bit(rows) - first_bit(block)) % 3;
     UNROLL_SHORT for (size_t stage = 1; stage < bit_length(slots); stage++) {
         if (parts == 1)

@@ -1,17 +1,24 @@
-/* The long sort that borrows its index output. One pass scatters each record there as a *pair* of
- * its index and 4 bytes of its key. Each bucket is then sorted in the cache, and its results
- * overwrite the lines that were just read.
+/* The long sort that borrows the caller's index output, which has 8 bytes for each record (the loan
+ * of core/sorter.h). One pass scatters each record there as a *pair*: its index, and then 4 bytes
+ * of its key. That is one stream of writes for each bucket, where a plain split has two. A bucket
+ * lies just where its results belong, so once it has been sorted in the cache, they overwrite the
+ * lines that were just read. sort_pairs() in sort.h goes through the buckets.
  *
- * A pair holds all of a 4-byte key. Of an 8-byte one it holds the *residue*: the 32 bits that
- * follow those which chose its bin. Its index must then be its position, to find the whole key by.
- */
+ * A pair holds all of a 4-byte key. Of an 8-byte key it holds the *residue*: the 32 bits that
+ * follow those which chose its bin. Its index must then be its position, so that the whole key can
+ * be found when words are settled. */
 #ifndef CTOPK_KERNELS_PAIRS_H
 #define CTOPK_KERNELS_PAIRS_H
 
 #include "words.h"
 
-/* The residues of a vector's worth of 8-byte keys, with their sign bits flipped. Outside the gaps a
- * mark is its distance less a constant, so the bits that the distance gave up can follow it. */
+/* The residues of as many 8-byte keys as a vector has 4-byte slots, with their sign bits flipped:
+ *
+ *     [ the low `shift` bits of the normalized key | the top of the `down` bits that were dropped ]
+ *
+ * Outside the gaps, a normalized key is its distance less a constant, so the dropped bits continue
+ * it. Inside a gap they do not, as bits above them have been squeezed out, and they could put keys
+ * in the wrong order. There a shift by 32 or more clears them. */
 V_INLINE vec_t residues(const struct radix *radix, const char *keys, vec_t distance,
                         vec_t normalized) {
     vec_t parts[2], squeezed = v_set(4, 0);
@@ -60,8 +67,8 @@ V_INLINE void scatter_pairs_as(size_t w, struct radix radix, uint32_t *next, str
     }
 }
 
-/* Scatters records [begin, from.count), at least KEY_SLOTS. NULL from.indices stands for positions.
- */
+/* Scatters records [begin, from.count), at least KEY_SLOTS, as pairs. `next` has the first free
+ * place of each bin, and advances. If from.indices is NULL, the indices are positions. */
 V_KERNEL void scatter_pairs(size_t w, const struct radix *radix, uint32_t *next,
                             struct records from, size_t begin, char *to) {
     BY_KEY_WIDTH(w, scatter_pairs_as, *radix, next, from, begin, to);
@@ -73,7 +80,9 @@ struct wording {
     unsigned shift;
 };
 
-/* Takes pairs apart again, holds each index to `last`, and makes their words. */
+/* Takes pairs apart into records with 4-byte keys, and makes their words unless `words` is NULL.
+ * The pairs come from the caller's memory, so each index is clamped to `last` before anything is
+ * read by it. */
 V_INLINE void part_pairs(const char *pairs, uint32_t last, struct records to, struct wording by,
                          uint32_t *words) {
     const size_t slots = ISA_SLOTS(4);
@@ -101,8 +110,9 @@ V_INLINE void part_pairs(const char *pairs, uint32_t last, struct records to, st
     }
 }
 
-/* Sorts a bucket whose words need no scale of their own, and delivers it. Unless `whole` is NULL,
- * it has the keys to settle them by. */
+/* Sorts the words that part_pairs() has left in s->work, and delivers their bucket. `output` is the
+ * bucket's place in the loan. `whole` has the 8-byte keys to settle the words by, or is NULL if the
+ * words are exact; there are then more than INSERTED_WORDS of them. */
 V_INLINE void sort_bucket_words(const struct sorter *s, struct records bucket, const char *whole,
                                 uint32_t position_mask, uint32_t *sorted, char *output) {
     const struct word_keys keys = {whole, bucket.indices, position_mask};
@@ -110,6 +120,7 @@ V_INLINE void sort_bucket_words(const struct sorter *s, struct records bucket, c
     if (count <= INSERTED_WORDS) {
         insert_words(8, keys, (uint32_t *)memcpy(sorted, s->work, count * sizeof *sorted), count);
     } else {
+        /* While the network runs, it prefetches pairs of the buckets to come. */
         const struct ahead next = {(uintptr_t)output + count * 8 + SORT_AHEAD, count * 8};
         sort_words(s->work, count, sorted, 2 * NETWORK_MOST, next);
         if (whole) settle_words(8, &keys, sorted, count, s->work);

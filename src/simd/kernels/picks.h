@@ -1,11 +1,16 @@
-/* Finds several ranks among the same keys, by introselect. */
+/* Finds several ranks among the same keys, by multiple selection: introselect finds the middle one
+ * of the wanted ranks, and its key divides both the keys and the other ranks in two. */
 #ifndef CTOPK_KERNELS_PICKS_H
 #define CTOPK_KERNELS_PICKS_H
 
 #include "introselect.h"
 
-/* The greatest key below a pivot, if there is one. It writes two vectors past the keys. The
- * subtraction wraps all other keys round to where they lose. */
+/* The greatest key below a pivot; there must be one. It pads the keys with two vectors of the
+ * pivot.
+ *
+ * With wrapping, pivot + int_max - key is the least integer for the key pivot - 1, and grows as the
+ * key falls. Keys from the pivot up come out greater than all of those. So a plain minimum finds
+ * the answer, with no comparison or mask. */
 V_INLINE int64_t find_previous(size_t w, char *keys, size_t count, int64_t pivot) {
     const size_t slots = ISA_SLOTS(w);
     const vec_t from = v_set(w, (int64_t)((uint64_t)pivot + (uint64_t)int_max(w)));
@@ -27,10 +32,13 @@ V_KERNEL void find_picks(size_t w, char *keys, size_t count, char *spare, size_t
 V_INLINE void find_picks_as(size_t w, char *keys, size_t count, char *spare, size_t base,
                             struct pick *picks, size_t wanted) {
     size_t first = wanted / 2, ties = 0;
-    /* The upper of two neighbours, since the lower then comes cheaply. */
+    /* A fraction asks for two neighbouring ranks. Select the upper, since find_previous() then
+     * gives the lower in one pass. */
     if (first + 1 < wanted && picks[first].rank + 1 == picks[first + 1].rank) first++;
     size_t kth = picks[first].rank - base + 1, end = first + 1;
     const int64_t key = find_rank(w, keys, count, &kth, kth, spare, &ties);
+    /* The ranks from `below` up to `through` have this key. Picks [first, end) are those that have
+     * been filled in, and that range grows in both directions. */
     const size_t below = base + kth - ties;
     while (first && picks[first - 1].rank >= below) first--;
     for (size_t i = first; i < end; i++) picks[i].key = key, picks[i].ties = picks[i].rank - below;
@@ -38,7 +46,8 @@ V_INLINE void find_picks_as(size_t w, char *keys, size_t count, char *spare, siz
         picks[--first].key = find_previous(w, keys, count, key);
         picks[first].ties = 0;
     }
-    /* The lower keys wait in the spare room, and the upper ones have what is left of it. */
+    /* The lower keys wait at the start of `spare`, and the search of the upper keys uses the rest
+     * of it. After that `keys` is free, and serves as the spare for the lower ones. */
     const size_t lower = first ? keep_side(w, keys, count, v_set(w, key), false, spare) : 0;
     const size_t upper = end < wanted ? keep_side(w, keys, count, v_set(w, key), true, keys) : 0;
     const size_t through = base + count - upper;
@@ -49,9 +58,9 @@ V_INLINE void find_picks_as(size_t w, char *keys, size_t count, char *spare, siz
     if (first) find_picks(w, spare, lower, keys, base, picks, first);
 }
 
-/* Fills in one or more picks, whose ranks do not fall, from keys that have the ranks from `base`
- * on. Introselect finds the middle one, which divides both the keys and the other picks. It spoils
- * the keys and as many spare ones. Both arrays need RECORD_SLACK. */
+/* Fills in `wanted` picks, one or more, whose ranks must not fall. The least of the keys has the
+ * rank `base`. It spoils the keys and as many entries of `spare`, and both arrays need
+ * RECORD_SLACK. */
 V_KERNEL void find_picks(size_t w, char *keys, size_t count, char *spare, size_t base,
                          struct pick *picks, size_t wanted) {
     ASSERT(wanted && base <= picks->rank && picks[wanted - 1].rank - base < count);

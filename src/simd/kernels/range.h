@@ -20,13 +20,15 @@ V_INLINE struct key_range find_range_as(size_t w, const char *keys, size_t count
     return range;
 }
 
-/* The least and greatest of at least RANK_MAX keys. Needs no slack. */
+/* The least and greatest of at least RANK_MAX keys. The last step overlaps the one before, so it
+ * needs no slack. */
 V_KERNEL struct key_range find_range(size_t w, const char *keys, size_t count) {
     return IS_WIDTH(KEY_OR_WORD_WIDTHS, w, 8) ? find_range_as(8, keys, count)
                                               : find_range_as(4, keys, count);
 }
 
-/* Do more than a vector of keys never rise, or else never fall? */
+/* Do the keys never fall, or with `falling` never rise? There must be more than a vector of
+ * them. */
 V_INLINE bool is_monotonic(size_t w, const char *keys, size_t count, bool falling) {
     const size_t slots = ISA_SLOTS(w), last = count - 1 - slots;
     for (size_t i = 0; i < last + slots; i += slots) {
@@ -53,8 +55,9 @@ V_INLINE size_t list_breaks_as(size_t w, const char *keys, size_t count, bool fa
     return found;
 }
 
-/* Lists start + i for each key i that is less than the one before, or if `falling` is not, and
- * returns how many. The keys need RECORD_SLACK. */
+/* Lists the places where a new run begins, as start + i for key i, and returns how many there are.
+ * A rising run ends at a key that is less than the one before. A `falling` run ends at a key that
+ * is not less, so it has no ties, and reversing it is stable. The keys need RECORD_SLACK. */
 V_KERNEL size_t list_breaks(size_t w, const char *keys, size_t count, bool falling, uint32_t start,
                             uint32_t *breaks) {
     return BY_KEY_WIDTH(w, list_breaks_as, keys, count, falling, start, breaks);

@@ -1,5 +1,6 @@
-/* Finds ranks in short lanes, each in a slot of its own, by sorting their whole keys. No index goes
- * along, so the network needs no words and its time does not depend on the data. */
+/* Finds ranks in a stack: short lanes side by side, each in a slot of its own. The network sorts
+ * the whole keys of a vector of lanes at once, and the key of rank r is then in row r. No index
+ * goes along, so it needs no words and no settling, and its time does not depend on the data. */
 #ifndef CTOPK_KERNELS_STACK_H
 #define CTOPK_KERNELS_STACK_H
 
@@ -11,7 +12,8 @@ V_APART void sort_wide_columns(uint32_t *words, size_t count, size_t run) {
     sort_columns_as(8, words, count, run, nothing_ahead);
 }
 
-/* Sorts the keys of a vector of lanes into s->sorted, and returns their numbers of competitors. */
+/* Sorts the keys of a vector of lanes into s->sorted, and returns their numbers of competitors, as
+ * count_competitors() would. Hidden elements and omitted NaNs sort behind all the competitors. */
 V_INLINE vec_t sort_slots(size_t w, const struct question *q, const struct v_order *o,
                           const struct stack *s, size_t lane, size_t rows) {
     const vec_t top = v_set(w, q->top);
@@ -29,7 +31,8 @@ V_INLINE vec_t sort_slots(size_t w, const struct question *q, const struct v_ord
         lower = v_sub(w, lower, v_less(w, keys, top));
         v_store(w, s->sorted + row * ISA_SLOTS(w) * w, keys);
     }
-    /* The network skips runs of padding, which takes divisions that few of them do not repay. */
+    /* Given the true count, the network skips runs of padding. That costs it some divisions, which
+     * a few rows of padding do not repay. */
     const size_t count = rows - s->n < REGISTER_ROWS ? rows : s->n;
     if (w == 8)
         sort_wide_columns((uint32_t *)(void *)s->sorted, count, rows);
@@ -39,7 +42,10 @@ V_INLINE vec_t sort_slots(size_t w, const struct question *q, const struct v_ord
     return q->nan == NAN_OMITTED ? lower : v_and(lower, v_equal(w, lower, shown));
 }
 
-/* The k-th is the element with its key at which as many have come by as the first k have. */
+/* The index of each lane's k-th element, or n if it has fewer than k competitors. Equal keys rank
+ * by index. So if m of the first k sorted keys equal the k-th, the answer is the m-th element of
+ * the lane with that key. `missing` starts at m and falls at each such element, and the index is
+ * the number of rows after which it is still positive. */
 V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_order *o,
                             const struct stack *s, size_t lane, vec_t competitors) {
     const size_t step = ISA_SLOTS(w) * w;
@@ -51,6 +57,7 @@ V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_o
     for (size_t row = 0, at = lane; row < s->n; row++, at += s->pitch) {
         vec_t equal =
             v_equal(w, asked_keys(w, q->merges_keys, o, x + (ptrdiff_t)row * s->along), key);
+        /* On masks, "less" means that the first is set and the second is not. */
         if (s->mask) equal = v_less(w, equal, hidden_slots(w, s->mask + at));
         missing = v_add(w, missing, equal);
         index = v_sub(w, index, v_less(w, none, missing));
@@ -59,7 +66,8 @@ V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_o
                     index);
 }
 
-/* Writes the keys of the neighbours. If all lanes have n competitors, each is a whole row. */
+/* Writes the keys of the two neighbours of each fraction. `are_whole` says that all the lanes have
+ * n competitors. They then want the same ranks, and a whole row is copied at once. */
 V_INLINE void pick_neighbours(size_t w, const struct question *q, const struct stack *s,
                               size_t lane, bool are_whole) {
     const size_t slots = ISA_SLOTS(w), step = slots * w;
@@ -87,7 +95,7 @@ V_INLINE void pick_neighbours(size_t w, const struct question *q, const struct s
 V_INLINE void rank_stack_as(size_t w, struct question q, struct stack s) {
     const size_t slots = ISA_SLOTS(w), rows = network_size(s.n);
     const struct v_order o = spread_order(w, &q.order);
-    /* This padding stays behind all keys, so it serves every vector of lanes. */
+    /* Sorting leaves this padding behind all the keys, so it serves every vector of lanes. */
     for (size_t row = s.n; row < rows; row++)
         v_store(w, s.sorted + row * slots * w, v_set(w, int_max(w)));
     for (size_t lane = 0; lane < s.lanes; lane += slots) {
@@ -98,6 +106,7 @@ V_INLINE void rank_stack_as(size_t w, struct question q, struct stack s) {
             pick_neighbours(w, &q, &s, lane,
                             v_all(v_equal(w, competitors, v_set(w, (int64_t)s.n))));
     }
+    /* The neighbours are turned from keys back into elements. */
     for (size_t row = 0; !q.k && row < 2 * q.count; row++) {
         for (size_t lane = 0; lane < s.lanes; lane += slots) {
             char *const at = s.neighbours + (row * s.pitch + lane) * w;
@@ -106,7 +115,8 @@ V_INLINE void rank_stack_as(size_t w, struct question q, struct stack s) {
     }
 }
 
-/* Answers the question for each lane of a stack. Its rows must fill their last vector. */
+/* Answers the question for each lane of a stack. It reads and writes whole vectors, so every row
+ * must have room up to the end of its last one. */
 V_KERNEL void rank_stack(const struct question *q, const struct stack *s) {
     BY_KEY_WIDTH(q->order.width, rank_stack_as, *q, *s);
 }

@@ -1,6 +1,19 @@
-/* Sorts records few enough for each to be one 32-bit word, the top bits of its key's mark
- * above its position. The words all differ, so the network that sorts them need not be stable.
- * Neighbours that those bits left undecided are then settled by their whole keys. */
+/* Sorts records that are few enough for each to become one 32-bit *word*:
+ *
+ *     [ key bits: the top of the normalized key, below its bin's number | position ]
+ *
+ * The position is the record's place in its array, and takes as few bits as the count allows. So
+ * the words all differ, and equal key bits keep their order although the network is not stable. The
+ * network also moves only 4 bytes for each record, however wide the keys are.
+ *
+ * Unless the radix is exact, different keys may have the same key bits. Neighbouring words with the
+ * same key bits are *undecided*, and *settling* puts them in the order of their whole keys. In
+ * decimal, with two digits of the key in each word:
+ *
+ *     keys      523    187    529    521
+ *     words     52|0   18|1   52|2   52|3
+ *     sorted    18|1   52|0   52|2   52|3      the last three are undecided
+ *     settled   18|1   52|3   52|0   52|2 */
 #ifndef CTOPK_KERNELS_WORDS_H
 #define CTOPK_KERNELS_WORDS_H
 
@@ -12,7 +25,9 @@
 /* Where the whole keys of some words are. */
 struct word_keys {
     const char *at;
-    const uint32_t *names; /* NULL, or for 8-byte keys which of them each position stands for */
+    /* NULL if a word's position is the place of its key. Otherwise that place is names[position],
+     * which only the 8-byte keys of pairs need. */
+    const uint32_t *names;
     uint32_t position_mask;
 };
 
@@ -25,7 +40,7 @@ V_INLINE int64_t key_of(size_t w, struct word_keys keys, uint32_t word) {
                     keys.at + (size_t)(w == 8 && keys.names ? keys.names[position] : position) * w);
 }
 
-/* A stable sort of a few words by their whole keys. */
+/* An insertion sort of a few words by their whole keys. It is stable. */
 V_INLINE void insert_words(size_t w, struct word_keys keys, uint32_t *words, size_t count) {
     for (size_t i = 1, at; i < count; i++) {
         const uint32_t word = words[i];
@@ -36,8 +51,10 @@ V_INLINE void insert_words(size_t w, struct word_keys keys, uint32_t *words, siz
     }
 }
 
-/* Sorts a run of words that have the same key bits but not the same key. They get new bits from
- * the run's own range, at least 13, so the recursion is 5 deep at most. */
+/* Sorts a run of words that have the same key bits, but not all the same key. They get new key bits
+ * from the run's own range of keys, go through the network again, and are settled in turn if that
+ * range did not fit. A word has at least 13 key bits (see WORDS_MOST), so for keys of 64 bits the
+ * recursion is at most 5 deep. */
 V_INLINE void sort_run(size_t w, struct word_keys keys, uint32_t *run, size_t count,
                        uint32_t *work) {
     const uint32_t position_mask = keys.position_mask;
@@ -57,14 +74,15 @@ V_INLINE void sort_run(size_t w, struct word_keys keys, uint32_t *run, size_t co
     if (bits + bit_length(position_mask) > 32) settle_words(w, &keys, run, count, work);
 }
 
-/* A mask of the words in a vector that have the key bits of the next. */
+/* A mask of the words in a vector that have the same key bits as the word after them. */
 V_INLINE vec_t undecided_slots(const uint32_t *words, uint32_t position_mask) {
     const vec_t change = v_xor(v_load_once(4, words), v_load_once(4, words + 1));
     return v_equal(4, v_and(change, v_set(4, ~position_mask)), v_set(4, 0));
 }
 
-/* Lists those in [begin, end), and may write a strip more. Word `end` must exist, and a vector of
- * words before it. */
+/* Lists the places in [begin, end) whose word has the same key bits as the next, and returns how
+ * many. It may write a strip past the end of the list. Word `end` must exist, and so must a vector
+ * of words before it. */
 V_KERNEL size_t list_undecided(const uint32_t *words, size_t begin, size_t end,
                                uint32_t position_mask, uint32_t *list) {
     const size_t slots = ISA_SLOTS(4);
@@ -92,7 +110,8 @@ V_KERNEL size_t list_undecided(const uint32_t *words, size_t begin, size_t end,
     return count;
 }
 
-/* Where most words are undecided, they are usually ties. */
+/* Where most words are undecided, their keys are usually equal, and one pass can show that there is
+ * nothing to settle. */
 V_INLINE bool are_in_order(size_t w, struct word_keys keys, const uint32_t *words, size_t count) {
     int64_t before = INT64_MIN;
     UNROLL for (size_t i = 0; i < count; i++) {
@@ -104,12 +123,19 @@ V_INLINE bool are_in_order(size_t w, struct word_keys keys, const uint32_t *word
     return true;
 }
 
-/* Whether two undecided words are in order is a toss-up, so no branch depends on it. */
+/* Takes the words a batch at a time, in three steps:
+ * 1. It lists the undecided neighbours, with vectors.
+ * 2. It keeps in the list those whose whole keys are in the wrong order. That is a toss-up, so no
+ *    branch depends on it.
+ * 3. It widens each of those to its whole run of equal key bits, which may reach outside the batch,
+ *    and sorts the run: by a swap, by insertion or by sort_run(), according to its length.
+ *
+ * Two words have the same key bits if their exclusive or is at most the position mask. */
 V_INLINE void settle_words_as(size_t w, struct word_keys keys, uint32_t *words, size_t count,
                               uint32_t *work) {
     const uint32_t position_mask = keys.position_mask;
     uint32_t list[SORT_BATCH + STRIP];
-    /* The words before `settled` may have new key bits, which mean nothing here. */
+    /* sort_run() gives words new key bits, so those before `settled` must not be compared again. */
     for (size_t begin = 0, stop, settled = 0; begin + 1 < count; begin = max_size(stop, settled)) {
         stop = min_size(begin + SORT_BATCH, count - 1);
         /* Words that are all undecided need no list to show it. */
@@ -143,7 +169,8 @@ V_INLINE void settle_words_as(size_t w, struct word_keys keys, uint32_t *words, 
     }
 }
 
-/* Puts more than KEY_SLOTS sorted words in the order of their whole keys. */
+/* Puts sorted words in the order of their whole keys. There must be more than KEY_SLOTS. Only their
+ * positions mean anything afterwards. `work` is scratch for the network. */
 V_KERNEL void settle_words(size_t w, const struct word_keys *keys, uint32_t *words, size_t count,
                            uint32_t *work) {
     BY_KEY_WIDTH(w, settle_words_as, *keys, words, count, work);
@@ -157,7 +184,8 @@ V_INLINE void fetch_records_as(size_t w, struct records r, const uint32_t *words
     }
 }
 
-/* Delivers the records that the first `count` words name. */
+/* Delivers the records that the first `count` words name, or leaves their indices in r.indices if
+ * there is no sink. Keys are fetched only for a sink that gains by them. It may spoil the words. */
 V_APART void deliver_words(size_t w, const struct sorter *s, struct records r, bool positions,
                            uint32_t *words, size_t count, uint32_t position_mask) {
     const struct sink *sink = s->sink;
@@ -189,8 +217,10 @@ V_APART void deliver_words(size_t w, const struct sorter *s, struct records r, b
         memcpy(r.indices, words, count * sizeof *words);
 }
 
-/* Keeps the least k words or a few more, and all that differ from one of those only in `undecided`
- * bits. Returns their number. */
+/* Moves the least k words, or a few more, to the front, and returns their number. It may keep as
+ * many as the network would pad k to, since those are sorted for free. Settling could still bring a
+ * later word forward, so it also keeps all that differ from the last only in the `undecided` bits.
+ * It keeps at least RANK_MAX, as the later steps need more than a vector. */
 V_INLINE size_t select_words(uint32_t *words, size_t count, size_t k, uint32_t undecided,
                              char *spare) {
     TRACE(shortcut, SHORTCUT_SELECTED_WORDS);
@@ -204,13 +234,14 @@ V_INLINE size_t select_words(uint32_t *words, size_t count, size_t k, uint32_t u
 }
 
 /* Sorts up to WORDS_MOST records, of which no bin holds more than NETWORK_MOST, and delivers at
- * least the first k. If there are several bins, s->counts says where they begin. */
+ * least the first k. If there are several bins, s->counts must say where they begin, and the bins
+ * after the one with the k-th record are left unsorted. */
 V_KERNEL void sort_as_words(size_t w, const struct sorter *s, const struct radix *radix,
                             struct records r, bool positions, size_t k, char *spare) {
     const unsigned position_bits = bit_length(r.count - 1);
     const uint32_t position_mask = (uint32_t)low_bits(position_bits);
     const struct word_keys keys = {r.keys, NULL, position_mask};
-    /* A bucket's spare has left the cache, and the room has not. */
+    /* Every bucket uses the same room, so that is in the cache, while its own spare is not. */
     uint32_t *words = r.count <= s->room_count ? s->room : (uint32_t *)(void *)spare;
     k = min_size(k, r.count);
     if (radix->bins == 1) {
@@ -231,6 +262,7 @@ V_KERNEL void sort_as_words(size_t w, const struct sorter *s, const struct radix
                 BY_KEY_WIDTH(w, insert_words, keys, bin, count);
                 continue;
             }
+            /* The words of a bin that holds only one key are in order already. */
             if (!is_monotonic(4, (const char *)bin, count, false))
                 sort_words((uint32_t *)memcpy(s->work, bin, count * sizeof *bin), count, bin, count,
                            nothing_ahead);

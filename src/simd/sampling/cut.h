@@ -1,8 +1,10 @@
-/* Weighted selection: where the running weight of a lane's ranking reaches a target, without a
- * sort.
+/* Weighted selection: finds where the running weight of a lane's ranking reaches a target, without
+ * a sort. The *ranking* is the tokens from best to worst, with ties in index order, and a *start*
+ * is its first so many tokens. Both top-p and a draw ask for the shortest start of some weight.
  *
- * It reads keys in scratch only, and equal keys have equal weights. So it is quickselect that
- * weighs a side in place of counting it, and a run of ties is split by a division. */
+ * The method is quickselect that weighs a side of the pivot in place of counting it. Equal keys
+ * have equal weights, so a division finds the place within a run of ties. Only keys in scratch are
+ * read. */
 #ifndef CTOPK_SAMPLING_CUT_H
 #define CTOPK_SAMPLING_CUT_H
 
@@ -11,17 +13,22 @@
 
 /* These change the speed only. */
 enum {
-    /* Keys that a pivot is the median of. */
+    /* A pivot is the median of this many keys. More would split more evenly, but cost more in each
+     * round. */
     PIVOT_PICKS = 7,
-    /* Keys that a threshold is guessed from, in a field of eight times as many or more. The
-     * threshold lets a few of them pass at least, and is of no use if it lets a third. */
+    /* A threshold is guessed from a sample of this many keys, if the contenders are at least eight
+     * times as many. A larger sample guesses better, but must itself be weighed and cut. */
     GUESS_PICKS = 512,
     GUESS_LEAST_COUNT = 8 * GUESS_PICKS,
+    /* The best few keys of a sample are mostly luck, so a guess is never closer than the key of
+     * this rank, counted from 0. */
     GUESS_LEAST_RANK = 2,
+    /* A guess that would keep more of the sample than this does not repay the pass that applies
+     * it. */
     GUESS_MOST_RANK = GUESS_PICKS / 3,
 };
 
-/* The tokens of a lane that are still in the running. They are always the start of its ranking. */
+/* The tokens of a lane that are still in the running. They are always a start of its ranking. */
 struct contenders {
     const struct kernels *kernels;
     size_t key_width;
@@ -31,11 +38,12 @@ struct contenders {
     char *spare, *other; /* each has room for the pool's keys */
 };
 
-/* The start of a ranking: `before` tokens that beat the key, and the first `ties` that have it. */
+/* A start of a ranking: the `before` tokens that beat the key, and the first `ties` that have
+ * it. */
 struct cut {
     int64_t key;
     size_t before, ties;
-    uint64_t weight, each; /* of them all, and of one with the key */
+    uint64_t weight, each; /* of the whole start, and of one token with the key */
 };
 
 static uint64_t weigh_keys(const struct contenders *c, char *keys, size_t count) {
@@ -48,21 +56,35 @@ static uint64_t weigh_key(const struct contenders *c, int64_t key) {
     return weigh_keys(c, keys, 1);
 }
 
+/* Here the best key has rank 1. */
 static int64_t key_of_rank(const struct contenders *c, const char *keys, size_t count, size_t rank,
                            char *spare) {
     return c->kernels->find_kth(c->key_width, keys, count, &rank, rank, spare);
 }
 
-/* The most by which a start may fall short of p, given the weight of its last token. */
+/* The *grace* of a start is the most by which it may fall short of p and still count as reaching
+ * it. ctopk.h promises "less than 1e-5 of the last one's weight", so that probabilities of 0.5 and
+ * 0.3 reach p = 0.8 however their logits were rounded. This is the greatest such integer. */
 FORCE_INLINE uint64_t grace_of(uint64_t weight) { return weight ? (weight - 1) / 100000 : 0; }
 
-/* The shortest start of the keys' ranking that weighs `target` less its grace, or else all of them.
- * Overwrites f->spare and f->other, each for `total` keys and the slack.
+/* Finds the shortest start of the keys' ranking that *qualifies*, or else returns all the keys. A
+ * start qualifies if it weighs at least `target` less its grace, which is grace_of() its last token
+ * but no more than `grace`. The caller's `grace` must be below the target, and 0 makes the search
+ * exact. Overwrites c->spare and c->other, each for `total` keys and the slack.
  *
- * No start gets more than `grace`, which is below the target. One may qualify where a longer one
- * does not, so the search allows the most that any start not yet ruled out can have. If the side
- * that it chose then holds none, it begins again with less; weights fall by 1e5 for every two
- * such times. */
+ * At the top of the loop:
+ * 1. `keys` holds `count` keys that are consecutive in the ranking. The cut.before tokens ahead of
+ *    them weigh cut.weight, and no start that ends among those qualifies.
+ * 2. No start that has not been ruled out has a grace above `grace`. Weights only fall along the
+ *    ranking, so each pivot that is passed may lower it.
+ *
+ * The difficulty is that a start may qualify where a longer one does not. If the weights are
+ * 3000000, 5 and 5, and the target is 3000020, the first token qualifies with its grace of 29, but
+ * the longer starts have no grace and fall short. So the search turns to the better side of a pivot
+ * whenever that side could hold an answer with the greatest grace still possible. If the side turns
+ * out to hold none, the keys beyond it have been dropped, and the search begins again with the
+ * lower grace. The pivot's weight falls by a factor of 1e5 for every two such restarts, so the
+ * recursion is less than ten deep. */
 static struct cut find_cut(const struct contenders *c, const char *all, size_t total,
                            uint64_t target, uint64_t grace) {
     const size_t w = c->key_width;
@@ -70,7 +92,9 @@ static struct cut find_cut(const struct contenders *c, const char *all, size_t t
     size_t count = total;
     char *side = c->spare, *next = c->other;
     struct cut cut = {0, 0, 0, 0, 0};
-    /* Picked pivots may read the keys some times over. After that, each is the true median. */
+    /* As in introselect, rounds with a sampled pivot may read six times as many keys as there are,
+     * which ordinary input does not need. After that each pivot is the true median, which halves
+     * the keys. */
     for (uint64_t budget = 6 * (uint64_t)count;;) {
         ASSERT(count && target - grace > cut.weight);
         if (budget >= count && count > PIVOT_PICKS) {
@@ -92,6 +116,7 @@ static struct cut find_cut(const struct contenders *c, const char *all, size_t t
             cut.ties = count - better - worse;
             cut.weight = before + cut.ties * each;
             if (cut.weight >= target - grace) {
+                /* The fewest ties that make up what is missing. */
                 cut.ties = (size_t)((target - grace - before - 1) / each + 1);
                 cut.weight = before + cut.ties * each;
                 return cut;
@@ -108,6 +133,7 @@ static struct cut find_cut(const struct contenders *c, const char *all, size_t t
     }
 }
 
+/* list_keys() writes here, so the list lasts only until c->other is used again. */
 FORCE_INLINE uint32_t *listed_places(const struct contenders *c) {
     return (uint32_t *)(void *)c->other;
 }
@@ -124,14 +150,15 @@ FORCE_INLINE void pick_listed_as(size_t w, const char *keys, const uint32_t *pla
     for (size_t i = 0; i < count; i++) memcpy(to + i * w, keys + (size_t)places[i] * w, w);
 }
 
-/* Copies the keys that a threshold admits to f->spare, and returns how many there are. */
+/* Copies the keys that a threshold admits to c->spare, lists their places, and returns how many
+ * there are. */
 static size_t pick_within(const struct contenders *c, int64_t threshold) {
     const size_t w = c->key_width, count = list_keys(c, int_min(w), threshold);
     BY_KEY_WIDTH(w, pick_listed_as, c->pool->records.keys, listed_places(c), count, c->spare);
     return count;
 }
 
-/* Drops all tokens but those that have just been picked. */
+/* Drops all tokens but the `count` that pick_within() has just picked. */
 static void keep_picked(const struct contenders *c, size_t count) {
     struct records *r = &c->pool->records;
     uint32_t *places = listed_places(c);
@@ -152,11 +179,14 @@ static bool narrow_contenders(struct contenders *c, int64_t threshold, uint64_t 
     return true;
 }
 
-/* Guesses a threshold that leaves out `surplus` of the weight. A few picks say nothing of the heavy
- * tokens, but much of the tail, which is made of many light ones. False if it would keep many. */
+/* Guesses a threshold that leaves out `surplus` of the weight. A sample says nothing about the few
+ * heavy tokens, but it estimates the tail well, since that is made of many light ones. So the
+ * surplus is scaled down to the sample's size, and the sample is cut where that much of its weight
+ * lies beyond. Returns false if the threshold would keep too many tokens to be of use. */
 static bool guess_cut(const struct contenders *c, uint64_t surplus, int64_t *threshold) {
     const struct records *r = &c->pool->records;
     const size_t w = c->key_width;
+    /* The sample lies past the part of c->other that find_cut() overwrites. */
     char *picks = c->other + (GUESS_PICKS + RECORD_SLACK) * w;
     BY_KEY_WIDTH(w, pick_evenly, r->keys, r->count / GUESS_PICKS, GUESS_PICKS, picks);
     const uint64_t all = weigh_keys(c, picks, GUESS_PICKS);
@@ -166,13 +196,17 @@ static bool guess_cut(const struct contenders *c, uint64_t surplus, int64_t *thr
         *threshold = cut.key;
         if (cut.before >= GUESS_LEAST_RANK) return cut.before + cut.ties <= GUESS_MOST_RANK;
     }
+    /* The cut would keep almost none of the sample, so the guess is the closest one allowed. It
+     * need not reach past the horizon, where tokens weigh nothing. */
     *threshold = key_of_rank(c, picks, GUESS_PICKS, GUESS_LEAST_RANK + 1, c->spare);
     if (*threshold > c->scale.horizon) *threshold = c->scale.horizon;
     return true;
 }
 
-/* find_cut() for the field. A long one is first narrowed by a guess with a small margin, or else by
- * one with a wide margin. */
+/* find_cut() for the contenders. If they are many, it first tries to drop most of them. The weight
+ * beyond the target could all go, but the guess is rough, so it aims to leave out three quarters of
+ * that, and if this drops too much, one quarter. narrow_contenders() checks each guess, so the
+ * result does not depend on them. */
 static struct cut cut_contenders(struct contenders *c, uint64_t target, uint64_t grace) {
     const struct records *r = &c->pool->records;
     const uint64_t surplus = c->weight - target;
@@ -184,7 +218,7 @@ static struct cut cut_contenders(struct contenders *c, uint64_t target, uint64_t
     return find_cut(c, r->keys, r->count, target, grace);
 }
 
-/* The last token of a cut. */
+/* The index of the last token of a cut. */
 static uint32_t token_at(const struct contenders *c, struct cut cut) {
     list_keys(c, cut.key, cut.key);
     const uint32_t place = listed_places(c)[cut.ties - 1];
