@@ -15,8 +15,8 @@ struct stream_rows {
 struct stream {
     ctopk_dtype dtype;
     size_t lanes, k;
-    /* Each lane's first `held` are a result, best first. Once that is k, the last is its threshold.
-     */
+    /* Each lane's first `held` are a result, best first. Once that is k, the last is its
+     * threshold. */
     struct stream_rows best;
     size_t held;
     /* What has passed the threshold since, in order of arrival: waiting[lane] entries. */

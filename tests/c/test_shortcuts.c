@@ -78,7 +78,7 @@ static const turn turns[] = {
     {WAY_SHORTCUT_HELD_THRESHOLD,        UPDATE,   CTOPK_F32, 1,    60000,  1,    10,     bell,         DENSE,     1},
     {WAY_SHORTCUT_SAFE_THRESHOLD,        TOPK,     CTOPK_F32, 1,    40000,  1,    300,    spikes,       DENSE,     1},
     {WAY_SHORTCUT_CLOSED_POOL,       TOPK,     CTOPK_I32, 1,    40000,  1,    10,     limits,       DENSE,     1},
-    {WAY_SHORTCUT_TURNED_COPY,       TOPK,     CTOPK_F32, 200,  40,     1,    8,      bell,         DENSE,     1},
+    {WAY_SHORTCUT_TRANSPOSED_COPY,       TOPK,     CTOPK_F32, 200,  40,     1,    8,      bell,         DENSE,     1},
     {WAY_SHORTCUT_BACKWARD_COPY,     TOPK,     CTOPK_F32, 2,    500,    1,    10,     NULL,         MIRRORED,  1},
     {WAY_SHORTCUT_DOUBLE_COPY,       TOPK,     CTOPK_F32, 30,   256,    2,    1,      bell,         DENSE,     1},
     {WAY_SHORTCUT_REPEATED_COPY,     TOPK,     CTOPK_F32, 1,    500,    1,    10,     NULL,         BROADCAST, 1},

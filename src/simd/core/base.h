@@ -1,5 +1,5 @@
-/* Compiler differences and scalar helpers. A parameter named `w` is always a
- * width in bytes: 1, 2, 4 or 8. Integers of any width travel sign-extended. */
+/* Compiler differences and scalar helpers. A parameter named `w` is always a width in bytes: 1, 2,
+ * 4 or 8. Integers of any width travel sign-extended. */
 #ifndef CTOPK_CORE_BASE_H
 #define CTOPK_CORE_BASE_H
 
@@ -24,9 +24,9 @@
 #define GNU_C
 #endif
 
-/* Forced inlining turns constant parameters into separate instances. Without
- * the optimizer it would only multiply the code and the stack, and under
- * GCC's address sanitizer it would take minutes to compile. */
+/* Forced inlining turns constant parameters into separate instances. Without the optimizer it would
+ * only multiply the code and the stack, and under GCC's address sanitizer it would take minutes to
+ * compile. */
 #if defined(GNU_C) && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 /* GCC warns about UNROLL if a sanitizer checks a division in the loop's condition. */
 #if defined(__GNUC__) && __GNUC__ >= 8
@@ -177,8 +177,8 @@ FORCE_INLINE unsigned bit_length(uint64_t x) {
 #endif
 }
 
-/* A hint only, so the address may lie outside any object. It asks for the L2
- * cache, which can have more requests in flight than the L1 cache. */
+/* A hint only, so the address may lie outside any object. It asks for the L2 cache, which can have
+ * more requests in flight than the L1 cache. */
 FORCE_INLINE void prefetch(const void *base, ptrdiff_t offset) {
     const char *address = (const char *)((uintptr_t)base + (uintptr_t)offset);
 #if defined(GNU_C)

@@ -10,7 +10,7 @@ enum {
     CHUNK_BLOCKS = 127,
     /* The two bets on 8-byte elements, which both work on 4-byte halves, cost more for each chunk.
      * Longer chunks spread that cost, but waste more work when a bet is lost. */
-    HALVES_CHUNK_BLOCKS = 512,
+    WIDE_CHUNK_BLOCKS = 512,
     /* The bet on doubles reads its winning block twice, which a shorter lane does not repay. */
     HALVES_LEAST_N = 640,
 };

@@ -30,7 +30,7 @@
  *     -NaN      ffc00000   803fffff   7fc00000   7f000002    wrapped round, and then clamped
  *
  * With the largest first, both flips are complemented. NaN then comes first unless the caller asks
- * otherwise, so the offset is +7fffff, and the NaNs gather at or below `floor`. */
+ * otherwise, so the offset is +7fffff, and the NaNs lie at or below `floor`. */
 #ifndef CTOPK_CORE_ORDER_H
 #define CTOPK_CORE_ORDER_H
 

@@ -4,7 +4,7 @@
 #define CTOPK_CORE_SHORTCUTS_H
 
 enum shortcut {
-    SHORTCUT_SMALL_CALL,   /* one short lane, with no plan */
+    SHORTCUT_SMALL_CALL,   /* one short lane, with no tiles or arena */
     SHORTCUT_HIDDEN_LANES, /* a mask with one byte for each lane is applied to the results */
 
     /* Lanes in slots. */
@@ -24,31 +24,31 @@ enum shortcut {
     SHORTCUT_PACKING_GIVEN_UP, /* after too many of those */
 
     /* One lane at a time. */
-    SHORTCUT_LANE_BET,       /* the search for k = 1 won its bet on the sign */
+    SHORTCUT_LANE_BET,       /* argmin won its bet on the sign */
     SHORTCUT_HALVES_BET,     /* the same on the upper halves of doubles */
     SHORTCUT_WINDOW_BET,     /* its bet that 8-byte integers lie close together */
     SHORTCUT_FLIPPED_BITS,   /* it goes by the bits of integers */
     SHORTCUT_SIEVE_FLOOD,    /* the sieve stops taking ties */
     SHORTCUT_HELD_THRESHOLD, /* an earlier result gives the threshold */
-    SHORTCUT_SAFE_THRESHOLD, /* a guess missed, and a cover of the lane gives it */
+    SHORTCUT_SAFE_THRESHOLD, /* too few passed the likely one, so a safe sample gives it */
     SHORTCUT_CLOSED_POOL,    /* a scan ends early, as nothing can be better */
 
     /* Copies. */
-    SHORTCUT_TURNED_COPY,   /* adjacent lanes, a square at a time */
-    SHORTCUT_BACKWARD_COPY, /* a reversed lane, a vector at a time */
-    SHORTCUT_DOUBLE_COPY,   /* every other element */
-    SHORTCUT_REPEATED_COPY, /* a broadcast element */
+    SHORTCUT_TRANSPOSED_COPY, /* adjacent lanes, a square at a time */
+    SHORTCUT_BACKWARD_COPY,   /* a reversed lane, a vector at a time */
+    SHORTCUT_DOUBLE_COPY,     /* every other element */
+    SHORTCUT_REPEATED_COPY,   /* a broadcast element */
 
     /* Selecting and sorting a pool. */
     SHORTCUT_SELECTED_FIRST,   /* introselect comes before the sort */
     SHORTCUT_ROUGH_RANK,       /* it stops at a pivot that is near enough */
     SHORTCUT_SELECTED_WORDS,   /* the sort selects among its words */
     SHORTCUT_MEASURED_KEYS,    /* the range is found as the keys are loaded */
-    SHORTCUT_SQUEEZED_GAP,     /* the scale leaves out most of an empty range */
+    SHORTCUT_SQUEEZED_GAP,     /* the radix leaves out most of an empty range */
     SHORTCUT_BINS_FOR_TIES,    /* a few values get a bin each */
     SHORTCUT_LUMPY,            /* clustered keys are split further before they become words */
     SHORTCUT_TIES_IN_ORDER,    /* undecided words turn out to need no settling */
-    SHORTCUT_WORDS_FROM_PAIRS, /* a bucket's words need no scale of their own */
+    SHORTCUT_WORDS_FROM_PAIRS, /* a bucket's words need no radix of their own */
     SHORTCUT_MERGED_RUNS,      /* a nearly sorted lane is merged straight from the input */
     SHORTCUT_FALLING_RUNS,     /* from the back of its runs */
     SHORTCUT_PARALLEL_SPLIT,   /* several workers share a split of records */
@@ -64,7 +64,7 @@ enum shortcut {
     SHORTCUT_GROUP_HEAPS,    /* a heap for each group */
     SHORTCUT_COUNTED_HEAP,   /* its keys tell how many results it has */
     SHORTCUT_GROUP_BUCKETS,  /* a counting sort into segments */
-    SHORTCUT_LOADED_LOGITS   /* a whole row becomes keys, and gives its best, in one pass */
+    SHORTCUT_LOADED_LOGITS   /* a whole lane becomes keys, and gives its best, in one pass */
 };
 
 #endif

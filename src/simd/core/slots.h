@@ -19,14 +19,14 @@
 #include "sorter.h"
 
 enum {
-    DIRECT_MAX_K = 4,   /* the keys and indices of more places would not stay in registers */
-    ADJACENT_MAX_K = 5, /* adjacent lanes of 4-byte keys need fewer registers for other things */
-    TURNED_ROWS = 4,    /* rows that are transposed at once: 16 bytes of a 4-byte lane */
-    REGISTER_ROWS = 8,  /* rows that sort_registers() sorts without touching memory */
-    FOLDED_ROWS = 4,    /* rows that kernels/leaders.h reads at once; see fold_rows() */
-    MOST_BLOCKS = 64,   /* a tournament keeps a bit for each block in a uint64_t */
-    WRITE_AHEAD = 4096, /* bytes from what is written to what is prefetched */
-    LEADERS_MAX_K = 32, /* routes/leaders.h keeps a lane's best k in a local array */
+    DIRECT_MAX_K = 4,    /* the keys and indices of more places would not stay in registers */
+    ADJACENT_MAX_K = 5,  /* adjacent lanes of 4-byte keys need fewer registers for other things */
+    TRANSPOSED_ROWS = 4, /* rows that are transposed at once: 16 bytes of a 4-byte lane */
+    REGISTER_ROWS = 8,   /* rows that sort_registers() sorts without touching memory */
+    FOLDED_ROWS = 4,     /* rows that kernels/leaders.h reads at once; see fold_rows() */
+    MOST_BLOCKS = 64,    /* a tournament keeps a bit for each block in a uint64_t */
+    WRITE_AHEAD = 4096,  /* bytes from what is written to what is prefetched */
+    LEADERS_MAX_K = 32,  /* routes/leaders.h keeps a lane's best k in a local array */
 };
 
 /* `count` lanes of n elements, of 4 or 8 bytes each. They must fill a gang, or for kernels/direct.h
@@ -62,12 +62,12 @@ FORCE_INLINE void trickle(struct trickle *t, size_t bytes) {
 
 /* A trickle that takes requests of any size. It prefetches four cache lines at a time, so that its
  * inner loop has a fixed length, and carries the difference over in `owed`. */
-struct rest {
+struct paced_trickle {
     struct trickle trickle;
     ptrdiff_t owed;
 };
 
-FORCE_INLINE void prefetch_rest(struct rest *rest, size_t bytes) {
+FORCE_INLINE void prefetch_rest(struct paced_trickle *rest, size_t bytes) {
     for (rest->owed += (ptrdiff_t)bytes; rest->owed > 0; rest->owed -= 4 * CACHE_LINE)
         trickle(&rest->trickle, 4 * CACHE_LINE);
 }

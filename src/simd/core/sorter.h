@@ -11,7 +11,7 @@
 enum {
     /* A sort of up to this many records is short. It does not repay a counting sort, several
      * workers, or any other preparation. */
-    SORT_LEAF = 2048,
+    SHORT_SORT = 2048,
     /* The most words for one network, which take 48 KiB. Its cost for each word grows with the
      * square of log2(count), and with the misses of the L1 cache. Beyond this size it is no faster
      * than scattering the words into bins first, and would need more scratch. */
@@ -56,7 +56,7 @@ enum {
      * not so many that the lines are evicted before their turn. */
     SORT_AHEAD = 4096,
     /* Introselect's largest sample for a pivot. It takes up to 4 KiB of the call stack. */
-    MOST_PICKS = 512,
+    MOST_PIVOT_SAMPLE = 512,
 };
 
 /* The ways to put records in order. Most depend on the keys, so choose_sort() in kernels/sort.h
@@ -190,7 +190,7 @@ FORCE_INLINE uint32_t last_index(struct records r, bool positions) {
  * sort. */
 FORCE_INLINE bool makes_exact_words(const struct radix *radix, size_t bin, size_t count) {
     return count > INSERTED_WORDS && count <= NETWORK_MOST && radix->shift > 0 &&
-           (count <= SORT_LEAF || (uint64_t)1 << radix->shift > RADIX_BINS) &&
+           (count <= SHORT_SORT || (uint64_t)1 << radix->shift > RADIX_BINS) &&
            is_exact_bin(radix, bin, 32 - bit_length(count - 1));
 }
 
@@ -204,12 +204,12 @@ FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, 
     const size_t work = max_size(words + CACHE_LINE / 4, min_size(words, DELIVERY) * (1 + w / 4));
     s->work = (uint32_t *)carve(arena, work, 4);
     /* A short sort has room for its padding too, which saves the network some checks. */
-    s->room_count = words <= 2 * SORT_LEAF ? max_size(room, words) : max_size(room, work) - work;
+    s->room_count = words <= 2 * SHORT_SORT ? max_size(room, words) : max_size(room, work) - work;
     s->room = (uint32_t *)carve(arena, s->room_count, 4);
     s->counts = (uint32_t *)carve(arena, min_size(most, RADIX_BINS), 4);
     /* The ends are not on the call stack, because each bucket's own sort needs the space there. */
     const size_t buckets = max_size(bucket_count(most), pair_buckets(w, most));
-    s->ends = (uint32_t *)carve(arena, most > SORT_LEAF ? buckets : 0, 4);
+    s->ends = (uint32_t *)carve(arena, most > SHORT_SORT ? buckets : 0, 4);
     s->sink = NULL;
     s->range = NULL;
 }

@@ -17,14 +17,14 @@ enum {
     STRIP = 64,          /* scans go by strips of elements, whose verdicts fill 64 bits */
     MOST_STRIPS = 128,   /* strips that the scan of a lane marks at once, in a local array */
     PANEL_STRIPS = 64,   /* the same for the scan of a panel */
-    RANK_MAX = 32,       /* records that can be ranked by counting, whose work is quadratic */
+    MOST_COUNTED = 32,   /* records that can be ranked by counting, whose work is quadratic */
     INSERT_MAX_K = 32,   /* places for insertion, whose work for each element grows with k */
     ARGMIN_LEAST_N = 32, /* argmin's shortest block: the verdicts of one v_bits32() */
 };
 _Static_assert(
     (int)RECORD_SLACK >= STRIP + 2 * MAX_VECTOR_BYTES,
     "a filter lists a strip past its room, and keys are then read two vectors at a time");
-_Static_assert(RANK_MAX % (2 * KEY_SLOTS) == 0, "records are ranked two vectors at a time");
+_Static_assert(MOST_COUNTED % (2 * KEY_SLOTS) == 0, "records are ranked two vectors at a time");
 
 /* kernels/block_minima.h keeps a vector of minima for each block of this many elements. A block is
  * whole strips and at least 256 bytes, so that the minima take at most an eighth of the lane. */

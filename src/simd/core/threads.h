@@ -1,6 +1,6 @@
-/* Runs a task once for each worker. The built-in threads start with the task and
- * end with it, so nothing idles between calls and fork() has nothing to break.
- * The caller works too, and takes over from any thread that fails to start. */
+/* Runs a task once for each worker. The built-in threads start with the task and end with it, so
+ * nothing idles between calls and fork() has nothing to break. The caller works too, and takes over
+ * from any thread that fails to start. */
 #ifndef CTOPK_CORE_THREADS_H
 #define CTOPK_CORE_THREADS_H
 

@@ -1,6 +1,6 @@
 /* Lanes that differ in n or k: segments, and the pieces of a very long lane. A plan for each would
- * take memory in proportion to their number, so each is planned when its turn comes, and then run.
- */
+ * take memory in proportion to their number, so each is planned when its turn comes, and then
+ * run. */
 #ifndef CTOPK_DRIVER_RAGGED_H
 #define CTOPK_DRIVER_RAGGED_H
 

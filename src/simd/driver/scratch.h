@@ -26,7 +26,7 @@ FORCE_INLINE void carve_pools(struct arena *arena, const struct job *job, struct
     const struct plan *plan = &job->plan;
     worker->pools = (struct pool *)carve(arena, plan->pools, sizeof(struct pool));
     /* At most a byte for each record of a full sort, whose memory has a limit. */
-    const size_t aside = plan->pitch <= SORT_LEAF      ? 0
+    const size_t aside = plan->pitch <= SHORT_SORT     ? 0
                          : plan->split                 ? plan->pitch / plan->workers / 4
                          : job->whole.k < job->whole.n ? plan->pitch
                                                        : plan->pitch / 4;

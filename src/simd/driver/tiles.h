@@ -4,8 +4,8 @@
 
 #include "../job/worker.h"
 
-/* A worker takes several tiles at a time, so that it comes to the shared counter about this often.
- */
+/* A worker takes several tiles at a time, so that it comes to the shared counter about this
+ * often. */
 enum { TURNS_PER_WORKER = 32 };
 
 typedef void tile_function(struct worker *worker, const void *context, size_t number);

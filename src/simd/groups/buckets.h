@@ -9,8 +9,8 @@
 #include "elements.h"
 #include "segment_lists.h"
 
-/* Elements from prefetching a place in a bucket to writing there. Its cursor goes twice as early.
- */
+/* Elements from prefetching a place in a bucket to writing there. Its cursor goes twice as
+ * early. */
 enum { BUCKET_AHEAD = 24 };
 
 struct buckets {

@@ -100,8 +100,8 @@ FORCE_INLINE size_t count_listed(const struct results *results, const struct can
                                        read_key(o, element_at(x, 0, listed(list, count - 2))));
 }
 
-/* Turns the counts of `lists` into their offsets, in scratch and for the caller: the first write.
- */
+/* Turns the counts of `lists` into their offsets, in scratch and for the caller: the first
+ * write. */
 static ctopk_status publish_offsets(struct results *results, size_t *counts, size_t lists) {
     size_t total = 0;
     CHECK(stop_status(results));

@@ -178,8 +178,7 @@ FORCE_INLINE void offer_elements_as(size_t kw, const struct heap_pass *pass, str
 
 /* The first element of a block that nobody has had, or the number of elements. Multiples of an odd
  * step visit every number below a power of two; at the golden ratio they are spread evenly
- * throughout.
- */
+ * throughout. */
 static size_t take_block(struct heap_pass *pass) {
     const size_t n = pass->groups->n, blocks = divide_up(n, CODE_BLOCK);
     const unsigned bits = bit_length(blocks - 1);
@@ -245,8 +244,7 @@ FORCE_INLINE size_t count_in_heap_as(size_t kw, const struct heap_pass *pass, si
 
 /* Finds the elements that tie with the last of a list of candidates of more than k results. It
  * counts them, or else `writes` them. If the input has changed they may be others, so each group's
- * end is checked.
- */
+ * end is checked. */
 static void pass_over_ties(struct heap_pass *pass, bool writes) {
     struct groups *g = pass->groups;
     const struct results *results = &g->results;

@@ -59,7 +59,7 @@ FORCE_INLINE bool are_equal(const struct segments *s, size_t i, struct short_seg
     const char *offsets = (const char *)(s->offsets + i);
     uint64_t differences =
         (uint64_t)load_int(8, offsets + QUEUE_LENGTH * 8) - first.begin - QUEUE_LENGTH * first.n;
-    if (differences || first.n < TURNED_ROWS) return false;
+    if (differences || first.n < TRANSPOSED_ROWS) return false;
     for (size_t j = 1; j < QUEUE_LENGTH; j++)
         differences |= (uint64_t)load_int(8, offsets + j * 8) - (first.begin + j * first.n);
     return !differences && QUEUE_LENGTH * first.n <= s->length - first.begin &&

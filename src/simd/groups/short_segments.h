@@ -162,7 +162,7 @@ static void run_queue(const struct job *job, size_t length, bool relative, struc
     size_t longest = 0;
     for (size_t i = 0; i < queue->count && longest < pitch; i++)
         longest = max_size(longest, queue->segments[i].n);
-    const size_t n = max_size(longest, TURNED_ROWS), k = min_size(job->whole.k, longest);
+    const size_t n = max_size(longest, TRANSPOSED_ROWS), k = min_size(job->whole.k, longest);
     const size_t lanes = max_size(queue->count, KEY_SLOTS);
     uint8_t competitors[QUEUE_LENGTH];
     BY_WIDTH(w, stage_queue_as, job, length, s, queue, pitch, n, competitors);

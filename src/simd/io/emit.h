@@ -13,8 +13,8 @@ enum {
     GATHER_AHEAD = 96,
 };
 
-/* Results as lines, which run either down each lane or across the lanes. Steps
- * go to the next result in a line [0] and to the next line [1]. */
+/* Results as lines, which run either down each lane or across the lanes. Steps go to the next
+ * result in a line [0] and to the next line [1]. */
 struct lines {
     size_t count, length;
     const uint32_t *ranking;

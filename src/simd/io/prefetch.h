@@ -16,8 +16,8 @@ enum {
     /* Up to this size, a lane and the next fit an L2 cache of 1 MiB with their scratch. */
     NEXT_LANE_BYTES = 448 << 10,
     /* The hardware's own prefetcher stops at each page, which costs a Skylake server a third of its
-     * speed on a long stream. But a lone lane of up to 1 MiB may well be in the L2 cache already.
-     */
+     * speed on a long stream. But a lone lane of up to 1 MiB may well be in the L2 cache
+     * already. */
     STREAM_AHEAD = 8192,
     CACHED_LANE_BYTES = 1 << 20,
     /* Lanes shorter than this interrupt a stream too often for the hardware to follow it. */

@@ -212,8 +212,8 @@ V_INLINE vec_t v_blend(size_t d, vec_t a, vec_t b) {
                     : _mm256_blend_epi32(a, b, 0xf0);
 }
 
-/* Byte j of entry m is the position of the j-th set bit of m: what a shuffle
- * needs to move the chosen slots of a vector to its front. */
+/* Byte j of entry m is the position of the j-th set bit of m: what a shuffle needs to move the
+ * chosen slots of a vector to its front. */
 #define ONES(m) (((m) * 0x08040201ull >> 3 & 0x11111111) * 0x11111111 >> 28 & 15)
 #define PLACE(m, i) (((m) >> (i) & 1ull) * (i) << 8 * ONES((m) & ((1 << (i)) - 1)))
 #define SET_BITS(m)                                                                                \

@@ -54,8 +54,8 @@ static bool cpu_has_avx2(void) {
 
 enum { CPU_KNOWN = 1, CPU_AVX2 = 2, CPU_AMD = 4 };
 
-/* CPUID traps in a virtual machine, so the answer is kept. This is the
- * library's only global state; racing threads store the same value. */
+/* CPUID traps in a virtual machine, so the answer is kept. This is the library's only global state;
+ * racing threads store the same value. */
 static unsigned cpu_traits(void) {
     static volatile unsigned known;
 #ifdef GNU_C

@@ -19,8 +19,8 @@ enum {
     /* The most lanes that go through each step together. One short lane's steps wait for each
      * other, but the CPU can overlap those of several. */
     BATCH_LANES = 16,
-    /* The longest lane of a small call, for a k up to RANK_MAX and for a larger one. Its buffers
-     * are on the call stack, of which a Python thread may have only 32 KiB. */
+    /* The longest lane of a small call, for a k up to MOST_COUNTED and for a larger one. Its
+     * buffers are on the call stack, of which a Python thread may have only 32 KiB. */
     SMALL_N = 256,
     SMALL_SORT_N = 128,
 };
@@ -176,7 +176,7 @@ FORCE_INLINE size_t most_lanes(const struct plan *plan) {
     return plan->tile_lanes + plan->least_lanes - 1;
 }
 
-/* The most lanes that one scan covers. */
+/* The most lanes that one scan reads together. */
 FORCE_INLINE size_t lanes_together(const struct plan *plan) {
     return plan->route == ROUTE_PANEL ? plan->tile_lanes : 1;
 }

@@ -11,8 +11,8 @@ struct segments {
     size_t length, capacity; /* of the vector, and of the outputs */
     size_t longest;          /* no segment is longer, and the scratch has room for this one */
     bool relative;           /* indices count from the start of their segment */
-    /* The plan: some workers take whole segments of up to this length. The longer ones are giants.
-     */
+    /* The plan: some workers take whole segments of up to this length. The longer ones are
+     * giants. */
     double work;
     size_t workers, longest_whole;
 };

@@ -181,15 +181,15 @@ struct halves {
  * long, so it is folded in two parts. */
 V_INLINE struct halves fold_halves(enum extreme extreme, size_t block, struct chunk chunk) {
     const vec_t zero = v_set(4, 0), flip = v_set(4, flip_for(4, extreme));
-    const bool hides_nan = extreme == GREATEST || extreme == LEAST_UNSIGNED;
+    const bool may_miss_nan = extreme == GREATEST || extreme == LEAST_UNSIGNED;
     struct halves h = {v_set(4, INT32_MAX), zero, zero, zero};
-    vec_t number = zero, *highest = hides_nan ? &h.highest : NULL;
+    vec_t number = zero, *highest = may_miss_nan ? &h.highest : NULL;
     for (size_t i = chunk.begin; i < chunk.end; i += block) {
         const char *at = lowest_of(&chunk, min_size(i, chunk.last), block);
         if (chunk.ahead) prefetch_bytes(at, chunk.ahead, block * 8);
-        const vec_t lower = fold_bits(4, extreme, at, block, highest);
-        const vec_t upper = fold_bits(4, extreme, at + block * 4, block, highest);
-        const vec_t least = v_xor(more_extreme(4, extreme, lower, upper), flip);
+        const vec_t front = fold_bits(4, extreme, at, block, highest);
+        const vec_t back = fold_bits(4, extreme, at + block * 4, block, highest);
+        const vec_t least = v_xor(more_extreme(4, extreme, front, back), flip);
         h.first = v_select(v_less(4, least, h.keys), number, h.first);
         h.last = v_select(v_less(4, h.keys, least), h.last, number);
         h.keys = v_min(4, h.keys, least);
@@ -361,7 +361,7 @@ V_INLINE void find_argmin_by(size_t w, bool is_float, size_t block, const struct
         if (mask.x) chunk.mask = (const uint8_t *)mask.x + (ptrdiff_t)run * mask.stride;
         /* Nothing beats the floor, so a lane that has reached it need not be read further. */
         for (; chunk.begin < in.length && winner.key > o.floor; chunk.begin = chunk.end) {
-            const size_t blocks = w == 8 && !bet.pause ? HALVES_CHUNK_BLOCKS : CHUNK_BLOCKS;
+            const size_t blocks = w == 8 && !bet.pause ? WIDE_CHUNK_BLOCKS : CHUNK_BLOCKS;
             chunk.end = chunk.begin + min_size(blocks * block, in.length - chunk.begin);
             const struct lead lead = find_lead(w, is_float, block, &o, &vo, chunk, &bet);
             winner.block = lead.key < winner.key ? lead.block : winner.block;

@@ -73,14 +73,14 @@ V_INLINE bool is_full_of_ties(const uint32_t *sample, size_t size) {
 V_KERNEL struct radix fit_radix(size_t w, const char *keys, size_t count, struct key_range range,
                                 size_t most) {
     struct radix radix = straight_radix(range);
-    if (count > SORT_LEAF && key_span(range) < min_size(count, RADIX_BINS)) {
+    if (count > SHORT_SORT && key_span(range) < min_size(count, RADIX_BINS)) {
         most = RADIX_BINS;
     } else if (count * w > SAMPLED_KEYS * 8 &&
                (most > 1 || !is_exact(&radix, 32 - bit_length(count - 1)))) {
         /* Gaps matter only if there are bins to fill evenly, or if the words lose bits of their
          * keys. Up to 2 KiB of keys, too few words collide to repay a sample, and a short sort
          * takes a smaller one. */
-        const size_t size = count > SORT_LEAF ? SAMPLED_KEYS : SAMPLED_KEYS / 4;
+        const size_t size = count > SHORT_SORT ? SAMPLED_KEYS : SAMPLED_KEYS / 4;
         uint32_t sample[SAMPLED_KEYS];
         BY_KEY_WIDTH(w, sample_distances, &radix, keys, count, size, sample);
         const struct gap gap = find_gap(sample, size, 0, radix.top);

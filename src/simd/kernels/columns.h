@@ -436,7 +436,7 @@ V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t cou
     s.crowded = 0;
     /* Insertion is quadratic at worst. Two moves for each place, and some more for a small k, keep
      * it linear: a column that needs more is sorted by itself. */
-    v_store(4, s.moves_left, v_set(4, (int64_t)(2 * k + RANK_MAX)));
+    v_store(4, s.moves_left, v_set(4, (int64_t)(2 * k + MOST_COUNTED)));
     s.row_mask = (uint32_t)low_bits(bit_length(rows - 1));
     /* While the bet is paused, each column is sorted by itself. */
     if (k == count && !places_bet(&c->network->bet)) {

@@ -7,9 +7,9 @@
 /* Copies runs whose elements lie side by side with those of the next run, by transposing a square
  * of vectors at a time. The number of runs and their length must both fill a vector, and the last
  * squares overlap those before. Runs that go backwards in memory are taken from the last. */
-V_INLINE void turn_runs(size_t w, struct runs in, ptrdiff_t step, char *to, ptrdiff_t pitch) {
+V_INLINE void transpose_runs(size_t w, struct runs in, ptrdiff_t step, char *to, ptrdiff_t pitch) {
     const size_t slots = ISA_SLOTS(w);
-    TRACE(shortcut, SHORTCUT_TURNED_COPY);
+    TRACE(shortcut, SHORTCUT_TRANSPOSED_COPY);
     if (in.stride < 0) {
         in.x += (ptrdiff_t)(in.count - 1) * in.stride;
         to += (ptrdiff_t)(in.count - 1) * pitch;
@@ -135,7 +135,7 @@ V_INLINE void copy_runs_as(size_t w, struct runs in, ptrdiff_t step, char *to, s
     else if (step == 0)
         copy_vectors(w, STEP_NONE, in, 0, to, pitch);
     else if (w >= 4 && magnitude(in.stride) == w && in.count >= slots)
-        turn_runs(w, in, step, to, (ptrdiff_t)pitch);
+        transpose_runs(w, in, step, to, (ptrdiff_t)pitch);
     else
         copy_vectors(w, STEP_ANY, in, step, to, pitch);
 }

@@ -51,22 +51,22 @@ V_INLINE void enter_key(size_t w, size_t k, size_t held, struct podium *p, vec_t
 
 /* Fills the podium from contiguous lanes. The last rows that are transposed overlap those before,
  * and the ones that have been entered already are skipped. */
-V_INLINE void enter_turned(size_t w, bool is_float, size_t k, const struct v_centre *c,
-                           const struct lanes *in, const char *x, struct podium *p) {
+V_INLINE void enter_transposed(size_t w, bool is_float, size_t k, const struct v_centre *c,
+                               const struct lanes *in, const char *x, struct podium *p) {
     const char *lanes[ISA_SLOTS(4)];
-    vec_t rows[TURNED_ROWS], index = v_set(w, TURNED_ROWS);
+    vec_t rows[TRANSPOSED_ROWS], index = v_set(w, TRANSPOSED_ROWS);
     point_at_lanes(w, x, in->across, lanes);
-    turn_rows(w, lanes, 0, rows);
-    prefetch_bytes(x, in->ahead, TURNED_ROWS * ISA_SLOTS(w) * w);
-    UNROLL for (size_t i = 0; i < TURNED_ROWS; i++)
+    transpose_rows(w, lanes, 0, rows);
+    prefetch_bytes(x, in->ahead, TRANSPOSED_ROWS * ISA_SLOTS(w) * w);
+    UNROLL for (size_t i = 0; i < TRANSPOSED_ROWS; i++)
         enter_key(w, k, i, p, centred_keys(w, is_float, c, rows[i]), v_set(w, (int64_t)i));
-    for (size_t next = TURNED_ROWS; next < in->n; next += TURNED_ROWS) {
-        const size_t row = min_size(next, in->n - TURNED_ROWS);
-        turn_rows(w, lanes, row, rows);
+    for (size_t next = TRANSPOSED_ROWS; next < in->n; next += TRANSPOSED_ROWS) {
+        const size_t row = min_size(next, in->n - TRANSPOSED_ROWS);
+        transpose_rows(w, lanes, row, rows);
         prefetch_bytes(x, in->ahead + (ptrdiff_t)(next * ISA_SLOTS(w) * w),
-                       TURNED_ROWS * ISA_SLOTS(w) * w);
-        UNROLL for (size_t i = 0; i < TURNED_ROWS; i++) {
-            if (i + 1 < TURNED_ROWS && row + i < next) continue;
+                       TRANSPOSED_ROWS * ISA_SLOTS(w) * w);
+        UNROLL for (size_t i = 0; i < TRANSPOSED_ROWS; i++) {
+            if (i + 1 < TRANSPOSED_ROWS && row + i < next) continue;
             enter_key(w, k, k, p, centred_keys(w, is_float, c, rows[i]), index);
             index = v_sub(w, index, v_set(w, -1));
         }
@@ -164,13 +164,13 @@ V_INLINE void store_places(size_t w, size_t k, const struct podium *p, char *val
 
 /* Takes a vector of lanes at a time, in each layer. The last vector is moved back to overlap the
  * one before, so some lanes get the same result twice. */
-V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const struct order *o,
+V_INLINE void select_as(size_t w, bool is_float, bool transposes, size_t k, const struct order *o,
                         const struct lanes *given, const struct layers *layers,
                         const struct outputs *out) {
     const size_t slots = ISA_SLOTS(w);
     const struct lanes in = *given;
     const struct v_centre c = spread_centre(w, o);
-    const ptrdiff_t across = turns ? in.across : (ptrdiff_t)w;
+    const ptrdiff_t across = transposes ? in.across : (ptrdiff_t)w;
     const struct outputs to = *out;
     const size_t last = in.count - slots;
     const char *first = in.x;
@@ -179,8 +179,8 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
         for (size_t lane = 0;; lane = min_size(lane + slots, last)) {
             const char *x = first + (ptrdiff_t)lane * across;
             struct podium p;
-            if (turns)
-                enter_turned(w, is_float, k, &c, &in, x, &p);
+            if (transposes)
+                enter_transposed(w, is_float, k, &c, &in, x, &p);
             else
                 enter_rows(w, is_float, k, &c, &in, x, &p);
             if (to.destination != TO_RANKING) restore_elements(w, is_float, k, &c, given, x, &p);
@@ -206,17 +206,17 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
 
 /* There is an instance for each format, layout and k. Each is a function of its own, because
  * compilers otherwise keep the podium in memory. */
-#define DIRECT_INSTANCE(name, w, is_float, turns, k)                                               \
+#define DIRECT_INSTANCE(name, w, is_float, transposes, k)                                          \
     V_APART void ISA_NAME(name)(const struct order *o, const struct lanes *in,                     \
                                 const struct layers *layers, const struct outputs *out) {          \
-        select_as(w, is_float, turns, k, o, in, layers, out);                                      \
+        select_as(w, is_float, transposes, k, o, in, layers, out);                                 \
     }
-#define DIRECT_ENTRY(name, w, is_float, turns, k) KEY_WIDTHS &w ? ISA_NAME(name) : NULL,
+#define DIRECT_ENTRY(name, w, is_float, transposes, k) KEY_WIDTHS &w ? ISA_NAME(name) : NULL,
 #define EACH_K(X, name, ...)                                                                       \
     X(name##_1, __VA_ARGS__, 1)                                                                    \
     X(name##_2, __VA_ARGS__, 2) X(name##_3, __VA_ARGS__, 3) X(name##_4, __VA_ARGS__, 4)
 #define EACH_LAYOUT(X, name, w, is_float)                                                          \
-    EACH_K(X, name##_adjacent, w, is_float, false) EACH_K(X, name##_turned, w, is_float, true)
+    EACH_K(X, name##_adjacent, w, is_float, false) EACH_K(X, name##_transposed, w, is_float, true)
 #define EACH_DIRECT(X)                                                                             \
     EACH_LAYOUT(X, direct_i32, 4, false)                                                           \
     EACH_LAYOUT(X, direct_f32, 4, true)                                                            \
@@ -225,21 +225,23 @@ V_INLINE void select_as(size_t w, bool is_float, bool turns, size_t k, const str
     X(direct_i32_adjacent_5, 4, false, false, 5) X(direct_f32_adjacent_5, 4, true, false, 5)
 EACH_DIRECT(DIRECT_INSTANCE)
 
-/* Finds the best k of lanes that are adjacent, or else contiguous and at least TURNED_ROWS long.
- * The table of instances is in the order of EACH_DIRECT: four formats, each with two layouts, each
- * with DIRECT_MAX_K values of k. The two instances with a fifth place come after those, and cannot
- * write TO_DENSE_LANES. */
+/* Finds the best k of lanes that are adjacent, or else contiguous and at least TRANSPOSED_ROWS
+ * long. The table of instances is in the order of EACH_DIRECT: four formats, each with two layouts,
+ * each with DIRECT_MAX_K values of k. The two instances with a fifth place come after those, and
+ * cannot write TO_DENSE_LANES. */
 V_KERNEL void select_directly(const struct order *o, const struct lanes *in, size_t k,
                               const struct layers *layers, const struct outputs *out) {
     static void (*const instances[])(const struct order *, const struct lanes *,
                                      const struct layers *,
                                      const struct outputs *) = {EACH_DIRECT(DIRECT_ENTRY)};
-    const size_t turns = turns_lanes(o->width, in), format = o->width / 8 * 2 + o->is_float;
-    ASSERT(k <= (turns || format > 1 ? DIRECT_MAX_K : ADJACENT_MAX_K));
+    const size_t transposes = transposes_lanes(o->width, in),
+                 format = o->width / 8 * 2 + o->is_float;
+    ASSERT(k <= (transposes || format > 1 ? DIRECT_MAX_K : ADJACENT_MAX_K));
     ASSERT(k <= in->n && in->count >= ISA_SLOTS(o->width));
-    ASSERT((turns || in->across == (ptrdiff_t)o->width));
+    ASSERT((transposes || in->across == (ptrdiff_t)o->width));
     instances[k > DIRECT_MAX_K ? 8 * DIRECT_MAX_K + format
-                               : (2 * format + turns) * DIRECT_MAX_K + k - 1](o, in, layers, out);
+                               : (2 * format + transposes) * DIRECT_MAX_K + k - 1](o, in, layers,
+                                                                                   out);
 }
 
 #endif

@@ -65,23 +65,23 @@ V_INLINE struct v_predicate spread_predicate(size_t w, const struct predicate *p
 
 /* A bit for each of 32 elements that is above the predicate's limit. Whether that means admitted or
  * not is left to the second step, which flips the bits by predicate->admits. */
-V_INLINE uint32_t mark_half(size_t w, bool by_sign, const struct v_predicate *g, const char *x) {
+V_INLINE uint32_t mark_half(size_t w, bool by_sign, const struct v_predicate *p, const char *x) {
     vec_t above[32];
     UNROLL for (size_t j = 0; j < 32 / ISA_SLOTS(w); j++) {
         const char *at = x + j * ISA_SLOTS(w) * w;
-        const vec_t v = by_sign ? v_load(w, at) : v_add(w, v_load_once(w, at), g->shift);
-        above[j] = v_less(w, by_sign ? v_by_sign(w, v, g->negative_limit, g->limit) : g->limit, v);
+        const vec_t v = by_sign ? v_load(w, at) : v_add(w, v_load_once(w, at), p->shift);
+        above[j] = v_less(w, by_sign ? v_by_sign(w, v, p->negative_limit, p->limit) : p->limit, v);
     }
     return v_bits32(w, above);
 }
 
 V_INLINE void mark_strips_as(size_t w, bool by_sign, const struct predicate *predicate,
                              const char *x, size_t strips, ptrdiff_t ahead, uint32_t *halves) {
-    const struct v_predicate g = spread_predicate(w, predicate);
+    const struct v_predicate p = spread_predicate(w, predicate);
     for (size_t strip = 0; strip < strips; strip++, x += STRIP * w) {
         if (ahead) prefetch_bytes(x, ahead, STRIP * w);
         UNROLL for (size_t half = 0; half < 2; half++) halves[2 * strip + half] =
-            mark_half(w, by_sign, &g, x + 32 * half * w);
+            mark_half(w, by_sign, &p, x + 32 * half * w);
     }
 }
 
@@ -137,14 +137,14 @@ V_INLINE size_t list_strips(struct lane_scan *scan, const uint32_t *halves, size
 V_INLINE size_t list_at_once_as(size_t w, bool by_sign, const struct predicate *predicate,
                                 struct lane_scan *given, size_t end, uint32_t *found, size_t room) {
     const struct lane_scan scan = *given;
-    const struct v_predicate g = spread_predicate(w, predicate);
+    const struct v_predicate p = spread_predicate(w, predicate);
     const uint64_t admits = predicate->admits;
     size_t count = 0, at = scan.done;
     for (; at < end && count < room; at += STRIP) {
         const char *x = scan.x + at * w;
         if (scan.ahead) prefetch_bytes(x, scan.ahead, STRIP * w);
-        uint64_t bits = mark_half(w, by_sign, &g, x);
-        bits = (bits | (uint64_t)mark_half(w, by_sign, &g, x + 32 * w) << 32) ^ admits;
+        uint64_t bits = mark_half(w, by_sign, &p, x);
+        bits = (bits | (uint64_t)mark_half(w, by_sign, &p, x + 32 * w) << 32) ^ admits;
         if (scan.mask) bits &= nonzero_bits(scan.mask + at);
         count += list_bits(bits, (uint32_t)at, found + count);
     }

@@ -78,9 +78,10 @@ V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum
 
 /* The other half of that later gang. The second round prefetches it a share at a time, so that the
  * memory is busy during both rounds. */
-V_INLINE struct rest rest_of_gang(size_t w, const struct lanes *in, const char *x) {
+V_INLINE struct paced_trickle rest_of_gang(size_t w, const struct lanes *in, const char *x) {
     const ptrdiff_t half = (ptrdiff_t)(ISA_SLOTS(4) / 2 * (size_t)in->across);
-    const struct rest rest = {start_trickle(x, in->ahead + half, in->across, in->n * w), 0};
+    const struct paced_trickle rest = {start_trickle(x, in->ahead + half, in->across, in->n * w),
+                                       0};
     return rest;
 }
 

@@ -35,7 +35,7 @@
 #include "stack.h"
 #endif
 
-/* The kernels gather verdicts 32 at a time, and scratch is padded for this much. */
+/* The kernels collect verdicts 32 at a time, and scratch is padded for this much. */
 _Static_assert(ISA_SLOTS(4) * 4 <= MAX_VECTOR_BYTES, "the kernels cannot take vectors this wide");
 
 #define KERNEL(name) .name = ISA_NAME(name)

@@ -11,7 +11,8 @@
 #include "range.h"
 
 /* For each slot of two vectors, counts the keys that are less. */
-V_INLINE void rank_pair(size_t w, const char *keys, size_t count, const vec_t *pair, vec_t *ranks) {
+V_INLINE void rank_two_vectors(size_t w, const char *keys, size_t count, const vec_t *pair,
+                               vec_t *ranks) {
     ranks[0] = ranks[1] = v_set(w, 0);
     for (size_t j = 0; j < count; j++) {
         vec_t key = v_set(w, load_int(w, keys + j * w));
@@ -28,7 +29,7 @@ V_INLINE int64_t kth_of_few(size_t w, const char *keys, size_t count, size_t ran
     vec_t greatest = none;
     for (size_t i = 0; i < count; i += 2 * slots) {
         vec_t pair[2] = {v_load(w, keys + i * w), v_load(w, keys + (i + slots) * w)}, ranks[2];
-        rank_pair(w, keys, count, pair, ranks);
+        rank_two_vectors(w, keys, count, pair, ranks);
         UNROLL for (size_t j = 0; j < 2; j++) {
             vec_t real = v_less(w, v_iota(w), v_set(w, (int64_t)count - (int64_t)(i + j * slots)));
             vec_t early = v_less(w, ranks[j], v_set(w, (int64_t)rank + 1));
@@ -95,10 +96,10 @@ V_KERNEL int64_t find_kth(size_t w, const char *keys, size_t count, size_t *k, s
  * wide as the error, it aims at the middle of the window. */
 V_KERNEL int64_t sample_pivot(size_t w, const char *keys, size_t count, size_t rank,
                               size_t excess) {
-    char picks[(MOST_PICKS + RECORD_SLACK) * 8];
+    char picks[(MOST_PIVOT_SAMPLE + RECORD_SLACK) * 8];
     /* At most one key in 16 is sampled, to keep this cheap beside the round itself. An odd step
      * does not fall in with data whose period is a power of two. */
-    const size_t step = max_size(divide_up(count, MOST_PICKS), 16) | 1, size = count / step;
+    const size_t step = max_size(divide_up(count, MOST_PIVOT_SAMPLE), 16) | 1, size = count / step;
     BY_KEY_OR_WORD_WIDTH(w, pick_evenly, keys, step, size, picks);
     size_t aim = min_size((rank + excess / 2) / step, size - 1);
     /* The sample's error is about the square root of the distance to its nearer end. */
@@ -119,11 +120,11 @@ V_INLINE int64_t find_rank_as(size_t w, const char *keys, size_t count, size_t *
      * input does not need. After that, each pivot is the middle of the keys' range. That halves the
      * range, which no input survives more than 8 * w times, so the worst case is linear too. */
     uint64_t budget = 6 * (uint64_t)count;
-    while (count > RANK_MAX) {
+    while (count > MOST_COUNTED) {
         int64_t pivot;
         if (budget >= count) {
             budget -= count;
-            pivot = count > 2 * MOST_PICKS
+            pivot = count > 2 * MOST_PIVOT_SAMPLE
                         ? sample_pivot(w, keys, count, rank, excess)
                         : choose_pivot(w, keys, count, min_size(rank + excess / 2, count - 1));
         } else {

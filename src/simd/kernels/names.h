@@ -25,7 +25,7 @@
 #define map_keys(...) ISA_NAME(map_keys)(__VA_ARGS__)
 
 /* copy.h */
-#define turn_runs ISA_NAME(turn_runs)
+#define transpose_runs ISA_NAME(transpose_runs)
 #define copy_vector ISA_NAME(copy_vector)
 #define copy_vectors ISA_NAME(copy_vectors)
 #define copy_singly ISA_NAME(copy_singly)
@@ -100,7 +100,7 @@
 #define list_breaks(...) ISA_NAME(list_breaks)(__VA_ARGS__)
 
 /* introselect.h */
-#define rank_pair ISA_NAME(rank_pair)
+#define rank_two_vectors ISA_NAME(rank_two_vectors)
 #define kth_of_few ISA_NAME(kth_of_few)
 #define sum_of_slots ISA_NAME(sum_of_slots)
 #define count_below ISA_NAME(count_below)
@@ -201,8 +201,8 @@
 #define residues ISA_NAME(residues)
 #define scatter_pairs_as ISA_NAME(scatter_pairs_as)
 #define scatter_pairs(...) ISA_NAME(scatter_pairs)(__VA_ARGS__)
-#define wording ISA_NAME(wording)
-#define part_pairs ISA_NAME(part_pairs)
+#define word_format ISA_NAME(word_format)
+#define unpack_pairs ISA_NAME(unpack_pairs)
 #define sort_bucket_words ISA_NAME(sort_bucket_words)
 
 /* sort.h */
@@ -228,16 +228,16 @@
 #define elements_of ISA_NAME(elements_of)
 #define centre_rows_as ISA_NAME(centre_rows_as)
 #define centre_rows ISA_NAME(centre_rows)
-#define turns_lanes ISA_NAME(turns_lanes)
+#define transposes_lanes ISA_NAME(transposes_lanes)
 #define point_at_lanes ISA_NAME(point_at_lanes)
-#define turn_rows ISA_NAME(turn_rows)
+#define transpose_rows ISA_NAME(transpose_rows)
 #define load_gang_as ISA_NAME(load_gang_as)
 #define load_gang ISA_NAME(load_gang)
 
 /* direct.h */
 #define podium ISA_NAME(podium)
 #define enter_key ISA_NAME(enter_key)
-#define enter_turned ISA_NAME(enter_turned)
+#define enter_transposed ISA_NAME(enter_transposed)
 #define enter_rows ISA_NAME(enter_rows)
 #define fetch_elements_as ISA_NAME(fetch_elements_as)
 #define fetch_elements ISA_NAME(fetch_elements)

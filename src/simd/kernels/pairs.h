@@ -75,7 +75,7 @@ V_KERNEL void scatter_pairs(size_t w, const struct radix *radix, uint32_t *next,
 }
 
 /* How the 4-byte keys of a bucket become the key bits of words: (key - base) << shift. */
-struct wording {
+struct word_format {
     uint32_t base, position_mask;
     unsigned shift;
 };
@@ -83,8 +83,8 @@ struct wording {
 /* Takes pairs apart into records with 4-byte keys, and makes their words unless `words` is NULL.
  * The pairs come from the caller's memory, so each index is clamped to `last` before anything is
  * read by it. */
-V_INLINE void part_pairs(const char *pairs, uint32_t last, struct records to, struct wording by,
-                         uint32_t *words) {
+V_INLINE void unpack_pairs(const char *pairs, uint32_t last, struct records to,
+                           struct word_format by, uint32_t *words) {
     const size_t slots = ISA_SLOTS(4);
     const vec_t base = v_set(4, by.base), key_bits = v_set(4, ~by.position_mask);
     vec_t positions = v_add(4, v_iota(4), v_set(4, INT32_MIN));
@@ -110,9 +110,9 @@ V_INLINE void part_pairs(const char *pairs, uint32_t last, struct records to, st
     }
 }
 
-/* Sorts the words that part_pairs() has left in s->work, and delivers their bucket. `output` is the
- * bucket's place in the loan. `whole` has the 8-byte keys to settle the words by, or is NULL if the
- * words are exact; there are then more than INSERTED_WORDS of them. */
+/* Sorts the words that unpack_pairs() has left in s->work, and delivers their bucket. `output` is
+ * the bucket's place in the loan. `whole` has the 8-byte keys to settle the words by, or is NULL if
+ * the words are exact; there are then more than INSERTED_WORDS of them. */
 V_INLINE void sort_bucket_words(const struct sorter *s, struct records bucket, const char *whole,
                                 uint32_t position_mask, uint32_t *sorted, char *output) {
     const struct word_keys keys = {whole, bucket.indices, position_mask};

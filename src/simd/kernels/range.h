@@ -20,8 +20,8 @@ V_INLINE struct key_range find_range_as(size_t w, const char *keys, size_t count
     return range;
 }
 
-/* The least and greatest of at least RANK_MAX keys. The last step overlaps the one before, so it
- * needs no slack. */
+/* The least and greatest of at least MOST_COUNTED keys. The last step overlaps the one before, so
+ * it needs no slack. */
 V_KERNEL struct key_range find_range(size_t w, const char *keys, size_t count) {
     return IS_WIDTH(KEY_OR_WORD_WIDTHS, w, 8) ? find_range_as(8, keys, count)
                                               : find_range_as(4, keys, count);

@@ -55,8 +55,8 @@ V_INLINE int64_t sieve_threshold(size_t kw, char *minima, size_t count, size_t s
             v_store(kw, minima + i,
                     v_min(kw, v_load(kw, minima + i), v_load(kw, minima + count / 2 * kw + i)));
     }
-    return count <= RANK_MAX ? kth_of_few(kw, minima, count, k - 1)
-                             : find_kth(kw, minima, count, &k, most, minima);
+    return count <= MOST_COUNTED ? kth_of_few(kw, minima, count, k - 1)
+                                 : find_kth(kw, minima, count, &k, most, minima);
 }
 
 /* Which of the n copied keys in the strip at `start` the threshold admits. */

@@ -72,9 +72,9 @@ V_KERNEL void centre_rows(const struct order *o, const char *loose, size_t pitch
     BY_WIDE_FORMAT(o, centre_rows_as, loose, pitch, count, keys);
 }
 
-/* Are the lanes contiguous, and long enough to be transposed by turn_rows()? */
-V_INLINE bool turns_lanes(size_t w, const struct lanes *in) {
-    return in->along == (ptrdiff_t)w && in->n >= TURNED_ROWS;
+/* Are the lanes contiguous, and long enough to be transposed by transpose_rows()? */
+V_INLINE bool transposes_lanes(size_t w, const struct lanes *in) {
+    return in->along == (ptrdiff_t)w && in->n >= TRANSPOSED_ROWS;
 }
 
 /* Points at the first elements of a vector's worth of lanes. */
@@ -83,10 +83,10 @@ V_INLINE void point_at_lanes(size_t w, const char *x, ptrdiff_t across, const ch
     UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) lanes[i] = x + (ptrdiff_t)i * across;
 }
 
-/* Reads TURNED_ROWS elements, from index `row` on, of each of a vector's worth of contiguous lanes,
- * and transposes them into that many rows. */
-V_INLINE void turn_rows(size_t w, const char *const *lanes, size_t row, vec_t *rows) {
-    UNROLL for (size_t i = 0; i < TURNED_ROWS; i += 16 / w)
+/* Reads TRANSPOSED_ROWS elements, from index `row` on, of each of a vector's worth of contiguous
+ * lanes, and transposes them into that many rows. */
+V_INLINE void transpose_rows(size_t w, const char *const *lanes, size_t row, vec_t *rows) {
+    UNROLL for (size_t i = 0; i < TRANSPOSED_ROWS; i += 16 / w)
         v_load_columns(w, lanes, (row + i) * w, rows + i);
 }
 
@@ -98,7 +98,7 @@ V_INLINE void load_gang_as(size_t w, bool is_float, const struct order *o, struc
     for (size_t part = 0; part < ROW_PARTS(w); part++) {
         const char *first = x + (ptrdiff_t)(part * slots) * in.across, *lanes[ISA_SLOTS(4)];
         char *to = keys + part * slots * w;
-        if (!turns_lanes(w, &in)) {
+        if (!transposes_lanes(w, &in)) {
             for (size_t row = 0; row < in.n; row++, first += in.along) {
                 const vec_t v =
                     in.across == (ptrdiff_t)w ? v_load(w, first) : v_gather(w, first, in.across);
@@ -109,12 +109,12 @@ V_INLINE void load_gang_as(size_t w, bool is_float, const struct order *o, struc
         }
         point_at_lanes(w, first, in.across, lanes);
         /* The last rows overlap those before. */
-        for (size_t end = TURNED_ROWS; end < in.n + TURNED_ROWS; end += TURNED_ROWS) {
-            const size_t row = min_size(end, in.n) - TURNED_ROWS;
-            vec_t rows[TURNED_ROWS];
-            trickle(&next, TURNED_ROWS * slots * w);
-            turn_rows(w, lanes, row, rows);
-            UNROLL for (size_t i = 0; i < TURNED_ROWS; i++)
+        for (size_t end = TRANSPOSED_ROWS; end < in.n + TRANSPOSED_ROWS; end += TRANSPOSED_ROWS) {
+            const size_t row = min_size(end, in.n) - TRANSPOSED_ROWS;
+            vec_t rows[TRANSPOSED_ROWS];
+            trickle(&next, TRANSPOSED_ROWS * slots * w);
+            transpose_rows(w, lanes, row, rows);
+            UNROLL for (size_t i = 0; i < TRANSPOSED_ROWS; i++)
                 v_store(w, to + (row + i) * pitch, centred_keys(w, is_float, &c, rows[i]));
         }
     }

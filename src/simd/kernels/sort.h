@@ -23,15 +23,15 @@
  * that have been placed before it. */
 V_INLINE void sort_few_as(size_t w, struct records r, bool positions) {
     const size_t slots = ISA_SLOTS(w);
-    char ranks[RANK_MAX * 8];
-    uint32_t indices[RANK_MAX];
-    uint8_t ties[RANK_MAX] = {0};
-    UNROLL for (size_t i = 0; i < RANK_MAX; i += ISA_SLOTS(4))
+    char ranks[MOST_COUNTED * 8];
+    uint32_t indices[MOST_COUNTED];
+    uint8_t ties[MOST_COUNTED] = {0};
+    UNROLL for (size_t i = 0; i < MOST_COUNTED; i += ISA_SLOTS(4))
         v_store(4, indices + i,
                 positions ? v_add(4, v_iota(4), v_set(4, (int64_t)i)) : v_load(4, r.indices + i));
     for (size_t i = 0; i < r.count; i += 2 * slots) {
         vec_t pair[2] = {v_load(w, r.keys + i * w), v_load(w, r.keys + (i + slots) * w)}, below[2];
-        rank_pair(w, r.keys, r.count, pair, below);
+        rank_two_vectors(w, r.keys, r.count, pair, below);
         v_store(w, ranks + i * w, below[0]);
         v_store(w, ranks + (i + slots) * w, below[1]);
     }
@@ -41,9 +41,9 @@ V_INLINE void sort_few_as(size_t w, struct records r, bool positions) {
     }
 }
 
-/* Sorts up to RANK_MAX records. It may read that many, whatever the count. */
+/* Sorts up to MOST_COUNTED records. It may read that many, whatever the count. */
 V_KERNEL void sort_few(size_t w, const struct records *r, bool positions) {
-    ASSERT(r->count <= RANK_MAX);
+    ASSERT(r->count <= MOST_COUNTED);
     TRACE(sort, SORT_FEW);
     BY_KEY_WIDTH(w, sort_few_as, *r, positions);
 }
@@ -52,9 +52,9 @@ V_INLINE bool are_monotonic_as(size_t w, const char *keys, size_t count) {
     return is_monotonic(w, keys, count, false) || is_monotonic(w, keys, count, true);
 }
 
-/* Do the keys never fall, or else never rise? There must be more than RANK_MAX. */
+/* Do the keys never fall, or else never rise? There must be more than MOST_COUNTED. */
 V_KERNEL bool are_monotonic(size_t w, const char *keys, size_t count) {
-    ASSERT(count > RANK_MAX);
+    ASSERT(count > MOST_COUNTED);
     return BY_KEY_WIDTH(w, are_monotonic_as, keys, count);
 }
 
@@ -80,8 +80,8 @@ V_KERNEL void sort_monotonic(size_t w, struct records *r, bool positions) {
 
 /* sort_few() for records that have no slack. */
 V_INLINE void sort_few_alone(size_t w, struct records r, bool positions) {
-    char keys[RANK_MAX * 8];
-    uint32_t indices[RANK_MAX];
+    char keys[MOST_COUNTED * 8];
+    uint32_t indices[MOST_COUNTED];
     const struct records copy = {(char *)memcpy(keys, r.keys, r.count * w), indices, r.count};
     if (!positions) memcpy(indices, r.indices, r.count * sizeof *indices);
     sort_few(w, &copy, positions);
@@ -102,7 +102,7 @@ V_INLINE size_t word_bins(size_t count) {
 /* Chooses the method, which is the first of these that applies. Records are "few" if they can all
  * be words: up to WORDS_MOST if they are positions, and otherwise up to FETCHED_MOST.
  *
- *     SORT_FEW            There are at most RANK_MAX records.
+ *     SORT_FEW            There are at most MOST_COUNTED records.
  *     SORT_MONOTONIC      The keys never fall, or never rise.
  *     SORT_WORDS          They are few, and fit_radix() gives them one bin.
  *     SORT_COUNTING       Each bin stands for one key, so a scatter finishes the sort.
@@ -115,7 +115,7 @@ V_INLINE size_t word_bins(size_t count) {
  * the place where each begins. */
 V_INLINE enum sort_method choose_sort(size_t w, const struct sorter *s, struct records r,
                                       bool positions, struct radix *radix) {
-    if (r.count <= RANK_MAX) return SORT_FEW;
+    if (r.count <= MOST_COUNTED) return SORT_FEW;
     if (are_monotonic(w, r.keys, r.count)) return SORT_MONOTONIC;
     const bool few = r.count <= most_words(positions),
                borrows = !few && may_borrow(w, s, positions, r.count);
@@ -125,7 +125,9 @@ V_INLINE enum sort_method choose_sort(size_t w, const struct sorter *s, struct r
                        few       ? word_bins(r.count)
                        : borrows ? pair_buckets(w, r.count)
                                  : bucket_count(r.count));
-    if (radix->bins == 1) return few && r.count <= NETWORK_MOST ? SORT_WORDS : SORT_SPLIT;
+    /* More keys than the network takes always get several bins, as they are not all equal. */
+    ASSERT(radix->bins > 1 || r.count <= NETWORK_MOST);
+    if (radix->bins == 1) return SORT_WORDS;
     count_bins(w, radix, r.keys, r.count, s->counts);
     /* Lumpy keys leave many words undecided, and settling those reads their keys at random. That
      * matters only if the keys are too many to stay in the cache. */
@@ -161,12 +163,12 @@ V_KERNEL void sort_pairs(size_t w, const struct sorter *s, const struct pairs *s
         char *const pairs = p.at + start * 8;
         const unsigned position_bits = bit_length(bucket.count - 1);
         /* This suits residues, which only need their sign bits flipped back. */
-        struct wording by = {1u << 31, (uint32_t)low_bits(position_bits), 0};
+        struct word_format by = {1u << 31, (uint32_t)low_bits(position_bits), 0};
         s->sink->first = bucket.indices;
         s->sink->first_rank = start;
         if (wide ? bucket.count > NETWORK_MOST
                  : p.lumpy || !makes_exact_words(p.radix, i, bucket.count)) {
-            part_pairs(pairs, p.last, bucket, by, NULL);
+            unpack_pairs(pairs, p.last, bucket, by, NULL);
             for (size_t j = 0; wide && j < bucket.count; j++)
                 memcpy(bucket.keys + j * 8, p.keys + (size_t)bucket.indices[j] * 8, 8);
             stable_sort(w, s, bucket, false, bucket.count,
@@ -182,7 +184,7 @@ V_KERNEL void sort_pairs(size_t w, const struct sorter *s, const struct pairs *s
                              (uint32_t)low_bits(p.radix->shift));
             by.shift = 32 - p.radix->shift;
         }
-        part_pairs(pairs, p.last, bucket, by, s->work);
+        unpack_pairs(pairs, p.last, bucket, by, s->work);
         sort_bucket_words(s, bucket, wide ? p.keys : NULL, by.position_mask,
                           (uint32_t *)(void *)p.spare, pairs);
     }

@@ -274,9 +274,9 @@ V_INLINE size_t load_finalists_as(size_t w, const struct order *o, const struct 
     const size_t slots = ISA_SLOTS(w), n = in->n;
     const uint32_t all = (uint32_t)low_bits(slots);
     const struct v_order vo = spread_order(w, o);
-    size_t counts[ISA_SLOTS(4)], rows = max_size(t.k, TURNED_ROWS);
+    size_t counts[ISA_SLOTS(4)], rows = max_size(t.k, TRANSPOSED_ROWS);
     const ptrdiff_t across = in->across;
-    struct rest rest = rest_of_gang(w, in, first);
+    struct paced_trickle rest = rest_of_gang(w, in, first);
     for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
         const char *x = first + (ptrdiff_t)lane * across;
         prefetch_rest(&rest, n * w / 2);
@@ -354,7 +354,7 @@ V_INLINE void search_winners_as(size_t w, bool is_float, const struct order *o, 
     const struct v_order vo = spread_order(w, o);
     const char *const x = in.x + (ptrdiff_t)first * in.across;
     const bool literal = !is_float || (w == 4 && won->by_bits); /* only equal bits tie */
-    struct rest rest = rest_of_gang(w, &in, x);
+    struct paced_trickle rest = rest_of_gang(w, &in, x);
     for (size_t lane = 0; lane < ISA_SLOTS(4); lane++) {
         const struct chunk chunk = {.x = x + (ptrdiff_t)lane * in.across, .step = (ptrdiff_t)w};
         const size_t start =

@@ -120,12 +120,12 @@ V_KERNEL uint64_t sum_weights(const struct scale *s, char *keys, size_t count) {
                     : sum_weights_as(4, false, *s, keys, count);
 }
 
-/* The least of one key or more. find_range() needs RANK_MAX keys, so fewer are padded in the slack
- * with copies of the first. */
+/* The least of one key or more. find_range() needs MOST_COUNTED keys, so fewer are padded in the
+ * slack with copies of the first. */
 V_KERNEL int64_t least_of_keys(size_t w, char *keys, size_t count) {
     const int64_t first = BY_KEY_WIDTH(w, load_int, keys);
-    for (size_t i = count; i < RANK_MAX; i++) BY_KEY_WIDTH(w, store_int, keys + i * w, first);
-    return find_range(w, keys, max_size(count, RANK_MAX)).low;
+    for (size_t i = count; i < MOST_COUNTED; i++) BY_KEY_WIDTH(w, store_int, keys + i * w, first);
+    return find_range(w, keys, max_size(count, MOST_COUNTED)).low;
 }
 
 V_INLINE int64_t load_logits_as(size_t w, const struct order *o, struct runs in, char *keys) {

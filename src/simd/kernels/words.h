@@ -220,11 +220,11 @@ V_APART void deliver_words(size_t w, const struct sorter *s, struct records r, b
 /* Moves the least k words, or a few more, to the front, and returns their number. It may keep as
  * many as the network would pad k to, since those are sorted for free. Settling could still bring a
  * later word forward, so it also keeps all that differ from the last only in the `undecided` bits.
- * It keeps at least RANK_MAX, as the later steps need more than a vector. */
+ * It keeps at least MOST_COUNTED, as the later steps need more than a vector. */
 V_INLINE size_t select_words(uint32_t *words, size_t count, size_t k, uint32_t undecided,
                              char *spare) {
     TRACE(shortcut, SHORTCUT_SELECTED_WORDS);
-    k = max_size(k, RANK_MAX);
+    k = max_size(k, MOST_COUNTED);
     const int64_t last =
         find_kth(4, (char *)words, count, &k, max_size(network_size(k), NETWORK_LEAST), spare) |
         undecided;

@@ -9,8 +9,8 @@ enum {
      * mispredicts one branch, as sifting does, but takes less work and leaves nothing to sort. */
     SLIDE_MOST = 24,
     /* Heaps win if each of their records has as many elements as it takes steps to place. A step is
-     * this many places of a slide. A level of a sift, with the sort after it, is this many steps.
-     */
+     * this many places of a slide. A level of a sift, with the sort after it, is this many
+     * steps. */
     SLIDES_PER_STEP = 3,
     SIFT_COST = 6,
     /* Cycles for an element that is tested against a threshold, and for one put in a bucket. */

@@ -17,8 +17,8 @@ enum {
     UNTOUCHED_FACTOR = 2,
     /* The mask that is made of a panel's excluded indices should about fit the L2 cache. */
     EXCLUDED_PANEL_BYTES = 2 << 20,
-    /* With fewer adjacent lanes than this, a tile of fewer elements than that is mostly overhead.
-     */
+    /* With fewer adjacent lanes than this, a tile of fewer elements than that is mostly
+     * overhead. */
     NARROW_DIM = 16,
     SMALL_TILE = 160,
 };
@@ -88,8 +88,8 @@ static size_t plan_tile_dim(const struct job *job) {
     return wide;
 }
 
-/* Lanes are batched if they are short, or if their outputs interleave, to write whole cache lines.
- */
+/* Lanes are batched if they are short, or if their outputs interleave, to write whole cache
+ * lines. */
 static void plan_lane_batches(struct job *job, size_t n, size_t k) {
     struct plan *plan = &job->plan;
     const struct view *view = job->whole.view;
@@ -140,8 +140,8 @@ static void plan_threads(struct job *job, size_t n, size_t k) {
     if (workers == 1) return;
     /* Wide tiles are halved until each worker has a few. With a large k most of the work is
      * ranking, which a split tile does one lane at a time, so then even narrow tiles are better. */
-    const size_t least = k > SORT_LEAF ? PANEL_LEAST_LANES : STRIP;
-    while (plan->tiles < (k > SORT_LEAF ? 1 : TILES_PER_WORKER) * workers && goes_by_rows(plan) &&
+    const size_t least = k > SHORT_SORT ? PANEL_LEAST_LANES : STRIP;
+    while (plan->tiles < (k > SHORT_SORT ? 1 : TILES_PER_WORKER) * workers && goes_by_rows(plan) &&
            plan->tile_lanes >= 2 * least)
         plan_tiles(job, round_up(plan->tile_lanes / 2, least));
     const bool can_split =
@@ -178,8 +178,8 @@ static void plan_job(struct job *job, bool may_pack) {
 }
 
 /* Plans for lanes of any n up to the job's, and any k up to this one. Each is taken whole by one
- * worker, and gets its method from plan_lane(). The caller goes on to plan the tiles and threads.
- */
+ * worker, and gets its method from plan_lane(). The caller goes on to plan the tiles and
+ * threads. */
 static void plan_ragged_job(struct job *job, size_t piece, size_t k) {
     begin_plan(job, piece);
     plan_pools(job, piece, min_size(k, piece), true);

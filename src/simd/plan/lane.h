@@ -85,11 +85,11 @@ static size_t plan_subsets(const uint8_t limits[3], size_t k) {
 /* The sieve's number of subsets, or zero if it does not suit. */
 static size_t plan_sieve(const struct job *job, size_t n, size_t k) {
     const size_t w = job->order.width;
-    if (job->options.kind == CTOPK_KIND_SORT || n > SIEVE_BYTES / w || n <= RANK_MAX ||
+    if (job->options.kind == CTOPK_KIND_SORT || n > SIEVE_BYTES / w || n <= MOST_COUNTED ||
         k > SIEVE_MAX_K)
         return 0;
     const size_t wanted = plan_subsets(sieve_subset_limits, k);
-    const size_t subsets = wanted <= RANK_MAX ? wanted : round_up(wanted, 2 * MAX_VECTOR_BYTES);
+    const size_t subsets = wanted <= MOST_COUNTED ? wanted : round_up(wanted, 2 * MAX_VECTOR_BYTES);
     return n * w >= 2 * MAX_VECTOR_BYTES && subsets <= n / LOAD_FRACTION ? subsets : 0;
 }
 
@@ -105,7 +105,7 @@ static size_t plan_block_minima(const struct job *job, bool masked, size_t n, si
     return round_up(plan_subsets(block_subset_limits, k), MAX_VECTOR_BYTES / w);
 }
 
-/* Records to gather before cutting them back to k; n if all elements are loaded. */
+/* Records to collect before cutting them back to k; n if all elements are loaded. */
 NO_INLINE size_t plan_capacity(const struct job *job, bool panel, size_t n, size_t k) {
     if (job->options.kind == CTOPK_KIND_SORT || n <= SHORT_LANE) return n;
     if (k >= n / LOAD_FRACTION) {
@@ -200,7 +200,7 @@ static void plan_candidates(const struct job *job, enum reading reading, size_t 
 /* Few results, and any that are to be merged, wait for the rest of their batch. */
 static enum writing plan_writing(const struct job *job, const struct tile *batch, bool heap) {
     const struct view *output = main_output(batch);
-    if (batch->k <= SORT_LEAF || batch->held || !output->at) return WRITE_TOGETHER;
+    if (batch->k <= SHORT_SORT || batch->held || !output->at) return WRITE_TOGETHER;
     if (batch->lanes == 1 || magnitude(output->across) > magnitude(output->along))
         return WRITE_SINGLY;
     const bool repays_values = batch->lanes >= INTERLEAVED_LEAST_LANES && batch->view[VALUES].at;

@@ -55,8 +55,8 @@ static void plan_staging(struct job *job, size_t n) {
     plan->stage_length = plan->batch * n;
 }
 
-/* For lanes of n and k. If `ragged`, the scratch is also enough for any method of a smaller n or k.
- */
+/* For lanes of n and k. If `ragged`, the scratch is also enough for any method of a smaller n or
+ * k. */
 static void plan_pools(struct job *job, size_t n, size_t k, bool ragged) {
     struct plan *plan = &job->plan;
     plan->ragged = ragged;

@@ -15,11 +15,11 @@ enum {
     SORTED_MOST_GAIN = 4,
     SORTED_LEAST_LANES = 4, /* fewer leave most slots of a vector empty */
     /* A stack should stay in the L2 cache. Where its lanes lie side by side it is read a row at a
-     * time, and memory is fastest if those are long. One that is turned should stay in the L1
+     * time, and memory is fastest if those are long. One that is transposed should stay in the L1
      * cache. */
     STACK_BYTES = 131072,
     STACK_ROW_BYTES = 512,
-    TURNED_STACK_BYTES = 32768,
+    TRANSPOSED_STACK_BYTES = 32768,
     /* Addresses that are a multiple of CACHE_WAY_BYTES apart share one set of an L2 cache, which
      * holds CACHE_WAYS lines. */
     CACHE_WAY_BYTES = 65536,
@@ -60,8 +60,8 @@ static size_t least_step(const struct inquiry *in) {
 static void plan_bracket(struct inquiry *in, size_t fractions) {
     const struct order *o = &in->job.order;
     const size_t n = in->job.whole.n;
-    /* Brackets away from the median are narrower, so each further one counts as 0.8 of the first.
-     */
+    /* Brackets away from the median are narrower, so each further one counts as 0.8 of the
+     * first. */
     const double width = BRACKET_MARGIN / 10.0 * (0.2 + 0.8 * (double)fractions);
     const double balance = width * (double)n / (2 * SAMPLED_COST);
     const size_t least = (POOL_LEAST_BYTES + POOL_BYTES_EACH * fractions) / o->key_width;
@@ -112,7 +112,7 @@ static void plan_reads(struct inquiry *in) {
     in->reads_row_by_row = in->method == RANK_SORTED && shares_lines && rows_collide(in);
     if (in->method == RANK_SORTED) {
         const size_t least = shares_lines ? STACK_ROW_BYTES / kw : KEY_SLOTS;
-        const size_t bytes = shares_lines ? STACK_BYTES : TURNED_STACK_BYTES;
+        const size_t bytes = shares_lines ? STACK_BYTES : TRANSPOSED_STACK_BYTES;
         in->batch = min_size(max_size(bytes / kw / n / KEY_SLOTS * KEY_SLOTS, least), dim->size);
         in->block = n;
         /* Rows that are a multiple of four cache lines apart would crowd into few sets. */

@@ -21,8 +21,8 @@ enum {
     READ_TWICE_BYTES = 4096,
     READ_TWICE_MAX_K = 16,
     READ_TWICE_FRACTION = 16,
-    /* What a needless survivor costs, against sampling 8 bytes. A panel's go to their pools singly.
-     */
+    /* What a needless survivor costs, against sampling 8 bytes. A panel's go to their pools
+     * singly. */
     LANE_SURVIVOR_COST = 8,
     PANEL_SURVIVOR_COST = 40,
     /* A lane's sample reads runs of this many elements, a cache line of 4-byte ones. */
@@ -72,9 +72,9 @@ static size_t likely_rank(size_t lanes, size_t n, size_t k, size_t size) {
     return min_size(k, (size_t)(mean + spread + tenths * tenths / 600 + 1.35));
 }
 
-/* A sample spread evenly over the lane, so that a trend cannot mislead it.
- * Reading 1/skip of the lane, and selecting among its subsets, costs pass / skip.
- * It lets some 2 sqrt(k skip) needless survivors through. skip balances the two. */
+/* A sample spread evenly over the lane, so that a trend cannot mislead it. Reading 1/skip of the
+ * lane, and selecting among its subsets, costs pass / skip. It lets some 2 sqrt(k skip) needless
+ * survivors through. skip balances the two. */
 static struct sample plan_likely_sample(size_t w, size_t lanes, size_t n, size_t k,
                                         size_t capacity) {
     if (n <= READ_TWICE_BYTES / w && k <= min_size(READ_TWICE_MAX_K, n / READ_TWICE_FRACTION))

@@ -7,8 +7,8 @@
 /* Rough cycles: for each token that is weighed and selected among, and what is fixed for a lane. */
 enum { TOKEN_WORK = 3, SAMPLING_WORK = 1500 };
 
-/* `tokens` is the sum of the lanes' k. A lane is never cut into pieces, as its indices fit 32 bits.
- */
+/* `tokens` is the sum of the lanes' k. A lane is never cut into pieces, as its indices fit 32
+ * bits. */
 static void plan_sampling(struct job *job, size_t most_k, uint64_t tokens) {
     const size_t n = job->whole.n;
     const double lanes = (double)job->lanes;
@@ -19,8 +19,8 @@ static void plan_sampling(struct job *job, size_t most_k, uint64_t tokens) {
     plan_sharing(&job->plan, plan_workers(&job->options, work), 1);
 }
 
-/* Once all lanes are done, fewer of the same workers may do for writing the tokens that they kept.
- */
+/* Once all lanes are done, fewer of the same workers may do for writing the tokens that they
+ * kept. */
 static void plan_writing_tokens(struct job *job, size_t kept) {
     const size_t useful = plan_workers(&job->options, (double)kept * RESULT_WORK);
     job->plan.workers = min_size(job->plan.workers, useful);

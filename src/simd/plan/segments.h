@@ -10,8 +10,8 @@
 enum {
     /* A tile's end empties the queues of short segments, so it should have enough to fill them. */
     SEGMENT_TILE_WORK = 8 * TILE_WORK,
-    /* Beyond this many keys, or half as many of 8 bytes, a threshold saves more than a pool costs.
-     */
+    /* Beyond this many keys, or half as many of 8 bytes, a threshold saves more than a pool
+     * costs. */
     SHORT_SEGMENT = 192,
 };
 _Static_assert(SHORT_SEGMENT <= UINT8_MAX,

@@ -182,7 +182,7 @@ static bool reads_in_place(const struct job *job, const struct dim *dim, enum ro
     if (w < 4) return true;
     if (route == ROUTE_LEADERS) return adjacent;
     switch (plan_slot_kernel(route, job->whole.k)) {
-    case KERNEL_DIRECT: return adjacent || (contiguous && job->whole.n >= TURNED_ROWS);
+    case KERNEL_DIRECT: return adjacent || (contiguous && job->whole.n >= TRANSPOSED_ROWS);
     case KERNEL_TOURNAMENT: return contiguous;
     case KERNEL_NETWORK: break; /* it gathers from any layout */
     }
@@ -259,7 +259,7 @@ static enum order_of_runs plan_staging_order(const struct job *job, const struct
     const size_t w = job->order.width;
     if (job->plan.route == ROUTE_TOURNAMENT) return BY_LANE;
     const bool gathered = w >= 4 && magnitude(tile->view[SOURCE].along) > 2 * w;
-    const bool needs_rows = job->plan.route == ROUTE_LEADERS || tile->n < TURNED_ROWS;
+    const bool needs_rows = job->plan.route == ROUTE_LEADERS || tile->n < TRANSPOSED_ROWS;
     return needs_rows || gathered ? BY_ROW : natural_order(tile);
 }
 

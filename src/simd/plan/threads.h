@@ -5,8 +5,8 @@
 #include "../core/root.h"
 #include "../job/job.h"
 
-/* The cycles that repay starting and joining a thread. A test build lowers it, to share tiny jobs.
- */
+/* The cycles that repay starting and joining a thread. A test build lowers it, to share tiny
+ * jobs. */
 #ifndef CTOPK_THREAD_WORK
 #define CTOPK_THREAD_WORK 400000
 #endif
@@ -49,8 +49,8 @@ FORCE_INLINE double least_thread_work(const ctopk_options *options) {
     return (double)CTOPK_THREAD_WORK / (options->parallel_for ? READY_DISCOUNT : 1);
 }
 
-/* The caller starts the threads one by one, so each further thread has to repay
- * the wait for all before it: their number grows as the root of the work. */
+/* The caller starts the threads one by one, so each further thread has to repay the wait for all
+ * before it: their number grows as the root of the work. */
 NO_INLINE size_t plan_workers(const ctopk_options *options, double work) {
 #ifdef CTOPK_NO_THREADS
     if (!options->parallel_for) return 1;
@@ -79,7 +79,7 @@ static void plan_sorters(struct job *job, size_t records) {
     plan->sorters =
         min_size(plan->workers, plan_workers(&job->options, (double)records * SHARED_SORT_WORK));
     plan->sorter_records =
-        max_size((size_t)(least_thread_work(&job->options) / SHARED_SORT_WORK), RANK_MAX);
+        max_size((size_t)(least_thread_work(&job->options) / SHARED_SORT_WORK), MOST_COUNTED);
 }
 
 #endif

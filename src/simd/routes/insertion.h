@@ -77,8 +77,8 @@ static const struct runs *feed_rows(struct worker *worker, struct feed *feed, si
     return &feed->rows;
 }
 
-/* Copies the 4-byte elements that s->indices names to s->keys, with sentinels as they were staged.
- */
+/* Copies the 4-byte elements that s->indices names to s->keys, with sentinels as they were
+ * staged. */
 static void fetch_chosen(const struct order *o, const struct tile *tile,
                          const struct standings *s) {
     const struct view x = tile->view[SOURCE], mask = tile->view[MASK];

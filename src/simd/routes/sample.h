@@ -67,8 +67,8 @@ FORCE_INLINE void copy_column_as(size_t w, const char *from, size_t pitch, size_
     for (size_t i = count; i-- > 0;) store_int(kw, to + i * kw, load_int(w, from + i * pitch * w));
 }
 
-/* Seeds a pool with one of the keys in worker->spare, from the rank-th best to the rough_rank-th.
- */
+/* Seeds a pool with one of the keys in worker->spare, from the rank-th best to the
+ * rough_rank-th. */
 static void seed_from_spare(struct worker *worker, size_t count, size_t rank, size_t rough_rank,
                             struct pool *pool) {
     const struct order *o = &worker->job->order;

@@ -1,5 +1,5 @@
-/* A small call: one short lane, with no tiles, workers or arena. Its buffers are on the call stack.
- */
+/* A small call: one short lane, with no tiles, workers or arena. Its buffers are on the call
+ * stack. */
 #ifndef CTOPK_ROUTES_SMALL_H
 #define CTOPK_ROUTES_SMALL_H
 
@@ -45,13 +45,13 @@ NO_INLINE void select_small(const struct job *job) {
         kernels->map_keys(&job->order, &in, r.keys, 0);
         fill_with_positions(indices, r.count);
     }
-    if (r.count > RANK_MAX) kernels->introselect(kw, &r, false, k, RANK_MAX, (char *)spare);
+    if (r.count > MOST_COUNTED) kernels->introselect(kw, &r, false, k, MOST_COUNTED, (char *)spare);
     kernels->sort_few(kw, &r, false);
     emit_small(job, indices);
 }
 
 FORCE_INLINE void run_small(const struct job *job) {
-    if (job->whole.k > RANK_MAX)
+    if (job->whole.k > MOST_COUNTED)
         sort_small(job);
     else
         select_small(job);

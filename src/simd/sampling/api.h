@@ -101,7 +101,8 @@ static void store_kept(const struct sampling_call *call, struct logits *logits, 
                        struct outcome *outcome) {
     outcome->number = (uint32_t)count;
     outcome->first = fetch_add(call->kept_count, count);
-    if (outcome->first + count > call->capacity || (count > SORT_LEAF && must_stop(logits->worker)))
+    if (outcome->first + count > call->capacity ||
+        (count > SHORT_SORT && must_stop(logits->worker)))
         return;
     rank_pool(logits->worker, &logits->lane_plan, logits->contenders.pool, count, true);
     memcpy(call->kept + outcome->first, logits->contenders.pool->records.indices,

@@ -15,17 +15,17 @@
 enum {
     /* A pivot is the median of this many keys. More would split more evenly, but cost more in each
      * round. */
-    PIVOT_PICKS = 7,
+    PIVOT_SAMPLE = 7,
     /* A threshold is guessed from a sample of this many keys, if the contenders are at least eight
      * times as many. A larger sample guesses better, but must itself be weighed and cut. */
-    GUESS_PICKS = 512,
-    GUESS_LEAST_COUNT = 8 * GUESS_PICKS,
+    GUESS_SAMPLE = 512,
+    GUESS_LEAST_COUNT = 8 * GUESS_SAMPLE,
     /* The best few keys of a sample are mostly luck, so a guess is never closer than the key of
      * this rank, counted from 0. */
     GUESS_LEAST_RANK = 2,
     /* A guess that would keep more of the sample than this does not repay the pass that applies
      * it. */
-    GUESS_MOST_RANK = GUESS_PICKS / 3,
+    GUESS_MOST_RANK = GUESS_SAMPLE / 3,
 };
 
 /* The tokens of a lane that are still in the running. They are always a start of its ranking. */
@@ -97,10 +97,10 @@ static struct cut find_cut(const struct contenders *c, const char *all, size_t t
      * the keys. */
     for (uint64_t budget = 6 * (uint64_t)count;;) {
         ASSERT(count && target - grace > cut.weight);
-        if (budget >= count && count > PIVOT_PICKS) {
+        if (budget >= count && count > PIVOT_SAMPLE) {
             budget -= count;
-            BY_KEY_WIDTH(w, pick_evenly, keys, count / PIVOT_PICKS, PIVOT_PICKS, side);
-            cut.key = key_of_rank(c, side, PIVOT_PICKS, PIVOT_PICKS / 2 + 1, side);
+            BY_KEY_WIDTH(w, pick_evenly, keys, count / PIVOT_SAMPLE, PIVOT_SAMPLE, side);
+            cut.key = key_of_rank(c, side, PIVOT_SAMPLE, PIVOT_SAMPLE / 2 + 1, side);
         } else {
             cut.key = key_of_rank(c, keys, count, (count + 1) / 2, side);
         }
@@ -187,18 +187,18 @@ static bool guess_cut(const struct contenders *c, uint64_t surplus, int64_t *thr
     const struct records *r = &c->pool->records;
     const size_t w = c->key_width;
     /* The sample lies past the part of c->other that find_cut() overwrites. */
-    char *picks = c->other + (GUESS_PICKS + RECORD_SLACK) * w;
-    BY_KEY_WIDTH(w, pick_evenly, r->keys, r->count / GUESS_PICKS, GUESS_PICKS, picks);
-    const uint64_t all = weigh_keys(c, picks, GUESS_PICKS);
-    const uint64_t tail = surplus / r->count * GUESS_PICKS;
+    char *picks = c->other + (GUESS_SAMPLE + RECORD_SLACK) * w;
+    BY_KEY_WIDTH(w, pick_evenly, r->keys, r->count / GUESS_SAMPLE, GUESS_SAMPLE, picks);
+    const uint64_t all = weigh_keys(c, picks, GUESS_SAMPLE);
+    const uint64_t tail = surplus / r->count * GUESS_SAMPLE;
     if (all > tail) {
-        const struct cut cut = find_cut(c, picks, GUESS_PICKS, all - tail, 0);
+        const struct cut cut = find_cut(c, picks, GUESS_SAMPLE, all - tail, 0);
         *threshold = cut.key;
         if (cut.before >= GUESS_LEAST_RANK) return cut.before + cut.ties <= GUESS_MOST_RANK;
     }
     /* The cut would keep almost none of the sample, so the guess is the closest one allowed. It
      * need not reach past the horizon, where tokens weigh nothing. */
-    *threshold = key_of_rank(c, picks, GUESS_PICKS, GUESS_LEAST_RANK + 1, c->spare);
+    *threshold = key_of_rank(c, picks, GUESS_SAMPLE, GUESS_LEAST_RANK + 1, c->spare);
     if (*threshold > c->scale.horizon) *threshold = c->scale.horizon;
     return true;
 }

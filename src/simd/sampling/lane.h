@@ -48,7 +48,7 @@ static int64_t find_contenders(struct logits *logits) {
     return r->count ? job->kernels->least_of_keys(o->key_width, r->keys, r->count) : INT64_MAX;
 }
 
-/* Finds the competitors, and checks them. */
+/* Finds the contenders, and checks them. */
 static ctopk_status open_logits(struct logits *logits) {
     const struct settings *s = &logits->settings;
     const struct key_range finite = finite_keys(&logits->worker->job->order);
@@ -121,7 +121,7 @@ static uint64_t find_close_call(const struct logits *logits, struct cut cut, str
     return gap <= error + grace_of(weigh_key(&logits->contenders, logits->best)) ? start : 0;
 }
 
-/* By how much a start of the whole field falls short of p, when the heavy tokens are weighed to
+/* By how much a start of all the contenders falls short of p, when the heavy tokens are weighed to
  * 1e-8. Sets *grace to its grace in the same unit. */
 static int64_t measure_shortfall(const struct logits *logits, struct cut start, int64_t *grace) {
     const struct contenders *c = &logits->contenders;
@@ -130,7 +130,7 @@ static int64_t measure_shortfall(const struct logits *logits, struct cut start, 
     const struct real coldness = invert_real(logits->temperature);
     struct real best = negated_logit(o, logits->best);
     best.negative = !best.negative;
-    /* At half the scale, so that the new sum still fits 63 bits. */
+    /* In units of twice the size, so that the new sum still fits 63 bits. */
     const uint64_t unit = weigh_key(c, logits->best) / 2;
     const size_t count = pick_within(c, threshold_within(o, logits->best, depth));
     uint64_t whole = (c->weight - weigh_keys(c, c->spare, count)) / 2, before = 0, each = 0;
@@ -147,8 +147,8 @@ static int64_t measure_shortfall(const struct logits *logits, struct cut start, 
            (int64_t)(before + start.ties * each);
 }
 
-/* Applies p and min_p. What is kept is the cut's start of the field. Its weight is known only if
- * `weighs` asks for it, and its key means nothing. */
+/* Applies p and min_p. What is kept is the cut's start of the contenders. Its weight is known only
+ * if `weighs` asks for it, and its key means nothing. */
 static ctopk_status keep_tokens(struct logits *logits, bool weighs, struct cut *kept) {
     const struct contenders *c = &logits->contenders;
     const struct records *r = &c->pool->records;

@@ -63,11 +63,11 @@ static struct real decode_real(struct float_format f, uint64_t magnitude, bool n
  * magnitude. The mantissa's leading bit adds the last 1 to the exponent's bits, which undoes
  * decode_real(). */
 static uint64_t encode_floor(struct float_format f, struct real x) {
-    const int exponent = x.exponent + 63 + f.bias, scale = exponent < 1 ? 1 : exponent;
+    const int exponent = x.exponent + 63 + f.bias, biased = exponent < 1 ? 1 : exponent;
     if (exponent > 2 * f.bias) return infinity_of(f) - 1;
-    const int dropped = 63 - f.fraction_bits + scale - exponent;
+    const int dropped = 63 - f.fraction_bits + biased - exponent;
     const bool away = x.negative && (x.mantissa & low_bits((size_t)dropped));
-    return ((uint64_t)(scale - 1) << f.fraction_bits) + shifted_down(x.mantissa, dropped) + away;
+    return ((uint64_t)(biased - 1) << f.fraction_bits) + shifted_down(x.mantissa, dropped) + away;
 }
 
 /* This and add_reals() truncate: they drop the bits that do not fit the mantissa. */
@@ -99,8 +99,8 @@ static struct real negated_log(struct real x) {
         fraction = 2 * fraction + (mantissa >> 63);
         mantissa <<= !(mantissa >> 63);
     }
-    const uint64_t octaves = ((uint64_t)(-63 - x.exponent) << BITS) - fraction;
-    return multiply_reals(make_real(octaves + 1, -BITS, false), ln2);
+    const uint64_t halvings = ((uint64_t)(-63 - x.exponent) << BITS) - fraction;
+    return multiply_reals(make_real(halvings + 1, -BITS, false), ln2);
 }
 
 /* 1 / x to 31 bits, for x above zero. The quotient is 2^64 / (mantissa / 2^32), hence the 96. */

@@ -24,14 +24,14 @@ enum finish {
 
 /* How many workers share the sort and the writing of so many records. */
 FORCE_INLINE size_t sorters_for(const struct plan *plan, size_t count) {
-    if (plan->sorters == 1 || count <= SORT_LEAF) return 1;
+    if (plan->sorters == 1 || count <= SHORT_SORT) return 1;
     return max_size(min_size(plan->sorters, count / plan->sorter_records), 1);
 }
 
 /* How many records a selection may leave for the sort: as many as sort in the same time as k. A
  * long one gets an eighth more, since it is cheaper if it is rough. */
 static size_t selected_count(size_t k) {
-    return k <= RANK_MAX       ? RANK_MAX
+    return k <= MOST_COUNTED   ? MOST_COUNTED
            : k <= NETWORK_MOST ? max_size(network_size(k), NETWORK_LEAST)
                                : k + k / 8;
 }
@@ -40,14 +40,14 @@ static size_t selected_count(size_t k) {
 static bool selection_pays(const struct job *job, bool sorted, size_t count, size_t k) {
     if (job->options.kind == CTOPK_KIND_SORT) return false;
     if (job->options.kind == CTOPK_KIND_INTROSELECT) return true;
-    if (count <= (k > RANK_MAX ? (size_t)SELECTED_LEAST : ALWAYS_SORT) ||
+    if (count <= (k > MOST_COUNTED ? (size_t)SELECTED_LEAST : ALWAYS_SORT) ||
         sorters_for(&job->plan, count) >= SORTERS_BEAT_SELECTION)
         return false;
-    if (!sorted || k <= RANK_MAX) return true;
+    if (!sorted || k <= MOST_COUNTED) return true;
     /* The sort can select among its words, but those that tie with the k-th all stay, which a short
      * sort would feel. A longer one drops what it does not need, and the more cheaply the sooner it
      * has words. */
-    if (count <= SORT_LEAF / 2) return count > selected_count(k);
+    if (count <= SHORT_SORT / 2) return count > selected_count(k);
     return count > (count <= NETWORK_MOST ? 4 * k
                     : count <= WORDS_MOST ? 2 * k + k / 2
                                           : k + k / 3);

@@ -24,7 +24,7 @@ static void sort_pool(struct worker *worker, struct pool *pool, size_t k) {
     const struct records *r = &pool->records;
     const size_t kw = job->order.key_width, sorters = sorters_for(&job->plan, r->count);
     worker->sorter.range = pool->measured ? &worker->range : NULL;
-    if (r->count <= RANK_MAX)
+    if (r->count <= MOST_COUNTED)
         job->kernels->sort_few(kw, r, pool->positions);
     else if (sorters > 1)
         parallel_sort(worker, sorters, pool, k);
@@ -68,7 +68,7 @@ static void finish_long_pool(struct worker *worker, const struct tile *lane,
                              const struct lane_plan *lane_plan, struct pool *pool) {
     const struct job *job = worker->job;
     struct writer writer = writer_of(&job->order, lane, pool->records.indices);
-    const bool delivers = job->sorted && !lane_plan->heap && pool->records.count > RANK_MAX;
+    const bool delivers = job->sorted && !lane_plan->heap && pool->records.count > MOST_COUNTED;
     if (is_contiguous(&lane->view[INDICES], 8)) writer.sink.loan = lane->view[INDICES].at;
     writer.sink.loan_is_all = !lane->view[VALUES].at && !lane->start;
     worker->sorter.sink = delivers ? &writer.sink : NULL;
@@ -113,7 +113,7 @@ static void finish_interleaved(struct worker *worker, const struct tile *tile,
 
 /* Only a long sort is worth asking whether the call is cancelled. */
 FORCE_INLINE bool stops_before_pool(struct worker *worker, size_t i) {
-    return i && worker->pools[i].records.count > SORT_LEAF && must_stop(worker);
+    return i && worker->pools[i].records.count > SHORT_SORT && must_stop(worker);
 }
 
 static void finish_together(struct worker *worker, const struct tile *batch,

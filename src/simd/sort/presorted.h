@@ -181,8 +181,9 @@ static bool merge_runs(struct merger *m, const struct tile *lane, uint32_t *list
     return true;
 }
 
-/* Returns whether it finished the tile. The first pool is its scratch: a lane longer than SORT_LEAF
- * leaves room to list a part's breaks beyond the most runs, and then to order the runs. */
+/* Returns whether it finished the tile. The first pool is its scratch: a lane longer than
+ * SHORT_SORT leaves room to list a part's breaks beyond the most runs, and then to order the
+ * runs. */
 static bool finish_if_presorted(struct worker *worker, const struct tile *lane) {
     const struct job *job = worker->job;
     const size_t kw = job->order.key_width;
