@@ -93,6 +93,13 @@ def clang_with(sanitizers, folder):
     return [clang]
 
 
+def compile_unoptimized(folder, *flags):
+    """Compile ctopk.c as a user would. With one command for all, a compiler cache can share it."""
+    output = folder / "ctopk.o"
+    run(*system_cc(), *STRICT_C, *flags, "-c", LIBRARY / "ctopk.c", "-o", output)
+    return output
+
+
 def compile_library(folder, cc, *flags, library=LIBRARY):
     """Compile the library as the C tests need it, with warnings as errors."""
     output = folder / "library.o"
