@@ -38,7 +38,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CTOPK_VERSION "0.1.0"
+#define CTOPK_VERSION "0.2.0"
 #define CTOPK_MAX_DIMS 64
 
 #ifndef CTOPK_API

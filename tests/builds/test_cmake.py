@@ -66,9 +66,13 @@ def test_installed_and_then_moved(tmp_path):
     assert os.listdir(prefix / "include") == ["ctopk.h"]
 
     found = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DPACKAGES=ctopk", "-DLIBRARY=ctopk::ctopk"]
-    assert run(build(INSTALLED, tmp_path / "app", *found, "-DVERSION=0.1") / "best").stdout == "3\n"
-    refusal = cmake("-S", INSTALLED, "-B", tmp_path / "app", "-DVERSION=99", status=1).stderr
-    assert ctopk.__version__ in refusal
+    for version in ("0.1", "0.1.0", "0.2", ctopk.__version__):
+        application = build(INSTALLED, tmp_path / "app", *found, f"-DVERSION={version}")
+        assert run(application / "best").stdout == "3\n"
+    major, minor, patch = map(int, ctopk.__version__.split("."))
+    for later in (f"{major}.{minor}.{patch + 1}", f"{major}.{minor + 1}", major + 1):
+        refusal = cmake("-S", INSTALLED, "-B", tmp_path / "app", f"-DVERSION={later}", status=1)
+        assert f"version: {ctopk.__version__}" in refusal.stderr
 
     def pkg_config(*options):
         environment = {**os.environ, "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig")}
