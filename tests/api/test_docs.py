@@ -1,26 +1,46 @@
-"""Runs the Python examples of the manual and of the docstrings."""
+"""Runs the Python examples of the manual and of the docstrings, and follows the manual's links."""
 
 import doctest
+import importlib.util
 import pkgutil
 import re
 from pathlib import Path
 
 import pytest
+import toolchain
 
 import ctopk
 
 ROOT = Path(__file__).resolve().parents[2]
 OPTIONAL = {"scipy": "scipy.sparse", "dask": "dask.array"} | {
-    package: package for package in ("pandas", "polars", "pyarrow", "torch")
+    package: package for package in ("pandas", "polars", "pyarrow", "torch", "xarray")
 }
+# These take seconds to load and compile, and JAX leaves threads that would upset a later fork.
+COMPILERS = re.compile(r"import (jax|numba)\b")
+SHARED_LIBRARY = "libctopk.so"
 # These pages are about C and about measuring. Every other one must have examples.
 NOT_ABOUT_PYTHON = {"architecture", "performance", "platforms", "vendoring"}
 
 
 def skip_without_its_packages(code):
     for package, module in OPTIONAL.items():
-        if re.search(rf"import {package}\b", code):
+        if re.search(rf"(import |ctopk\.){package}\b", code):
             pytest.importorskip(module)
+    for package in COMPILERS.findall(code):
+        if importlib.util.find_spec(package) is None:
+            pytest.skip(f"needs {package}")
+
+
+def marks_of(code):
+    slow = [pytest.mark.slow] if COMPILERS.search(code) else []
+    return slow + (toolchain.MARKS if SHARED_LIBRARY in code else [])
+
+
+def build_shared_library(folder):
+    """As the recipe does, but quickly: unoptimized, and with only what the recipe calls."""
+    toolchain.run_this_python("-m", "ctopk", "vendor", ".", cwd=folder)
+    flags = ["-shared", "-fPIC", "-pthread", "-DCTOPK_NO_SIMD", *toolchain.TOPK_OF_4_BYTES]
+    toolchain.run(*toolchain.system_cc(), *flags, "ctopk.c", "-o", SHARED_LIBRARY, cwd=folder)
 
 
 def examples():
@@ -35,14 +55,43 @@ def examples():
             else:
                 scripts[-1] += block
         assert scripts, f"{page}.md has no examples"
-        yield from (pytest.param(code, id=f"{page}-{i}") for i, code in enumerate(scripts))
+        for i, code in enumerate(scripts):
+            yield pytest.param(code, id=f"{page}-{i}", marks=marks_of(code))
 
 
 @pytest.mark.parametrize("code", list(examples()))
-def test_manual(code):
+def test_manual(code, run_python, tmp_path):
     skip_without_its_packages(code)
     assert "assert " in code, "an example must check its own result"
-    exec(code, {})
+    if SHARED_LIBRARY in code:
+        build_shared_library(tmp_path)
+    if COMPILERS.search(code):
+        run_python(code)
+    else:
+        exec(code, {})
+
+
+def prose_of(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page, path, anchor)
+        for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page))
+    ]
+    broken = []
+    for page, path, anchor in links:
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(f"{page.name}: {path}#{anchor}")
+    assert links and not broken
 
 
 @pytest.mark.parametrize(
