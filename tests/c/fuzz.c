@@ -36,7 +36,7 @@ static void check_in_rare_shape(size_t number, const uint8_t *bytes, size_t size
     j.k = most_k && j.function == TOPK ? most_k - j.seed % most_k : shapes[i].n;
     j.every_kind = false;
     if (number < 192) j.input = j.values = j.indices = DENSE;
-    if (!most_k) j.threads = 2; /* a team deals pairs from a quarter of the size that one does */
+    if (!most_k) j.threads = 2; /* two workers use pairs from a quarter of the size that one does */
     job_run(&j);
 }
 

@@ -32,7 +32,7 @@ static entry *ranking(const scene *s, size_t number) {
     return entries;
 }
 
-/* Hiding just the best misleads any bound that ignores the mask. */
+/* Hiding just the best misleads any threshold that ignores the mask. */
 static void hide_best(const scene *s, size_t number, rng *r) {
     entry *best = ranking(s, number);
     lane where = tensor_lane(&s->where, s->axis, number);

@@ -23,7 +23,7 @@ typedef struct regime {
 static const regime regimes[] = {
     /* name               function dtype      outer n      inner k     input  threads bits */
     {"one short lane",    TOPK,    CTOPK_F32, 1,    100,   1,    5,    DENSE,    1, 0,
-     .vector = "", /* no plan at all: routes/small.h */
+     .vector = "", /* a small call: routes/small.h */
      .scalar = "ROUTE_LANES READ_IN_PLACE METHOD_PLAIN"},
     {"one short sort",    ARGSORT, CTOPK_F64, 1,    128,   1,    0,    DENSE,    1, 0,
      .vector = "",

@@ -79,7 +79,7 @@ void test_regimes(size_t effort) {
         function f;
         size_t outer, least_n, most_n, inner, most_k;
     } regimes[] = {
-        {TOPK, 2, 1800, 16000, 1, 12},  /* a survey of blocks */
+        {TOPK, 2, 1800, 16000, 1, 12},  /* block minima */
         {MASKED, 2, 600, 16000, 1, 12}, /* the same under a mask */
         {TOPK, 1, 33000, 40000, 1, 1},  /* stretches skipped for k = 1 */
         {TOPK, 130, 32, 256, 1, 32},    /* packed insertion, and the plan after a failed trial */

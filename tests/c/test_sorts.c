@@ -101,8 +101,8 @@ static void check_loan(rng *r, size_t number) {
     job_run(&j);
 }
 
-/* The same on a team, whose workers each need a share of more than 65,536 records. */
-static void check_team_loan(rng *r, size_t number) {
+/* The same on several workers, which each need a share of more than 65,536 records. */
+static void check_shared_loan(rng *r, size_t number) {
     static const ctopk_dtype dtypes[] = {CTOPK_F32, CTOPK_F64, CTOPK_I32, CTOPK_I64, CTOPK_F16};
     static const function functions[] = {ARGSORT, ARGSORT, TOPK, MASKED};
     const uint32_t threads = 2 + number % 3 / 2;
@@ -121,7 +121,7 @@ static void check_team_loan(rng *r, size_t number) {
 
 void test_sort_threads(size_t effort) {
     rng r = {35};
-    for (size_t i = 0; i < 4 + effort / 2; i++) check_team_loan(&r, i);
+    for (size_t i = 0; i < 4 + effort / 2; i++) check_shared_loan(&r, i);
 }
 
 void test_sorts(size_t effort) {

@@ -74,8 +74,8 @@ CTOPK_API ctopk_status ctopk_workspace_size(const ctopk_array *x, int axis, size
     return report_scratch(&job, bytes);
 }
 
-static ctopk_status topk_of_vector(ctopk_dtype dtype, const void *x, size_t n, size_t k,
-                                   uint32_t flags, void *values, int64_t *indices) {
+NO_INLINE ctopk_status topk_of_vector(ctopk_dtype dtype, const void *x, size_t n, size_t k,
+                                      uint32_t flags, void *values, int64_t *indices) {
     const ctopk_array array = {x, dtype, 1, &n, NULL};
     const ctopk_output out = {values, indices, NULL, NULL};
     const ctopk_options options = {.size = sizeof options, .flags = flags};

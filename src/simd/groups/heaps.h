@@ -10,9 +10,7 @@
 #include "../routes/scan.h"
 #include "elements.h"
 
-enum {
-    HEAP_AHEAD = 16, /* offers from prefetching a heap to using it */
-};
+enum { HEAP_AHEAD = 16 }; /* offers from prefetching a heap to using it */
 
 /* A worker's scratch. A heap starts full of records that lose to any element. One more heap, which
  * stays so, lets the elements with bad codes through to be noticed. */
