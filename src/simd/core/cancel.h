@@ -4,11 +4,14 @@
 
 #include "counter.h"
 
-/* `stops` starts at zero, and one yes holds for all threads. */
-FORCE_INLINE bool is_cancelled(const ctopk_options *options, shared_counter *stops) {
-    if (!options->cancel) return false;
+NO_INLINE bool ask_caller(const ctopk_options *options, shared_counter *stops) {
     if (!counter_is_set(stops) && options->cancel(options->cancel_context)) fetch_increment(stops);
     return counter_is_set(stops);
+}
+
+/* `stops` starts at zero, and one yes holds for all threads. */
+FORCE_INLINE bool is_cancelled(const ctopk_options *options, shared_counter *stops) {
+    return options->cancel && ask_caller(options, stops);
 }
 
 /* The same question, for an algorithm that knows nothing of its call. */
