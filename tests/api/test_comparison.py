@@ -143,6 +143,15 @@ def test_the_nan_rules_that_it_takes(name):
     assert ", ".join(taken) == cell
 
 
+@pytest.mark.parametrize(
+    "name", [name for name, cells in TABLE.items() if "omit" in cells["`nan=` takes"]]
+)
+def test_where_and_omit_act_as_masked_entries_do(name):
+    call = CALLS[name]
+    np.testing.assert_equal(call(PLAIN, N, where=~MASKED.mask), call(MASKED, N))
+    np.testing.assert_equal(call(WITH_NAN, N, nan="omit"), call(MASKED, N))
+
+
 def test_when_nothing_competes():
     hidden = np.ma.array(PLAIN, mask=True)
     for name in ("top_p", "sample"):
