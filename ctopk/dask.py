@@ -77,7 +77,7 @@ def topk(
     if any(math.isnan(size) for size in a.shape):
         raise ValueError(
             f"the chunk sizes must be known, but the shape is {a.shape}; "
-            "call compute_chunk_sizes() on the array first"
+            "call compute_chunk_sizes() on an array, or to_dask_array(lengths=True) on a Series"
         )
     if axis is None and a.ndim == 0:
         a = a[None]

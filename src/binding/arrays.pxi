@@ -68,7 +68,7 @@ cpdef cnp.ndarray broadcast_mask(cnp.ndarray where, tuple shape):
         return np.broadcast_to(where, shape)
     except ValueError:
         raise ValueError(
-            f"where must broadcast to the shape of a, {shape}, but has shape {shape_of(where)}"
+            f"where must broadcast to the input's shape, {shape}, but has shape {shape_of(where)}"
         ) from None
 
 

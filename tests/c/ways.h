@@ -4,7 +4,8 @@
 
 #include "ctopk.h"
 
-/* inside.h does not compile unless these lists, but OTHER_WAYS, name every value of their enums. */
+/* With -Wall, inside.h warns unless these lists, but OTHER_WAYS, name every value of their enums.
+ */
 #define ROUTES(X)                                                                                  \
     X(ROUTE_LANES)                                                                                 \
     X(ROUTE_PIECES)                                                                                \

@@ -32,10 +32,10 @@ struct scale {
     /* The `fixed` of depth zero. That logit is greater than the best by the headroom. */
     uint32_t origin;
     uint32_t rate; /* halvings for each unit, times 2^LOG2_BITS; it has exactly 28 bits */
-    /* The usual case, for which keys of 4 bytes have a shorter loop. It needs three things:
+    /* In the usual case, keys of 4 bytes have a shorter loop. That needs three things:
      * subnormal logits come to zero units, no bit falls off in lifting, and the horizon itself
      * weighs nothing, so that keys can simply be clamped to it. */
-    bool plain;
+    bool usual;
 };
 
 #endif

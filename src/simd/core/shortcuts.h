@@ -1,5 +1,6 @@
-/* The turns that a call takes as it goes, by what it finds. Like the plan, they change only its
- * speed. Each is traced where it is taken, and tests/c/test_shortcuts.c has a call for it. */
+/* The turns that a call takes outside its plan, mostly by what it finds in the data. Like the plan,
+ * they change only its speed. Each is traced where it is taken, and tests/c/test_shortcuts.c has a
+ * call for it. */
 #ifndef CTOPK_CORE_SHORTCUTS_H
 #define CTOPK_CORE_SHORTCUTS_H
 
@@ -59,7 +60,7 @@ enum shortcut {
     /* Segments, groups and sampling. */
     SHORTCUT_SHORT_SEGMENTS, /* a queue of them goes into slots */
     SHORTCUT_EQUAL_SEGMENTS, /* as many of one length go there from where they lie */
-    SHORTCUT_COPIED_SEGMENT, /* one that is masked or strided is copied for the sieve */
+    SHORTCUT_COPIED_SEGMENT, /* one that is masked or not contiguous is copied */
     SHORTCUT_GIANT_SEGMENT,  /* one is shared among threads */
     SHORTCUT_GROUP_HEAPS,    /* a heap for each group */
     SHORTCUT_COUNTED_HEAP,   /* its keys tell how many results it has */

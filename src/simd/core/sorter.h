@@ -80,7 +80,7 @@ enum { KEY_OR_WORD_WIDTHS = KEY_WIDTHS | 4 };
 /* Where sorted records go. The sort *delivers* them a part at a time, while that part is still in
  * the cache, by calling `take` with the rank of the part's first record. It may deliver more than
  * the k that were asked for. A part's keys may be NULL, and a sink that writes values must then
- * read them from the input. io/emit.h has the sink that writes a lane's outputs. */
+ * read them from the input. io/writer.h has the sink that writes a lane's outputs. */
 struct sink {
     void (*take)(const struct sink *sink, size_t rank, struct records sorted);
     /* The record whose index is stored at `first` has the rank `first_rank` once it is sorted.

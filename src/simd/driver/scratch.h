@@ -140,14 +140,14 @@ FORCE_INLINE size_t carve_tournament(struct arena *arena, const struct job *job,
     return max_size(blocks, finalists);
 }
 
-/* Workers that split a tile use the records and the exclusions of the one that `leads`. */
-FORCE_INLINE void carve_buffers(struct arena *arena, const struct job *job, bool leads,
+/* Workers that split a tile use the records and the exclusions of the one that `owns` them. */
+FORCE_INLINE void carve_buffers(struct arena *arena, const struct job *job, bool owns,
                                 struct worker *worker) {
     const struct plan *plan = &job->plan;
     /* A filter reads a whole strip, however few elements are staged. */
     worker->stage = (char *)carve(arena, plan->stage_length + STRIP, job->order.width);
     if (is_masked(job)) worker->stage_mask = (char *)carve(arena, plan->stage_length + STRIP, 1);
-    if (job->mask.exclude_offsets && leads)
+    if (job->mask.exclude_offsets && owns)
         worker->allowed =
             (uint8_t *)carve(arena, capped(multiply_sizes(job->whole.n, most_lanes(plan))), 1);
     size_t rows = 0; /* for a network to rank */
@@ -179,7 +179,7 @@ FORCE_INLINE void carve_buffers(struct arena *arena, const struct job *job, bool
                       &worker->columns);
     if (has_slots(plan)) return;
     carve_pools(arena, job, worker);
-    if (leads) carve_records(arena, job, worker);
+    if (owns) carve_records(arena, job, worker);
 }
 
 /* Returns the workers, unless the arena only measures. Those that split a tile have one set of

@@ -37,12 +37,12 @@ FORCE_INLINE void write_eight_indices(const uint32_t *ranking, int64_t start, ch
 }
 
 /* What is contiguous along a line: nothing, its ranking and outputs, or the input too. */
-enum contiguity { STRIDED, DENSE_OUTPUTS, ALL_DENSE };
+enum contiguity { NOTHING_DENSE, DENSE_OUTPUTS, ALL_DENSE };
 
 FORCE_INLINE void write_lines(size_t w, bool has_values, bool has_indices,
                               enum contiguity contiguity, const struct lines *given) {
     const struct lines l = *given;
-    const bool dense = contiguity != STRIDED;
+    const bool dense = contiguity != NOTHING_DENSE;
     const ptrdiff_t length = (ptrdiff_t)l.length, ranking_step = dense ? 1 : l.ranking_step[0];
     const ptrdiff_t value_step = dense ? (ptrdiff_t)w : l.value_step[0];
     const ptrdiff_t index_step = dense ? 8 : l.index_step[0];
@@ -107,9 +107,9 @@ FORCE_INLINE void write_short_lanes(size_t w, size_t ranks, const struct tile *t
 
 FORCE_INLINE void write_values_as(size_t w, bool dense, const struct lines *l) {
     if (!l->indices)
-        write_lines(w, true, false, STRIDED, l);
+        write_lines(w, true, false, NOTHING_DENSE, l);
     else if (!dense || l->value_step[0] != (ptrdiff_t)w)
-        write_lines(w, true, true, STRIDED, l);
+        write_lines(w, true, true, NOTHING_DENSE, l);
     else if (l->x_step[0] || l->along != (ptrdiff_t)w)
         write_lines(w, true, true, DENSE_OUTPUTS, l);
     else
@@ -157,7 +157,7 @@ static void write_ranks(size_t w, const struct tile *tile, struct ranking rankin
     else if (dense)
         write_lines(w, false, true, DENSE_OUTPUTS, &l);
     else
-        write_lines(w, false, true, STRIDED, &l);
+        write_lines(w, false, true, NOTHING_DENSE, &l);
 }
 
 /* Writes `count` results for each lane, merged with any that the outputs hold. */

@@ -1,6 +1,6 @@
 /* A plan says how a job will be done. The functions in plan/ fill it in from the job's shapes and
- * options alone, and the code in io/, sort/ and routes/ only reads it. Any plan gives the same
- * results. */
+ * options, and the code in io/, sort/ and routes/ only reads it. Only a trial (driver/trial.h) lets
+ * the data change it. Any plan gives the same results. */
 #ifndef CTOPK_JOB_PLAN_H
 #define CTOPK_JOB_PLAN_H
 
@@ -30,7 +30,7 @@ enum route {
     ROUTE_LANES,  /* lane after lane, each by the method of plan.lane */
     ROUTE_PIECES, /* the same, a piece at a time */
     ROUTE_PANEL,  /* all lanes together, in memory order, each with its own threshold and pool */
-    /* The rest give each lane a slot of a vector, and have no threshold and no pool. */
+    /* The rest give each lane a slot of a vector, and have no pool. They must come last. */
     ROUTE_DIRECT,     /* short lanes and a tiny k, by insertion in registers */
     ROUTE_NETWORK,    /* short lanes, whole, by a sorting network */
     ROUTE_TOURNAMENT, /* contiguous lanes: the minima of blocks are ranked, and then k blocks */

@@ -218,9 +218,9 @@ V_INLINE bool bet_on_halves(const struct order *o, const struct v_order *vo, boo
                             : flip < 0  ? fold_halves(LEAST_UNSIGNED, block, chunk)
                                         : fold_halves(GREATEST_UNSIGNED, block, chunk);
     const vec_t least = spread_least(4, v_select(upper, h.keys, worst));
-    const vec_t leads = v_and(upper, v_equal(4, h.keys, least));
-    const size_t winner = (size_t)v_first(4, spread_least(4, v_select(leads, h.first, worst)));
-    const vec_t rivals = v_and(leads, v_less(4, v_set(4, (int64_t)winner), h.last));
+    const vec_t has_least = v_and(upper, v_equal(4, h.keys, least));
+    const size_t winner = (size_t)v_first(4, spread_least(4, v_select(has_least, h.first, worst)));
+    const vec_t rivals = v_and(has_least, v_less(4, v_set(4, (int64_t)winner), h.last));
     const int64_t half = v_first(4, least) ^ flip, size = half & INT32_MAX;
     const int64_t infinity = infinity_bits(8, o) >> 32;
     const vec_t may_be_nan =
@@ -283,7 +283,8 @@ V_INLINE bool bet_on_window(const struct order *o, struct chunk chunk, struct le
     }
     if (!v_all(v_equal(8, v_shift_right(8, farthest, 32), v_set(8, 0)))) return false;
     /* Each slot becomes -distance * 2^16 + block, as a chunk has fewer than 2^16 blocks. The least
-     * of those has the best key and, among equals, the first block. */
+     * of those has the best key and, among equals, the first block. The upper halves of `blocks`
+     * are still zero, because those of `farthest` never changed. */
     const vec_t keys = v_sub(8, v_set(8, 0), v_shift_each_left(8, farthest, v_set(8, 16)));
     const int64_t least = v_first(8, spread_least(8, v_or(keys, blocks)));
     lead->key = top + (least >> 16);
@@ -302,6 +303,7 @@ V_INLINE enum chunk_bet bet_for(size_t w, bool is_float, size_t block) {
 V_INLINE bool wins_bet(size_t w, enum chunk_bet kind, size_t block, const struct order *o,
                        const struct v_order *vo, struct chunk chunk, struct bet *bet,
                        struct lead *lead) {
+    ASSERT(w < 8 || block == ARGMIN_LEAST_N);
     switch (kind) {
     case NO_BET: break;
     case BET_ON_SIGN:
@@ -316,9 +318,9 @@ V_INLINE bool wins_bet(size_t w, enum chunk_bet kind, size_t block, const struct
 }
 
 /* Should an integer order be searched by least_flipped()? That needs keys that are only flipped
- * bits, which those of bools and of times with an offset are not. It also needs unsigned extremes,
- * unless the flip is of no bits or all, and slots of 1 or 8 bytes have none. Integers of 2 or 4
- * bytes do not take this way in blocks of the least length. */
+ * bits, which those of times with an offset are not. It also needs unsigned extremes, unless the
+ * flip is of no bits or all, and 8-byte slots have none. One-byte types, which include bool, never
+ * take this way, and those of 2 or 4 bytes do not in blocks of the least length. */
 V_INLINE bool goes_by_bits(size_t w, size_t block, const struct order *o) {
     if (w == 8) return !o->offset && (o->flip == 0 || o->flip == -1);
     return w > 1 && block > ARGMIN_LEAST_N;
@@ -330,7 +332,7 @@ V_INLINE bool goes_by_bits(size_t w, size_t block, const struct order *o) {
  * 2. It places the format's bet, unless bets are paused: on the sign for floats of 2 or 4 bytes, on
  *    the upper halves for doubles, and on a window for 8-byte integers. A lost bet leaves nothing
  *    behind but a pause, and the chunk is read again in one of the next two ways.
- * 3. Integers whose keys are only flipped bits compare their bits. That is no bet: it cannot fail.
+ * 3. Integers compare their bits, where goes_by_bits() allows. That is no bet: it cannot fail.
  * 4. Anything else compares keys. */
 V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const struct order *o,
                                const struct v_order *vo, struct chunk chunk, struct bet *bet) {

@@ -57,11 +57,11 @@ V_INLINE void fold_rows(size_t w, bool is_float, bool alone, const struct order 
                 const vec_t v = v_load(w, rows[i] + gang + at);
                 const vec_t key =
                     alone ? centred_keys(w, is_float, &c, v) : loose_keys_of(w, is_float, &vo, v);
-                const vec_t leads = v_less(w, key, best);
+                const vec_t is_better = v_less(w, key, best);
                 second =
-                    v_min(w, second, w == 4 ? v_max(w, key, best) : v_select(leads, best, key));
-                best = w == 4 ? v_min(w, key, best) : v_select(leads, key, best);
-                index = v_select(leads, indices[i], index);
+                    v_min(w, second, w == 4 ? v_max(w, key, best) : v_select(is_better, best, key));
+                best = w == 4 ? v_min(w, key, best) : v_select(is_better, key, best);
+                index = v_select(is_better, indices[i], index);
             }
             v_store(w, own + LEADER_KEY * pitch, best);
             v_store(w, own + LEADER_INDEX * pitch, index);

@@ -222,7 +222,7 @@ V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, 
     char *const loan = s->sink ? s->sink->loan : NULL;
     TRACE(sort, method);
     /* Pairs are placed from the start of the loan, so only a step that has all the records can use
-     * it. */
+     * it. Hence sort_pairs(), which calls stable_sort() for some buckets, recurses only once. */
     if (loan) s->sink->loan = NULL;
     switch (method) {
     case SORT_FEW:

@@ -191,13 +191,14 @@ V_APART void rank_minima(const struct order *o, const struct tournament *t, stru
  * the bet is also lost if more than k blocks pass. */
 V_INLINE bool win_by_sign(size_t w, const struct order *o, const struct lanes *in, const char *x,
                           const struct tournament *t, struct winners *won) {
-    const struct order plain = {.width = w};
-    const bool leads = t->bet->negative == !o->flip; /* is it the better sign? */
+    const struct order as_they_are = {.width = w};
+    const bool better_sign = t->bet->negative == !o->flip;
     const int64_t infinity = infinity_bits(w, o) - w / 8;
-    const vec_t lowest = v_set(w, leads ? ~infinity : 0), highest = v_set(w, leads ? -2 : infinity);
+    const vec_t lowest = v_set(w, better_sign ? ~infinity : 0);
+    const vec_t highest = v_set(w, better_sign ? -2 : infinity);
     vec_t lost = v_set(w, 0);
     if (!fold_by_sign(o, t->bet->negative, in, x, &t->blocks)) return false;
-    rank_minima(&plain, t, won);
+    rank_minima(&as_they_are, t, won);
     UNROLL for (size_t at = 0; at < ISA_SLOTS(4) * w; at += ISA_SLOTS(w) * w) {
         const vec_t kth = v_or(v_load(w, won->kth + at), v_set(w, w == 8 ? UINT32_MAX : 0));
         lost = v_or(lost,

@@ -17,12 +17,12 @@
  * The logit 8 has the biased exponent 130 and a fraction of zero. Lifting it and setting the
  * leading bit gives 2^31, and the shift down by 135 - 130 leaves 2^26, which is 8 in units. The
  * result is the complement of that, -67108865. */
-V_INLINE vec_t fixed_logits(size_t w, bool plain, const struct scale *s, vec_t keys) {
+V_INLINE vec_t fixed_logits(size_t w, bool usual, const struct scale *s, vec_t keys) {
     const vec_t zero = v_set(w, 0), centred = v_sub(w, keys, v_set(w, s->offset));
     const vec_t positive = v_less(w, centred, zero), bits = v_xor(centred, positive);
     vec_t exponents = v_shift_right(w, bits, s->fraction_bits),
           leading_bit = v_set(w, s->leading_bit);
-    if (!plain) {
+    if (!usual) {
         /* A subnormal has no leading bit, and counts as having the exponent 1. */
         const vec_t subnormal = v_equal(w, zero, exponents);
         leading_bit = v_xor(leading_bit, v_and(leading_bit, subnormal));
@@ -34,11 +34,11 @@ V_INLINE vec_t fixed_logits(size_t w, bool plain, const struct scale *s, vec_t k
 }
 
 /* The depths of as many keys as a vector has 4-byte slots. A key beyond the horizon must weigh
- * nothing. A plain scale clamps it to the horizon, and any other gives it the depth 2^31 - 1, which
+ * nothing. A usual scale clamps it to the horizon, and any other gives it the depth 2^31 - 1, which
  * is more than 255 halvings. */
-V_INLINE vec_t depths_of(size_t w, bool plain, const struct scale *s, const char *keys) {
+V_INLINE vec_t depths_of(size_t w, bool usual, const struct scale *s, const char *keys) {
     const vec_t horizon = v_set(w, s->horizon), origin = v_set(4, s->origin);
-    if (plain)
+    if (usual)
         return v_sub(4, fixed_logits(4, true, s, v_min(4, v_load_once(4, keys), horizon)), origin);
     vec_t logits[2], beyond[2];
     UNROLL for (size_t j = 0; j < ISA_SLOTS(4) / ISA_SLOTS(w); j++) {
@@ -89,7 +89,7 @@ V_INLINE vec_t add_weights(vec_t sums, vec_t depths, vec_t rate) {
     return sums;
 }
 
-V_INLINE uint64_t sum_weights_as(size_t w, bool plain, struct scale s, const char *keys,
+V_INLINE uint64_t sum_weights_as(size_t w, bool usual, struct scale s, const char *keys,
                                  size_t count) {
     const vec_t rate = v_set(4, s.rate);
     vec_t sums = v_set(8, 0);
@@ -100,7 +100,7 @@ V_INLINE uint64_t sum_weights_as(size_t w, bool plain, struct scale s, const cha
     for (size_t first = 0; first < count; first += BLOCK) {
         const size_t some = min_size(BLOCK, count - first);
         for (size_t i = 0; i < some; i += ISA_SLOTS(4))
-            v_store(4, depths + i, depths_of(w, plain, &s, keys + (first + i) * w));
+            v_store(4, depths + i, depths_of(w, usual, &s, keys + (first + i) * w));
         for (size_t i = 0; i < some; i += ISA_SLOTS(4))
             sums = add_weights(sums, v_load(4, depths + i), rate);
     }
@@ -116,7 +116,7 @@ V_KERNEL uint64_t sum_weights(const struct scale *s, char *keys, size_t count) {
         return sum_weights_as(8, false, *s, keys, count);
     }
     if (count % ISA_SLOTS(4)) v_store(4, keys + count * 4, v_set(4, INT32_MAX));
-    return s->plain ? sum_weights_as(4, true, *s, keys, count)
+    return s->usual ? sum_weights_as(4, true, *s, keys, count)
                     : sum_weights_as(4, false, *s, keys, count);
 }
 

@@ -145,8 +145,10 @@ static bool suits_argmin(const struct job *job, enum reading reading, size_t n, 
            (job->mask.exclude_offsets || is_contiguous(mask, 1));
 }
 
-/* The first method that suits, and the subsets of those that have them. Pieces never get the first
- * two, as they learn the number of their results from the pool. */
+/* The first method that suits, and the subsets of those that have them. It serves every route with
+ * pools, and lanes that are staged, masked or split among workers. A method that writes its own
+ * results, as the first two do, needs ROUTE_LANES and CTOPK_KIND_AUTO: pieces and sampling go on
+ * from the pool. */
 static enum lane_method plan_method(const struct job *job, enum reading reading, size_t n, size_t k,
                                     size_t *subsets) {
     const struct plan *plan = &job->plan;
@@ -231,9 +233,9 @@ static void plan_lane(const struct job *job, const struct tile *lane, enum readi
 /* A segment is copied for the same reasons as a lane, if it is short enough for the sieve. */
 static enum reading plan_ragged_reading(const struct job *job, const struct tile *lane) {
     const struct plan *plan = &job->plan;
-    const bool plain = plan->reading == READ_IN_PLACE && !is_masked(job);
+    const bool as_it_is = plan->reading == READ_IN_PLACE && !is_masked(job);
     const bool fits = lane->n <= min_size(plan->most_sieved, plan->stage_length);
-    return !plain && fits && plan->route == ROUTE_LANES ? READ_COPY : plan->reading;
+    return !as_it_is && fits && plan->route == ROUTE_LANES ? READ_COPY : plan->reading;
 }
 
 #endif

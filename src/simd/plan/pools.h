@@ -26,8 +26,8 @@ static size_t pools_that_fit(const struct job *job, size_t pitch) {
     return POOL_BYTES / (job->order.key_width + 4) / pitch;
 }
 
-/* Short lanes are copied if that gives them the methods for plain ones. A contiguous lane that is
- * long enough for block minima or a scan has no need to be: those take a mask. */
+/* Short lanes are copied if that gives them the methods for contiguous, unmasked ones. A contiguous
+ * lane that is long enough for block minima or a scan has no need to be: those take a mask. */
 static enum reading plan_reading(const struct job *job, size_t n, size_t k) {
     const size_t w = job->order.width;
     const bool may_copy = job->plan.route == ROUTE_LANES && !job->plan.split && !job->plan.ragged;

@@ -69,15 +69,15 @@ static void carve_stack(struct arena *arena, const struct inquiry *in,
     s->neighbours = (char *)carve(arena, capped(in->question.count), 2 * in->pitch * kw);
 }
 
-/* Where workers split a pass, all but the one that `leads` have nothing in their searches but
- * fences. */
-static void carve_searches(struct arena *arena, const struct inquiry *in, bool leads,
+/* Where workers split a pass, all but the one that `owns` the pools have nothing in their searches
+ * but fences. */
+static void carve_searches(struct arena *arena, const struct inquiry *in, bool owns,
                            struct rank_scratch *scratch) {
     const size_t kw = in->job.order.key_width;
     const uint64_t fractions = capped(in->question.count), keys = in->capacity + RECORD_SLACK;
     scratch->searches = (struct search *)carve(arena, in->batch, sizeof *scratch->searches);
     if (in->sample) scratch->passed = (char *)carve(arena, in->block + RECORD_SLACK, kw);
-    if (!leads) return;
+    if (!owns) return;
     scratch->spare = (char *)carve(arena, keys, kw);
     scratch->picks = (struct pick *)carve(arena, 2 * fractions, sizeof *scratch->picks);
     scratch->brackets = (struct bracket *)carve(arena, in->sample ? fractions * in->batch : 0,

@@ -20,7 +20,7 @@ static void stage_sampled(const struct job *job, size_t w, const struct view *x,
     }
 }
 
-/* Folds a sample whose runs are strided or masked, a stageful at a time. */
+/* Folds a sample whose runs are masked or not contiguous, a stageful at a time. */
 static void fold_staged(struct worker *worker, const struct tile *tile, const struct sample *s,
                         char *minima) {
     const struct job *job = worker->job;

@@ -39,8 +39,10 @@ static int64_t find_contenders(struct logits *logits) {
         TRACE(shortcut, SHORTCUT_LOADED_LOGITS);
         return job->kernels->load_logits(o, &in, r->keys);
     }
-    apply_method(worker, lane,
-                 &logits->lane_plan); /* with this kind and no outputs, it fills the pool */
+    /* With the job's kind, and no outputs, every method fills the pool. */
+    const bool has_pool = apply_method(worker, lane, &logits->lane_plan);
+    ASSERT(has_pool);
+    (void)has_pool;
     if (r->count > lane->k) {
         write_positions(pool);
         cut_pool(job->kernels, o, pool, lane->k, false, worker->spare, &worker->sorter.watch);

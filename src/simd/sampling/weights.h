@@ -87,7 +87,7 @@ static int64_t threshold_of_min_p(const struct order *o, int64_t best, struct re
  *    2^28, 2^29 units make 64 to 128 halvings, and 64 halvings take any weight down to nothing.
  * 3. The horizon is the last key that gets a true depth. It lies 3 * 2^28 units below the best
  *    logit. That is half as far again as 2^29, so it still weighs nothing after it has been rounded
- *    to a number of the format, provided that the scale is plain.
+ *    to a number of the format, provided that the scale is a usual one (core/scale.h).
  * 4. Why the rate has 28 bits. A headroom of 32 takes up to 2^28 units, so the horizon's depth is
  *    at most about 2^30. One bit fewer in the rate would halve the unit, and these depths would no
  *    longer fit 31 bits. One more would only make the unit coarser.
@@ -152,7 +152,7 @@ static struct scale make_scale(const struct order *o, int64_t best, struct real 
         .rate = (uint32_t)rate,
         /* Above 32, the shift down leaves nothing of a subnormal's 32 bits. A horizon that is the
          * least finite logit may have been cut short, and may have a weight. */
-        .plain = natural > 32 && !excess && horizon < finite_keys(o).high,
+        .usual = natural > 32 && !excess && horizon < finite_keys(o).high,
     };
     return s;
 }
