@@ -6,10 +6,7 @@
 #include "thread_pool.h"
 
 #ifdef _WIN32
-ctopk_parallel_for *const pooled_parallel_for = NULL; /* the library's own threads serve */
-bool watch_batch(int (*cancel)(void *unused)) { return (void)cancel, false; }
-struct batch *leave_batch(void) { return NULL; }
-bool rejoin_batch(struct batch *batch) { return (void)batch, true; }
+#include "windows_threads.c"
 #else
 #include <pthread.h>
 #include <signal.h>

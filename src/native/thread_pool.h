@@ -5,7 +5,7 @@
 
 #include "ctopk.h"
 
-/* For ctopk_options.parallel_for; NULL where the extension has no pool. */
+/* For ctopk_options.parallel_for. */
 extern ctopk_parallel_for *const pooled_parallel_for;
 
 /* The rest is for a cancel function. A batch is the tasks of one parallel-for. */

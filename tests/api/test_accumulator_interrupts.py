@@ -1,20 +1,17 @@
 """An Accumulator whose calls are interrupted: by signal handlers, finalizers and forks."""
 
 import os
-import signal
 import sys
 
 import pytest
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="not applicable: no fork")
-needs_timers = pytest.mark.skipif(
-    not hasattr(signal, "setitimer"), reason="not applicable: no timers"
-)
 
 SET_UP = """
     import _thread, contextlib, faulthandler, gc, itertools, operator, os, pickle, signal
     import threading, time
     import numpy as np, ctopk
+    from alarms import ALARM, set_alarm
     faulthandler.dump_traceback_later(60, exit=True)
 
     def check(accumulator, whole):
@@ -70,16 +67,15 @@ EVERY_USE = """
 """
 
 
-@needs_timers
 def test_a_signal_handler_may_use_one_at_any_moment(run_python):
     script = """
     def handler(*_):
         intrude()
         runs.append(1)
-        signal.setitimer(signal.ITIMER_REAL, 1e-5 * (1 + len(runs) % 20) * (len(runs) < 200))
+        set_alarm(1e-5 * (1 + len(runs) % 20) * (len(runs) < 200))
     runs = []
-    signal.signal(signal.SIGALRM, handler)
-    signal.setitimer(signal.ITIMER_REAL, 1e-5)
+    signal.signal(ALARM, handler)
+    set_alarm(1e-5)
     while len(runs) < 200:
         use()
     finish()
@@ -190,7 +186,6 @@ def test_a_finalizer_inside_a_change_that_fails_is_refused(run_python):
     assert "interrupted a change" in run_python(SET_UP + script).stdout
 
 
-@needs_timers
 @needs_fork
 def test_a_wait_for_another_thread_ends_on_ctrl_c_and_in_a_forked_child(run_python):
     script = """
@@ -200,8 +195,8 @@ def test_a_wait_for_another_thread_ends_on_ctrl_c_and_in_a_forked_child(run_pyth
             raise KeyboardInterrupt
     best = ctopk.Accumulator(2)
     keep_busy(best)
-    signal.signal(signal.SIGALRM, fork)
-    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    signal.signal(ALARM, fork)
+    set_alarm(0.05)
     try:
         best.push([1.0])
     except (KeyboardInterrupt, RuntimeError) as error:
@@ -233,18 +228,18 @@ def test_a_child_forked_during_a_push_raises_and_any_other_works(run_python):
     assert outcomes == ["raises", "raises", "works", "works"]
 
 
-@needs_timers
 @pytest.mark.parametrize("length", [1000, 1_000_000])
 def test_a_push_is_whole_whenever_ctrl_c_comes(length, run_python):
     script = f"""
     import signal
     import numpy as np, ctopk
+    from alarms import ALARM, set_alarm
 
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.signal(ALARM, signal.default_int_handler)
     block, best = np.arange({length}, dtype="f4") % 977, ctopk.Accumulator(5000)
     for _ in range(20):
         try:
-            signal.setitimer(signal.ITIMER_REAL, 0.001)
+            set_alarm(0.001)
             while True:
                 best.push(block)
         except KeyboardInterrupt:

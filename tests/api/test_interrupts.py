@@ -1,14 +1,15 @@
 """Ctrl-C, and other signals, during a long call."""
 
-import signal
+import os
 
 import pytest
 
-pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="not applicable: no timer")
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="not applicable: no fork")
 
 SET_UP = """
     import _thread, functools, operator, os, signal, sys, threading, time
     import numpy as np, ctopk
+    from alarms import ALARM, set_alarm
     row = np.random.default_rng(0).random(1_100_000)
     rows = np.lib.stride_tricks.sliding_window_view(row, 1_000_000)
     endless = np.broadcast_to(np.float32(1), 10**13)
@@ -27,10 +28,10 @@ SET_UP = """
             if frame:
                 runs.append(time.monotonic())
             if len(runs) == 3:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-                os.kill(os.getpid(), signal.SIGINT)
-        signal.signal(signal.SIGALRM, handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
+                set_alarm(0)
+                signal.raise_signal(signal.SIGINT)
+        signal.signal(ALARM, handler)
+        set_alarm(0.05, 0.05)
         try:
             call()
         except KeyboardInterrupt:
@@ -83,6 +84,7 @@ def test_ctrl_c_while_the_main_thread_waits_for_another(run_python):
     run_python(SET_UP + script)
 
 
+@needs_fork
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_handler_that_forks(threads, run_python):
     script = f"""
@@ -121,6 +123,7 @@ def test_a_handler_that_returns_and_calls_ctopk_leaves_the_result_right(run_pyth
     run_python(SET_UP + script)
 
 
+@needs_fork
 def test_ctrl_c_in_a_child_that_another_thread_forked(run_python):
     script = """
     def fork():

@@ -1,0 +1,91 @@
+/* thread_pool.h on Windows. Threads start with a batch and end with it, as the C library's own do.
+ * Unlike the library, the caller goes on asking whether to stop while it waits for them. */
+#include <process.h>
+#include <stdlib.h>
+#include <windows.h>
+
+#include "thread_pool.h"
+
+enum { MS_BETWEEN_QUESTIONS = 50 };
+
+typedef int cancel_function(void *unused);
+
+struct batch {
+    void (*task)(void *argument, size_t i);
+    void *argument;
+    size_t count;
+    SRWLOCK lock; /* for the rest, since MSVC's C has no atomics */
+    size_t taken;
+    cancel_function *cancel;
+    bool cancelled;
+};
+
+/* The batch that this thread is working on or waiting for. */
+#ifdef _MSC_VER
+static __declspec(thread) struct batch *current;
+#else
+static _Thread_local struct batch *current;
+#endif
+
+bool watch_batch(cancel_function *cancel) {
+    struct batch *batch = current;
+    if (!batch) return false;
+    AcquireSRWLockExclusive(&batch->lock);
+    batch->cancel = cancel;
+    const bool cancelled = batch->cancelled;
+    ReleaseSRWLockExclusive(&batch->lock);
+    return cancelled;
+}
+
+struct batch *leave_batch(void) {
+    struct batch *batch = current;
+    current = NULL;
+    return batch;
+}
+
+bool rejoin_batch(struct batch *batch) {
+    current = batch;
+    return true; /* nothing forks here */
+}
+
+static unsigned __stdcall run_tasks(void *shared) {
+    struct batch *batch = current = shared;
+    for (;;) {
+        AcquireSRWLockExclusive(&batch->lock);
+        const size_t i = batch->taken++;
+        ReleaseSRWLockExclusive(&batch->lock);
+        if (i >= batch->count) return 0;
+        batch->task(batch->argument, i);
+    }
+}
+
+static void await_thread(struct batch *batch, HANDLE thread) {
+    while (WaitForSingleObject(thread, MS_BETWEEN_QUESTIONS) == WAIT_TIMEOUT) {
+        AcquireSRWLockExclusive(&batch->lock);
+        cancel_function *cancel = batch->cancel;
+        ReleaseSRWLockExclusive(&batch->lock);
+        if (!cancel || !cancel(NULL)) continue;
+        AcquireSRWLockExclusive(&batch->lock);
+        batch->cancelled = true;
+        ReleaseSRWLockExclusive(&batch->lock);
+    }
+    CloseHandle(thread);
+}
+
+/* The caller takes tasks too, so the batch finishes even if no thread starts. */
+static void run_batch(void *context, size_t count, void (*task)(void *, size_t), void *argument) {
+    (void)context;
+    struct batch batch = {.task = task, .argument = argument, .count = count, .lock = SRWLOCK_INIT};
+    HANDLE *threads = calloc(count, sizeof *threads);
+    size_t started = 0;
+    for (; threads && started + 1 < count; started++) {
+        threads[started] = (HANDLE)_beginthreadex(NULL, 0, run_tasks, &batch, 0, NULL);
+        if (!threads[started]) break;
+    }
+    run_tasks(&batch);
+    while (started) await_thread(&batch, threads[--started]);
+    free(threads);
+    current = NULL;
+}
+
+ctopk_parallel_for *const pooled_parallel_for = run_batch;
