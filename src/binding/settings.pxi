@@ -2,7 +2,7 @@
 # the default number of threads, at each call. The C library reads no environment itself.
 
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
-from cpython.time cimport monotonic_ns
+from cpython.time cimport perf_counter_ns
 from libc.stdlib cimport getenv, strtol
 
 include "interrupts.pxi"
@@ -16,6 +16,19 @@ cdef extern from *:
         for (size_t size = sizeof sets[0]; size <= sizeof sets; size *= 8)
             if (sched_getaffinity(0, size, sets) == 0) return CPU_COUNT_S(size, sets);
         return 0;
+    }
+    #elif defined(_WIN32)
+    /* Declared as <windows.h> does, which would claim a great many other names. */
+    __declspec(dllimport) void *__stdcall GetCurrentProcess(void);
+    __declspec(dllimport) int __stdcall GetProcessAffinityMask(void *, size_t *, size_t *);
+    static int count_allowed_cpus(void) {
+        size_t allowed, all;
+        int count = 0;
+        /* A mask holds one group of 64 CPUs, so one that excludes none of them says nothing. */
+        if (!GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all) || allowed == all)
+            return 0;
+        for (; allowed; allowed &= allowed - 1) count++;
+        return count;
     }
     #else
     static int count_allowed_cpus(void) { return 0; }
@@ -126,7 +139,7 @@ cpdef int default_threads() except -1:
 
 cdef int recent_default_threads() except -1:
     global recent_default, next_lookup
-    cdef int64_t now = monotonic_ns()
+    cdef int64_t now = perf_counter_ns()  # on Windows, the monotonic clock may step by 16 ms
     if now >= next_lookup:
         recent_default = default_threads()
         next_lookup = now + NS_BETWEEN_LOOKUPS

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -9,6 +10,11 @@ import pytest
 
 import ctopk
 from ctopk import _cgroups, _core
+
+if os.name == "nt":
+    import windows as system
+else:
+    system = os
 
 PRINT_ISA = "import ctopk; print(ctopk.info()['isa'])"
 
@@ -84,17 +90,17 @@ def test_limits_hold_all_but_our_own_variable(ours, openmp, limit, quota, thread
     assert ctopk.info()["threads"] == threads
 
 
-@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="not applicable: no affinity")
+@pytest.mark.skipif(not hasattr(system, "sched_setaffinity"), reason="not applicable: no affinity")
 @pytest.mark.parametrize("openmp", [None, "", "0", "many"])
 def test_otherwise_it_follows_the_affinity_mask(openmp, set_threads):
     set_threads(None, openmp)
-    allowed = os.sched_getaffinity(0)
+    allowed = system.sched_getaffinity(0)
     assert ctopk.info()["threads"] == len(allowed)
-    os.sched_setaffinity(0, [min(allowed)])
+    system.sched_setaffinity(0, [min(allowed)])
     try:
         assert ctopk.info()["threads"] == 1
     finally:
-        os.sched_setaffinity(0, allowed)
+        system.sched_setaffinity(0, allowed)
 
 
 @pytest.mark.parametrize("value", ["0", "-2", "two", "2.5", "2,2"])
@@ -111,7 +117,8 @@ def test_a_bad_ctopk_num_threads_fails_the_import(run_python):
 
 
 @pytest.mark.skipif(
-    not os.path.isdir("/sys/kernel/mm/transparent_hugepage"), reason="not applicable: no huge pages"
+    sys.platform != "linux" or not os.path.isdir("/sys/kernel/mm/transparent_hugepage"),
+    reason="not applicable: no huge pages",
 )
 @pytest.mark.parametrize(("setting", "advised"), [("0", False), ("1", True)])
 def test_scratch_is_on_huge_pages_unless_numpys_are_off(setting, advised, run_python):

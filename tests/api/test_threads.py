@@ -12,6 +12,7 @@ import pytest
 from arrays import KINDS, make, seeded
 from background import in_the_background
 from oracle import assert_same
+from toolchain import linux_only
 
 import ctopk
 
@@ -56,17 +57,21 @@ def test_masks_and_segments_at_any_thread_count(threads):
     assert all(map(np.array_equal, one, many))
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="not applicable: needs /proc")
+@pytest.mark.skipif(sys.platform not in ("linux", "win32"), reason="not applicable: no count")
 @pytest.mark.parametrize("threads", [1, 3])
 def test_large_jobs_use_threads_up_to_the_limit(threads, run_python):
     # In a process of its own, where no other library starts or ends threads meanwhile.
     script = f"""
         import os, statistics, numpy as np, ctopk
         from background import in_the_background
+        if os.name == "nt":
+            from windows import count_threads
+        else:
+            count_threads = lambda: len(os.listdir("/proc/self/task"))
         a = np.random.default_rng(0).random((64, 50_000))
-        before = len(os.listdir("/proc/self/task")) + 1
+        before = count_threads() + 1
         extra = []
-        with in_the_background(lambda: extra.append(len(os.listdir("/proc/self/task")) - before)):
+        with in_the_background(lambda: extra.append(count_threads() - before)):
             for _ in range({3 if threads == 1 else 100}):
                 ctopk.argsort(a, threads={threads})
                 if sum(map(bool, extra)) > 10:
@@ -78,7 +83,7 @@ def test_large_jobs_use_threads_up_to_the_limit(threads, run_python):
     assert extra == 0 if threads == 1 else 1 <= extra < threads
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="not applicable: needs /proc")
+@linux_only
 @pytest.mark.parametrize("fork", [False, True])
 def test_idle_threads_leave(fork, run_python):
     """They do so in time, and before a fork, which Python would otherwise warn about."""
@@ -101,7 +106,7 @@ def test_idle_threads_leave(fork, run_python):
     """)
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="not applicable: needs /proc")
+@linux_only
 def test_no_thread_is_left_by_the_time_of_a_fork(run_python):
     """Python 3.12 and later count the threads just after a fork, and warn of any."""
     script = """
