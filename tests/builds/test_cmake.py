@@ -69,7 +69,7 @@ def test_installed_and_then_moved(tmp_path):
     for version in ("0.1", "0.1.0", "0.2", ctopk.__version__):
         application = build(INSTALLED, tmp_path / "app", *found, f"-DVERSION={version}")
         assert run(application / "best").stdout == "3\n"
-    major, minor, patch = map(int, ctopk.__version__.split("."))
+    major, minor, patch = map(int, ctopk.info()["version"].split("."))
     for later in (f"{major}.{minor}.{patch + 1}", f"{major}.{minor + 1}", major + 1):
         refusal = cmake("-S", INSTALLED, "-B", tmp_path / "app", f"-DVERSION={later}", status=1)
         assert f"version: {ctopk.__version__}" in refusal.stderr
