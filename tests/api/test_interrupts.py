@@ -27,7 +27,7 @@ SET_UP = """
                 frame = frame.f_back
             if frame:
                 runs.append(time.monotonic())
-            if len(runs) == 3:
+            if frame and len(runs) == 3:
                 set_alarm(0)
                 signal.raise_signal(signal.SIGINT)
         signal.signal(ALARM, handler)

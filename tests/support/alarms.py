@@ -16,7 +16,8 @@ else:
     cancelled = threading.Event()
 
     def ring(cancelled, delay, interval):
-        while delay and not cancelled.wait(delay):
+        # A wait may time out, and the alarm be cancelled, before this thread has the GIL again.
+        while delay and not cancelled.wait(delay) and not cancelled.is_set():
             signal.raise_signal(ALARM)
             delay = interval
 
