@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -11,9 +10,9 @@ import toolchain
 from toolchain import (
     C_TESTS,
     EAGER_THREADS,
+    EMULATED,
     MACHINE,
     MOST_KIB,
-    QUICK,
     THREADED,
     code_kib,
     compile_library,
@@ -27,8 +26,6 @@ from toolchain import (
 pytestmark = toolchain.MARKS
 matrix = pytest.mark.matrix
 
-# Random jobs then start no threads, which is very slow under emulation.
-EMULATED = "-DEMULATED=1"
 # These take long at any effort, so the short runs leave them out.
 LENGTHY = "^(lengths|tails|regimes|stack|cancel)$"
 
@@ -111,44 +108,6 @@ def test_webassembly(tmp_path):
     program = link_c_tests(compile_library(tmp_path, cc, "-O2"), cc, *flags)
     command = [sys.executable, Path(toolchain.__file__).with_name("wasi.py"), program]
     assert run_c_tests(*command, effort=1, omit=f"{THREADED}|{LENGTHY}|rewrite") == "scalar"
-
-
-@matrix
-@linux_only
-@pytest.mark.skipif(MACHINE != "x86_64", reason="not applicable: Wine emulates no CPU")
-@pytest.mark.xdist_group("wine")
-class TestWindows:
-    @pytest.fixture(scope="class")
-    @staticmethod
-    def wine(tmp_path_factory):
-        wine, prefix = tool("wine"), tmp_path_factory.mktemp("wine")
-        settings = {"WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe="}
-        environment = {**os.environ, **settings, "WINEPREFIX": str(prefix), "DISPLAY": ""}
-
-        def run_suites(compiled, **options):
-            # GCC checks formats by the rules of Microsoft's printf, and the tests use MinGW's.
-            flags = [EMULATED, EAGER_THREADS, "-static", "-pthread", "-Wno-format"]
-            flags.append("-Wl,--defsym,_fltused=0")  # a mere marker, which MSVC's libc defines
-            program = link_c_tests(compiled, [tool("x86_64-w64-mingw32-gcc")], *flags, name="t.exe")
-            return run_c_tests(wine, program, effort=1, env=environment, **options)
-
-        yield run_suites
-        run(tool("wineserver"), "--wait", env=environment)
-        shutil.rmtree(prefix)  # 700 MB
-
-    def test_mingw(self, wine, tmp_path):
-        cc = [tool("x86_64-w64-mingw32-gcc")]
-        compile_library(tmp_path, cc, "-O0", "-fsyntax-only")  # which takes a path of its own
-        compiled = compile_library(tmp_path, cc, "-O2", EAGER_THREADS)
-        # thread-faults starts thousands of threads, which takes Wine most of a minute.
-        assert wine(compiled, omit="fork|stack|thread-faults") == toolchain.native_isa()
-
-    def test_clang_targeting_msvc(self, wine, tmp_path):
-        cc = [tool("clang"), "--target=x86_64-pc-windows-msvc", "-mno-stack-arg-probe"]
-        # The tests and the C library are MinGW's, which emulates thread-local variables.
-        stand_ins = ["-femulated-tls", "-ffreestanding", f"-I{C_TESTS / 'ports' / 'msvc'}"]
-        compiled = compile_library(tmp_path, cc, *QUICK, *stand_ins, EAGER_THREADS)
-        assert wine(compiled, only=["known-answers", "random"]) == toolchain.native_isa()
 
 
 @matrix

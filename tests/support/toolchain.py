@@ -24,6 +24,8 @@ WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 STRICT_C = ["-std=c11", *WARNINGS, "-Wvla"]
 # With this even tiny jobs are shared among threads.
 EAGER_THREADS = "-DCTOPK_THREAD_WORK=1"
+# Random jobs then start no threads, which is very slow under emulation.
+EMULATED = "-DEMULATED=1"
 # Hiding the optimizer turns off forced inlining, which is most of the time that a build takes.
 QUICK = ["-O1", "-U__OPTIMIZE__"]
 # The suites that are about threads and processes.
