@@ -26,6 +26,23 @@ def quietly(function, *arguments, **options):
         return function(*arguments, **options)
 
 
+def nanquantile(a, q, axis, **options):
+    """NumPy's. It loops over lanes in Python, so for many this calls `np.quantile` instead, once
+    for all the lanes that have equally many numbers."""
+    axes = tuple(np.arange(a.ndim) if axis is None else np.atleast_1d(axis))
+    n = math.prod(a.shape[i] for i in axes)
+    if a.size <= 200 * n:
+        if isinstance(axis, tuple) and np.ndim(q):  # some versions misplace q's axis
+            return np.stack([np.nanquantile(a, f, axis, **options) for f in q])
+        return np.nanquantile(a, q, axis, **options)
+    lanes = np.sort(np.moveaxis(a, axes, range(-len(axes), 0)).reshape(-1, n))
+    counts, result = (lanes == lanes).sum(1), np.full((*np.shape(q), len(lanes)), np.nan)
+    for count in np.unique(counts[counts > 0]):
+        alike = counts == count
+        result[..., alike] = np.quantile(lanes[alike, :count], q, 1, method=options["method"])
+    return result.reshape(np.shape(q) + a.sum(axes, keepdims=options["keepdims"]).shape)
+
+
 def random_shape(rng):
     shape = rng.integers(1, 7, rng.integers(1, 5))
     shape[rng.integers(len(shape))] = arrays.pick(rng, [1, 2, 9, 40, 150, 700])
@@ -71,11 +88,8 @@ def test_quantile_is_numpys(dtype, method, isa):
         stored = arrays.LAYOUTS[arrays.pick(rng, list(arrays.LAYOUTS))](a)
         options = {"method": method, "keepdims": keepdims}
         got = ctopk.quantile(stored, q, axis, nan="omit" if omits else "propagate", **options)
-        theirs, wide = np.nanquantile if omits else np.quantile, a.astype(np.float64)
-        if omits and isinstance(axis, tuple) and np.ndim(q):  # some versions misplace q's axis
-            expected = np.stack([quietly(theirs, wide, f, axis, **options) for f in q])
-        else:
-            expected = quietly(theirs, wide, q, axis, **options)
+        theirs = nanquantile if omits else np.quantile
+        expected = quietly(theirs, a.astype(np.float64), q, axis, **options)
         assert_close(got, expected, got.dtype)
         if method in ("lower", "higher", "nearest"):
             assert np.array_equal(got, expected, equal_nan=True)

@@ -35,7 +35,8 @@ def chunked(array):
 
 
 def draw(rng, levels, n, nulls):
-    return [None if rng.random() < nulls else levels[rng.integers(len(levels))] for _ in range(n)]
+    picks, missing = rng.integers(len(levels), size=n).tolist(), (rng.random(n) < nulls).tolist()
+    return [None if is_null else levels[i] for i, is_null in zip(picks, missing, strict=True)]
 
 
 def expected(items, k, largest, nan, allowed=None):
