@@ -65,7 +65,7 @@ CASES = {
     "columns-4096": Case((4096, 1024), 1, 0),
     "columns-100000": Case((100_000, 64), 1, 0),
     "columns-tall": Case((2_000_000, 3), 1, 0),
-    "one-small-call": Case((101,), 0),
+    "one-small-call": Case((101,), 1),
 }
 
 PATTERNS: dict[str, Callable[[Array, int], Array]] = {
@@ -150,7 +150,7 @@ def jobs(_: Settings) -> list[Job]:
         name: partial(_against_peers, case) for name, case in CASES.items()
     }
     runs["five-quantiles"] = partial(_against_a_sort, FIVE, 4)
-    runs["all-percentiles"] = partial(_against_a_sort, [i / 100 for i in range(101)], 0)
+    runs["all-percentiles"] = partial(_against_a_sort, [i / 100 for i in range(101)], 1)
     for name in PATTERNED:
         for pattern in PATTERNS:
             runs[f"{pattern}-{name}"] = partial(_against_random, CASES[name], pattern)
