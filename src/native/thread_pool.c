@@ -5,6 +5,21 @@
  * Callers work on their own batch too, so one finishes even if no thread starts. */
 #include "thread_pool.h"
 
+typedef int cancel_function(void *unused);
+
+/* The batch that this thread is working on or waiting for. */
+#ifdef _MSC_VER
+static __declspec(thread) struct batch *current;
+#else
+static _Thread_local struct batch *current;
+#endif
+
+struct batch *leave_batch(void) {
+    struct batch *batch = current;
+    current = NULL;
+    return batch;
+}
+
 #ifdef _WIN32
 #include "windows_threads.c"
 #else
@@ -17,8 +32,6 @@
  * microseconds, before it sleeps: the others are usually about to finish. */
 enum { IDLE_SECONDS = 1, LOOKS_BEFORE_SLEEP = 100000, NS_BETWEEN_QUESTIONS = 50000000 };
 
-typedef int cancel_function(void *unused);
-
 struct batch {
     void (*task)(void *argument, size_t i);
     void *argument;
@@ -30,8 +43,6 @@ struct batch {
     atomic_bool cancelled;
 };
 
-/* The batch that this thread is working on or waiting for. */
-static _Thread_local struct batch *current;
 /* How many forks lie behind this process. */
 static size_t generation;
 
@@ -42,12 +53,6 @@ bool watch_batch(cancel_function *cancel) {
     if (!batch) return false;
     if (!atomic_load(&batch->cancel)) atomic_store(&batch->cancel, cancel);
     return atomic_load(&batch->cancelled);
-}
-
-struct batch *leave_batch(void) {
-    struct batch *batch = current;
-    current = NULL;
-    return batch;
 }
 
 bool rejoin_batch(struct batch *batch) {

@@ -1,14 +1,10 @@
-/* thread_pool.h on Windows. Threads start with a batch and end with it, as the C library's own do.
- * Unlike the library, the caller goes on asking whether to stop while it waits for them. */
+/* The rest of thread_pool.c on Windows. Threads start with a batch and end with it, as the C
+ * library's own do. But here the caller goes on asking whether to stop while it waits for them. */
 #include <process.h>
 #include <stdlib.h>
 #include <windows.h>
 
-#include "thread_pool.h"
-
 enum { MS_BETWEEN_QUESTIONS = 50 };
-
-typedef int cancel_function(void *unused);
 
 struct batch {
     void (*task)(void *argument, size_t i);
@@ -20,13 +16,6 @@ struct batch {
     bool cancelled;
 };
 
-/* The batch that this thread is working on or waiting for. */
-#ifdef _MSC_VER
-static __declspec(thread) struct batch *current;
-#else
-static _Thread_local struct batch *current;
-#endif
-
 bool watch_batch(cancel_function *cancel) {
     struct batch *batch = current;
     if (!batch) return false;
@@ -35,12 +24,6 @@ bool watch_batch(cancel_function *cancel) {
     const bool cancelled = batch->cancelled;
     ReleaseSRWLockExclusive(&batch->lock);
     return cancelled;
-}
-
-struct batch *leave_batch(void) {
-    struct batch *batch = current;
-    current = NULL;
-    return batch;
 }
 
 bool rejoin_batch(struct batch *batch) {
