@@ -95,10 +95,10 @@ def clang_with(sanitizers, folder):
     return [clang]
 
 
-def compile_unoptimized(folder, *flags):
+def compile_unoptimized(folder):
     """Compile ctopk.c as a user would. With one command for all, a compiler cache can share it."""
     output = folder / "ctopk.o"
-    run(*system_cc(), *STRICT_C, *flags, "-c", LIBRARY / "ctopk.c", "-o", output)
+    run(*system_cc(), *STRICT_C, "-c", LIBRARY / "ctopk.c", "-o", output)
     return output
 
 
