@@ -9,6 +9,7 @@ import numpy as np
 
 from ... import oracle
 from ...cases import Case, make_input
+from ...contest import numpy_both_ways
 from ...report import Job, Row
 from ...settings import BenchError
 from .targets import costs_at_most, leads_by
@@ -16,6 +17,10 @@ from .targets import costs_at_most, leads_by
 DASK_LEAD = 3.0
 TORCH_LEAD = 5.0
 TOKEN_COST = 1.5  # of one token's experts, where the call itself is nearly all of the time
+
+
+def _argtopk(lazy: Any, k: int) -> Any:
+    return lazy.argtopk(k).compute(scheduler="synchronous")
 
 
 def _dask(case: Case, chunks: tuple[int, ...], deadline: float) -> Row:
@@ -29,14 +34,14 @@ def _dask(case: Case, chunks: tuple[int, ...], deadline: float) -> Row:
     def ours() -> Any:
         return dask.compute(*topk(lazy, case.k), scheduler="synchronous")
 
-    def theirs() -> Any:
-        return da.argtopk(lazy, case.k).compute(scheduler="synchronous")
-
+    theirs = partial(_argtopk, lazy, case.k)
     oracle.require_identical("ctopk.dask.topk", ours(), answer)
     if not oracle.peer_is_right(x, case.axis, None, theirs(), answer.values):
         raise BenchError("dask.array.argtopk found different values")
     label = f"{case.label}, {lazy.npartitions} chunks"
-    return leads_by(DASK_LEAD, ours, {"argtopk": theirs}, deadline) | {"label": label}
+    return leads_by(DASK_LEAD, ours, numpy_both_ways("argtopk", theirs), deadline) | {
+        "label": label
+    }
 
 
 def _torch(judge: Callable[..., Row], case: Case, deadline: float) -> Row:

@@ -11,6 +11,7 @@ import ctopk
 
 from ... import oracle
 from ...cases import Array
+from ...contest import numpy_both_ways
 from ...report import Job, Row
 from ...settings import BenchError
 from .targets import costs_at_most, leads_by
@@ -56,21 +57,22 @@ def _polars(groups: int, k: int, sparse: bool, deadline: float) -> Row:
     return row | {"label": f"{ROWS} rows, {groups} {'64-bit ids' if sparse else 'groups'}, k={k}"}
 
 
+def _sort_and_head(frame: Any, k: int) -> Any:
+    return frame.sort_values("value", ascending=False).groupby("label", sort=False).head(k)
+
+
 def _pandas(groups: int, k: int, deadline: float) -> Row:
     values, labels = _random(groups)
     call = _checked(values, labels, k)
     frame = importlib.import_module("pandas").DataFrame({"label": labels, "value": values})
-    peers: dict[str, Callable[[], Any]] = {
-        "pandas sort, head": lambda: (
-            frame.sort_values("value", ascending=False).groupby("label", sort=False).head(k)
-        )
-    }
+    peers: dict[str, Callable[[], Any]] = {"pandas sort, head": partial(_sort_and_head, frame, k)}
     if groups <= 1000:  # it takes a Python call for each group
         peers["pandas nlargest"] = lambda: frame.groupby("label")["value"].nlargest(k).to_frame()
     for name, peer in peers.items():
         if not np.array_equal(np.sort(peer()["value"].to_numpy()), np.sort(call().values)):
             raise BenchError(f"{name} differs from a stable sort")
-    row = leads_by(PANDAS_LEAD, call, peers, deadline)
+    rivals = {**peers, **numpy_both_ways("pandas sort, head", peers["pandas sort, head"])}
+    row = leads_by(PANDAS_LEAD, call, rivals, deadline)
     return row | {"label": f"{ROWS} rows, {groups} groups, k={k}"}
 
 

@@ -10,8 +10,10 @@ import numpy as np
 import ctopk
 
 from ...cases import Array
+from ...contest import numpy_both_ways
 from ...report import Job, Row
 from ...settings import BenchError, Settings
+from ...timing import Contestant
 from .targets import costs_at_most, leads_by
 
 MODEL = "distilbert/distilgpt2"
@@ -91,20 +93,35 @@ def _torch_nucleus(scores: Any) -> Any:
     return scores.masked_fill(dropped.scatter(1, order, dropped), -np.inf)
 
 
+def _numpy_cut(row: Array) -> tuple[Array, Array]:
+    """Return the logits of a row's nucleus, best first, and their running weight."""
+    ascending = np.sort(row)
+    weights = ascending - ascending[-1]
+    target = P * np.exp(weights, out=weights).sum()
+    length = 512  # a running sum is slow, so it stops soon after the target
+    while (running := weights[::-1][:length].cumsum())[-1] < target and length < len(row):
+        length *= 4
+    count = min(int(running.searchsorted(target)) + 1, len(row))
+    return ascending[::-1][:count], running[:count]
+
+
 def _numpy_nucleus(logits: Array) -> list[Array]:
     """Return each row's nucleus, best first. A row at a time stays in the cache."""
     kept = []
     for row in logits:
-        ascending = np.sort(row)
-        weights = ascending - ascending[-1]
-        target = P * np.exp(weights, out=weights).sum()
-        length = 512  # a running sum is slow, so it stops soon after the target
-        while (running := weights[::-1][:length].cumsum())[-1] < target and length < len(row):
-            length *= 4
-        count = min(int(running.searchsorted(target)) + 1, len(row))
-        tokens = np.flatnonzero(row >= ascending[-count])
-        kept.append(tokens[np.argsort(-row[tokens], kind="stable")[:count]])
+        best, _ = _numpy_cut(row)
+        tokens = np.flatnonzero(row >= best[-1])
+        kept.append(tokens[np.argsort(-row[tokens])[: len(best)]])
     return kept
+
+
+def _numpy_draw(logits: Array, uniform: Array) -> list[int]:
+    """Draw a logit from each row's nucleus, and only then look for a token that has it."""
+    tokens = []
+    for row, share in zip(logits, uniform.tolist(), strict=True):
+        best, running = _numpy_cut(row)
+        tokens.append(int((row == best[running.searchsorted(share * running[-1])]).argmax()))
+    return tokens
 
 
 def _label(logits: Array, setting: str) -> Row:
@@ -116,19 +133,26 @@ def _nucleus(source: Source, draws: bool, peer: str, lead: float, deadline: floa
     logits = source()
     wide, uniform = logits.astype(np.float32), np.random.default_rng(1).random(len(logits))
     _check_ctopk(logits, uniform)
-    theirs: Callable[[], Any]
+    rivals: dict[str, Contestant]
     if peer == "torch":
         theirs = functools.partial(_torch_nucleus, importlib.import_module("torch").tensor(wide))
         counts = (theirs().numpy() > -np.inf).sum(axis=1)
+        rivals = {"torch sort": theirs}
     else:
-        theirs = functools.partial(_numpy_nucleus, wide)
-        counts = np.array([len(row) for row in theirs()])
+        kept = _numpy_nucleus(wide)
+        counts = np.array([len(row) for row in kept])
+        drawn = zip(wide, _numpy_draw(wide, uniform), kept, strict=True)
+        if any(row[token] < row[nucleus[-1]] for row, token, nucleus in drawn):
+            raise BenchError("numpy draws a token outside its nucleus")
+        draw = functools.partial(_numpy_draw, wide, uniform)
+        form = draw if draws else functools.partial(_numpy_nucleus, wide)
+        rivals = numpy_both_ways("numpy sort", form)
     _require_nucleus(peer, logits, counts, 1e-3)  # they add in float32
 
     def ours() -> Any:
         return ctopk.sample(logits, p=P, uniform=uniform) if draws else ctopk.top_p(logits, P)
 
-    return leads_by(lead, ours, {f"{peer} sort": theirs}, deadline) | _label(logits, f"p={P}")
+    return leads_by(lead, ours, rivals, deadline) | _label(logits, f"p={P}")
 
 
 def _with_k(source: Source, deadline: float) -> Row:
