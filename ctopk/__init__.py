@@ -38,7 +38,6 @@ from ctopk._sources import get_include
 
 _core.hand_over_to(_ops)
 _core._set_cpu_quota(_cgroups.cpu_quota())
-_core.group_topk = group_topk  # where the pickles of release 0.1.0 look for it
 
 __all__ = [
     "Accumulator",

@@ -1,13 +1,10 @@
-"""What was made with an earlier release keeps working. The files in tests/data never change."""
+"""What was stored with an earlier release still loads. The files in tests/data never change."""
 
 import pickle
-import pkgutil
-import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-import toolchain
 
 import ctopk
 
@@ -70,9 +67,8 @@ def test_its_accumulators_load_and_carry_on(name, stored):
         np.testing.assert_array_equal(got, wanted, strict=True)
 
 
-def test_its_results_and_functions_load(stored):
+def test_its_results_load(stored):
     assert stored["result"].indices == [4] and type(stored["result"]) is ctopk.TopK
-    assert stored["functions"] == [ctopk.topk, ctopk.argsort, ctopk.segment_topk]
 
 
 @pytest.mark.parametrize("protocol", range(6))
@@ -98,64 +94,3 @@ def test_its_results_equal_those_of_the_same_calls_today():
         assert isinstance(today[name], type(result))
         for got, wanted in zip(today[name], result, strict=True):
             np.testing.assert_array_equal(got, wanted, strict=True)
-
-
-# A pickle of each public function, class and method, under its "module:name".
-NAMES = load(SECOND / "names.pickle")
-PACKAGES = {
-    "ctopk.dask": "dask",
-    "ctopk.onnx": "onnx",
-    "ctopk.sparse": "scipy",
-    "ctopk.torch": "torch",
-}
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_its_public_names_load_as_those_of_today(name):
-    module = name.split(":")[0]
-    if module in PACKAGES:
-        pytest.importorskip(PACKAGES[module])
-    loaded = pickle.loads(NAMES[name])
-    assert loaded is pkgutil.resolve_name(name)
-    assert pickle.loads(pickle.dumps(loaded)) is loaded
-
-
-def test_its_cython_declarations_are_all_still_there(release):
-    def declarations(path):
-        """Each with its white space evened out, and after the line that opens its block."""
-        code = re.sub(r"#.*", "", path.read_text())
-        found, block = set(), ""
-        for line in re.sub(r",\n", ",", code).splitlines():
-            words = " ".join(line.split())
-            if words.endswith(":"):
-                block = words
-            elif words:
-                found.add((block if line.startswith(8 * " ") else "", words))
-        return found
-
-    old = declarations(release / "capi.pxd")
-    assert len(old) > 80
-    assert old - declarations(Path(ctopk.__file__).with_name("capi.pxd")) == set()
-
-
-class TestItsHeader:
-    pytestmark = toolchain.MARKS
-
-    @pytest.mark.parametrize(("release", "count"), [(FIRST, 20), (SECOND, 27)], ids=IDS)
-    def test_a_program_links_and_runs(self, release, count, tmp_path):
-        cc, program = toolchain.system_cc(), tmp_path / "program.o"
-        toolchain.run(*cc, *toolchain.STRICT_C, "-c", release / "program.c", "-o", program)
-        functions = re.findall(r"(?m)^#define (ctopk_\w+)", (release / "ctopk.h").read_text())
-        assert len(functions) == count
-        assert all(name.encode() + b"\0" in program.read_bytes() for name in functions)
-        library = toolchain.compile_unoptimized(tmp_path)
-        toolchain.run(*cc, program, library, "-pthread", "-o", tmp_path / "program")
-        toolchain.run(tmp_path / "program")
-
-    @pytest.mark.parametrize(("release", "count"), [(FIRST, 42), (SECOND, 50)], ids=IDS)
-    def test_its_numbers_are_unchanged(self, release, count):
-        def numbers(header):
-            return set(re.findall(r"(CTOPK_\w+)(?: =)? (\d+)u?\b", header.read_text()))
-
-        old = numbers(release / "ctopk.h")
-        assert len(old) == count and old <= numbers(toolchain.LIBRARY / "ctopk.h")

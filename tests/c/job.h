@@ -53,7 +53,7 @@ typedef struct job {
     uint64_t refuse_threads; /* bit i fails the i-th thread start of each call */
     bool rewritten;          /* another thread writes the input meanwhile */
     size_t cancel_at; /* the question, from 1, at which each call is first cancelled; 0 for none */
-    bool old_options; /* the options end before `cancel`, as in version 0.1.0 */
+    bool old_options; /* the options end before `cancel` */
     const uint8_t *literal; /* bytes that replace the start of the input's memory */
     size_t literal_size;
 } job;

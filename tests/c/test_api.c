@@ -124,8 +124,9 @@ static void options_of_other_versions(void) {
     buffer_free(&cut);
 }
 
-/* The struct of version 0.1.0, with nothing readable after it. Its last fields still count. */
-static void options_of_the_first_version(void) {
+/* A struct that ends before `cancel`, with nothing readable after it. Its last fields still count.
+ */
+static void options_without_cancel(void) {
     struct first_options {
         size_t size;
         uint32_t flags;
@@ -179,7 +180,11 @@ static void pinned_numbers(void) {
                               CTOPK_ISA_SCALAR,       CTOPK_ISA_AVX2,  CTOPK_ISA_NEON};
     const ctopk_status of_sampling[] = {CTOPK_ERROR_SETTING, CTOPK_ERROR_LOGIT,
                                         CTOPK_ERROR_NO_TOKEN};
+    const int32_t of_groups[] = {CTOPK_ERROR_CODE, CTOPK_NAN_OMIT, CTOPK_KEEP_TIES};
+    const int32_t of_quantiles[] = {CTOPK_ERROR_FRACTION, CTOPK_MAX_DIMS};
     SAME(of_sampling, int32_t, 18, 19, 20);
+    SAME(of_groups, int32_t, 17, 16, 32);
+    SAME(of_quantiles, int32_t, 21, 64);
     SAME(others, int32_t, 1, 2, 4, 8, 0, 1, 2, 3, 0, 1, 2, 3);
     for (size_t i = 0; i < COUNT(dtypes); i++) CHECK(dtypes[i] == (ctopk_dtype)i + 1);
     for (ctopk_status s = 0; s < (ctopk_status)COUNT(statuses); s++) {
@@ -201,6 +206,6 @@ void test_known_answers(size_t effort) {
     segment_capacity_query();
     nothing_to_do();
     options_of_other_versions();
-    options_of_the_first_version();
+    options_without_cancel();
     pinned_numbers();
 }
