@@ -169,11 +169,13 @@ cdef extern from "ctopk.h" nogil:
                                   size_t k, const ctopk_mask *mask, const ctopk_output *out,
                                   size_t capacity, int64_t *out_offsets,
                                   const ctopk_options *options)
-    ctopk_status ctopk_kth(const ctopk_array *x, uint64_t axes, size_t k, const ctopk_mask *mask,
-                           void *values, int64_t *indices, const ctopk_options *options)
-    ctopk_status ctopk_quantiles(const ctopk_array *x, uint64_t axes, const double *fractions,
-                                 size_t count, const ctopk_mask *mask, void *lower, void *upper,
-                                 int64_t *counts, const ctopk_options *options)
+    ctopk_status ctopk_kth(const ctopk_array *x, const int *axes, size_t axis_count, size_t k,
+                           const ctopk_mask *mask, void *values, int64_t *indices,
+                           const ctopk_options *options)
+    ctopk_status ctopk_quantiles(const ctopk_array *x, const int *axes, size_t axis_count,
+                                 const double *fractions, size_t count, const ctopk_mask *mask,
+                                 void *lower, void *upper, int64_t *counts,
+                                 const ctopk_options *options)
     ctopk_status ctopk_top_p(const ctopk_array *logits, const ctopk_sampling *sampling,
                              const ctopk_output *out, size_t capacity, int64_t *out_offsets,
                              size_t *detail, const ctopk_options *options)
@@ -193,7 +195,8 @@ cdef extern from "ctopk.h" nogil:
                                                      const ctopk_options *options, size_t *bytes)
     ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t groups, size_t k,
                                             const ctopk_options *options, size_t *bytes)
-    ctopk_status ctopk_quantile_workspace_size(const ctopk_array *x, uint64_t axes, size_t count,
+    ctopk_status ctopk_quantile_workspace_size(const ctopk_array *x, const int *axes,
+                                               size_t axis_count, size_t count,
                                                const ctopk_mask *mask,
                                                const ctopk_options *options, size_t *bytes)
     ctopk_status ctopk_sampling_workspace_size(const ctopk_array *logits,

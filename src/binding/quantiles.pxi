@@ -2,7 +2,8 @@
 
 cdef struct Inquiry:
     capi.ctopk_array x
-    uint64_t axes
+    int[capi.CTOPK_MAX_DIMS] axes
+    size_t axis_count
     capi.ctopk_mask mask
     capi.ctopk_options options
 
@@ -16,11 +17,11 @@ cdef tuple open_inquiry(Inquiry *inquiry, cnp.ndarray given, tuple axes, uint32_
     where = broadcast_mask(where, shape_of(given))
     inquiry.x = describe(array, code)
     inquiry.mask = describe_mask(where)
-    inquiry.axes = 0
-    cdef int axis
-    for axis in axes:
-        inquiry.axes |= <uint64_t>1 << axis
-    shape = [size for axis, size in enumerate(shape_of(given)) if not inquiry.axes >> axis & 1]
+    inquiry.axis_count = min(len(axes), capi.CTOPK_MAX_DIMS)
+    cdef size_t i
+    for i in range(inquiry.axis_count):
+        inquiry.axes[i] = axes[i]
+    shape = [size for axis, size in enumerate(shape_of(given)) if axis not in axes]
     return tuple(shape), (array, where)
 
 
@@ -33,7 +34,7 @@ def kth_of_array(cnp.ndarray given not None, size_t k, tuple axes, largest, nan,
     cdef cnp.ndarray values = np.empty(shape, given.descr), indices = np.empty(shape, int64)
     cdef capi.ctopk_status status
     with nogil:
-        status = capi.ctopk_kth(&inquiry.x, inquiry.axes, k, &inquiry.mask,
+        status = capi.ctopk_kth(&inquiry.x, inquiry.axes, inquiry.axis_count, k, &inquiry.mask,
                                 cnp.PyArray_DATA(values), <int64_t *>cnp.PyArray_DATA(indices),
                                 &inquiry.options)
     check_status(status)
@@ -60,8 +61,8 @@ def neighbours_of_array(cnp.ndarray given not None, fractions, tuple axes, bint 
     if count:
         with nogil:
             status = capi.ctopk_quantiles(
-                &inquiry.x, inquiry.axes, <const double *>cnp.PyArray_DATA(wanted), count,
-                &inquiry.mask, cnp.PyArray_DATA(lower), cnp.PyArray_DATA(upper), to,
-                &inquiry.options)
+                &inquiry.x, inquiry.axes, inquiry.axis_count,
+                <const double *>cnp.PyArray_DATA(wanted), count, &inquiry.mask,
+                cnp.PyArray_DATA(lower), cnp.PyArray_DATA(upper), to, &inquiry.options)
     check_status(status)
     return lower, upper, counts

@@ -38,7 +38,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CTOPK_VERSION "0.2.0"
+#define CTOPK_VERSION "0.3.0"
 #define CTOPK_MAX_DIMS 64
 
 #ifndef CTOPK_API
@@ -92,7 +92,7 @@ enum {
     CTOPK_OK = 0,
     CTOPK_ERROR_NULL = 1,       /* a required pointer is NULL */
     CTOPK_ERROR_DTYPE = 2,      /* a dtype that is unknown, or not for this call */
-    CTOPK_ERROR_AXIS = 3,       /* axis outside [-ndim, ndim) */
+    CTOPK_ERROR_AXIS = 3,       /* an axis outside [-ndim, ndim), or one that is listed twice */
     CTOPK_ERROR_K = 4,          /* k above the lane length, held above k, or a k-th of 0 */
     CTOPK_ERROR_FLAGS = 5,      /* a flag that is unknown, or not for this call */
     CTOPK_ERROR_OPTIONS = 6,    /* bad struct size, kind or isa */
@@ -304,30 +304,34 @@ CTOPK_API ctopk_status ctopk_group_topk(const ctopk_array *x, const ctopk_array 
 
 /* ---- Quantiles ----------------------------------------------------------- */
 
-/* Here a lane runs along each dimension d whose bit 1 << d is set in `axes`, and
- * its n elements count in C order. Outputs are dense, with the lanes in the C order
+/* Here a lane runs along each of the `axis_count` dimensions that `axes` lists, in any
+ * order, and which count from the end if negative. With none, each element is a lane.
+ * A lane's n elements count in C order. Outputs are dense, with the lanes in the C order
  * of the other dimensions. Of a mask, only `where` is taken. The kind has no effect.
  * On one thread, a lane of 8 MiB or more needs scratch of under a tenth of its size. */
 
 /* Writes the last entry that ctopk_topk_masked would give for each lane, so padding
  * if fewer than k compete. k is from 1 to n. Either output may be NULL. Takes
  * CTOPK_SMALLEST, CTOPK_NAN_LAST and CTOPK_NAN_OMIT. */
-CTOPK_API ctopk_status ctopk_kth(const ctopk_array *x, uint64_t axes, size_t k,
+CTOPK_API ctopk_status ctopk_kth(const ctopk_array *x, const int *axes, size_t axis_count, size_t k,
                                  const ctopk_mask *mask, void *values, int64_t *indices,
                                  const ctopk_options *options);
 
 /* Finds the two neighbours of `count` fractions, one or more, that lie in [0, 1] and
  * do not fall. If a lane has c competitors, fraction f stands at the position
  * f * (c - 1) among them in ascending order, counted from 0 and rounded to a double.
+ * A position within about 2^-50 of itself from a whole number is that number, so
+ * 0.29 of 101 competitors stands at 29, though the product is 28.999999999999996.
  * The elements at that position, rounded down and up, go to lower[i * lanes + lane]
  * and upper[i * lanes + lane] for the i-th fraction. -0.0 ranks below +0.0 here.
  * `counts` may be NULL, and otherwise gets c for each lane.
  *
  * The only flag is CTOPK_NAN_OMIT. Without it, a lane in which a NaN competes
  * counts as empty. An empty lane's neighbours are NaN or NaT, or else zero. */
-CTOPK_API ctopk_status ctopk_quantiles(const ctopk_array *x, uint64_t axes, const double *fractions,
-                                       size_t count, const ctopk_mask *mask, void *lower,
-                                       void *upper, int64_t *counts, const ctopk_options *options);
+CTOPK_API ctopk_status ctopk_quantiles(const ctopk_array *x, const int *axes, size_t axis_count,
+                                       const double *fractions, size_t count,
+                                       const ctopk_mask *mask, void *lower, void *upper,
+                                       int64_t *counts, const ctopk_options *options);
 
 /* ---- Sampling ------------------------------------------------------------ */
 
@@ -408,8 +412,9 @@ CTOPK_API ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t g
                                                   const ctopk_options *options, size_t *bytes);
 
 /* The same for ctopk_quantiles, and with a count of 1 for ctopk_kth. */
-CTOPK_API ctopk_status ctopk_quantile_workspace_size(const ctopk_array *x, uint64_t axes,
-                                                     size_t count, const ctopk_mask *mask,
+CTOPK_API ctopk_status ctopk_quantile_workspace_size(const ctopk_array *x, const int *axes,
+                                                     size_t axis_count, size_t count,
+                                                     const ctopk_mask *mask,
                                                      const ctopk_options *options, size_t *bytes);
 
 /* The same for ctopk_top_p, and with a capacity of 0 for ctopk_sample. It reads the

@@ -66,7 +66,7 @@ def test_installed_and_then_moved(tmp_path):
     assert os.listdir(prefix / "include") == ["ctopk.h"]
 
     found = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DPACKAGES=ctopk", "-DLIBRARY=ctopk::ctopk"]
-    for version in ("0.1", "0.1.0", "0.2", ctopk.__version__):
+    for version in ("0.1", "0.1.0", "0.2", "0.2.0", ctopk.__version__):
         application = build(INSTALLED, tmp_path / "app", *found, f"-DVERSION={version}")
         assert run(application / "best").stdout == "3\n"
     major, minor, patch = map(int, ctopk.info()["version"].split("."))

@@ -96,8 +96,10 @@ static void expect_neighbours(trial *t, size_t number, entry *entries, size_t co
     oracle_sort(entries, count, f, false, false);
     for (size_t i = 0; i < t->given->count; i++) {
         const volatile double position = t->fractions[i] * (double)(count ? count - 1 : 0);
-        const size_t lower = (size_t)position,
-                     ranks[] = {lower, lower + ((double)lower < position)};
+        const size_t lower = (size_t)position, nearest = (size_t)(position + 0.5);
+        const double off = position - (double)nearest;
+        const bool is_whole = (off < 0 ? -off : off) * 0x1p50 <= position;
+        const size_t ranks[] = {is_whole ? nearest : lower, is_whole ? nearest : lower + 1};
         for (size_t side = LOWER; side <= UPPER; side++) {
             const uint64_t found = count ? entries[ranks[side]].bits : nothing;
             lane_set(dense(&t->wanted[side], f->width), i * t->lanes + number,
@@ -136,20 +138,24 @@ static int cancel(void *context) {
 /* With `bytes`, it only asks for the workspace. */
 static ctopk_status call(trial *t, uint64_t refuse_allocations, size_t *bytes) {
     const job *j = t->j;
-    const uint64_t axes = t->given->axes;
+    int axes[CTOPK_MAX_DIMS];
+    size_t listed = 0;
+    for (int d = (int)j->ndim; d-- > 0;)
+        if (t->given->axes >> d & 1) axes[listed++] = (j->seed >> d) % 2 ? d : d - (int)j->ndim;
     const size_t count = t->given->count;
     const ctopk_array x = {bytes ? NULL : t->x.data, j->dtype, j->ndim, j->shape,
                            tensor_strides(&t->x)};
     const ctopk_mask mask = {.where = t->where.data, .where_strides = tensor_strides(&t->where)};
     int64_t *numbers = j->no_indices ? NULL : (void *)t->got[NUMBERS].bytes;
     if (bytes)
-        return ctopk_quantile_workspace_size(&x, axes, count + !count, &mask, &t->options, bytes);
+        return ctopk_quantile_workspace_size(&x, axes, listed, count + !count, &mask, &t->options,
+                                             bytes);
     hook = (hooks){refuse_allocations, j->refuse_threads, j->place, 0, 0, {0}};
     const ctopk_status status =
-        count ? ctopk_quantiles(&x, axes, t->fractions, count, &mask, t->got[LOWER].bytes,
+        count ? ctopk_quantiles(&x, axes, listed, t->fractions, count, &mask, t->got[LOWER].bytes,
                                 t->got[UPPER].bytes, numbers, &t->options)
-              : ctopk_kth(&x, axes, t->k, &mask, j->no_values ? NULL : t->got[LOWER].bytes, numbers,
-                          &t->options);
+              : ctopk_kth(&x, axes, listed, t->k, &mask, j->no_values ? NULL : t->got[LOWER].bytes,
+                          numbers, &t->options);
     CHECK(!hook.held.bytes && !(t->options.workspace && hook.allocations));
     if (hook.threads > t->tally.most_threads) t->tally.most_threads = hook.threads;
     for (size_t i = 0; status != CTOPK_OK && status != CTOPK_ERROR_CANCELLED && i < OUTPUTS; i++)
@@ -186,13 +192,15 @@ static void perform(trial *t) {
 }
 
 static void compare(trial *t) {
+    /* A k-th is padding, with the index n, only if some elements may not compete. */
+    const bool may_be_n = t->given->count || t->j->with_where || t->options.flags & CTOPK_NAN_OMIT;
     for (size_t output = 0; output < OUTPUTS; output++) {
         const size_t w = output == NUMBERS ? 8 : t->f->width;
         for (size_t i = 0; i < t->got[output].size / w; i++) {
             const uint64_t wanted = lane_get(dense(&t->wanted[output], w), i);
             uint64_t got = lane_get(dense(&t->got[output], w), i);
             if (t->f->family == BOOLEAN && t->given->count && output != NUMBERS) got = got != 0;
-            if (t->j->rewritten ? output == NUMBERS && !t->j->no_indices && got > t->n
+            if (t->j->rewritten ? output == NUMBERS && !t->j->no_indices && got >= t->n + may_be_n
                                 : got != wanted)
                 FAIL("axes %" PRIx64 ", %zu fractions, output %zu, entry %zu: got %" PRIx64
                      ", not %" PRIx64,

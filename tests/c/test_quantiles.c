@@ -1,10 +1,13 @@
 /* The k-th element and quantiles: what random jobs seldom meet. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "quantiles.h"
 #include "suites.h"
 #include "ways.h"
+
+static const int last = -1;
 
 static void known_answers(void) {
     const float x[2][5] = {{4, 1, 6, 4, 3}, {2, 8, 5, 7, 9}};
@@ -13,19 +16,38 @@ static void known_answers(void) {
     const ctopk_mask mask = {.where = where[0]};
     float lower[2][2], upper[2][2];
     int64_t numbers[2];
-    CHECK_STATUS(ctopk_kth(&a, 1u << 1, 3, NULL, lower, numbers, NULL), CTOPK_OK);
+    CHECK_STATUS(ctopk_kth(&a, (int[]){1}, 1, 3, NULL, lower, numbers, NULL), CTOPK_OK);
     CHECK(lower[0][0] == 4 && numbers[0] == 3 && lower[0][1] == 7 && numbers[1] == 3);
-    CHECK_STATUS(ctopk_kth(&a, 3, 2, NULL, lower, numbers, NULL), CTOPK_OK);
+    CHECK_STATUS(ctopk_kth(&a, (int[]){-1, 0}, 2, 2, NULL, lower, numbers, NULL), CTOPK_OK);
     CHECK(lower[0][0] == 8 && numbers[0] == 6);
-    CHECK_STATUS(ctopk_quantiles(&a, 2, (double[]){0.5, 1}, 2, &mask, lower, upper, numbers, NULL),
-                 CTOPK_OK);
+    CHECK_STATUS(
+        ctopk_quantiles(&a, &last, 1, (double[]){0.5, 1}, 2, &mask, lower, upper, numbers, NULL),
+        CTOPK_OK);
     CHECK(lower[0][0] == 4 && upper[0][0] == 4 && lower[1][0] == 6 && upper[1][0] == 6);
     CHECK(numbers[0] == 4 && numbers[1] == 0);
     CHECK(memcmp(&lower[0][1], &(uint32_t){0x7fc00000}, 4) == 0);
     const ctopk_array point = {x, CTOPK_F32, 0, NULL, NULL};
-    CHECK_STATUS(ctopk_quantiles(&point, 0, &(double){0.3}, 1, NULL, lower, upper, NULL, NULL),
-                 CTOPK_OK);
+    CHECK_STATUS(
+        ctopk_quantiles(&point, NULL, 0, &(double){0.3}, 1, NULL, lower, upper, NULL, NULL),
+        CTOPK_OK);
     CHECK(lower[0][0] == 4 && upper[0][0] == 4);
+}
+
+/* As doubles, 0.29 * 100 is below 29 and 0.07 * 100 above 7. One lane is searched, and eight are
+ * a stack. */
+static void whole_positions(void) {
+    int32_t x[101], lower[2 * 8], upper[2 * 8];
+    for (int32_t i = 0; i <= 100; i++) x[i] = i;
+    for (size_t lanes = 1; lanes <= 8; lanes *= 8) {
+        const ctopk_array a = {x, CTOPK_I32, 2, (size_t[]){lanes, 101}, (ptrdiff_t[]){0, 4}};
+        for (int32_t i = 0; i <= 100; i++) {
+            const double around[] = {i ? i / 100.0 - 1e-14 : 0, i / 100.0};
+            CHECK_STATUS(ctopk_quantiles(&a, &last, 1, around, 2, NULL, lower, upper, NULL, NULL),
+                         CTOPK_OK);
+            CHECK(lower[0] == i - (i > 0) && upper[0] == i);
+            CHECK(lower[lanes] == i && upper[lanes] == i);
+        }
+    }
 }
 
 static void errors(void) {
@@ -42,25 +64,34 @@ static void errors(void) {
     void *to = out.bytes;
     size_t bytes;
     memcpy(&bad[3][1], &nan, 8);
-    CHECK_STATUS(ctopk_kth(NULL, 2, 1, NULL, to, NULL, NULL), CTOPK_ERROR_NULL);
-    CHECK_STATUS(ctopk_kth(&absent, 2, 1, NULL, to, NULL, NULL), CTOPK_ERROR_NULL);
-    CHECK_STATUS(ctopk_kth(&a, 4, 1, NULL, to, NULL, NULL), CTOPK_ERROR_AXIS);
-    CHECK_STATUS(ctopk_kth(&a, 2, 0, NULL, to, NULL, NULL), CTOPK_ERROR_K);
-    CHECK_STATUS(ctopk_kth(&a, 2, 4, NULL, to, NULL, NULL), CTOPK_ERROR_K);
-    CHECK_STATUS(ctopk_kth(&a, 2, 1, &excluding, to, NULL, NULL), CTOPK_ERROR_SHAPE);
-    CHECK_STATUS(ctopk_kth(&a, 2, 1, NULL, to, NULL, &unsorted), CTOPK_ERROR_FLAGS);
-    CHECK_STATUS(ctopk_quantiles(&a, 2, &half, 1, NULL, to, to, to, &smallest), CTOPK_ERROR_FLAGS);
-    CHECK_STATUS(ctopk_quantiles(&a, 2, NULL, 1, NULL, to, to, to, NULL), CTOPK_ERROR_NULL);
-    CHECK_STATUS(ctopk_quantiles(&a, 2, &half, 1, NULL, to, NULL, to, NULL), CTOPK_ERROR_NULL);
-    CHECK_STATUS(ctopk_quantiles(&a, 2, &half, 0, NULL, to, to, to, NULL), CTOPK_ERROR_FRACTION);
-    CHECK_STATUS(ctopk_quantiles(&vast, 4, &half, 1, NULL, to, to, to, NULL), CTOPK_ERROR_OVERFLOW);
-    CHECK_STATUS(ctopk_quantiles(&a, 2, &half, SIZE_MAX / 2, NULL, to, to, to, NULL),
+    CHECK_STATUS(ctopk_kth(NULL, &last, 1, 1, NULL, to, NULL, NULL), CTOPK_ERROR_NULL);
+    CHECK_STATUS(ctopk_kth(&absent, &last, 1, 1, NULL, to, NULL, NULL), CTOPK_ERROR_NULL);
+    CHECK_STATUS(ctopk_kth(&a, NULL, 1, 1, NULL, to, NULL, NULL), CTOPK_ERROR_NULL);
+    const int bad_axes[][2] = {{0, 2}, {-3, 1}, {1, 1}, {1, -1}, {INT_MIN, 0}};
+    for (size_t i = 0; i < COUNT(bad_axes); i++)
+        CHECK_STATUS(ctopk_kth(&a, bad_axes[i], 2, 1, NULL, to, NULL, NULL), CTOPK_ERROR_AXIS);
+    CHECK_STATUS(ctopk_kth(&a, &last, 1, 0, NULL, to, NULL, NULL), CTOPK_ERROR_K);
+    CHECK_STATUS(ctopk_kth(&a, &last, 1, 4, NULL, to, NULL, NULL), CTOPK_ERROR_K);
+    CHECK_STATUS(ctopk_kth(&a, &last, 1, 1, &excluding, to, NULL, NULL), CTOPK_ERROR_SHAPE);
+    CHECK_STATUS(ctopk_kth(&a, &last, 1, 1, NULL, to, NULL, &unsorted), CTOPK_ERROR_FLAGS);
+    CHECK_STATUS(ctopk_quantiles(&a, &last, 1, &half, 1, NULL, to, to, to, &smallest),
+                 CTOPK_ERROR_FLAGS);
+    CHECK_STATUS(ctopk_quantiles(&a, &last, 1, NULL, 1, NULL, to, to, to, NULL), CTOPK_ERROR_NULL);
+    CHECK_STATUS(ctopk_quantiles(&a, &last, 1, &half, 1, NULL, to, NULL, to, NULL),
+                 CTOPK_ERROR_NULL);
+    CHECK_STATUS(ctopk_quantiles(&a, &last, 1, &half, 0, NULL, to, to, to, NULL),
+                 CTOPK_ERROR_FRACTION);
+    CHECK_STATUS(ctopk_quantiles(&vast, &last, 1, &half, 1, NULL, to, to, to, NULL),
+                 CTOPK_ERROR_OVERFLOW);
+    CHECK_STATUS(ctopk_quantiles(&a, &last, 1, &half, SIZE_MAX / 2, NULL, to, to, to, NULL),
                  CTOPK_ERROR_OVERFLOW);
     for (size_t i = 0; i < COUNT(bad); i++)
-        CHECK_STATUS(ctopk_quantiles(&a, 2, bad[i], 2, NULL, to, to, to, NULL),
+        CHECK_STATUS(ctopk_quantiles(&a, &last, 1, bad[i], 2, NULL, to, to, to, NULL),
                      CTOPK_ERROR_FRACTION);
-    CHECK_STATUS(ctopk_quantile_workspace_size(&a, 2, 1, NULL, NULL, NULL), CTOPK_ERROR_NULL);
-    CHECK_STATUS(ctopk_quantile_workspace_size(&a, 2, 0, NULL, NULL, &bytes), CTOPK_ERROR_FRACTION);
+    CHECK_STATUS(ctopk_quantile_workspace_size(&a, &last, 1, 1, NULL, NULL, NULL),
+                 CTOPK_ERROR_NULL);
+    CHECK_STATUS(ctopk_quantile_workspace_size(&a, &last, 1, 0, NULL, NULL, &bytes),
+                 CTOPK_ERROR_FRACTION);
     CHECK(buffer_is_poison(&out));
     buffer_free(&out);
 }
@@ -74,8 +105,9 @@ static void long_lanes_need_little_scratch(void) {
                                    NULL};
             for (size_t count = 1; count < 200; count *= 2) {
                 size_t bytes;
-                CHECK_STATUS(ctopk_quantile_workspace_size(&x, 1, count, &mask, NULL, &bytes),
-                             CTOPK_OK);
+                CHECK_STATUS(
+                    ctopk_quantile_workspace_size(&x, &last, 1, count, &mask, NULL, &bytes),
+                    CTOPK_OK);
                 if (bytes >= size / 10)
                     FAIL("%zu bytes for %zu fractions of %zu", bytes, count, size);
             }
@@ -112,6 +144,7 @@ static void long_lanes(size_t effort) {
 
 void test_quantile_calls(size_t effort) {
     known_answers();
+    whole_positions();
     errors();
     long_lanes_need_little_scratch();
     short_lanes(effort);

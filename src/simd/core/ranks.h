@@ -42,13 +42,15 @@ struct neighbours {
 };
 
 /* The ranks on either side of fraction * (competitors - 1), for one competitor or more. They are
- * the same if that is a whole number. */
+ * the same if that is a whole number, give or take a few roundings of the fraction and the product.
+ */
 FORCE_INLINE struct neighbours neighbours_of(double fraction, size_t competitors) {
-    /* Going through memory rounds the product to a double, even on a CPU with wider registers. */
-    const volatile double rounded = fraction * (double)(ptrdiff_t)(competitors - 1);
-    const double position = rounded;
-    const ptrdiff_t lower = (ptrdiff_t)position;
-    const struct neighbours ranks = {(size_t)lower, (size_t)lower + (position > (double)lower)};
+    /* Going through memory rounds each product to a double, even on a CPU with wider registers. */
+    const volatile double more = fraction * (1 + 0x1p-50), less = fraction * (1 - 0x1p-50);
+    const double span = (double)(ptrdiff_t)(competitors - 1);
+    const volatile double high = more * span, low = less * span;
+    const size_t upper = (size_t)(ptrdiff_t)low + (low > 0);
+    const struct neighbours ranks = {min_size((size_t)(ptrdiff_t)high, upper), upper};
     return ranks;
 }
 

@@ -107,7 +107,7 @@ CTOPK_API const char *ctopk_status_string(ctopk_status status) {
     case CTOPK_OK: return "success";
     case CTOPK_ERROR_NULL: return "a required pointer is NULL";
     case CTOPK_ERROR_DTYPE: return "unknown dtype";
-    case CTOPK_ERROR_AXIS: return "the axis is out of range";
+    case CTOPK_ERROR_AXIS: return "an axis is out of range or repeated";
     case CTOPK_ERROR_K: return "k is out of range";
     case CTOPK_ERROR_FLAGS: return "a flag is unknown or does not apply to this call";
     case CTOPK_ERROR_OPTIONS: return "the options have a bad size, kind or instruction set";

@@ -45,7 +45,8 @@ V_INLINE vec_t sort_slots(size_t w, const struct question *q, const struct v_ord
 /* The index of each lane's k-th element, or n if it has fewer than k competitors. Equal keys rank
  * by index. So if m of the first k sorted keys equal the k-th, the answer is the m-th element of
  * the lane with that key. `missing` starts at m and falls at each such element, and the index is
- * the number of rows after which it is still positive. */
+ * the number of rows after which it is still positive. The last row need not be read for that, so
+ * the index is in range even if another thread has changed the lane. */
 V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_order *o,
                             const struct stack *s, size_t lane, vec_t competitors) {
     const size_t step = ISA_SLOTS(w) * w;
@@ -54,7 +55,7 @@ V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_o
     vec_t missing = none, index = none;
     for (size_t row = 0; row < q->k; row++)
         missing = v_sub(w, missing, v_equal(w, v_load_once(w, s->sorted + row * step), key));
-    for (size_t row = 0, at = lane; row < s->n; row++, at += s->pitch) {
+    for (size_t row = 0, at = lane; row + 1 < s->n; row++, at += s->pitch) {
         vec_t equal =
             v_equal(w, asked_keys(w, q->merges_keys, o, x + (ptrdiff_t)row * s->along), key);
         /* On masks, "less" means that the first is set and the second is not. */

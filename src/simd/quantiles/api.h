@@ -8,13 +8,27 @@
 #include "passes.h"
 #include "stacks.h"
 
+/* Sets bit d of *axes for each dimension d in a list. */
+static ctopk_status read_axis_list(const ctopk_array *x, const int *list, size_t count,
+                                   uint64_t *axes) {
+    *axes = 0;
+    if (count && !list) return CTOPK_ERROR_NULL;
+    for (size_t i = 0, n; i < count; i++) {
+        const int axis = list[i];
+        CHECK(read_length(x, axis, &n));
+        const uint64_t bit = (uint64_t)1 << (axis < 0 ? axis + (int)x->ndim : axis);
+        if (*axes & bit) return CTOPK_ERROR_AXIS;
+        *axes |= bit;
+    }
+    return CTOPK_OK;
+}
+
 /* Moves the dimensions in `axes` from the job to the lane. The outputs are dense in the rest. */
 static ctopk_status read_axes(struct inquiry *in, const ctopk_array *x, uint64_t axes, void *values,
                               int64_t *numbers) {
     struct job *job = &in->job;
     const size_t one = 1, w = job->order.width;
     const ctopk_array point = {x->data, x->dtype, 1, &one, NULL};
-    if (axes & ~low_bits(x->ndim)) return CTOPK_ERROR_AXIS;
     if (!x->ndim) job->mask.where_strides = NULL;
     CHECK(read_operands(job, x->ndim ? x : &point, 0, 0, &no_output));
     struct dim *first = &job->dims[0];
@@ -63,9 +77,9 @@ static void pose_question(struct inquiry *in, ctopk_dtype dtype) {
 }
 
 /* `flags` are those that the call takes. Without CTOPK_SMALLEST among them, it is ascending. */
-static ctopk_status read_inquiry(struct inquiry *in, const ctopk_array *x, uint64_t axes,
-                                 const ctopk_mask *mask, void *values, int64_t *numbers,
-                                 const ctopk_options *options, uint32_t flags) {
+static ctopk_status read_inquiry(struct inquiry *in, const ctopk_array *x, const int *axes,
+                                 size_t axis_count, const ctopk_mask *mask, void *values,
+                                 int64_t *numbers, const ctopk_options *options, uint32_t flags) {
 #ifdef CTOPK_NO_QUANTILES
     return CTOPK_ERROR_LEFT_OUT;
 #endif
@@ -73,7 +87,9 @@ static ctopk_status read_inquiry(struct inquiry *in, const ctopk_array *x, uint6
     CHECK(read_mask(&in->job, mask));
     if (in->job.mask.exclude_offsets) return CTOPK_ERROR_SHAPE;
     pose_question(in, x->dtype);
-    return read_axes(in, x, axes, values, numbers);
+    uint64_t listed;
+    CHECK(read_axis_list(x, axes, axis_count, &listed));
+    return read_axes(in, x, listed, values, numbers);
 }
 
 /* By their bits, which rise as numbers from 0 on do, whatever the compiler assumes about NaN. */
@@ -121,38 +137,40 @@ static ctopk_status run_inquiry(struct inquiry *in, const double *fractions) {
 
 enum { KTH_FLAGS = CTOPK_SMALLEST | CTOPK_NAN_LAST | CTOPK_NAN_OMIT };
 
-CTOPK_API ctopk_status ctopk_kth(const ctopk_array *x, uint64_t axes, size_t k,
+CTOPK_API ctopk_status ctopk_kth(const ctopk_array *x, const int *axes, size_t axis_count, size_t k,
                                  const ctopk_mask *mask, void *values, int64_t *indices,
                                  const ctopk_options *options) {
     struct inquiry in;
     in.question.k = k;
     in.question.count = 1;
-    CHECK(read_inquiry(&in, x, axes, mask, values, indices, options, KTH_FLAGS));
+    CHECK(read_inquiry(&in, x, axes, axis_count, mask, values, indices, options, KTH_FLAGS));
     if (!k || k > in.job.whole.n) return CTOPK_ERROR_K;
     return in.job.lanes && (values || indices) ? run_inquiry(&in, NULL) : CTOPK_OK;
 }
 
-CTOPK_API ctopk_status ctopk_quantiles(const ctopk_array *x, uint64_t axes, const double *fractions,
-                                       size_t count, const ctopk_mask *mask, void *lower,
-                                       void *upper, int64_t *counts, const ctopk_options *options) {
+CTOPK_API ctopk_status ctopk_quantiles(const ctopk_array *x, const int *axes, size_t axis_count,
+                                       const double *fractions, size_t count,
+                                       const ctopk_mask *mask, void *lower, void *upper,
+                                       int64_t *counts, const ctopk_options *options) {
     struct inquiry in;
     in.question.k = 0;
     in.question.count = count;
     in.lower = (char *)lower;
     in.upper = (char *)upper;
-    CHECK(read_inquiry(&in, x, axes, mask, lower, counts, options, CTOPK_NAN_OMIT));
+    CHECK(read_inquiry(&in, x, axes, axis_count, mask, lower, counts, options, CTOPK_NAN_OMIT));
     if (!count) return CTOPK_ERROR_FRACTION;
     if (!in.job.lanes) return CTOPK_OK;
     return fractions && lower && upper ? run_inquiry(&in, fractions) : CTOPK_ERROR_NULL;
 }
 
-CTOPK_API ctopk_status ctopk_quantile_workspace_size(const ctopk_array *x, uint64_t axes,
-                                                     size_t count, const ctopk_mask *mask,
+CTOPK_API ctopk_status ctopk_quantile_workspace_size(const ctopk_array *x, const int *axes,
+                                                     size_t axis_count, size_t count,
+                                                     const ctopk_mask *mask,
                                                      const ctopk_options *options, size_t *bytes) {
     struct inquiry in;
     in.question.k = 0;
     in.question.count = count;
-    CHECK(read_inquiry(&in, x, axes, mask, NULL, NULL, options, KTH_FLAGS));
+    CHECK(read_inquiry(&in, x, axes, axis_count, mask, NULL, NULL, options, KTH_FLAGS));
     if (!count) return CTOPK_ERROR_FRACTION;
     if (!bytes) return CTOPK_ERROR_NULL;
     if (in.job.lanes) plan_inquiry(&in);

@@ -50,10 +50,11 @@ static void try_dtype(ctopk_dtype dtype, int width) {
     for (size_t k = 1; k < 99; k *= 50)
         report(width, "GROUPS",
                ctopk_group_topk(&lane, &codes, 256, k, &mask, &out, N, offsets_out, NULL));
+    const int last = -1;
     const double fractions[] = {0.1, 0.5};
-    report(width, "QUANTILES", ctopk_kth(&table, 2, 5, &mask, values, indices, NULL));
+    report(width, "QUANTILES", ctopk_kth(&table, &last, 1, 5, &mask, values, indices, NULL));
     report(width, "QUANTILES",
-           ctopk_quantiles(&lane, 1, fractions, 2, NULL, values, values + 2, indices, NULL));
+           ctopk_quantiles(&lane, &last, 1, fractions, 2, NULL, values, values + 2, indices, NULL));
     if (dtype < CTOPK_F16 || dtype > CTOPK_F64) return;
     const double p = 0.9;
     const ctopk_sampling sampling = {.size = sizeof sampling, .p = &p};
