@@ -7,16 +7,14 @@
 
 typedef int cancel_function(void *unused);
 
-/* The batch that this thread is working on or waiting for. */
-#ifdef _MSC_VER
-static __declspec(thread) struct batch *current;
-#else
-static _Thread_local struct batch *current;
-#endif
+/* The batch that this thread is working on or waiting for. It is not _Thread_local: in a loaded
+ * library that is allocated on first use, and the process ends if there is no memory then. */
+static struct batch *current_batch(void);
+static void set_current_batch(struct batch *batch);
 
 struct batch *leave_batch(void) {
-    struct batch *batch = current;
-    current = NULL;
+    struct batch *batch = current_batch();
+    set_current_batch(NULL);
     return batch;
 }
 
@@ -49,14 +47,14 @@ static size_t generation;
 static bool is_orphaned(const struct batch *batch) { return batch->generation != generation; }
 
 bool watch_batch(cancel_function *cancel) {
-    struct batch *batch = current;
+    struct batch *batch = current_batch();
     if (!batch) return false;
     if (!atomic_load(&batch->cancel)) atomic_store(&batch->cancel, cancel);
     return atomic_load(&batch->cancelled);
 }
 
 bool rejoin_batch(struct batch *batch) {
-    current = batch;
+    set_current_batch(batch);
     return !batch || !is_orphaned(batch);
 }
 
@@ -99,10 +97,26 @@ static void dismiss_idle_threads(void) {
     pthread_mutex_unlock(&pool.lock);
 }
 
+static pthread_key_t current;
 static bool usable;
 static void set_up_pool(void) {
     reset_pool();
-    usable = pthread_atfork(dismiss_idle_threads, NULL, reset_pool) == 0;
+    usable = pthread_key_create(&current, NULL) == 0 &&
+             pthread_atfork(dismiss_idle_threads, NULL, reset_pool) == 0;
+}
+
+static bool has_pool(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up_pool);
+    return usable;
+}
+
+static struct batch *current_batch(void) {
+    return has_pool() ? pthread_getspecific(current) : NULL;
+}
+
+static void set_current_batch(struct batch *batch) {
+    if (has_pool()) pthread_setspecific(current, batch);
 }
 
 /* Runs a batch's next task. The lock is held before and after, but not meanwhile. */
@@ -125,7 +139,8 @@ static void *serve(void *unused) {
     for (int timed_out = 0; !pool.dismissing && (pool.waiting || !timed_out);) {
         if (pool.waiting) {
             pool.busy++;
-            run_task(current = pool.waiting);
+            set_current_batch(pool.waiting);
+            run_task(pool.waiting);
             pool.busy--;
             timed_out = 0;
             continue;
@@ -178,24 +193,24 @@ static void await_batch(struct batch *batch) {
 }
 
 static void run_batch(void *context, size_t count, void (*task)(void *, size_t), void *argument) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)context;
-    pthread_once(&once, set_up_pool);
+    const bool may_share = has_pool();
     struct batch batch = {.task = task,
                           .argument = argument,
                           .count = count,
                           .unfinished = count,
                           .generation = generation};
-    current = &batch;
+    set_current_batch(&batch);
     pthread_mutex_lock(&pool.lock);
     batch.next = pool.waiting;
     pool.waiting = &batch;
-    while (usable && !pool.dismissing && pool.threads < count - 1 && start_server()) pool.threads++;
+    while (may_share && !pool.dismissing && pool.threads < count - 1 && start_server())
+        pool.threads++;
     for (size_t i = 1; i < count; i++) pthread_cond_signal(&pool.has_work);
     while (batch.taken < count && !is_orphaned(&batch)) run_task(&batch);
     pthread_mutex_unlock(&pool.lock);
     await_batch(&batch);
-    current = NULL;
+    set_current_batch(NULL);
 }
 
 ctopk_parallel_for *const pooled_parallel_for = run_batch;

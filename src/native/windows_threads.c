@@ -16,8 +16,27 @@ struct batch {
     bool cancelled;
 };
 
+static DWORD current;
+
+static BOOL CALLBACK allocate_slot(INIT_ONCE *once, void *parameter, void **context) {
+    (void)once, (void)parameter, (void)context;
+    current = TlsAlloc();
+    return TRUE;
+}
+
+/* If no slot was left, this is one that holds NULL and cannot be set. */
+static DWORD slot_of_batch(void) {
+    static INIT_ONCE once = INIT_ONCE_STATIC_INIT;
+    InitOnceExecuteOnce(&once, allocate_slot, NULL, NULL);
+    return current;
+}
+
+static struct batch *current_batch(void) { return TlsGetValue(slot_of_batch()); }
+
+static void set_current_batch(struct batch *batch) { TlsSetValue(slot_of_batch(), batch); }
+
 bool watch_batch(cancel_function *cancel) {
-    struct batch *batch = current;
+    struct batch *batch = current_batch();
     if (!batch) return false;
     AcquireSRWLockExclusive(&batch->lock);
     batch->cancel = cancel;
@@ -27,12 +46,13 @@ bool watch_batch(cancel_function *cancel) {
 }
 
 bool rejoin_batch(struct batch *batch) {
-    current = batch;
+    set_current_batch(batch);
     return true; /* nothing forks here */
 }
 
 static unsigned __stdcall run_tasks(void *shared) {
-    struct batch *batch = current = shared;
+    struct batch *batch = shared;
+    set_current_batch(batch);
     for (;;) {
         AcquireSRWLockExclusive(&batch->lock);
         const size_t i = batch->taken++;
@@ -68,7 +88,7 @@ static void run_batch(void *context, size_t count, void (*task)(void *, size_t),
     run_tasks(&batch);
     while (started) await_thread(&batch, threads[--started]);
     free(threads);
-    current = NULL;
+    set_current_batch(NULL);
 }
 
 ctopk_parallel_for *const pooled_parallel_for = run_batch;

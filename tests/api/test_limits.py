@@ -81,6 +81,23 @@ def test_no_memory_for_scratch_leaves_out_untouched(run_python):
     """)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="not applicable: needs RLIMIT_AS and /proc")
+def test_a_thread_needs_no_memory_beyond_its_stack(run_python):
+    script = """
+        import os, resource, numpy as np, ctopk
+        a = np.random.default_rng(0).random(4_000_000, np.float32)
+        page, stack = resource.getpagesize(), resource.getrlimit(resource.RLIMIT_STACK)[0]
+        stack = 2 << 20 if stack == resource.RLIM_INFINITY else stack
+        for spare in range(stack - 8 * page, stack + 48 * page, page):
+            if not (child := os.fork()):
+                in_use = int(open("/proc/self/statm").read().split()[0]) * page
+                resource.setrlimit(resource.RLIMIT_AS, (in_use + spare,) * 2)
+                os._exit(int(ctopk.topk(a, 1, threads=2).indices[0] != a.argmax()))
+            assert os.waitpid(child, 0)[1] == 0
+    """
+    run_python(script, OPENBLAS_NUM_THREADS="1")  # or else its threads leave their stacks for ours
+
+
 @pytest.mark.parametrize("layout", [name for name in LAYOUTS if name != "byte-swapped"])
 def test_the_input_is_not_copied(layout):
     a = LAYOUTS[layout](make(seeded(), (1000, 1000), "f8", "uniform"))
