@@ -6,12 +6,12 @@ Only `ctopk.torch` imports this, once it has found torch.
 from __future__ import annotations
 
 import traceback
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 import torch
 from torch import Tensor
-from torch._subclasses.functional_tensor import FunctionalTensorMode
 from torch.compiler import is_dynamo_compiling
 
 from ctopk import _core
@@ -183,8 +183,11 @@ def _define(name: str, parameters: str, kernel: Any, fake: Any, vmap: Any, onnx:
     torch.library.impl(operator, "cpu", kernel, lib=_library)
     torch.library.register_fake(operator, fake, lib=_library)
     torch.library.register_vmap(operator, vmap, lib=_library)
-    rule = partial(_functionalize, onnx)
-    torch.library.register_torch_dispatch(operator, FunctionalTensorMode, rule, lib=_library)
+    with suppress(ImportError):  # only the export of a finished graph to ONNX needs this
+        from torch._subclasses.functional_tensor import FunctionalTensorMode
+
+        rule = partial(_functionalize, onnx)
+        torch.library.register_torch_dispatch(operator, FunctionalTensorMode, rule, lib=_library)
 
 
 _library = torch.library.Library("ctopk", "FRAGMENT")  # type: ignore[no-untyped-call, unused-ignore]

@@ -246,7 +246,7 @@ def _copy_out(results: tuple[Tensor, ...], out: tuple[Tensor, ...]) -> Any:
 
 def _check_writable(target: Tensor, result: Tensor) -> None:
     """torch finds these faults too late: a `resize_` that fails has changed the shape already."""
-    if target._is_zerotensor():
+    if _core.is_autograd_zeros(target):
         raise ValueError("out is one of autograd's zeros, which have no memory; clone() it")
     if target.is_inference() and not torch.is_inference_mode_enabled():
         raise ValueError("out was made in inference mode, and is read-only outside it; clone() it")

@@ -60,13 +60,18 @@ cpdef cnp.ndarray view_tensor(object tensor):
     if is_empty:
         return <cnp.ndarray>new_array(t.ndim, shape, NULL, NULL, dtype)
     if not has_memory(tensor, t):
-        if tensor._is_zerotensor():  # autograd's zeros, for which torch allocates nothing
+        if is_autograd_zeros(tensor):
             return np.broadcast_to(np.zeros((), dtype), tuple(tensor.shape))
         raise unreadable(tensor)
     if tensor.is_neg() or t.code == 5 and tensor.is_conj():
         return view_tensor(tensor.detach().resolve_neg().resolve_conj())
     return borrow(capsule, t.data + t.byte_offset, dtype, t.ndim, shape,
                   strides if t.strides != NULL else NULL)
+
+
+cpdef bint is_autograd_zeros(object tensor) except -1:
+    """torch allocates nothing for those. If it cannot say, they are refused for that reason."""
+    return hasattr(tensor, "_is_zerotensor") and tensor._is_zerotensor()
 
 
 cdef bint has_memory(object tensor, const DLTensor *t) except -1:

@@ -13,23 +13,29 @@ cdef enum:
 
 @cython.final
 cdef class Torch:
-    """What this file needs of torch, looked up once. Much of it has no public form."""
+    """What this file needs of torch, looked up once. Its private names only save time."""
 
     cdef object tensor, parameter, proxy, forward_ad, to_dlpack, empty_strided, int64
     cdef object has_function, is_grad_enabled, get_num_threads
-    cdef tuple watchers
+    cdef tuple watchers  # None if there is no telling whether torch is watching
 
     def __cinit__(self):
         import torch
         self.tensor, self.parameter, self.proxy = torch.Tensor, torch.nn.Parameter, torch.fx.Proxy
         self.forward_ad = torch.autograd.forward_ad
         self.to_dlpack, self.int64 = torch.utils.dlpack.to_dlpack, torch.int64
-        # Inductor's allocator, which takes half the time of torch.empty.
-        self.empty_strided = torch._C._dynamo.guards._empty_strided_cpu
         self.has_function = torch.overrides.has_torch_function_unary
         self.is_grad_enabled, self.get_num_threads = torch.is_grad_enabled, torch.get_num_threads
-        self.watchers = (torch._C._len_torch_dispatch_stack, torch._C._is_tracing,
-                         torch._C._are_functorch_transforms_active)
+        try:  # Inductor's allocator takes half the time of the public one
+            self.empty_strided = torch._C._dynamo.guards._empty_strided_cpu
+        except AttributeError:
+            self.empty_strided = lambda shape, strides, dtype: torch.empty_strided(
+                shape, strides, dtype=dtype, device="cpu")
+        try:
+            self.watchers = (torch._C._len_torch_dispatch_stack, torch._C._is_tracing,
+                             torch._C._are_functorch_transforms_active)
+        except AttributeError:
+            self.watchers = None
 
 
 cdef Torch torch_api = None
@@ -43,15 +49,20 @@ cdef inline int load_torch() except -1:
 
 
 cpdef bint is_unwatched(object tensor) except -1:
-    """Whether this is a plain CPU tensor, and nothing records or transforms what is done to it."""
+    """Whether this is a plain CPU tensor, and nothing records or transforms what is done to it.
+
+    In doubt it is not, and the call goes through an operator, which is right in either case.
+    """
     load_torch()
     if type(tensor) is not torch_api.tensor and type(tensor) is not torch_api.parameter:
+        return False
+    if torch_api.watchers is None:
         return False
     for watcher in torch_api.watchers:
         if watcher():
             return False
-    return (not torch_api.has_function(tensor) and torch_api.forward_ad._current_level < 0
-            and tensor.is_cpu)
+    return (not torch_api.has_function(tensor) and tensor.is_cpu
+            and getattr(torch_api.forward_ad, "_current_level", 0) < 0)
 
 
 cdef tuple c_order(const capi.ctopk_array *like, int axis, Py_ssize_t k):

@@ -272,3 +272,26 @@ def test_threads_work_beside_those_of_torch():
             assert np.array_equal(got.values, scores.topk(500).values)
     finally:
         torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["torch._C._dynamo.guards._empty_strided_cpu"],
+        ["torch._C._len_torch_dispatch_stack", "torch._C._are_functorch_transforms_active"],
+    ],
+    ids=["allocator", "transforms"],
+)
+def test_it_works_without_torchs_private_names(names, run_python):
+    run_python(f"""
+        import pkgutil, pytest, torch, ctopk.torch
+        with pytest.MonkeyPatch.context() as patch:  # torch itself needs them back
+            for owner, _, name in (name.rpartition(".") for name in {names}):
+                patch.delattr(pkgutil.resolve_name(owner), name)
+            ctopk._core.is_unwatched(None)
+        x = torch.tensor([[1.0, 4.0, 2.0]], requires_grad=True)
+        ctopk.torch.topk(x, 2).values.sum().backward()
+        assert x.grad.tolist() == [[0, 1, 1]]
+        assert ctopk.torch.topk(x.detach(), 1).indices.tolist() == [[1]]
+        assert torch.vmap(ctopk.torch.argsort)(x).tolist() == [[0, 2, 1]]
+    """)
