@@ -10,7 +10,9 @@ import numpy as np
 
 from ctopk import _core
 from ctopk._core import TopK
-from ctopk._inputs.read import read_plain
+from ctopk._inputs import units
+from ctopk._inputs.libraries import is_xarray
+from ctopk._inputs.read import read_plain, takes_nan_as_null
 from ctopk._optional import needs
 
 with needs("dask", "ctopk.dask"):
@@ -26,6 +28,7 @@ __all__ = ["topk"]
 
 # Partial results are small, so a wide tree saves tasks at little cost in memory.
 _FAN_IN = 16
+_NAME = "ctopk.dask.topk"
 
 
 def topk(
@@ -52,6 +55,7 @@ def topk(
         False takes the smallest.
     nan : {"greatest", "last"}, default "greatest"
         Whether NaN and NaT rank above infinity, or after every number in both directions.
+        In a pandas or xarray object they are nulls, and always come last.
 
     Returns
     -------
@@ -71,13 +75,16 @@ def topk(
     >>> [part.tolist() for part in dask.compute(*lazy)]
     [[39, 39, 38], [39, 79, 38]]
     """
+    _core.order_flags(largest, nan)
+    nan = "last" if takes_nan_as_null(a) else nan
     a = _as_dask_array(a, nan_last=nan == "last" or not largest)
     _core.parse_dtype(a.dtype)
-    _core.order_flags(largest, nan)
+    units.refuse(units.find(dask.array.utils.meta_from_array(a)), _NAME)  # type: ignore[no-untyped-call, unused-ignore]
     if any(math.isnan(size) for size in a.shape):
         raise ValueError(
             f"the chunk sizes must be known, but the shape is {a.shape}; "
-            "call compute_chunk_sizes() on an array, or to_dask_array(lengths=True) on a Series"
+            "call compute_chunk_sizes() on an array, or to_dask_array(lengths=True) on a Series, "
+            'whose gaps then need nan="last"'
         )
     if axis is None and a.ndim == 0:
         a = a[None]
@@ -126,9 +133,12 @@ def topk(
 
 def _as_dask_array(a: Any, nan_last: bool) -> Any:
     """Dask's own conversion would round, or drop, what NumPy's dtypes cannot hold."""
+    a = a.data if is_xarray(a) else a
+    if not takes_nan_as_null(a):  # a frame may have a column of that name
+        units.refuse(units.find(a), _NAME)
     if not is_dask_collection(a):
         if not isinstance(a, np.ndarray):
-            a = read_plain(a, "ctopk.dask.topk", nan_last)
+            a = read_plain(a, _NAME, nan_last)
     elif hasattr(type(a), "divisions"):  # a frame or a series
         dtypes = set(a.dtypes) if a.ndim == 2 else {a.dtype}
         if len(dtypes) > 1 or not all(isinstance(dtype, np.dtype) for dtype in dtypes):
@@ -155,6 +165,7 @@ class _Job(NamedTuple):
 
 def _select(job: _Job, chunk: NDArray[Any], *starts: NDArray[np.int64]) -> TopK:
     """The best of one chunk, on one thread, because Dask runs many tasks at once."""
+    units.refuse(units.find(chunk), _NAME)  # Dask may not have known
     n = chunk.size if job.axis is None else chunk.shape[job.axis]
     values, places = _core.topk(chunk, min(job.k, n), job.axis, job.largest, nan=job.nan, threads=1)
     if job.axis is None:

@@ -8,12 +8,15 @@ from ctopk._inputs.frames import is_dask_frame, is_reader, open_frame
 from ctopk._ops import queries, reductions
 
 if TYPE_CHECKING:
-    from collections.abc import Hashable, Sequence
+    from collections.abc import Callable, Hashable, Sequence, Sized
 
     import numpy as np
-    from numpy.typing import ArrayLike, NDArray
+    from numpy.typing import NDArray
 
     from ctopk._core import _Count, _Flag, _NanOrOmit
+
+    _Entry = Hashable | Sized | Any  # a name, a column or an expression
+    _Entries = _Entry | Sequence[_Entry]
 
 __all__ = ["argtopk", "topk"]
 
@@ -21,12 +24,12 @@ __all__ = ["argtopk", "topk"]
 def topk(
     frame: Any,
     k: _Count | None,
-    by: Hashable | Sequence[Hashable],
+    by: _Entries,
     largest: _Flag | Sequence[_Flag] = True,
     *,
-    per: Hashable | Sequence[Hashable] | None = None,
+    per: _Entries | None = None,
     nan: _NanOrOmit = "last",
-    where: Hashable | ArrayLike | None = None,
+    where: _Entry | Callable[[Any], Any] | None = None,
     keep_ties: _Flag = False,
     threads: SupportsIndex | None = None,
 ) -> Any:
@@ -45,19 +48,22 @@ def topk(
     k : int or None
         The most rows to take, from each group if there are groups. Fewer rows are all taken, and
         nothing is padded. None sorts them all.
-    by : name or list of names
-        The keys, the most important first: any columns that `ctopk.topk` takes.
+    by : name, column, expression or list of those
+        The keys, the most important first: any columns that `ctopk.topk` takes. A name may also be
+        a level of a pandas index, or a first level of its columns. A column has a value for each
+        row, and a pandas one is paired by its index. An expression is of the frame's own library.
     largest : bool or list of bool, default True
         False takes the smallest. A list has one for each key.
-    per : name or list of names, optional
+    per : name, column, expression or list of those, optional
         The labels. Groups come in ascending order of them, column by column, or in the declared
         order of ordered categories. A missing label is one more label, and comes last.
     nan : {"last", "greatest", "omit"}, default "last"
         With "last", nulls, NaN and NaT tie, and come last in both directions. With "greatest", NaN
-        and NaT rank above infinity, and nulls last. With "omit", a row that lacks any of its keys
-        does not compete.
-    where : name or column of bool, optional
-        Only rows where this is True compete. A null is False.
+        and NaT rank above infinity, and nulls last, which in pandas they are. With "omit", a row
+        that lacks any of its keys does not compete.
+    where : name, column, expression or function of the frame, optional
+        Only rows where this is True compete. A null is False. For a function, a reader is read
+        into memory first.
     keep_ties : bool, default False
         True also keeps every row that ties with the k-th on all keys.
     threads : int, optional
@@ -74,7 +80,7 @@ def topk(
     KeyError
         If no column has one of the names.
     ValueError
-        If k is negative, several columns have one of the names, or the lengths differ.
+        If k is negative, several columns have one of the names, or lengths or indexes differ.
     TypeError
         If `frame` is none of the above, or a key or label has no order.
 
@@ -90,24 +96,23 @@ def topk(
     >>> ctopk.frame.topk(sales, 1, "price", per="shop")
     {'shop': ['a', 'b'], 'day': [1, 2], 'price': [9, 5]}
     """
-    query = queries.parse(k, by, largest, per, nan, keep_ties, threads)
+    query = queries.parse(k, by, largest, per, nan, where, keep_ties, threads)
     if is_reader(frame):
-        return reductions.of_reader(frame, query, where)
+        return reductions.of_reader(frame, query)
     if is_dask_frame(frame):
-        return reductions.of_dask(frame, query, where)
-    opened = open_frame(frame)
-    return opened.take(queries.answer(opened, query, where))
+        return reductions.of_dask(frame, query)
+    return reductions.best(frame, query)
 
 
 def argtopk(
     frame: Any,
     k: _Count | None,
-    by: Hashable | Sequence[Hashable],
+    by: _Entries,
     largest: _Flag | Sequence[_Flag] = True,
     *,
-    per: Hashable | Sequence[Hashable] | None = None,
+    per: _Entries | None = None,
     nan: _NanOrOmit = "last",
-    where: Hashable | ArrayLike | None = None,
+    where: _Entry | Callable[[Any], Any] | None = None,
     keep_ties: _Flag = False,
     threads: SupportsIndex | None = None,
 ) -> NDArray[np.int64]:
@@ -121,5 +126,5 @@ def argtopk(
     >>> ctopk.frame.argtopk({"day": [2, 1, 2, 3], "price": [5, 9, 4, 7]}, None, ["day", "price"])
     array([3, 0, 2, 1])
     """
-    query = queries.parse(k, by, largest, per, nan, keep_ties, threads)
-    return queries.answer(open_frame(frame), query, where)
+    query = queries.parse(k, by, largest, per, nan, where, keep_ties, threads)
+    return queries.answer(open_frame(frame), query)

@@ -34,6 +34,7 @@ include "binding/settings.pxi"
 # Selection.
 include "binding/lanes.pxi"
 include "binding/quantiles.pxi"
+include "binding/between.pxi"
 include "binding/ragged.pxi"
 include "binding/sampling.pxi"
 include "binding/sparse.pxi"

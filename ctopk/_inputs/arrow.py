@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs import dictionaries, wide_integers
-from ctopk._inputs.forms import BLOCK_ROWS, Blocks, Input, Table, Wide
-from ctopk._inputs.keys import look_up, rankable, without_rows
+from ctopk._inputs import dictionaries, intervals, wide_integers
+from ctopk._inputs.forms import BLOCK_ROWS, Blocks, Input, Table, Wide, rows_of, whole
+from ctopk._inputs.keys import look_up, rankable, rankable_lazily, without_rows
+from ctopk._inputs.libraries import is_of
 from ctopk._inputs.meanings import Decimals, times_of_day
 from ctopk._inputs.objects import LISTS_AS_VALUES
 
@@ -62,7 +63,7 @@ class _Span(NamedTuple):
     stop: int
 
     def items(self, dtype: Any) -> NDArray[Any]:
-        if dtype == "bit":
+        if isinstance(dtype, str) and dtype == "bit":
             return self.array.bits(1, self.start, self.stop)
         size = np.dtype(dtype).itemsize
         return np.asarray(self.array.buffer(1, self.start * size, self.stop * size).view(dtype))
@@ -82,6 +83,10 @@ def _all_of(array: ArrowArray) -> _Span:
 
 
 def read(carrier: Any) -> Form:
+    # The C interface would reduce what its source raises, or a signal's handler, to a message.
+    if is_of(carrier, "pyarrow", "RecordBatchReader"):
+        batches = [batch for batch in carrier]  # noqa: C416  (list() would hear no signal)
+        carrier = sys.modules["pyarrow"].Table.from_batches(batches, carrier.schema)
     type_, chunks = _core.import_arrow(carrier)
     return _convert(type_, [_all_of(chunk) for chunk in chunks])
 
@@ -107,6 +112,10 @@ def _convert(type_: ArrowType, spans: list[_Span]) -> Form:
             return _read_numbers(spans, stored, stored, times_of_day)
         times = _in_blocks(spans, lambda s: s.items(stored).astype("i8") * unit, "i8", times_of_day)
         return times._replace(stored=_read_numbers(spans, stored, stored))
+    if format in intervals.LAYOUTS:
+        layout = intervals.LAYOUTS[format]
+        records = _join([span.items(layout) for span in spans], layout)
+        return intervals.as_durations(records, _validity(spans))
     if format in _TEXT:
         spell = partial(_core.Texts.objects, as_str=_TEXT[format])
         return Wide(_core.texts_of_arrow(type_.format, spans), _validity(spans), spell=spell)
@@ -225,28 +234,45 @@ def _words(spans: list[_Span], count: int) -> list[NDArray[np.int64]]:
 # ---- Columns whose rows name the entries of another ----
 
 
-def _read_entries(type_: ArrowType, arrays: list[ArrowArray]) -> Input:
-    entries = rankable(_convert(type_, [_all_of(array) for array in arrays]))
+def _read_entries(type_: ArrowType, spans: list[_Span], rows: NDArray[Any] | None = None) -> Input:
+    form = rankable_lazily(_convert(type_, spans))
+    entries = whole(form if rows is None else rows_of(form, rows))
     if entries.data.ndim != 1:
         raise _unsupported(type_)
     return entries
 
 
 def _expand_runs(type_: ArrowType, spans: list[_Span]) -> Input:
+    """Many chunks may be slices of one array, so each reads only the runs that it overlaps."""
     ends_type, values_type = type_.children
-    places, first = [], 0
+    if ends_type.format not in _INTEGERS:
+        raise _unsupported(type_)
+    lengths, runs = [], []
     for array, start, stop in spans:
-        ends = _read_entries(ends_type, array.children[:1])
-        rise = ends.valid is None and (np.diff(ends.data, prepend=0) > 0).all()
-        if not (rise and 0 < len(ends) <= array.children[1].length and int(ends.data[-1]) >= stop):
+        all_ends, values = array.children
+        ends = _all_of(all_ends).items(_INTEGERS[ends_type.format])
+        first, last = bisect_right(ends, start, key=int), bisect_left(ends, stop, key=int) + 1
+        lengths.append(np.diff(np.minimum(ends[first:last].astype(np.int64), stop), prepend=start))
+        if not (
+            last <= len(ends) <= values.length
+            and ends[0] > 0
+            and (lengths[-1] > 0).all()
+            and lengths[-1].sum() == stop - start
+            and _is_full(_Span(all_ends, all_ends.offset + first, all_ends.offset + last))
+        ):
             raise _core.contradiction(
                 "its run ends must rise, cover its rows and each have a value"
             )
-        lengths = np.diff(ends.data.astype(np.int64).clip(start, stop), prepend=start)
-        places.append(np.repeat(np.arange(first, first + len(ends)), lengths))
-        first += array.children[1].length
-    values = _read_entries(values_type, [span.array.children[1] for span in spans])
-    return look_up(values, _join(places, np.intp), None)
+        runs.append(_Span(values, values.offset + first, values.offset + last))
+    counts = _join(lengths, np.intp)
+    return look_up(
+        _read_entries(values_type, runs), np.repeat(np.arange(len(counts)), counts), None
+    )
+
+
+def _is_full(span: _Span) -> bool:
+    valid = _validity([span])
+    return valid is None or bool(valid.all())
 
 
 def _read_dictionary(type_: ArrowType, entry_type: ArrowType, spans: list[_Span]) -> Form:
@@ -254,21 +280,27 @@ def _read_dictionary(type_: ArrowType, entry_type: ArrowType, spans: list[_Span]
     if type_.format not in _INTEGERS:
         raise _unsupported(type_)
     stored = _INTEGERS[type_.format]
-    tables: list[ArrowArray] = []
-    codes, starts = [], [0]
-    for _, neighbours in groupby(spans, lambda span: _identity(span.array.dictionary)):
+    tables: list[_Span] = []
+    parts, starts = [], [0]
+    start_of: dict[object, int] = {}
+    for identity, neighbours in groupby(spans, lambda span: _identity(span.array.dictionary)):
         sharing = list(neighbours)
-        tables.append(sharing[0].array.dictionary)
-        its_codes = _join([span.items(stored) for span in sharing], stored)
-        _check_codes(its_codes, tables[-1].length, sharing)
-        codes.append(its_codes.astype(np.intp) + starts[-1] if starts[-1] else its_codes)
-        starts.append(starts[-1] + tables[-1].length)
-    if len(codes) > 1:  # NumPy would make floats of uint64 and intp
-        codes[0] = codes[0].astype(np.intp)
-    entries = _read_entries(entry_type, tables)
+        table = sharing[0].array.dictionary
+        if identity not in start_of:
+            start_of[identity] = starts[-1]
+            tables.append(_all_of(table))
+            starts.append(starts[-1] + table.length)
+        parts.append((_join([span.items(stored) for span in sharing], stored), start_of[identity]))
+        _check_codes(parts[-1][0], table.length, sharing)
+    shifted = [part if len(tables) == 1 else part.astype(np.intp) + start for part, start in parts]
+    codes, used = Input(_join(shifted, stored), _validity(spans)), None
+    if not type_.ordered and starts[-1] > len(codes):  # as in a batch or a slice of a long column
+        in_range = codes.data.astype(np.intp).clip(0, starts[-1] - 1)
+        used, codes.data = np.unique(in_range, return_inverse=True)
+    entries = _read_entries(entry_type, tables, used)
     if type_.ordered:
         entries = dictionaries.in_declared_order(entries, starts)
-    return dictionaries.column(entries, Input(_join(codes, stored), _validity(spans)))
+    return dictionaries.column(entries, codes)
 
 
 def _identity(dictionary: ArrowArray) -> object:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from ctopk import _core
+from ctopk._inputs import units
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
@@ -44,6 +46,10 @@ class Input:
     zoned: bool = False
     # Why it must not be ranked, though it may serve as labels.
     refusal: str | None = None
+    # Whether each NaN and NaT is a null too. Finding them would take a pass, so `valid` need not.
+    nan_is_null: bool = False
+    # astropy's unit of the values.
+    unit: Any = None
 
     def __post_init__(self) -> None:
         if self.valid is not None and self.valid.all():
@@ -51,6 +57,23 @@ class Input:
 
     def __len__(self) -> int:
         return len(self.data)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether `data` holds the values as the caller is to get them."""
+        return self.meaning is None and self.unit is None and self.data.dtype != _core.BFLOAT16_BITS
+
+    def nan_rule(self, nan: Any) -> Any:
+        """The rule that carries out the caller's `nan` here. A null ranks as a last NaN does."""
+        return "last" if self.nan_is_null and isinstance(nan, str) and nan == "greatest" else nan
+
+    def with_nulls_marked(self) -> Input:
+        """The same, with all of its nulls in `valid`."""
+        if not self.nan_is_null:
+            return self
+        nans = find_nans(self.data)
+        valid = self.valid if nans is None else both(self.valid, np.asarray(~nans))
+        return replace(self, valid=valid, nan_is_null=False)
 
     def check_rankable(self) -> None:
         if self.refusal is not None:
@@ -71,8 +94,9 @@ class Input:
         )
         data = move(self.data)
         return Input(
-            data, valid, allowed, self.meaning, originals, self.ordered, self.zoned, self.refusal
-        )
+            data, valid, allowed, self.meaning, originals, self.ordered, self.zoned, self.refusal,
+            self.nan_is_null, self.unit,
+        )  # fmt: skip
 
     def take(self, rows: NDArray[Any]) -> Input:
         """The entries at these positions of a 1-D input."""
@@ -95,7 +119,7 @@ class Input:
         """The caller's values, in which a null is NaN, NaT or masked."""
         values = self.decoded().data
         if self.valid is None:
-            return values
+            return units.attach(values, self.unit)
         values, nulls = (
             values.astype(object if values.dtype.kind in "SU" else values.dtype),
             ~self.valid,
@@ -105,7 +129,7 @@ class Input:
             return np.ma.MaskedArray(values, nulls)
         if values.dtype.kind != "T":  # NumPy's strings have their own nulls
             values[nulls] = "NaT" if values.dtype.kind in "mM" else np.nan
-        return values
+        return units.attach(values, self.unit)
 
 
 class Blocks(NamedTuple):
@@ -195,7 +219,7 @@ class Table(NamedTuple):
     columns: Iterable[Form]  # to be read once
     rows: int
     valid: Mask = None  # False where a whole row is null
-    as_array: Callable[[], NDArray[Any]] | None = None  # if they have one dtype and no nulls
+    as_array: Callable[[], Input] | None = None  # if they have one dtype, which is NumPy's
 
 
 Form: TypeAlias = Input | Blocks | Wide | Coded | Table
@@ -203,6 +227,27 @@ Form: TypeAlias = Input | Blocks | Wide | Coded | Table
 
 def whole(column: Input | Blocks | Wide | Coded) -> Input:
     return column if isinstance(column, Input) else column.whole()
+
+
+def rows_of(column: Input | Blocks | Wide, rows: NDArray[Any]) -> Input | Wide:
+    return (column.whole() if isinstance(column, Blocks) else column).take(rows)
+
+
+def with_nan_as_null(form: Form) -> Form:
+    """The form of what pandas or xarray holds, where NaN and NaT stand for a missing value."""
+    if isinstance(form, Input):
+        form.nan_is_null = True
+    elif isinstance(form, Blocks):
+        return Blocks(form.cuts, partial(_with_nan_as_null, form.read), *form[2:])
+    elif isinstance(form, Table):
+        return form._replace(columns=map(with_nan_as_null, form.columns))
+    return form
+
+
+def _with_nan_as_null(read: Callable[[int, int], Input], start: int, stop: int) -> Input:
+    block = read(start, stop)
+    block.nan_is_null = True
+    return block
 
 
 def length(column: Input | Blocks | Wide) -> int:
@@ -219,6 +264,14 @@ def spread(values: NDArray[Any], places: NDArray[np.bool_]) -> NDArray[Any]:
     whole = np.zeros(places.shape, values.dtype)
     whole[places] = values
     return whole
+
+
+def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """The positions in some ranges, end to end, and the offset of each range among them."""
+    offsets = _core.offsets_of(lengths)
+    positions = np.repeat(starts - offsets[:-1], lengths)
+    positions += np.arange(len(positions))
+    return positions, offsets
 
 
 def to_ranks(codes: NDArray[Any], order: NDArray[np.int64]) -> NDArray[Any]:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ctopk import _core
-from ctopk._inputs.read import is_of, read
+from ctopk._inputs import arrow_rows
+from ctopk._inputs.libraries import is_of, is_pandas_column, is_xarray
+from ctopk._inputs.read import read
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-# Up to one row in so many is worth taking from its own chunk, or as a slice by itself.
-_FEW = 16
-_ALWAYS_FEW = 4096
+# Earlier versions take the wrong rows of an Object column with several chunks, or never return.
+_POLARS_TAKES_OBJECTS = (1, 11)
 
 
 def of_column(column: Any, rows: NDArray[np.int64]) -> Any:
@@ -27,18 +27,17 @@ def of_column(column: Any, rows: NDArray[np.int64]) -> Any:
 
 
 def in_own_library(column: Any, rows: NDArray[np.int64]) -> Any | None:
-    if is_of(column, "polars", "Series"):
+    if is_of(column, "polars", "Series", "DataFrame"):
         return of_polars(column, rows)
     if is_of(column, "pyarrow", "Array", "ChunkedArray"):
-        return of_arrow(column, rows)
-    if _has_chunks(column):
-        return column.dtype.__from_arrow__(of_arrow(column.__arrow_array__(), rows))
-    if is_of(column, "pandas", "Series", "Index", "DataFrame") or is_of(
-        column, "pandas.api.extensions", "ExtensionArray"
-    ):
-        return column.take(rows)
-    is_array = isinstance(column, np.ndarray) or is_of(column, "torch", "Tensor")
-    if is_array or is_of(column, "xarray", "DataArray", "Variable"):
+        return arrow_rows.of_column(column, rows)
+    if is_of(column, "pyarrow", "Table", "RecordBatch"):
+        return arrow_rows.of_table(column, rows)
+    if is_pandas_column(column):
+        return _of_pandas_column(column, rows)
+    if is_of(column, "pandas", "DataFrame"):
+        return of_pandas_frame(column, rows)
+    if isinstance(column, np.ndarray) or is_of(column, "torch", "Tensor") or is_xarray(column):
         return column[rows]
     if isinstance(column, (list, tuple, range)):
         items = [column[row] for row in rows.tolist()]
@@ -47,78 +46,69 @@ def in_own_library(column: Any, rows: NDArray[np.int64]) -> Any | None:
 
 
 def of_polars(frame: Any, rows: NDArray[np.int64]) -> Any:
+    polars = sys.modules["polars"]
+    if tuple(map(int, polars.__version__.split(".")[:2])) < _POLARS_TAKES_OBJECTS:
+        for column in [frame] if isinstance(frame, polars.Series) else frame.get_columns():
+            if column.dtype == polars.Object and column.n_chunks() > 1:
+                raise TypeError(
+                    f"this Polars cannot take rows of the Object column {column.name!r}, which has "
+                    "several chunks; upgrade it to 1.11 or later, or drop that column"
+                )
     return frame[rows] if len(rows) else frame.clear()
 
 
-def _has_chunks(array: Any) -> bool:
-    is_arrow = is_of(array, "pandas.arrays", "ArrowExtensionArray")
-    return is_arrow and bool(array.__arrow_array__().num_chunks > 1)
+# ---- pandas, whose own `take` is Arrow's for the columns that Arrow holds ----
+
+
+def _is_on_arrow(dtype: Any) -> bool:
+    return str(getattr(dtype, "storage", "")).startswith("pyarrow")
+
+
+def arrow_behind(column: Any) -> Any | None:
+    """The pyarrow column that this is, or that pandas holds it in."""
+    if is_of(column, "pyarrow", "Array", "ChunkedArray"):
+        return column
+    is_on_arrow = _is_on_arrow(getattr(column, "dtype", None))
+    return getattr(column, "array", column).__arrow_array__() if is_on_arrow else None
+
+
+def _needs_help(column: Any) -> bool:
+    held = arrow_behind(column)
+    return held is not None and (held.num_chunks != 1 or not arrow_rows.is_plain(held.type))
+
+
+def _of_pandas_column(column: Any, rows: NDArray[np.int64]) -> Any:
+    pandas = sys.modules["pandas"]
+    if isinstance(column, pandas.Series):
+        if not (_needs_help(column) or _needs_help(column.index)):
+            return column.take(rows)
+        array, index = (_of_pandas_column(part, rows) for part in (column.array, column.index))
+        return pandas.Series(array, index, column.dtype, column.name).__finalize__(column)
+    if not _needs_help(column):
+        return column.take(rows)
+    if isinstance(column, pandas.Index):
+        return pandas.Index(_of_pandas_column(column.array, rows), name=column.name)
+    taken = arrow_rows.of_column(column.__arrow_array__(), rows)
+    if isinstance(column.dtype, pandas.ArrowDtype):  # whose __from_arrow__ casts, and not soundly
+        return pandas.arrays.ArrowExtensionArray(taken)
+    return column.dtype.__from_arrow__(taken)
+
+
+def pandas_column(frame: Any, place: int) -> Any:
+    """By name takes a third of the time."""
+    name = frame.columns[place]
+    return frame[name] if type(name) is str and frame.columns.is_unique else frame.iloc[:, place]
 
 
 def of_pandas_frame(frame: Any, rows: NDArray[np.int64]) -> Any:
-    """pandas' own `take` joins the chunks of each Arrow column first."""
-    special = (i for i, dtype in enumerate(frame.dtypes) if not isinstance(dtype, np.dtype))
-    if len(rows) > len(frame) // _FEW or not any(
-        _has_chunks(frame.iloc[:, i].array) for i in special
-    ):
+    on_arrow = (
+        pandas_column(frame, i) for i, dtype in enumerate(frame.dtypes) if _is_on_arrow(dtype)
+    )
+    if not (_needs_help(frame.index) or any(map(_needs_help, on_arrow))):
         return frame.take(rows)
+    series = sys.modules["pandas"].Series
     taken = frame.iloc[: len(rows)].reset_index(drop=True)
     for i, (_, column) in enumerate(frame.items()):
-        values = of_column(column.array, rows)
-        taken.isetitem(i, sys.modules["pandas"].Series(values, dtype=column.dtype))
-    taken.index = frame.index.take(rows)
+        taken.isetitem(i, series(_of_pandas_column(column.array, rows), dtype=column.dtype))
+    taken.index = _of_pandas_column(frame.index, rows)
     return taken
-
-
-def of_arrow(column: Any, rows: NDArray[np.int64]) -> Any:
-    """Arrow's own `take` joins the chunks first, and knows no views or runs."""
-    arrow = sys.modules["pyarrow"]
-    if isinstance(column, arrow.Array):
-        return _of_chunk(column, rows)
-    chunks = column.chunks
-    if not len(rows) or len(chunks) == 1:
-        return arrow.chunked_array([_of_chunk(chunk, rows) for chunk in chunks[:1]], column.type)
-    # Joined dictionaries list their entries as they come, and the longest declares the order.
-    is_ordered = arrow.types.is_dictionary(column.type) and column.type.ordered
-    first = [max(chunks, key=lambda chunk: len(chunk.dictionary))[:0]] if is_ordered else []
-    if len(rows) <= len(column) // _FEW:
-        order = _core.argsort_of_array(rows, 0, False, "last", None, 1)
-        rising, starts = rows[order], np.cumsum([0, *map(len, chunks)])
-        cuts = np.searchsorted(rising, starts)
-        chunks = [
-            _of_chunk(chunks[i], rising[cuts[i] : cuts[i + 1]] - starts[i])
-            for i in np.flatnonzero(np.diff(cuts))
-        ]
-        rows = np.empty_like(order)
-        rows[order] = np.arange(len(order))
-    return arrow.chunked_array([_of_chunk(arrow.concat_arrays(first + chunks), rows)], column.type)
-
-
-def _of_chunk(chunk: Any, rows: NDArray[np.int64]) -> Any:
-    arrow = sys.modules["pyarrow"]
-    try:
-        return chunk.take(rows)
-    except NotImplementedError:
-        plain = without_views(chunk.type)
-    # Each slice of views would list all of their buffers again.
-    if plain != chunk.type and len(rows) > max(len(chunk) // _FEW, _ALWAYS_FEW):
-        return _of_chunk(chunk.cast(plain), rows).cast(chunk.type)
-    return arrow.LargeListViewArray.from_arrays(rows, np.ones_like(rows), chunk).flatten()
-
-
-def without_views(type_: Any) -> Any:
-    """An Arrow type with plain text and bytes in place of views of them."""
-    arrow = sys.modules["pyarrow"]
-
-    def plain(field: Any) -> Any:
-        return field.with_type(without_views(field.type))
-
-    if arrow.types.is_struct(type_):
-        return arrow.struct(map(plain, type_))
-    if arrow.types.is_large_list(type_):
-        return arrow.large_list(plain(type_.value_field))
-    if arrow.types.is_list(type_) or arrow.types.is_fixed_size_list(type_):
-        return arrow.list_(plain(type_.value_field), getattr(type_, "list_size", -1))
-    if arrow.types.is_string_view(type_):
-        return arrow.large_string()
-    return arrow.large_binary() if arrow.types.is_binary_view(type_) else type_

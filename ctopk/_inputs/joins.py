@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ctopk._inputs import units
 from ctopk._inputs.forms import Input
 from ctopk._inputs.meanings import Categories
 
@@ -40,6 +41,10 @@ def uneven(shapes: Sequence[tuple[int, ...]]) -> ValueError:
 
 def concatenate(parts: Sequence[Input]) -> Input:
     """Join inputs end to end, each flattened. If no dtype holds them, they become objects."""
+    if any(part.unit is not parts[0].unit and part.unit != parts[0].unit for part in parts):
+        raise TypeError(units.MIXED)
+    if len({(part.nan_is_null, part.data.dtype, part.meaning is None) for part in parts}) > 1:
+        parts = [part.with_nulls_marked() for part in parts]
     valid = None
     if any(part.valid is not None for part in parts):
         masks = [np.ones(p.data.size, np.bool_) if p.valid is None else p.valid for p in parts]
@@ -56,7 +61,8 @@ def concatenate(parts: Sequence[Input]) -> Input:
         if all(_copy_exactly(part, data[i:j].reshape(part.data.shape)) for part, (i, j) in places):
             return replace(first, data=data, valid=valid, refusal=refusal)
     data = np.concatenate([as_objects(part.decoded().data) for part in parts], axis=None)
-    return Input(data, valid, refusal=NO_EXACT_DTYPE.format(", ".join(map(str, dtypes))))
+    refusal = NO_EXACT_DTYPE.format(", ".join(map(str, dtypes)))
+    return Input(data, valid, refusal=refusal, nan_is_null=first.nan_is_null, unit=first.unit)
 
 
 def _telling(parts: Sequence[Input]) -> Sequence[Input]:

@@ -78,7 +78,7 @@ def without_rows(array: Input, valid: Mask) -> Input:
 
 def _side_by_side(table: Table) -> Input:
     if table.as_array is not None:
-        return Input(table.as_array())
+        return table.as_array()
     columns = [rankable(column) for column in table.columns]
     if not columns:
         return Input(np.empty((table.rows, 0)))

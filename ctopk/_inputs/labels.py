@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs import keys, objects, pandas, repeats
+from ctopk._inputs import keys, objects, pandas, repeats, units
 from ctopk._inputs.forms import (
     Blocks,
     Coded,
@@ -22,7 +22,8 @@ from ctopk._inputs.forms import (
     to_ranks,
     whole,
 )
-from ctopk._inputs.read import is_of, recognize
+from ctopk._inputs.libraries import is_of
+from ctopk._inputs.read import recognize
 from ctopk._inputs.times import python_times
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ctopk._inputs.forms import Form, Mask
+    from ctopk._inputs.pairing import Argument
 
 
 class Labels(NamedTuple):
@@ -48,7 +50,7 @@ class Labels(NamedTuple):
         return Input(data, None if self.valid is None else self.valid[rows])
 
 
-def read_labels(given: Any, n: int, threads: Any = None) -> Labels:
+def read_labels(given: Any, n: int, threads: Any = None, of: Argument | None = None) -> Labels:
     """Read a label, or several, for each of n rows."""
     if is_of(given, "pandas", "MultiIndex"):
         levels = zip(given.levels, given.codes, strict=True)
@@ -56,7 +58,9 @@ def read_labels(given: Any, n: int, threads: Any = None) -> Labels:
         labels = _combine(columns, len(given), None)
         labels = labels._replace(spell=lambda rows: np.asarray(given[rows]))
     else:
-        labels = _read_unranked(_form_of(given), threads)
+        labels = _read_unranked(
+            _form_of(given, of and of.beside("labels", only_rows=True)), threads
+        )
     if len(labels.numbers) != n:
         raise ValueError(f"labels must have {n} entries, as values has, not {len(labels.numbers)}")
     return labels
@@ -67,12 +71,12 @@ def read_label_columns(given: Any, threads: Any) -> Iterator[Labels]:
     return _columns_of(_form_of(given), None, threads)
 
 
-def _form_of(given: Any) -> Form:
+def _form_of(given: Any, argument: Argument | None = None) -> Form:
     if isinstance(given, np.ndarray) and given.dtype.names:
         return Table((recognize(given[name]) for name in given.dtype.names), len(given))
     if isinstance(given, (list, tuple)) and _are_kept_as_objects(set(map(type, given))):
         return Input(np.fromiter(given, object, len(given)))
-    return recognize(given)
+    return recognize(given, argument)
 
 
 def _columns_of(form: Form, valid: Mask, threads: Any) -> Iterator[Labels]:
@@ -106,7 +110,8 @@ def _are_kept_as_objects(types: set[type]) -> bool:
     return len(types) > 1 or any(issubclass(cls, tuple) for cls in types)
 
 
-def _read(form: Form) -> Labels:
+def _read(form: Form, depth: int = 0) -> Labels:
+    _core.check_depth(depth)
     if isinstance(form, Table):
         return _combine(map(_read, form.columns), form.rows, form.valid)
     column = whole(form)
@@ -124,10 +129,10 @@ def _read(form: Form) -> Labels:
         )
     is_plain = column.data.dtype == object and column.valid is None and column.allowed is None
     if is_plain and (shared := repeats.number_objects(column.data)):
-        codes, distinct = shared[0], _of_objects(replace(column, data=shared[1]))
+        codes, distinct = shared[0], _of_objects(replace(column, data=shared[1]), depth)
         labels = _at(distinct, codes, None)
     else:
-        labels = _of_objects(column)
+        labels = _of_objects(column, depth)
     return labels._replace(spell=column.data.__getitem__)
 
 
@@ -135,18 +140,20 @@ def _of_keys(column: Input) -> Labels:
     nans = find_nans(column.data)
     valid = both(both(column.valid, column.allowed), None if nans is None else ~nans)
     data = canonical(column.data)
-    if column.meaning is None and data.dtype.kind in "iufmM":
+    if column.is_plain and data.dtype.kind in "iufmM":
         return Labels(data, valid, None)
     named = replace(column, data=data, valid=None, allowed=None)
     numbers = data.view(np.uint8) if data.dtype.kind == "b" else data
     return Labels(numbers, valid, lambda rows: named.take(rows).values())
 
 
-def _of_objects(column: Input) -> Labels:
+def _of_objects(column: Input, depth: int) -> Labels:
     try:
         ranked = keys.rankable(column)
         if _core.find_dtype_code(ranked.data.dtype):
             return _of_keys(ranked)
+        if ranked.refusal is units.MIXED:  # 1 km equals 1000 m, but has another hash
+            raise TypeError(units.MIXED)
         present = both(ranked.valid, ranked.allowed)
         items = (ranked.data if present is None else ranked.data[present]).tolist()
         if not (all(isinstance(item, tuple) for item in items) and len(set(map(len, items))) == 1):
@@ -156,7 +163,7 @@ def _of_objects(column: Input) -> Labels:
             f"labels must be single values that can be put in order, such as text: {error}"
         ) from None
     fields = (Input(np.fromiter(field, object)) for field in zip(*items, strict=True))
-    labels = _combine(map(_read, fields), len(items), None)
+    labels = _combine((_read(field, depth + 1) for field in fields), len(items), None)
     if present is None:
         return labels
     places = np.zeros(len(present), np.intp)
@@ -191,10 +198,15 @@ def _combine(columns: Iterable[Labels], rows: int, valid: Mask) -> Labels:
 
     def spell(chosen: NDArray[Any]) -> NDArray[Any]:
         fields = (c.numbers[chosen] if c.spell is None else c.spell(chosen) for c in columns)
-        lists = ((python_times(f) if f.dtype.kind in "mM" else f).tolist() for f in fields)
-        return np.fromiter(zip(*lists, strict=True), object, len(chosen))
+        return np.fromiter(zip(*map(_items, fields), strict=True), object, len(chosen))
 
     return Labels(numbers, valid, spell)
+
+
+def _items(field: NDArray[Any]) -> Any:
+    if units.find(field) is not None:
+        return list(field)
+    return (python_times(field) if field.dtype.kind in "mM" else field).tolist()
 
 
 def _as_digits(numbers: NDArray[Any]) -> tuple[NDArray[np.uint64], int]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctopk import _core
+from ctopk._inputs import units
 from ctopk._inputs.forms import FRAME_ADVICE, Input, Wide, both, spread, whole
 from ctopk._inputs.joins import NO_EXACT_DTYPE, concatenate
 from ctopk._inputs.numbers import read_numbers
@@ -125,10 +126,12 @@ class _Compared:
 
 def read(given: Input) -> Input | Wide:
     """Read an array of text or objects. Objects of no one kind come back with a refusal."""
-    if given.data.ndim == 1:
-        return _read_column(given)
-    flat = whole(_read_column(given.map(np.ravel)))
-    return flat.map(lambda part: part.reshape(given.data.shape))
+    if given.data.ndim != 1:
+        return whole(read(given.map(np.ravel))).map(lambda part: part.reshape(given.data.shape))
+    column = _read_column(given)
+    if isinstance(column, Input):
+        column.nan_is_null = given.nan_is_null
+    return column
 
 
 def by_operators(column: Input) -> Input:
@@ -144,6 +147,8 @@ def _read_column(column: Input) -> Input | Wide:
         return Wide(texts, column.valid, allowed, originals=data)
     census = _Census(replace(column, data=data.astype(object, copy=False)))
     items, kinds = census.items, set(census.kind_of.values())
+    if column.nan_is_null and len(kinds) > 1 and (nans := census.nans()) is not None:
+        return _read_column(Input(data, both(column.valid, ~nans), allowed))  # they are of no kind
 
     if kinds in ({"text"}, {"bytes"}):
         return Wide(_core.texts_of_objects(items), census.valid, allowed, originals=items)
@@ -169,6 +174,8 @@ def _read_column(column: Input) -> Input | Wide:
 def _refusal(census: _Census) -> str:
     kinds = set(census.kind_of.values())
     names = ", ".join(sorted(cls.__name__ for cls in census.kind_of))
+    if any(units.find(census.of([cls])[0]) is not None for cls in census.kind_of):
+        return units.MIXED
     if kinds == {"list"}:
         return LISTS_AS_VALUES
     if len(census.items) == 1 and isinstance(census.items[0], Mapping):

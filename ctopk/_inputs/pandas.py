@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ctopk._inputs import arrow
-from ctopk._inputs.forms import BLOCK_ROWS, Blocks, Input, Table, Wide
+from ctopk._inputs import arrow, units
+from ctopk._inputs.forms import BLOCK_ROWS, Blocks, Input, Table, Wide, with_nan_as_null
 from ctopk._inputs.keys import rankable
 from ctopk._inputs.meanings import Categories
 
@@ -21,16 +21,22 @@ def read_frame(frame: Any) -> Table:
     first, *others = set(frame.dtypes) or [None]
     is_uniform = not others and isinstance(first, np.dtype) and first.kind != "O"
     columns = (read_column(column) for _, column in frame.items())
-    # to_numpy works in place, if pandas holds the frame as one block.
-    return Table(columns, len(frame), as_array=frame.to_numpy if is_uniform else None)
+
+    def as_array() -> Input:  # in place, if pandas holds the frame as one block
+        return Input(frame.to_numpy(), nan_is_null=True)
+
+    return Table(columns, len(frame), as_array=as_array if is_uniform else None)
 
 
 def read_column(column: Any) -> Form:
     """Read a Series, an Index or an extension array."""
-    pandas = sys.modules["pandas"]
+    return with_nan_as_null(_read_column(column, sys.modules["pandas"]))
+
+
+def _read_column(column: Any, pandas: Any) -> Form:
     dtype = column.dtype
-    if isinstance(dtype, np.dtype):  # NaN and NaT are values here, as in NumPy
-        return Input(np.asarray(column))
+    if isinstance(dtype, np.dtype):  # asarray would ask a Series for attributes that it lacks
+        return Input(np.asarray(getattr(column, "values", column)))
     array = column.array if isinstance(column, (pandas.Series, pandas.Index)) else column
     kinds = pandas.arrays
     if isinstance(array, (kinds.IntegerArray, kinds.FloatingArray, kinds.BooleanArray)):
@@ -45,6 +51,7 @@ def read_column(column: Any) -> Form:
         return arrow.read(array.__arrow_array__())
     if isinstance(dtype, pandas.SparseDtype):
         return _read_sparse(array, pandas)
+    units.refuse(units.find(array), "a pandas column")
     data = np.asarray(array)
     if dtype.kind in "iu" and data.dtype.kind == "f":
         raise TypeError(f"dtype {dtype} gives its integers only as floats; cast it to Int64")

@@ -24,13 +24,15 @@ def read_frame(frame: Any) -> Table:
     return Table(map(read_column, frame.get_columns()), frame.height)
 
 
-def read_column(series: Any) -> Form:
+def read_column(series: Any, depth: int = 0) -> Form:
+    _core.check_depth(depth)
     polars, dtype = sys.modules["polars"], series.dtype
     if dtype == polars.Object:  # its export holds the objects' addresses, or crashes
         return Input(np.fromiter(series.to_list(), object, len(series)))
     if dtype == polars.Struct:
         valid = series.is_not_null().to_numpy() if series.null_count() else None
-        return Table(map(read_column, series.struct.unnest().get_columns()), len(series), valid)
+        fields = series.struct.unnest().get_columns()
+        return Table((read_column(field, depth + 1) for field in fields), len(series), valid)
     if dtype == polars.Enum:
         codes, table = _codes_of(series), _export(dtype.categories)
         assert isinstance(table, Wide)

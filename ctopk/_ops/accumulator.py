@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from ctopk._core import Stream, TopK, argsort, parse_axis, parse_dtype
-from ctopk._inputs.read import read_plain
+from ctopk._core import Stream, TopK, argsort, parse_axis, parse_dtype, topk
+from ctopk._inputs.read import as_plain, read
 from ctopk._optional import needs
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 # machine and any NumPy can read them. A change of layout takes a new number, and the old
 # numbers stay readable.
 _STATE_VERSION = 1
+# The best of a block that is this many times k cost little more than its scan.
+_LONG_BLOCK = 32
 
 
 class Accumulator(Stream):
@@ -65,8 +67,20 @@ class Accumulator(Stream):
         # Here only because help() and inspect cannot see the signature of a C constructor.
         super().__init__(k, axis, largest, nan=nan)
 
-    def _read(self, block: object) -> NDArray[Any]:
-        return read_plain(block, "Accumulator.push", self._nan == "last" or not self._largest)
+    def _read(self, block: object) -> tuple[NDArray[Any], TopK | None]:
+        """The block as an array, and its best k if they have been found on the way.
+
+        A NaN that is a null cannot be held where NaN ranks first. But then it would be among the
+        best, so one scan both selects and shows that there is none.
+        """
+        source, best = read(block), None
+        nan_last, data = self._nan == "last" or not self._largest, source.data
+        if source.nan_is_null and not nan_last and data.dtype.char in "efdmM":
+            n = data.size if self._axis is None else data.shape[parse_axis(self._axis, data.ndim)]
+            if source.is_plain and 0 < _LONG_BLOCK * self._k <= n:
+                best = topk(data, self._k, self._axis)
+                source.nan_is_null = bool(np.count_nonzero(np.isnan(best.values)))
+        return as_plain(source, "Accumulator.push", nan_last), best
 
     def result(self) -> TopK:
         """Return the best so far. More blocks may follow.

@@ -1,7 +1,7 @@
-"""The value between two neighbours, by NumPy's formulas but without their overflows.
+"""The value between two neighbours. It never leaves them, and nothing overflows on the way.
 
-A `weight` is the share of the way from the lower to the upper, for all lanes or for each. None
-stands for the mean of the two, which is how NumPy takes a median.
+A `weight` is the share of the way from the lower to the upper, for all lanes or for each. It is at
+least 0 and below 1.
 """
 
 from __future__ import annotations
@@ -10,26 +10,35 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ctopk import _core
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Array = NDArray[Any]
 
+# More than any float64 has after the point, and before it.
+_SPARE_DIGITS = 1500
 
-def between(lower: Array, upper: Array, weight: Array | None, dtype: np.dtype[Any]) -> Array:
-    """`dtype` is that of the result, if the neighbours are numbers."""
-    if lower.dtype.kind in "mM":
-        return _times(lower, upper, weight)
+
+def between(lower: Array, upper: Array, weight: Array, dtype: np.dtype[Any]) -> Array:
+    """Between numbers or times of NumPy's. `dtype` is that of the result."""
+    kind = lower.dtype.kind
+    if kind in "mM":
+        found: Array = _core.interpolate_times(lower.view(np.int64), upper.view(np.int64), weight)
+        return found.view(dtype)
+    halfway = weight == 0.5
+    is_mean = bool(halfway.all())
     with np.errstate(all="ignore"):
-        if lower.dtype == object:
-            weights = 0.5 if weight is None else weight.astype(object)
-            return np.asarray(np.frompyfunc(_objects, 3, 1)(lower, upper, weights))
+        # The mean of narrow integers is exact in floats, and takes less time there.
+        if kind in "biu" and not (is_mean and lower.itemsize < 8):
+            found = _core.interpolate_integers(lower, upper, weight, dtype.itemsize < 8)
+            return np.asarray(found, dtype)
         work = np.promote_types(dtype if dtype.kind == "f" else np.float32, np.float32)
-        if weight is not None and lower.dtype.kind in "iu":
-            distance = _distance(lower, upper).astype(np.float64)
-            return _from_nearer(lower, upper, distance, weight).astype(dtype, copy=False)
         lower, upper = lower.astype(work, copy=False), upper.astype(work, copy=False)
-        found = _mean(lower, upper) if weight is None else _floats(lower, upper, weight)
+        found = _mean(lower, upper) if is_mean else _floats(lower, upper, weight)
+        if not is_mean and halfway.any():
+            np.copyto(found, _mean(lower, upper), where=halfway)
         return found.astype(dtype, copy=False)
 
 
@@ -41,54 +50,42 @@ def _mean(lower: Array, upper: Array) -> Array:
     return mean
 
 
-def _from_nearer(lower: Array, upper: Array, distance: Array, weight: Array) -> Array:
-    """Stepping from the nearer neighbour gives each exactly at its end. `distance` is used up."""
-    goes_back = weight >= 0.5
-    distance *= (weight - goes_back).astype(distance.dtype, copy=False)
-    if goes_back.size == 1:
-        distance += upper if goes_back.item() else lower
-    else:
-        distance += np.where(goes_back, upper, lower)
-    return distance
-
-
 def _floats(lower: Array, upper: Array, weight: Array) -> Array:
-    found = _from_nearer(lower, upper, upper - lower, weight)
-    if not np.isfinite(found).all():
-        overflows = np.isfinite(lower) & np.isfinite(upper) & ~np.isfinite(found)
-        np.copyto(found, lower * (1 - weight) + upper * weight, where=overflows)
+    """NumPy's formula: stepping from the nearer neighbour gives each exactly at its end."""
+    goes_back = weight >= 0.5
+    found: Array = upper - lower
+    found *= (weight - goes_back).astype(found.dtype, copy=False)
+    if goes_back.size == 1:
+        found += upper if goes_back.item() else lower
+    else:
+        found += np.where(goes_back, upper, lower)
+    if not (is_finite := np.isfinite(found)).all():  # the distance was not
+        np.copyto(found, lower * (1 - weight) + upper * weight, where=~is_finite)
         np.copyto(found, lower, where=lower == upper)
     return found
 
 
-def _distance(lower: Array, upper: Array) -> Array:
-    """Without a sign it always fits."""
-    return np.asarray(upper - lower).view(f"u{lower.itemsize}")
+def between_objects(lower: Array, upper: Array, fractions: Array, spans: Array) -> Array:
+    """Between Python's numbers, at the positions `fractions * spans`."""
+    arguments = (lower, upper, fractions.astype(object), spans.astype(object))
+    with np.errstate(all="ignore"):
+        return np.asarray(np.frompyfunc(_objects, 4, 1)(*arguments))
 
 
-def _times(lower: Array, upper: Array, weight: Array | None) -> Array:
-    """A step is rounded down to whole units, and a mean of durations towards zero."""
-    low, high = lower.view(np.int64), upper.view(np.int64)
-    distance = _distance(low, high)
-    if weight is None:
-        found = low + (distance // np.uint64(2)).view(np.int64)
-        rounds_up = found < 0 if lower.dtype.kind == "m" else True
-        found += (distance % np.uint64(2)).view(np.int64) * rounds_up
-    else:
-        step = (distance * np.minimum(weight, 1 - weight)).astype(np.uint64).view(np.int64)
-        found = np.where(weight < 0.5, low + step, high - step)
-    return np.asarray(found.view(lower.dtype))
-
-
-def _objects(lower: Any, upper: Any, weight: float) -> Any:
-    """Decimals are worked out in the caller's context, as any of their arithmetic is."""
-    from decimal import Decimal  # which takes a millisecond to load
+def _objects(lower: Any, upper: Any, fraction: float, span: int) -> Any:
+    """Among decimals, a fraction is the decimal that it prints as."""
+    from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal  # which take a millisecond to load
+    from fractions import Fraction
 
     if lower == upper or lower != lower:
         return lower
-    if not (isinstance(lower, Decimal) or isinstance(upper, Decimal)):
-        return lower + (upper - lower) * weight
-    low, high, share = Decimal(lower), Decimal(upper), Decimal(repr(weight))
-    if not (low.is_finite() and high.is_finite()):
-        return Decimal(float(low) + float(high))
-    return low + (high - low) * share
+    if isinstance(lower, int) and isinstance(upper, int):
+        return float(lower + (upper - lower) * Fraction(fraction * span % 1))
+    low, high = (
+        Decimal.from_float(x) if isinstance(x, float) else Decimal(x) for x in (lower, upper)
+    )
+    digits = len(low.as_tuple().digits) + len(high.as_tuple().digits) + _SPARE_DIGITS
+    exact = Context(digits, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
+    weight = exact.remainder(exact.multiply(Decimal(repr(fraction)), span), 1).normalize(exact)
+    found = exact.fma(low, exact.subtract(1, weight), exact.multiply(high, weight))
+    return found if isinstance(lower, Decimal) or isinstance(upper, Decimal) else float(found)

@@ -8,11 +8,11 @@ import numpy as np
 
 from ctopk import _core
 from ctopk._core import GroupTopK
-from ctopk._inputs.alignment import warn_if_reordered
-from ctopk._inputs.forms import BLOCK_ROWS, both
+from ctopk._inputs import pairing
+from ctopk._inputs.forms import BLOCK_ROWS, both, ranges
 from ctopk._inputs.labels import read_labels
 from ctopk._ops import codings, nulls
-from ctopk._ops.ragged import Ragged, ranges, read_values, values_of
+from ctopk._ops.ragged import Ragged, read_competitors, read_values, values_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -84,11 +84,10 @@ def group_topk(
     >>> best.values.tolist(), best.indices.tolist()
     ([9, 7, 6, 4], [1, 4, 2, 0])
     """
-    warn_if_reordered(values=values, labels=labels, where=where)
-    source, allowed = read_values(values, where)
-    count = _core.parse_k(k)
-    by = read_labels(labels, len(source), threads)
-    allowed = both(allowed, by.valid)
+    argument = pairing.first("values")
+    source, count = read_values(values, argument), _core.parse_k(k)
+    by = read_labels(labels, len(source), threads, argument)
+    allowed = both(read_competitors(source, where, argument), by.valid)
 
     def select(coding: codings.Coding) -> RaggedTopK:
         # With k = 0 the groups are still those that have a competitor, so one row of each is found.
@@ -110,9 +109,6 @@ def group_topk(
         moves, rows, offsets = [], rows[:0].copy(), np.zeros_like(offsets)
     best = values_of(source, None if chosen is None else chosen[moves], rows)
     return GroupTopK(best, rows, offsets, names)
-
-
-group_topk.__module__ = "ctopk"  # the name that pickles refer to
 
 
 def _name_groups(
@@ -143,7 +139,7 @@ def _in_steps(spell: Meaning, rows: NDArray[Any]) -> NDArray[Any]:
     first = spell(rows[:BLOCK_ROWS])
     if len(first) == len(rows):
         return first
-    names = np.empty(len(rows), first.dtype)
+    names = np.empty_like(first, shape=len(rows))
     names[:BLOCK_ROWS] = first
     for start in range(BLOCK_ROWS, len(rows), BLOCK_ROWS):
         names[start : start + BLOCK_ROWS] = spell(rows[start : start + BLOCK_ROWS])

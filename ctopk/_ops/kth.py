@@ -9,10 +9,7 @@ import numpy as np
 
 from ctopk import _core
 from ctopk._core import TopK
-from ctopk._inputs import keys
-from ctopk._inputs.alignment import warn_if_reordered
-from ctopk._inputs.forms import Input, both, length
-from ctopk._inputs.read import read_where, recognize
+from ctopk._inputs.forms import both
 from ctopk._ops import lanes, nulls
 
 if TYPE_CHECKING:
@@ -94,19 +91,14 @@ def kth(
     >>> values.tolist(), indices.tolist()
     ([4, 5], [3, 2])
     """
-    if where is not None:
-        warn_if_reordered(True, a=a, where=where)
-    column = keys.rankable_lazily(recognize(a))
-    if isinstance(column, Input):
-        column.check_rankable()
-    shape = column.data.shape if isinstance(column, Input) else (length(column),)
-    of = lanes.Lanes(None, axis, largest, True, nan, threads=threads).over(shape)
+    column, allowed = lanes.read_lanes(a, where)
+    of = lanes.Lanes(None, axis, largest, True, nan, threads=threads).over(lanes.shape_of(column))
     n, of.k = of.n, _parse_k(k, of.n)
-    source, rows, allowed = lanes.narrow(of, column, read_where(where, shape))
+    source, rows, allowed = lanes.narrow(of, column, allowed)
     source.check_rankable()
     allowed = both(allowed, source.allowed)
     values, indices = nulls.select(_Kth(of, allowed, largest, nan), source, allowed)
-    if values is None or source.meaning is not None or source.data.dtype == _core.BFLOAT16_BITS:
+    if values is None or not source.is_plain:
         values = of.pick(source, indices)
     if rows is not None:
         indices = np.append(rows, n)[indices]

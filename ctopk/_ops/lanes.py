@@ -10,8 +10,7 @@ import numpy as np
 
 from ctopk import _core
 from ctopk._core import TopK
-from ctopk._inputs import keys, sparse
-from ctopk._inputs.alignment import warn_if_reordered
+from ctopk._inputs import keys, pairing, sparse, units
 from ctopk._inputs.forms import Blocks, Input, Wide, both, length
 from ctopk._inputs.meanings import Categories
 from ctopk._inputs.read import read, read_where, recognize
@@ -71,7 +70,7 @@ class Lanes:
             return picked.values()
         valid = None if picked.valid is None else picked.valid | padding
         values = replace(picked, valid=valid, allowed=~padding).values()
-        values[padding] = self._padding(source, values.dtype)
+        values.view(np.ndarray)[padding] = self._padding(source, values.dtype)
         return values
 
     def _padding(self, source: Input, dtype: np.dtype[Any]) -> NDArray[Any] | None:
@@ -88,26 +87,33 @@ def topk(
     a: object, k: Any, axis: Any, largest: Any, sorted: Any, nan: Any, kind: Any,
     where: object, exclude: object, out: Any, threads: Any,
 ) -> TopK:  # fmt: skip
-    if where is not None:
-        warn_if_reordered(True, a=a, where=where)
     lanes = Lanes(k, axis, largest, sorted, nan, kind, threads)
-    return select(lanes, keys.rankable_lazily(recognize(a)), where, exclude, out)
+    return select(lanes, *read_lanes(a, where), exclude, out)
+
+
+def read_lanes(a: object, where: object) -> tuple[Input | Blocks | Wide, Mask]:
+    """An input whose costly reading is put off, and its `where`."""
+    argument = None if where is None else pairing.first("a")
+    column = keys.rankable_lazily(recognize(a, argument))
+    if isinstance(column, Input):
+        column.check_rankable()
+    return column, read_where(where, shape_of(column), argument)
+
+
+def shape_of(column: Input | Blocks | Wide) -> tuple[int, ...]:
+    return column.data.shape if isinstance(column, Input) else (length(column),)
 
 
 def select(
     lanes: Lanes,
     column: Input | Blocks | Wide,
-    where: object = None,
+    allowed: Mask = None,
     exclude: object = None,
     out: Any = None,
 ) -> TopK:
     """`topk` of an input that has been read."""
-    if isinstance(column, Input):
-        column.check_rankable()
-        shape = column.data.shape
-    else:
-        shape = (length(column),)
-    n, allowed = lanes.over(shape).n, read_where(where, shape)
+    shape = shape_of(column)
+    n = lanes.over(shape).n
     if exclude is not None and len(shape) == 1:
         allowed = sparse.without_row(exclude, n, allowed)
     elif exclude is not None:
@@ -118,11 +124,10 @@ def select(
     source, rows, allowed = narrow(lanes, column, allowed)
     source.check_rankable()
     allowed = both(allowed, source.allowed)
-    is_plain = source.meaning is None and source.data.dtype != _core.BFLOAT16_BITS
-    if is_plain and source.valid is None and rows is None:
-        return lanes.select(source.data, allowed, lanes.nan, out)
+    if source.is_plain and source.valid is None and rows is None:
+        return lanes.select(source.data, allowed, source.nan_rule(lanes.nan), out)
     values, indices = nulls.select(lanes, source, allowed)
-    if values is None or not is_plain:
+    if values is None or not source.is_plain:
         values = lanes.pick(source, indices)
     result = TopK(values, indices if rows is None else np.append(rows, n)[indices])
     return result if out is None else _store(result, out, [("a", source.data), ("where", allowed)])
@@ -164,6 +169,7 @@ def argsort(a: object, axis: Any, descending: Any, nan: Any, out: Any, threads: 
     source.refuse_masked("argsort")
     source.check_rankable()
     if source.valid is None:
+        nan = source.nan_rule(nan)
         return _core.argsort_of_array(source.data, axis, descending, nan, out, threads)
     _core.order_flags(_core.parse_flag(descending, "descending"), nan)
     lanes = Lanes(None, axis, descending, True, nan, threads=threads).over(source.data.shape)
@@ -184,5 +190,10 @@ def _store(result: TopK, out: Any, inputs: list[tuple[str, NDArray[Any] | None]]
             f"out[0] cannot hold the nulls in this {values.dtype} result; "
             "pass a numpy.ma array, or nan='omit'"
         )
+    unit, held = units.find(result.values), units.find(values)
+    if unit is not None and held is None:
+        values = units.attach(values, unit)
+    elif unit is not None and held != unit:
+        raise TypeError(f"out[0] must have the unit of a, '{unit}', not '{held}'")
     values[...], indices[...] = result
     return TopK(values, indices)

@@ -36,17 +36,17 @@ class Parts(Protocol[Result]):
         """Add the first of the `tied` entries to each such part. The values are then None."""
 
 
-def tie_with_nan(largest: Any, nan: Any) -> bool:
+def tie_with_nan(source: Input, largest: Any, nan: Any) -> bool:
     """Whether nulls do, because NaN ranks last too."""
-    return bool(nan == "last" or not _core.parse_flag(largest, "largest"))
+    return bool(source.nan_rule(nan) == "last" or not _core.parse_flag(largest, "largest"))
 
 
 def select(parts: Parts[Result], source: Input, allowed: Mask) -> Result:
     """Select among the entries that are `allowed`, with the nulls last."""
     competing = both(allowed, source.valid)
     if source.valid is None or _core.omits_nan(parts.nan):
-        return parts.select(source.data, competing, parts.nan)
-    nan_is_last = tie_with_nan(parts.largest, parts.nan)
+        return parts.select(source.data, competing, source.nan_rule(parts.nan))
+    nan_is_last = tie_with_nan(source, parts.largest, parts.nan)
     result = parts.select(source.data, competing, "omit" if nan_is_last else parts.nan)
     if not parts.has_room(result):
         return result
@@ -64,7 +64,7 @@ def filled(source: Input, largest: bool, nan: Any) -> Input:
     data, kind = source.data, source.data.dtype.kind
     if source.valid is None:
         return source
-    if kind in "fmM" and tie_with_nan(largest, nan):
+    if kind in "fmM" and tie_with_nan(source, largest, nan):
         last = np.nan if kind == "f" else "NaT"
     elif kind in "iu":
         last = int(data.min()) - 1 if largest else int(data.max()) + 1
@@ -72,4 +72,5 @@ def filled(source: Input, largest: bool, nan: Any) -> Input:
             return source
     else:
         return source
-    return Input(np.where(source.valid, data, np.array(last, data.dtype)))
+    data = np.where(source.valid, data, np.array(last, data.dtype))
+    return Input(data, nan_is_null=source.nan_is_null)

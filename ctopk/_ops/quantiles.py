@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, SupportsIndex, get_args
 
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs import keys
-from ctopk._inputs.alignment import warn_if_reordered
+from ctopk._inputs import keys, pairing, units
 from ctopk._inputs.forms import Input, both
 from ctopk._inputs.meanings import Categories, times_of_day
 from ctopk._inputs.read import read, read_plain, read_where
-from ctopk._ops.between import between
+from ctopk._ops.between import between, between_objects
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 _Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
 _NanRule = Literal["propagate", "omit"]
 _METHODS = get_args(_Method)
-_HALF = np.array([0.5])
+_PICKS = ("lower", "higher", "nearest")
+_HALF, _ONE = np.array([0.5]), np.array([1])
 
 
 def quantile(
@@ -46,15 +47,18 @@ def quantile(
     """Return quantiles along some axes, as ``np.quantile`` does, without copying the input.
 
     Among the c elements of a lane that count, in ascending order, q stands at the position
-    ``q * (c - 1)``. The elements on both sides of that are found exactly.
+    ``q * (c - 1)``, which is a whole number if it is within rounding of one. The elements on both
+    sides of that are found exactly.
 
     Parameters
     ----------
     a : array_like
-        Numbers or times, in any container that `topk` takes. Nulls and masked entries do not count.
+        Numbers or times, in any container that `topk` takes, or ordered categories if the method
+        picks an element. Nulls and masked entries do not count. In a pandas or xarray object, NaN
+        and NaT are nulls.
     q : float or 1-D array_like of float
         From 0 to 1, in any order.
-    axis : int, tuple of int or None, default None
+    axis : int, sequence of int or None, default None
         The axes that a lane runs along. None is all of them.
     method : {"linear", "lower", "higher", "nearest", "midpoint"}, default "linear"
         What to take between two elements, as in NumPy.
@@ -72,6 +76,7 @@ def quantile(
     ndarray or scalar
         With NumPy's shape and dtype: the axis of a 1-D `q` comes first, and integers give floats
         unless the method only picks an element. A lane in which nothing counts gives NaN or NaT.
+        It has the unit of an astropy Quantity.
 
     Raises
     ------
@@ -92,22 +97,22 @@ def quantile(
     """
     if not (isinstance(method, str) and method in _METHODS):
         raise ValueError(f"method must be one of {', '.join(map(repr, _METHODS))}, not {method!r}")
-    if where is not None:
-        warn_if_reordered(True, a=a, where=where)
     fractions = _read_fractions(q)
     if method == "linear" and fractions.dtype.kind != "f":  # 0 and 1 need no arithmetic
         method = "lower"
+    elif method == "linear" and fractions.size == 1 and fractions.item() == 0.5:  # as for a median
+        method = "midpoint"
     # As in NumPy, a Python number has no say in the result's dtype.
     least = None if type(q) in (int, float) else np.result_type(fractions, 0.5)
     if fractions.dtype.kind == "f" and fractions.itemsize < 8:
         fractions = fractions.astype(str)  # float32's 0.1 means a tenth
     flat = fractions.astype(np.float64).reshape(-1)
     order = flat.argsort()
-    lanes = _read_lanes(a, axis, nan, where, keepdims, threads)
+    lanes = _read_lanes(a, axis, method, nan, where, keepdims, threads)
     found = _quantiles(lanes, flat[order], method, least)
     if (order[1:] < order[:-1]).any():
         found = found[order.argsort()]
-    return found.reshape(fractions.shape + lanes.shape)[()]
+    return units.attach(found.reshape(fractions.shape + lanes.shape), lanes.source.unit)[()]
 
 
 def median(
@@ -121,8 +126,8 @@ def median(
 ) -> Any:
     """Return the median along some axes, as ``np.median`` does, without copying the input.
 
-    It is the middle element of a lane, or the mean of the middle two. The arguments, results and
-    errors are those of `quantile`, and ``nan="omit"`` replaces ``np.nanmedian``.
+    It is the middle element of a lane, or the mean of the middle two, and so equals `quantile` at
+    0.5, whose arguments, results and errors it shares. ``nan="omit"`` replaces ``np.nanmedian``.
 
     Examples
     --------
@@ -131,23 +136,25 @@ def median(
     >>> float(ctopk.median([5, None, 1, 2]))
     2.0
     """
-    if where is not None:
-        warn_if_reordered(True, a=a, where=where)
-    is_floats = type(a) is np.ndarray and a.dtype.char in "fd"
-    if is_floats and where is None and keepdims is False and _is_all(a, axis):
-        return _median_of_floats(a, nan, threads)
-    lanes = _read_lanes(a, axis, nan, where, keepdims, threads)
-    return _quantiles(lanes, _HALF, "median", None).reshape(lanes.shape)[()]
+    if type(a) is np.ndarray and where is None and keepdims is False and _is_one_of_floats(a, axis):
+        return _median_of_floats(a, _omits(nan), threads)
+    lanes = _read_lanes(a, axis, "midpoint", nan, where, keepdims, threads)
+    data, is_bare = lanes.source.data, lanes.source.is_plain and lanes.counting is None
+    if is_bare and not lanes.shape and _is_one_of_floats(data, None):
+        return _median_of_floats(data, lanes.omits, threads)
+    found = _quantiles(lanes, _HALF, "midpoint", None)
+    return units.attach(found.reshape(lanes.shape), lanes.source.unit)[()]
 
 
-def _is_all(a: Any, axis: Any) -> bool:
-    return axis is None or (a.ndim == 1 and type(axis) is int and axis in (0, -1))
+def _is_one_of_floats(a: Any, axis: Any) -> bool:
+    is_all = axis is None or (a.ndim == 1 and type(axis) is int and axis in (0, -1))
+    return is_all and a.dtype.char in "fd"
 
 
-def _median_of_floats(a: Any, nan: Any, threads: Any) -> Any:
+def _median_of_floats(a: Any, omits: bool, threads: Any) -> Any:
     """The commonest call. On a small array, the general way takes three times as long."""
     axes = tuple(range(a.ndim))
-    lower, upper, _ = _core.neighbours_of_array(a, _HALF, axes, _omits(nan), None, False, threads)
+    lower, upper, _ = _core.neighbours_of_array(a, _HALF, axes, omits, None, False, threads)
     low, high = lower.item(), upper.item()
     return a.dtype.type(low / 2 + high / 2 if math.isinf(low + high) else (low + high) / 2)
 
@@ -182,39 +189,53 @@ def _read_fractions(q: Any) -> NDArray[Any]:
     return fractions
 
 
-def _read_lanes(a: Any, axis: Any, nan: Any, where: Any, keepdims: Any, threads: Any) -> _Lanes:
-    source = _by_value(read(a))
+def _read_lanes(
+    a: Any, axis: Any, method: str, nan: Any, where: Any, keepdims: Any, threads: Any
+) -> _Lanes:
+    argument = None if where is None else pairing.first("a")
+    source = read(a, argument)
+    source.check_rankable()
+    if isinstance(source.meaning, Categories) and method not in _PICKS:
+        source = _by_value(source, source.meaning)
     shape = source.data.shape
-    axes = tuple(range(len(shape)))
-    if axis is not None:
-        given = axis if isinstance(axis, (tuple, list)) else (axis,)
-        axes = tuple(_core.parse_axis(one, len(shape)) for one in given)
-        if len(set(axes)) < len(axes):
-            raise ValueError(f"axis must not name an axis twice, as {axis} does")
+    axes = tuple(range(len(shape))) if axis is None else _parse_axes(axis, len(shape))
     keeps = _core.parse_flag(keepdims, "keepdims")
     return _Lanes(
         source,
         axes,
         math.prod(shape[i] for i in axes),
         tuple(1 if i in axes else size for i, size in enumerate(shape) if keeps or i not in axes),
-        _omits(nan),
-        both(both(read_where(where, shape), source.allowed), source.valid),
+        _omits(nan) or source.nan_is_null,
+        both(both(read_where(where, shape, argument), source.allowed), source.valid),
         threads,
     )
 
 
-def _by_value(source: Input) -> Input:
+def _parse_axes(axis: Any, ndim: int) -> tuple[int, ...]:
+    is_one = not isinstance(axis, Iterable) or isinstance(axis, (str, bytes))
+    given = (axis,) if is_one or getattr(axis, "ndim", 1) == 0 else axis
+    axes = tuple(_core.parse_axis(one, ndim) for one in given)
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"axis must not name an axis twice, as {axis} does")
+    return axes
+
+
+def _by_value(source: Input, categories: Categories) -> Input:
     """Categories count as their values, which is all that lies between two of them."""
-    source.check_rankable()
-    if not isinstance(source.meaning, Categories):
-        return source
-    table = keys.rankable(source.meaning.table)
-    if (table.data[:-1] > table.data[1:]).any():
+    table = keys.rankable(categories.table)
+    if table.refusal or (table.data[:-1] > table.data[1:]).any() or _is_text(table.values()[:1]):
         raise TypeError(
-            "categories in an order of their own have no quantiles; "
-            "pass their codes or their values, or use ctopk.kth"
+            "categories in an order of their own, objects, text and bytes have no quantiles "
+            "between two of them; call quantile with the method "
+            '"lower", "higher" or "nearest"'
         )
     return keys.rankable(source.decoded())
+
+
+def _is_text(values: NDArray[Any]) -> bool:
+    return values.dtype.kind in "SUT" or (
+        values.dtype == object and any(isinstance(value, (str, bytes)) for value in values.flat)
+    )
 
 
 def _quantiles(lanes: _Lanes, fractions: NDArray[Any], method: str, least: Any) -> NDArray[Any]:
@@ -230,25 +251,24 @@ def _quantiles(lanes: _Lanes, fractions: NDArray[Any], method: str, least: Any) 
         source.data, fractions, lanes.axes, lanes.omits, lanes.counting, is_counted, lanes.threads
     )
     shape = (len(fractions), math.prod(lanes.shape))
-    counts = np.array([lanes.n]) if counts is None else counts.reshape(-1)
+    is_full = counts is None or (counts.size > 1 and counts.min() == lanes.n)
+    counts = np.array([lanes.n]) if counts is None or is_full else counts.reshape(-1)
     empty = None if holds_nan or counts.all() else np.broadcast_to(counts == 0, shape)
     lower = _decoded(source, lower.reshape(shape), empty)
     upper = _decoded(source, upper.reshape(shape), empty)
 
+    spans = counts - (counts > 0) if method in ("linear", "nearest") else _ONE
     if method in ("lower", "higher"):
         found = lower if method == "lower" else upper
-    elif method == "median" and lanes.n % 2 and not may_vary:
+    elif method == "nearest":
+        position = fractions[:, None] * spans
+        found = np.where(np.rint(position) > position, upper, lower)
+    elif fractions is _HALF and lanes.n % 2 and not may_vary:
         found = lower.astype(_dtype_between(lower, least), copy=False)
-    elif method in ("median", "midpoint"):
-        weight = None if method == "median" else _HALF
-        found = between(lower, upper, weight, _dtype_between(lower, least))
     else:
-        position = fractions[:, None] * (counts - 1)
-        if method == "nearest":
-            found = np.where(np.rint(position) > position, upper, lower)
-        else:
-            weight = position - np.floor(position)
-            found = between(lower, upper, weight, _dtype_between(lower, least))
+        found = _interpolated(
+            lower, upper, _HALF if method == "midpoint" else fractions, spans, least
+        )
     if source.meaning is times_of_day:
         found = times_of_day(found.view(np.int64).reshape(-1)).reshape(shape)
     if empty is not None and empty.size:
@@ -259,6 +279,20 @@ def _quantiles(lanes: _Lanes, fractions: NDArray[Any], method: str, least: Any) 
             )
         found[empty] = "NaT" if found.dtype.kind in "mM" else np.nan
     return found
+
+
+def _interpolated(
+    lower: NDArray[Any],
+    upper: NDArray[Any],
+    fractions: NDArray[Any],
+    spans: NDArray[Any],
+    least: Any,
+) -> NDArray[Any]:
+    """At a whole position the neighbours are one element, so there any weight will do."""
+    if lower.dtype == object:
+        return between_objects(lower, upper, fractions[:, None], spans)
+    position = fractions[:, None] * spans
+    return between(lower, upper, position - np.floor(position), _dtype_between(lower, least))
 
 
 def _dtype_between(neighbours: NDArray[Any], least: Any) -> np.dtype[Any]:
@@ -284,8 +318,6 @@ def _decoded(source: Input, stored: NDArray[Any], empty: Mask) -> NDArray[Any]:
             rows[firsts.take(ranks.searchsorted(stored), mode="clip")]
         )
     values = found.values()
-    if values.dtype.kind in "SUT" or (
-        values.dtype == object and any(isinstance(value, (str, bytes)) for value in values.flat)
-    ):
+    if not isinstance(source.meaning, Categories) and _is_text(values):
         raise TypeError("text and bytes have no quantiles; ctopk.kth gives the one of any rank")
     return np.asarray(values)

@@ -9,9 +9,8 @@ import numpy as np
 
 from ctopk import _core
 from ctopk._core import RaggedTopK
-from ctopk._inputs import keys
-from ctopk._inputs.alignment import warn_if_reordered
-from ctopk._inputs.forms import FRAME_ADVICE, Input, Table, both
+from ctopk._inputs import keys, pairing
+from ctopk._inputs.forms import FRAME_ADVICE, Input, Table, both, ranges
 from ctopk._inputs.read import read_plain, read_where, recognize
 from ctopk._ops import nulls
 
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ctopk._inputs.forms import Mask
+    from ctopk._inputs.pairing import Argument
 
 
 @dataclass(slots=True)
@@ -70,38 +70,32 @@ class Ragged:
         return rows[kept], (codes[kept], groups)
 
 
-def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:
-    """The positions in some ranges, end to end, and the offset of each range among them."""
-    offsets = _core.offsets_of(lengths)
-    positions = np.repeat(starts - offsets[:-1], lengths)
-    positions += np.arange(len(positions))
-    return positions, offsets
-
-
-def read_values(values: object, where: object) -> tuple[Input, Mask]:
-    """Return the column, and which of its rows compete."""
-    form = recognize(values)
+def read_values(values: object, argument: Argument) -> Input:
+    form = recognize(values, argument)
     source = keys.rankable(form)
     source.check_rankable()
     if isinstance(form, Table):
         raise ValueError(f"values must be 1-D, not of shape {source.data.shape}{FRAME_ADVICE}")
     _core.check_vector(source.data, "values")
-    return source, both(read_where(where, source.data.shape), source.allowed)
+    return source
+
+
+def read_competitors(source: Input, where: object, argument: Argument) -> Mask:
+    return both(read_where(where, source.data.shape, argument), source.allowed)
 
 
 def values_of(source: Input, chosen: NDArray[Any] | None, rows: NDArray[Any]) -> NDArray[Any]:
     """The caller's values in these rows, whose data the kernels may have copied already."""
-    if chosen is None or source.meaning is not None:
-        return source.take(rows).values()
-    return Input(chosen).values()
+    return chosen if chosen is not None and source.is_plain else source.take(rows).values()
 
 
 def segment_topk(
     values: object, offsets: object, k: Any, largest: Any, nan: Any, where: object, keep_ties: Any,
     threads: Any,
 ) -> RaggedTopK:  # fmt: skip
-    warn_if_reordered(values=values, where=where)
-    source, allowed = read_values(values, where)
+    argument = pairing.first("values")
+    source = read_values(values, argument)
+    allowed = read_competitors(source, where, argument)
     parts = (read_plain(offsets, "offsets=").copy(),)
     segments = Ragged(
         _core.topk_of_segments, parts, _core.parse_k(k), largest, nan, keep_ties, threads

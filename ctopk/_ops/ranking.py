@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs.forms import Input, whole
+from ctopk._inputs.forms import Input, ranges, whole
 from ctopk._inputs.frames import Key
 from ctopk._ops import codings, nulls, shortlists, ties
-from ctopk._ops.ragged import Ragged, ranges
+from ctopk._ops.ragged import Ragged
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -91,7 +91,7 @@ class Ranking:
         if not self.keep_ties:
             return _Ranked(rows, offsets, None)
         chosen = source.take(rows) if values is None else Input(values)
-        tied = ties.with_previous(chosen, nulls.tie_with_nan(largest, self.nan))
+        tied = ties.with_previous(chosen, nulls.tie_with_nan(source, largest, self.nan))
         tied[offsets[offsets < len(rows)]] = False
         return _Ranked(rows, offsets, tied)
 

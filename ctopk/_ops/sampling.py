@@ -2,64 +2,70 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 from ctopk import _core
-from ctopk._inputs.alignment import warn_if_reordered
+from ctopk._inputs import pairing, units
 from ctopk._inputs.forms import Input, both
 from ctopk._inputs.read import read, read_where
-from ctopk._inputs.settings import draw_uniform, is_seed_for_each_row, read_setting
+from ctopk._inputs.settings import draw_uniform, read_setting
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ctopk._core import RaggedTopK
 
 
-def _read_step(logits: object, where: object, **settings: object) -> tuple[Any, ...]:
-    """Return the logits, the settings and the mask, as the extension takes them."""
-    source = read(logits)
-    if source.meaning is not None:
-        raise TypeError("logits must be floats, not categories, decimals or text; convert them")
-    if source.refusal is not None:
-        raise TypeError(source.refusal)
-    shape = source.data.shape
-    competing = both(read_where(where, shape), source.allowed)
-    if source.valid is not None and (competing is None or (competing & ~source.valid).any()):
-        raise TypeError("logits must not have nulls; fill them with -inf, or hide them by where=")
-    numbers = (read_setting(setting, name, shape[:-1]) for name, setting in settings.items())
-    return source.data, *numbers, competing
+class _Step:
+    """The logits, the settings and the mask of one call."""
+
+    def __init__(self, logits: object, where: object, **settings: object) -> None:
+        self.argument = argument = pairing.first("logits")
+        self.source = source = read(logits, argument)
+        if source.meaning is not None:
+            raise TypeError("logits must be floats, not categories, decimals or text; convert them")
+        if source.refusal is not None:
+            raise TypeError(source.refusal)
+        units.refuse(source.unit, "logits")
+        self.batch = source.data.shape[:-1]
+        self.competing = both(read_where(where, source.data.shape, argument), source.allowed)
+        self._refuse_nulls(source)
+        self.settings = [
+            read_setting(setting, name, self.batch, argument) for name, setting in settings.items()
+        ]
+
+    def run(self, function: Callable[..., Any], *rest: object) -> Any:
+        try:
+            return function(self.source.data, *self.settings, self.competing, *rest)
+        except ValueError:  # perhaps for a NaN, which need not be searched for until now
+            self._refuse_nulls(self.source.with_nulls_marked())
+            raise
+
+    def _refuse_nulls(self, source: Input) -> None:
+        if source.valid is not None and (
+            self.competing is None or (self.competing & ~source.valid).any()
+        ):
+            raise TypeError(
+                "logits must not have nulls; fill them with -inf, or hide them by where="
+            ) from None
 
 
 def top_p(
     logits: object, k: object, p: object, min_p: object, temperature: object, where: object,
     threads: Any,
 ) -> RaggedTopK:  # fmt: skip
-    settings = {"k": k, "p": p, "min_p": min_p, "temperature": temperature}
-    warn_if_reordered(True, logits=logits, where=where)
-    warn_if_reordered(logits=logits, **settings)
-    kept = _core.top_p_of_array(*_read_step(logits, where, **settings), threads)
-    if kept.values.dtype != _core.BFLOAT16_BITS:
-        return kept
-    return kept._replace(values=Input(kept.values).values())
+    step = _Step(logits, where, k=k, p=p, min_p=min_p, temperature=temperature)
+    kept: RaggedTopK = step.run(_core.top_p_of_array, threads)
+    return kept if step.source.is_plain else kept._replace(values=Input(kept.values).values())
 
 
 def sample(
     logits: object, k: object, p: object, min_p: object, temperature: object, where: object,
     rng: Any, uniform: object, threads: Any,
 ) -> Any:  # fmt: skip
-    settings = {"k": k, "p": p, "min_p": min_p, "temperature": temperature}
-    warn_if_reordered(True, logits=logits, where=where)
-    warn_if_reordered(logits=logits, **settings, uniform=uniform)
-    step = _read_step(logits, where, **settings)
-    batch = step[0].shape[:-1]
-    if is_seed_for_each_row(rng, batch):
-        warnings.warn(
-            "rng is a sequence of integers, which is one seed for the whole batch, as in NumPy; "
-            "for a seed for each row, pass [np.random.default_rng(seed) for seed in seeds]",
-            UserWarning,
-            2,
-        )
-    numbers = (
-        draw_uniform(rng, batch) if uniform is None else read_setting(uniform, "uniform", batch)
-    )
-    return _core.sample_of_array(*step, None, numbers, threads)
+    step = _Step(logits, where, k=k, p=p, min_p=min_p, temperature=temperature)
+    if uniform is None:
+        numbers = draw_uniform(rng, step.batch, step.argument)
+    else:
+        numbers = read_setting(uniform, "uniform", step.batch, step.argument)
+    return step.run(_core.sample_of_array, None, numbers, threads)

@@ -60,7 +60,7 @@ def find(
 
         selection = lanes.Lanes(k + ties_matter, 0, key.largest, True, nan, threads=threads)
         best, values = _select(selection, column, allowed)
-        nan_is_last = nulls.tie_with_nan(key.largest, nan)
+        nan_is_last = nulls.tie_with_nan(values, key.largest, nan)
         if len(best) <= k or not (tied := ties.with_previous(values, nan_is_last))[k]:
             if is_last:
                 return Shortlist(np.concatenate(settled), _at(rows, best[:k]))

@@ -41,8 +41,9 @@ cpdef cnp.ndarray as_plain(object a):
     """The input as an exact ndarray if NumPy's own conversion cannot lose anything, else None."""
     if cnp.PyArray_CheckExact(a):
         return <cnp.ndarray>a
-    if cnp.PyArray_Check(a):  # numpy.ma.getmask goes by this attribute
-        return None if hasattr(a, "_mask") else np.asarray(a)
+    if cnp.PyArray_Check(a):  # numpy.ma.getmask goes by the first, and _inputs/units.py by the rest
+        has_more = hasattr(a, "_mask") or hasattr(a, "unit") or hasattr(a, "units")
+        return None if has_more else np.asarray(a)
     if (type(a) is list or type(a) is tuple) and holds_small_numbers(a, capi.CTOPK_MAX_DIMS):
         try:
             return np.array(a)

@@ -1,5 +1,6 @@
 # Arrow's C data interface as read-only NumPy arrays. The structs are those of its specification.
 
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
@@ -35,6 +36,7 @@ cdef struct ArrowStreamStruct:
 
 cdef enum:
     ARROW_FLAG_DICTIONARY_ORDERED = 1
+    MOST_DEPTH = 64
 
 
 ArrowType = collections.namedtuple(
@@ -63,13 +65,22 @@ cdef str find_extension(const char *metadata):
     return None
 
 
-cdef object read_arrow_type(const ArrowSchemaStruct *schema):
+cpdef int check_depth(int depth) except -1:
+    """Nested input is read by recursion."""
+    if depth > MOST_DEPTH:
+        raise ValueError(f"structs, lists and tuples may be nested at most {MOST_DEPTH} deep; "
+                         "flatten them, or pass the fields that you need")
+    return 0
+
+
+cdef object read_arrow_type(const ArrowSchemaStruct *schema, int depth=0):
+    check_depth(depth)
     return ArrowType(
         schema.format.decode(),
         schema.flags & ARROW_FLAG_DICTIONARY_ORDERED != 0,
         find_extension(schema.metadata),
-        [read_arrow_type(schema.children[i]) for i in range(schema.n_children)],
-        read_arrow_type(schema.dictionary) if schema.dictionary != NULL else None,
+        [read_arrow_type(schema.children[i], depth + 1) for i in range(schema.n_children)],
+        read_arrow_type(schema.dictionary, depth + 1) if schema.dictionary != NULL else None,
     )
 
 
@@ -151,11 +162,15 @@ cdef ArrowArray wrap_arrow_array(object owner, const ArrowArrayStruct *array, ob
 
 
 cdef int check_stream(ArrowStreamStruct *stream, int code) except -1:
-    cdef const char *message
-    if code != 0:
-        message = stream.get_last_error(stream)
-        raise OSError(code, message.decode(errors="replace") if message else os.strerror(code))
-    return 0
+    if code == 0:
+        return 0
+    cdef const char *message = stream.get_last_error(stream)
+    reason = message.decode(errors="replace") if message else os.strerror(code)
+    PyErr_CheckSignals()
+    # A producer that runs Python code has caught the exception, and only its name is left.
+    if reason.split()[-1:] == ["KeyboardInterrupt"]:
+        raise KeyboardInterrupt
+    raise OSError(code, reason)
 
 
 def import_arrow(carrier):
@@ -188,6 +203,7 @@ def import_arrow(carrier):
         schema.release(&schema)
     chunks = []
     while True:
+        PyErr_CheckSignals()
         chunk = ArrowChunk()
         with nogil:
             code = stream.get_next(stream, &chunk.array)

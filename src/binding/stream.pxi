@@ -90,7 +90,8 @@ cdef class Stream:
         ----------
         block : array_like
             A slice of the whole along the axis, without masked entries or categories in an
-            order of their own, and with nulls only where NaN or NaT ranks as they do. Its dtype
+            order of their own, and without a unit. It may have nulls only among floats or times
+            where NaN ranks last; in a pandas or xarray object, NaN and NaT are nulls. Its dtype
             and its other dimensions must be those of earlier blocks. No reference to it is kept.
         start : int, optional
             The position of its first element along the axis. By default it follows the
@@ -108,15 +109,16 @@ cdef class Stream:
         A call that fails changes nothing.
         """
         cdef cnp.ndarray array = as_plain(block)
+        cdef object best = None
         if not is_rankable(array):
-            array = self._read(block)  # the subclass knows all other input
+            array, best = self._read(block)  # the subclass knows all other input
         if self._axis is None:
             array = flatten(array)
         if start is not None:
             start = parse_integer(start, "start")
             if start < 0:
                 raise ValueError(f"start must be at least 0, not {start}")
-        self.push_block(array, start)
+        self.push_block(array, start, best)
 
     def _merge(self, Stream other not None):
         """Takes in another with the same settings."""
@@ -140,15 +142,21 @@ cdef class Stream:
     def _result(self):
         return self.snapshot()[0]
 
-    cdef int push_block(self, cnp.ndarray block, object start) except -1:
+    cdef int push_block(self, cnp.ndarray block, object start, object best) except -1:
+        """`best` is None, or a new result of `topk` that is taken in place of the block."""
         cdef cnp.ndarray like = self.check_block(block)
         cdef int axis = self.axis_of(like)
         cdef Py_ssize_t n = cnp.PyArray_DIM(block, axis)
         if start is not None:
             check_end(start, n)
         cdef capi.ctopk_dtype code = dtype_code(block)
-        cdef cnp.ndarray native = in_native_order(block)
+        cdef cnp.ndarray native = None, values = None, indices = None
+        if best is None:
+            native = in_native_order(block)
+        else:
+            values, indices = as_rows(best[0], best[1], axis)
         cdef int64_t first
+        cdef Py_ssize_t i
         cdef Spans seen
         self.acquire_for(like, block)
         try:
@@ -157,7 +165,12 @@ cdef class Stream:
             if first <= INT64_MAX - n and first_overlap(seen, first, first + n) is None:
                 seen = with_span(seen, first, first + n)
                 self.begin(like, axis, code)
-                self.take_block(native, axis, first)
+                if best is None:
+                    self.take_block(native, axis, first)
+                else:
+                    for i in range(cnp.PyArray_SIZE(indices)):
+                        (<int64_t *>cnp.PyArray_DATA(indices))[i] += first
+                    self.take_result(values, indices, first, first + n)
                 self.commit(like, seen)
                 return 0
         finally:

@@ -171,3 +171,31 @@ def test_a_call_that_writes_the_callers_state_finishes_first(name, run_python):
         assert np.array_equal({pair})
     """
     run_python(SET_UP + script)
+
+
+def test_ctrl_c_ends_the_reading_of_a_stream(run_python):
+    pytest.importorskip("pyarrow")
+    script = """
+    import itertools, pyarrow as pa, pytest
+    from carriers import StreamExporter
+    batch = pa.record_batch({"x": [1.0]})
+
+    def reader(*calls):
+        '''Its source runs no Python code, and fails if it is read to its end.'''
+        steps = [*calls, functools.partial(int, "the end")]
+        done = map(operator.not_, map(operator.methodcaller("__call__"), steps))
+        batches = itertools.compress(itertools.repeat(batch), done)
+        return pa.RecordBatchReader.from_batches(batch.schema, batches)
+
+    def in_python():
+        signal.raise_signal(signal.SIGINT)
+
+    holders = (lambda reader: reader, StreamExporter)
+    for hold, call in itertools.product(holders, (in_python, _thread.interrupt_main)):
+        with pytest.raises(KeyboardInterrupt):
+            ctopk.topk(hold(reader(call)), 1)
+    signal.signal(signal.SIGINT, lambda *_: sys.exit(3))
+    with pytest.raises(SystemExit):
+        ctopk.topk(reader(in_python), 1)
+    """
+    run_python(SET_UP + script)

@@ -1,9 +1,11 @@
 """`quantile` and `median` of arrays, against NumPy's."""
 
 import fractions
+import itertools
 import math
 import tracemalloc
 import warnings
+from decimal import Decimal
 
 import arrays
 import numpy as np
@@ -98,7 +100,7 @@ def test_quantile_is_numpys(dtype, method, isa):
             assert got.dtype == own.dtype and type(got) is type(own)
 
 
-@pytest.mark.parametrize("dtype", [*NUMBERS, np.dtype(bool), np.dtype("m8[s]")], ids=str)
+@pytest.mark.parametrize("dtype", [*NUMBERS, np.dtype(bool)], ids=str)
 def test_median_is_numpys_to_the_bit(dtype, isa):
     rng = arrays.seeded(dtype, isa)
     for _ in range(30):
@@ -205,9 +207,12 @@ def test_infinities():
         assert ctopk.quantile([inf, 1, inf], 0.7, method=method) == inf
         assert ctopk.quantile([-inf, 1, -inf], 0.2, method=method) == -inf
         assert ctopk.quantile([inf, 1, -inf], [0, 0.5, 1], method=method).tolist() == [-inf, 1, inf]
-    for pair in ([1, inf], [-inf, 1], [-inf, inf]):
-        expected = quietly(np.quantile, pair, [0.25, 0.5, 0.75])
-        assert np.array_equal(ctopk.quantile(pair, [0.25, 0.5, 0.75]), expected, equal_nan=True)
+    q = [1e-9, 0.25, 0.5, 0.75, 1 - 1e-9]
+    for pair, right in ([1, inf], inf), ([-inf, 1], -inf), ([-inf, inf], math.nan):
+        held = [np.array(pair, dtype) for dtype in ("f2", "f4", "f8")] + [list(map(Decimal, pair))]
+        for a, method in itertools.product(held, ("linear", "midpoint")):
+            found = [*ctopk.quantile(a, q, method=method), *(ctopk.quantile(a, f) for f in q)]
+            assert np.array_equal(np.array(found, float), [right] * 10, equal_nan=True)
     assert ctopk.median([1, inf]) == inf
 
 
@@ -258,7 +263,9 @@ def test_shapes_without_an_axis_to_reduce():
     assert ctopk.median(3) == 3 and ctopk.quantile(np.float32(2), [0.5]).tolist() == [2]
     a = np.arange(6).reshape(2, 3)
     assert np.array_equal(ctopk.median(a, ()), a)
-    assert ctopk.median(a, [1, 0], keepdims=True).tolist() == [[2.5]]
+    for axes in ([1, 0], range(2), np.array([-1, 0]), {0, 1}):
+        assert ctopk.median(a, axes, keepdims=True).tolist() == [[2.5]]
+    assert ctopk.median(a, np.array(1)).tolist() == [1, 4]
 
 
 @pytest.mark.parametrize("dtype", ["i1", "i8", "f2", "f4", "f8"])

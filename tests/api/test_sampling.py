@@ -387,14 +387,13 @@ def test_a_generator_for_each_row():
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seeds", [[11, 22], (11, 22), np.array([11, 22])], ids=repr)
-def test_integers_are_one_seed(seeds):
+def test_integers_are_one_seed_unless_they_look_like_one_for_each_row(seeds):
     logits = np.zeros((3, 999))
     right = ctopk.sample(logits, rng=np.random.default_rng(seeds))
     assert ctopk.sample(logits, rng=seeds).tolist() == right.tolist()
     assert ctopk.sample(logits[:1], rng=seeds[:1]) == ctopk.sample(logits[:1], rng=11)
-    with pytest.warns(UserWarning, match="one seed for the whole batch") as caught:
-        assert ctopk.sample(logits[:2], rng=seeds).tolist() == right[:2].tolist()
-    assert caught[0].filename == __file__
+    with pytest.raises(ValueError, match=r"each of the 2 rows.*default_rng\(seed\) for seed"):
+        ctopk.sample(logits[:2], rng=seeds)
 
 
 def test_the_results_of_rows_and_of_segments_are_one_named_tuple():

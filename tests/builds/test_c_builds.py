@@ -64,7 +64,9 @@ def test_the_extensions_thread_pool_under_the_thread_sanitizer(tmp_path):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("name", ["library.c", "text_memo.h", "text_sort.h", "words.h"])
+@pytest.mark.parametrize(
+    "name", ["library.c", "between.h", "text_memo.h", "text_sort.h", "words.h"]
+)
 def test_the_extensions_own_c_has_no_warnings(name, compiler):
     """The binding uses the headers' functions, so by themselves they are unused."""
     flags = [*toolchain.STRICT_C, *(["-Wno-unused-function"] if name.endswith(".h") else [])]

@@ -79,3 +79,55 @@ def test_mistakes_fail_at_once():
         ctopk.frame.topk(lazy, 1, "x", where=[True, False])
     with pytest.raises(TypeError, match="argtopk needs a frame in memory"):
         ctopk.frame.argtopk(lazy, 1, "x")
+
+
+@pytest.mark.parametrize("partitions", [1, 16, 40])
+def test_the_optimizer_may_change_the_number_of_partitions(partitions):
+    frame = pd.DataFrame({"user": np.arange(1600) % 200, "x": np.arange(1600)})
+    lazy = dd.from_pandas(frame, partitions)
+    for step in (
+        lambda rows: rows.groupby("user")[["x"]].sum(),
+        lambda rows: rows.groupby("user").x.max().reset_index(),
+        lambda rows: rows.drop_duplicates(),
+        lambda rows: rows.sort_values("x"),
+    ):
+        for where in (None, lambda rows: rows["x"] % 3 == 0):
+            best = ctopk.frame.topk(step(lazy), 3, "x", where=where).compute(scheduler="sync")
+            assert (
+                best["x"].tolist()
+                == ctopk.frame.topk(step(frame), 3, "x", where=where)["x"].tolist()
+            )
+
+
+def test_files_that_the_optimizer_joins_by_the_columns_that_are_read(tmp_path):
+    frame = pd.DataFrame(seeded().random((400, 12)), columns=list("abcdefghijkl"))
+    dd.from_pandas(frame, 20).to_parquet(tmp_path, compute_kwargs={"scheduler": "sync"})
+    lazy = dd.read_parquet(tmp_path)
+    for some in (["a"], ["a", "b", "c"], list(frame)):
+        best = ctopk.frame.topk(lazy[some], 3, "a", where=lazy["l"] > 0.5)
+        right = ctopk.frame.topk(frame[some], 3, "a", where=frame["l"] > 0.5)
+        assert best.compute(scheduler="sync").equals(right)
+
+
+def test_series_functions_and_levels_of_the_index():
+    frame = pd.DataFrame(seeded().integers(9, size=(300, 2)))
+    frame.index = pd.Index(np.arange(300) // 7, name="week")
+    lazy = dd.from_pandas(frame, 20)
+
+    def query(rows):
+        where = lambda rows: rows[1] > rows[1].mean()  # noqa: E731
+        return ctopk.frame.topk(rows, 2, [rows[0] - rows[1], "week"], per=rows[0] % 2, where=where)
+
+    pd.testing.assert_frame_equal(query(lazy).compute(scheduler="sync"), query(frame))
+
+
+def test_a_series_with_other_partitions_is_aligned_or_refused_at_once():
+    frame = pd.DataFrame({"x": np.arange(60) * 7 % 60})
+    lazy, flags = dd.from_pandas(frame, 4), frame["x"] % 2 == 0
+    for partitions in (1, 3, 9):
+        where = dd.from_pandas(flags, partitions)
+        best = ctopk.frame.topk(lazy, 2, "x", where=where).compute(scheduler="sync")
+        assert best["x"].tolist() == [58, 56]
+        for other in (where.clear_divisions(), where.loc[5:]):
+            with pytest.raises(ValueError, match="where has other partitions than the frame"):
+                ctopk.frame.topk(lazy, 2, "x", where=other)

@@ -6,6 +6,7 @@ from arrays import seeded
 from frames import KINDS, as_table, random_columns, random_query, right_rows, row_numbers
 
 import ctopk
+from ctopk._inputs import arrow
 
 pa = pytest.importorskip("pyarrow")
 
@@ -97,9 +98,6 @@ def test_a_parquet_data_set_is_read_in_bounded_memory(tmp_path):
 
 
 def test_the_rows_that_are_kept_hold_no_buffers_of_views():
-    if int(pa.__version__.split(".")[0]) < 18:
-        pytest.skip("not applicable: this Arrow can do little with views")
-
     def batch(i):
         words = pa.array([f"a text that a view points to, number {i}"] * 5000, pa.string_view())
         return pa.record_batch({"score": seeded(i).random(5000), "text": words})
@@ -107,3 +105,33 @@ def test_the_rows_that_are_kept_hold_no_buffers_of_views():
     before, held = pa.total_allocated_bytes(), []
     best = ctopk.frame.topk(_watching(batch(0).schema, map(batch, range(50)), held), 40, "score")
     assert best.num_rows == 40 and max(held) - before < 6 * batch(0).nbytes
+
+
+def test_an_ipc_file_gets_advice_that_works(tmp_path):
+    with pa.ipc.new_file(tmp_path / "table.arrow", _reader().schema) as writer:
+        writer.write_table(_reader().read_all())
+    file = pa.ipc.open_file(pa.py_buffer((tmp_path / "table.arrow").read_bytes()))
+    with pytest.raises(TypeError, match=r"call \.read_all\(\)") as refusal:
+        ctopk.frame.topk(file, 1, "x")
+    advice = str(refusal.value).partition(" pass ")[2]
+    for held in (file.read_all(), eval(advice, {"pyarrow": pa, "file": file})):
+        assert ctopk.frame.topk(held, 1, "x")["x"].to_pylist() == [9]
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("role", ["by", "per"])
+def test_a_shared_dictionary_is_not_read_for_each_batch(role, ordered, monkeypatch):
+    n, entries = 400_000, 200_000
+    codes = seeded().integers(entries, size=n)
+    codes = codes % 3 if role == "per" else codes
+    texts = pa.array(np.arange(entries)).cast(pa.string())
+    table = pa.table(
+        {"d": pa.DictionaryArray.from_arrays(codes, texts, ordered=ordered), "x": codes}
+    )
+    query = {"by": "x", role: "d"}
+    right, read, read_entries = ctopk.frame.topk(table, 9, **query), [], arrow._read_entries
+    monkeypatch.setattr(
+        arrow, "_read_entries", lambda *given: read.append(read_entries(*given)) or read[-1]
+    )
+    assert ctopk.frame.topk(table.to_reader(1000), 9, **query).to_pylist() == right.to_pylist()
+    assert 0 < sum(map(len, read)) < 8 * n

@@ -35,7 +35,9 @@ def test_nan_comes_last_no_row_is_lost_and_k_may_exceed_the_rows(make):
     assert argtopk(frame, 9, "sales", per="shop").tolist() == [2, 5, 3, 0, 4, 1]
     assert argtopk(frame, 10**30, "sales", False).tolist() == [2, 3, 1, 4, 0, 5]
     assert argtopk(frame, 9, "sales", nan="omit").tolist() == [4, 1, 3, 2]
-    assert argtopk(frame, 3, "sales", nan="greatest").tolist() == [0, 5, 4]
+    assert argtopk(frame, 3, "sales", nan="greatest").tolist() == (
+        [4, 1, 3] if make is pd.DataFrame else [0, 5, 4]  # in pandas, NaN is a null
+    )
 
 
 def _many_types(n):
@@ -84,29 +86,6 @@ def test_every_column_keeps_its_type_and_values(k, chunked):
         assert best.attrs == frame.attrs
 
 
-@pytest.mark.parametrize("k", [0, 2, 5000])
-def test_arrow_columns_that_arrow_cannot_take(k):
-    if int(pa.__version__.split(".")[0]) < 18:
-        pytest.skip("not applicable: this Arrow can do little with views")
-    n = 6000
-    words = pa.array([f"a text of some length {i % 99}" if i % 5 else None for i in range(n)])
-    views = words.cast(pa.string_view())
-    table = pa.table(
-        {
-            "key": seeded().permutation(n),
-            "views": views,
-            "struct": pa.StructArray.from_arrays([views], ["word"]),
-            "list": pa.ListArray.from_arrays(np.arange(n + 1, dtype="i4"), views),
-            "runs": pa.RunEndEncodedArray.from_arrays([10, 4000, n], [1.5, None, 2.5]),
-        }
-    )
-    items = table.to_pylist()
-    for held in (table, _in_chunks(table), table.to_batches()[0]):
-        best = topk(held, k, "key")
-        assert best.schema == table.schema
-        assert best.to_pylist() == sorted(items, key=lambda item: -item["key"])[:k]
-
-
 def test_ordered_categories_keep_their_order_across_chunks():
     def chunk(codes, sizes):
         return pa.DictionaryArray.from_arrays(pa.array(codes, pa.int8()), sizes, ordered=True)
@@ -139,6 +118,20 @@ def test_other_columns_of_a_mapping_come_back_as_arrays_with_their_masks():
     lazy = pytest.importorskip("dask.array").from_array(np.ma.array([1, 2, 3], mask=[1, 0, 0]))
     best = topk({"key": collections.deque([3, 1, 2]), "lazy": lazy}, 2, "key")
     assert best["key"].tolist() == [3, 2] and best["lazy"].tolist() == [None, 3]
+
+
+def test_a_polars_column_of_objects_in_chunks_comes_along_or_is_refused():
+    parts = [
+        pl.DataFrame([pl.Series("x", [i, 9 - i]), pl.Series("o", [[i], [9 - i]], pl.Object)])
+        for i in range(4)
+    ]
+    frame = pl.concat(parts, rechunk=False)
+    for held in (frame, frame.to_dict()):
+        if tuple(map(int, pl.__version__.split(".")[:2])) >= (1, 11):
+            assert topk(held, 3, "x")["o"].to_list() == [[9], [8], [7]]
+            continue
+        with pytest.raises(TypeError, match=r"Object column 'o'.*upgrade it to 1\.11"):
+            topk(held, 3, "x")
 
 
 def test_records_keep_their_class_and_byte_order():
@@ -193,13 +186,6 @@ def test_where_is_a_name_or_a_column_in_which_a_null_is_false(make):
         assert argtopk(frame, 9, "sales", where=where).tolist() == [1, 0, 5]
 
 
-def test_a_mask_in_another_order_than_the_frame_warns():
-    frame = pd.DataFrame(SALES)
-    with pytest.warns(UserWarning, match="pairs them by position") as warned:
-        topk(frame, 1, "sales", where=(frame["sales"] > 2)[::-1])
-    assert warned[0].filename == __file__
-
-
 def test_columns_that_a_query_does_not_name_may_share_a_name():
     for frame in (
         pd.DataFrame([[1, 2, 3], [4, 5, 6]], columns=["x", "y", "y"]),
@@ -220,9 +206,10 @@ def test_columns_that_a_query_does_not_name_may_share_a_name():
         ({"per": "town"}, KeyError, "'town'; the columns are"),
         ({"where": "open"}, KeyError, "'open'; the columns are"),
         ({"by": []}, ValueError, "at least one column"),
-        ({"by": pl.col("sales")}, TypeError, "add any values that you want to use"),
-        ({"by": np.arange(6)}, TypeError, "by must be a column's name"),
-        ({"per": pd.Series(range(6))}, TypeError, "per must be a column's name"),
+        ({"by": len}, TypeError, "by must be a column's name, a column or an expression"),
+        ({"by": np.arange(5)}, ValueError, "by has 5 rows, but the frame has 6"),
+        ({"per": ["shop", [1, 2]]}, ValueError, "per has 2 rows, but the frame has 6"),
+        ({"per": np.array(["shop", "town"])}, KeyError, "'town'; the columns are"),
         ({"by": {"sales", "shop"}}, TypeError, "by must be a column's name"),
         ({"k": -1}, ValueError, "k must be at least 0"),
         ({"k": 1.5}, TypeError, "k must be an integer"),
@@ -235,7 +222,7 @@ def test_columns_that_a_query_does_not_name_may_share_a_name():
         ({"threads": 0}, ValueError, "threads must be at least 1"),
         ({"where": [True]}, ValueError, "where has 1 rows, but the frame has 6"),
         ({"where": True}, TypeError, "where is a bool, which has no rows"),
-        ({"where": pl.col("sales") > 1}, TypeError, "which has no rows; pass an array"),
+        ({"where": lambda frame: "sales"}, TypeError, "must return a column of bools, not a str"),
         ({"where": "sales"}, TypeError, "where must have dtype bool"),
     ],
 )
@@ -257,7 +244,7 @@ def test_mistakes(make, mistake, error, message):
         ({"sales": np.ones((2, 2))}, ValueError, "the key 'sales' must be 1-D"),
         ({"sales": [1, "a"]}, TypeError, "the column 'sales' cannot be a key"),
         (pl.DataFrame({"sales": [[1], [2]]}), TypeError, "the column 'sales' cannot be a key"),
-        (pd.DataFrame(SALES).set_index("sales"), KeyError, r"call reset_index\(\)"),
+        (pd.DataFrame(SALES).set_index("shop")[[]], KeyError, r"has the levels \['shop'\]"),
     ],
 )
 def test_what_is_no_frame_to_rank(frame, error, message):

@@ -98,7 +98,7 @@ def test_chunks_that_share_a_dictionary_read_it_once(monkeypatch):
         lambda *given: read.extend(given[1]) or texts_of_arrow(*given),
     )
     assert ctopk.topk(column, 7).values.tolist() == list("dccbbaa")
-    assert len(read) == 3
+    assert len(read) == 2
 
 
 class ArrowArray(ctypes.Structure):

@@ -86,6 +86,8 @@ def test_columns(carrier, dtype):
     for n, nulls in [(0, 0), (9, 1), (200, 0), (200, 0.3), (200, 0.99)]:
         items = draw(rng, LEVELS[dtype], n, nulls)
         column = CARRIERS[carrier](pa.array(items, dtype))
+        if carrier.startswith("pandas"):
+            items = [item if item == item else None for item in items]
         flags = draw(rng, [True, False], n, 0.5)
         for largest, nan in [*ORDERS, (True, "omit"), (False, "omit")]:
             for k, allowed in itertools.product({0, min(n, 2), n // 2, n}, (None, flags)):
@@ -130,6 +132,8 @@ def test_frames(carrier, dtype):
     cells = np.array([draw(rng, LEVELS[dtype], 6, nulls) for nulls in (0, 0.5, 0.5, 0.8, 1)])
     table = pa.table({str(i): pa.array(list(column), dtype) for i, column in enumerate(cells.T)})
     frame = FRAMES[carrier](table)
+    if carrier == "pandas":
+        cells = np.where(cells == cells, cells, None)
     orders = [*ORDERS, (True, "omit")]
     masks = (None, rng.random(6) < 0.7)
     for axis, (largest, nan), where in itertools.product((0, 1, None), orders, masks):
@@ -283,7 +287,7 @@ def test_times_with_a_zone_rank_by_instant():
         assert indices.tolist() == [1, 0, 3, 2]
         assert values.dtype == utc.dtype and values.tobytes() == utc[indices].tobytes()
     assert ctopk.topk(pa.array(local), 1).indices.tolist() == [1]  # a null
-    assert ctopk.topk(local, 1).indices.tolist() == [2]  # NaT, as without a zone
+    assert ctopk.topk(local, 1).indices.tolist() == [1]  # and so is NaT in pandas
     zones = pd.DataFrame({"a": local, "b": local.dt.tz_convert("Asia/Tokyo") - pd.Timedelta("1s")})
     assert ctopk.topk(zones, 1).indices[:, 0].tolist() == [0, 0, 0, 0]
     with pytest.raises(TypeError, match="times with a zone"):
@@ -348,12 +352,6 @@ def test_sparse_columns():
     gaps.sp_values[:] = BIG, BIG + 1
     assert ctopk.topk(pd.Series(gaps), 3).values.tolist() == [BIG + 1, BIG, None]
     assert ctopk.argsort(pd.arrays.SparseArray([4, 7, 0, 7], fill_value=7)).tolist() == [2, 0, 1, 3]
-
-
-def test_nan_in_a_numpy_backed_column_is_no_null():
-    column = pd.Series([1.0, NAN, 2.0])
-    for form in (column, column.array, column.to_frame().T, column.astype("Sparse[float]")):
-        assert ctopk.topk(form, 1).indices.ravel().tolist() == [1]
 
 
 def test_other_spellings_of_where_with_nulls():
@@ -428,6 +426,54 @@ def test_a_stream_that_fails_says_why():
         yield pa.record_batch({"a": [1]})
         raise RuntimeError("the disk is gone")
 
-    reader = pa.RecordBatchReader.from_batches(pa.schema({"a": pa.int64()}), batches())
-    with pytest.raises(OSError, match="the disk is gone"):
-        ctopk.topk(reader, 1)
+    for hold, error in (lambda reader: reader, RuntimeError), (StreamExporter, OSError):
+        reader = pa.RecordBatchReader.from_batches(pa.schema({"a": pa.int64()}), batches())
+        with pytest.raises(error, match="the disk is gone"):
+            ctopk.topk(hold(reader), 1)
+
+
+def intervals(*items):
+    return pa.array([item and (0, *item) for item in items], pa.month_day_nano_interval())
+
+
+def test_intervals_without_months_are_durations():
+    hour = 3600 * 10**9
+    column = intervals((1, 0), None, (0, 25 * hour), (2, -24 * hour), (-1, 1))
+    for held in (column, chunked(sliced(column)), pd.arrays.ArrowExtensionArray(column)):
+        values, indices = ctopk.topk(held, 5)
+        assert indices.tolist() == [2, 0, 3, 4, 1] and values.dtype == "m8[ns]"
+        assert values.tolist() == [25 * hour, 24 * hour, 24 * hour, 1 - 24 * hour, None]
+        assert ctopk.group_topk(range(5), held, 1).indices.tolist() == [4, 3, 2]
+    centuries = ctopk.topk(intervals((400_000, 1000), (400_000, 2000)), 1).values
+    assert centuries == np.timedelta64(400_000, "D") + np.timedelta64(2, "us")
+    with pytest.raises(TypeError, match="round them"):
+        ctopk.topk(intervals((400_000, 1)), 1)
+    with pytest.raises(TypeError, match="months differ in length"):
+        ctopk.topk(pa.array([(1, 0, 0)], column.type), 1)
+
+
+def test_intervals_of_days_and_milliseconds():
+    nanoarrow = pytest.importorskip("nanoarrow")
+    fields = np.array([[1, 0], [0, 86_400_001], [-1, 5]], np.int32)
+    column = nanoarrow.c_array_from_buffers(
+        nanoarrow.interval_day_time(), 3, [None, fields.tobytes()]
+    )
+    values, indices = ctopk.topk(column, 2)
+    assert indices.tolist() == [1, 0] and values[0] == np.timedelta64(86_400_001, "ms")
+
+
+@pytest.mark.parametrize("depth", [64, 65, 200])
+def test_nesting_has_a_limit(depth):
+    struct, tuples = pa.array([2, 1]), [2, 1]
+    for _ in range(depth):
+        struct, tuples = pa.StructArray.from_arrays([struct], ["a"]), [(item,) for item in tuples]
+    polars = pl.DataFrame({"a": [2, 1]})
+    for _ in range(min(depth, 65)):
+        polars = polars.select(a=pl.struct("a"))
+    assert ctopk.frame.topk(pa.table({"x": [0, 1], "s": struct}), 1, "x")["s"][0] == struct[1]
+    for labels in (struct, tuples, polars["a"]):
+        if depth == 64:
+            assert ctopk.group_topk([5, 6], labels, 1).indices.tolist() == [1, 0]
+            continue
+        with pytest.raises(ValueError, match="nested at most 64 deep"):
+            ctopk.group_topk([5, 6], labels, 1)

@@ -115,6 +115,35 @@ def test_categories_count_as_their_values():
         ctopk.median(pd.Categorical(["a", "b"], ordered=True))
 
 
+GRADES = ["low", "mid", "high"]
+
+
+@pytest.mark.parametrize("levels", [GRADES, sorted(GRADES), [30, 10, 20]], ids=str)
+def test_ordered_categories_have_the_quantiles_that_pick_an_element(levels):
+    codes = [0, 2, None, 1, 1, 2, 2]
+    items = [None if code is None else levels[code] for code in codes]
+    categorical = pd.Categorical(items, levels, ordered=True)
+    columns = [categorical, pd.Series(categorical), pa.array(categorical)]
+    if isinstance(levels[0], str):
+        columns.append(pl.Series(items, dtype=pl.Enum(levels)))
+    for a, method in itertools.product(columns, ("lower", "higher", "nearest")):
+        right = ctopk.quantile(codes, [1, 0.1, 0.5], method=method)
+        assert ctopk.quantile(a, [1, 0.1, 0.5], method=method).tolist() == [
+            levels[i] for i in right
+        ]
+        assert ctopk.quantile(a, 0.5, method=method) == levels[right[2]]
+        with pytest.raises(TypeError, match='the method "lower", "higher" or "nearest"'):
+            ctopk.quantile(a, 0.3)
+
+
+def test_bins_and_frames_of_ordered_categories():
+    bins = pd.cut(pd.Series([1, 25, 12, None]), [0, 10, 20, 30])
+    assert ctopk.quantile(bins, 0.5, method="lower") == pd.Interval(10, 20)
+    frame = pd.DataFrame({"a": ["high", "low", "mid"], "b": None})
+    frame = frame.astype(pd.CategoricalDtype(GRADES, ordered=True))
+    assert repr(ctopk.quantile(frame, 0.5, 0, method="higher").tolist()) == "['mid', nan]"
+
+
 def test_frames_give_a_median_for_each_column():
     frame = pd.DataFrame({"a": [1, None, 4], "b": [0.5, 2, 9], "c": None}).convert_dtypes()
     for held in (frame, pa.table(frame)):
@@ -131,9 +160,6 @@ def test_times_with_a_zone_come_back_in_utc():
 def test_q_and_where_may_be_columns():
     a = pd.Series([1, 2, 3, 100])
     assert ctopk.quantile(a, pl.Series([1, 0.5], strict=False), where=a < 9).tolist() == [3, 2]
-    with pytest.warns(UserWarning, match="pairs them by position") as caught:
-        ctopk.median(a, where=(a < 9)[::-1]), ctopk.kth(a, 1, where=(a < 9)[::-1])
-    assert [warning.filename for warning in caught] == [__file__] * 2
 
 
 def test_tensors():

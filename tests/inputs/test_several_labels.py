@@ -95,33 +95,3 @@ def test_records_missing_rows_and_uneven_tuples():
     assert as_pairs(ctopk.group_topk([], pd.DataFrame({"a": [], "b": []}), 1)) == []
     with pytest.raises(ValueError, match="at least one column"):
         ctopk.group_topk([1], pd.DataFrame(index=[0]), 1)
-
-
-SHOPS = pd.DataFrame({"zone": list("nnss"), "units": [4.0, 9.0, 3.0, 2.0], "p": 0.5}, list("abcd"))
-SCORES = SHOPS[["units", "p"]]
-PAIRINGS = {
-    "labels": lambda other: ctopk.group_topk(SHOPS["units"], other["zone"], 1),
-    "a frame of labels": lambda other: ctopk.group_topk(SHOPS["units"], other[["zone", "p"]], 1),
-    "labels and where": lambda other: ctopk.group_topk(
-        range(4), SHOPS["zone"], 1, where=other["units"] > 3
-    ),
-    "where": lambda other: ctopk.topk(SHOPS["units"], 1, where=other["units"] > 3),
-    "a frame as where": lambda other: ctopk.topk(SCORES, 1, where=other[["units", "p"]] > 3),
-    "where along columns": lambda other: ctopk.topk(SCORES.T, 1, where=other["units"] > 3),
-    "segments": lambda other: ctopk.segment_topk(
-        SHOPS["units"], [0, 4], 1, where=other["units"] > 3
-    ),
-    "top_p": lambda other: ctopk.top_p(SCORES, other["p"]),
-    "sample": lambda other: [ctopk.sample(SCORES, uniform=other["p"])],
-}
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", PAIRINGS)
-def test_the_same_index_in_another_order_is_paired_by_position_with_a_warning(name):
-    call, backwards = PAIRINGS[name], SHOPS[::-1]
-    with pytest.warns(UserWarning, match="by position.*reindex") as caught:
-        got = call(backwards)
-    assert [warning.filename for warning in caught] == [__file__]
-    for index in ("abcd", "wxyz", "dcbz"):
-        assert repr(call(backwards.set_axis(list(index)))) == repr(got)

@@ -96,15 +96,20 @@ def _as_polars(rng, columns):
     return pl.DataFrame(series)
 
 
+def _nan_as_null(columns):
+    for kind, items in columns.items():
+        columns[kind] = [item if item == item else None for item in items]
+
+
 def _as_pandas_on_arrow(rng, columns):
     pd = pytest.importorskip("pandas")
     table = as_table(rng, columns)
+    _nan_as_null(columns)
     arrays = map(pd.arrays.ArrowExtensionArray, table.columns)
     return pd.DataFrame(dict(zip(table.column_names, arrays, strict=True)))
 
 
 def _as_pandas(rng, columns):
-    """Floats and times have no nulls here, so `columns` gets NaN in their places."""
     pd = pytest.importorskip("pandas")
     n = len(next(iter(columns.values())))
     frame = {"row": np.arange(n)}
@@ -119,9 +124,9 @@ def _as_pandas(rng, columns):
             frame[kind] = pd.array(np.array(items, object), name)
         elif kind in ("float32", "float64", "moment", "duration"):
             frame[kind] = pa.array(items, type_).to_numpy(zero_copy_only=False)
-            columns[kind] = [NAN if item is None else item for item in items]
         else:
             frame[kind] = pd.Series(items, dtype=object)
+    _nan_as_null(columns)
     return pd.DataFrame(frame).set_index(rng.permutation(n) // 2)
 
 

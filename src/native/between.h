@@ -1,0 +1,93 @@
+/* The value at a share of the way between two integers, without a rounding before the last. */
+#ifndef BETWEEN_H
+#define BETWEEN_H
+
+#include "../simd/core/base.h"
+
+/* A number with 128 bits after the point. The last is set if any further one would be. */
+typedef struct fixed {
+    uint64_t whole, part, rest;
+} fixed;
+
+FORCE_INLINE double power_of_two(int exponent) {
+    const uint64_t bits = (uint64_t)(1023 + exponent) << 52;
+    double power;
+    memcpy(&power, &bits, 8);
+    return power;
+}
+
+/* Returns distance * weight * 2^*shift, which is exact. The weight is at least 0 and below 1. */
+FORCE_INLINE fixed scaled_product(uint64_t distance, double weight, int *shift) {
+    const uint64_t bits = (uint64_t)load_int(8, &weight), half = UINT32_MAX;
+    const int exponent = (int)(bits >> 52 & 0x7ff);
+    const uint64_t digits = (bits << 12 >> 1) | (uint64_t)(exponent > 0) << 63;
+    const uint64_t low = (distance & half) * (digits & half);
+    const uint64_t middle = (distance >> 32) * (digits & half) + (low >> 32);
+    const uint64_t other = (distance & half) * (digits >> 32) + (middle & half);
+    *shift = digits ? 1022 - (exponent ? exponent : 1) : 0;
+    return (fixed){(distance >> 32) * (digits >> 32) + (middle >> 32) + (other >> 32),
+                   distance * digits, 0};
+}
+
+FORCE_INLINE fixed shifted_down(fixed x, int shift) {
+    for (; shift >= 64; shift -= 64) x = (fixed){0, x.whole, x.part | (x.rest != 0)};
+    const int up = 63 - shift;
+    return (fixed){x.whole >> shift, x.whole << 1 << up | x.part >> shift,
+                   x.part << 1 << up | x.rest >> shift | (x.rest << 1 << up != 0)};
+}
+
+/* The nearest double. For a result that is yet to become a narrower float, it is instead the one
+ * with an odd last bit unless it is exact, so that only that conversion rounds. */
+FORCE_INLINE double as_double(fixed x, bool for_narrower) {
+    int exponent = 0;
+    if (!(x.whole | x.part | x.rest)) return 0;
+    for (; !x.whole; exponent -= 64) x = (fixed){x.part, x.rest, 0};
+    const int length = (int)bit_length(x.whole), dropped = for_narrower ? 11 : 1;
+    const uint64_t top = x.whole << (64 - length) | x.part >> 1 >> (length - 1);
+    const bool is_inexact = (top << (64 - dropped) | x.part << (64 - length) | x.rest) != 0;
+    return (double)(int64_t)(top >> dropped | is_inexact) *
+           power_of_two(exponent + length - 64 + dropped);
+}
+
+static double between_wide(uint64_t lower, uint64_t upper, bool is_signed, double weight,
+                           bool for_narrower) {
+    int shift;
+    fixed x = scaled_product(upper - lower, weight, &shift);
+    /* From zero, the least step is all of the result, and must keep all of its digits. */
+    if (!lower) return as_double(x, for_narrower) * power_of_two(-shift);
+    x = shifted_down(x, shift);
+    x.whole += lower;
+    if (!is_signed || x.whole >> 63 == 0) return as_double(x, for_narrower);
+    x = (fixed){~x.whole + !(x.part | x.rest), ~x.part + !x.rest, 0 - x.rest};
+    return -as_double(x, for_narrower);
+}
+
+/* lower + (upper - lower) * weight, for lower <= upper. The usual cases are a sum of two doubles
+ * that are both exact. For pixels, the first has 17 + 36 bits and the second 16 + 35. */
+FORCE_INLINE double between_integers(uint64_t lower, uint64_t upper, bool is_signed, double weight,
+                                     bool for_narrower) {
+    const uint64_t size = (is_signed && lower >> 63 ? 0 - lower : lower) | (upper - lower);
+    const double low = (double)(int64_t)lower, distance = (double)(int64_t)(upper - lower);
+    if (!for_narrower && size >> 16 == 0 && (weight >= 0x1p-19 || weight == 0)) {
+        const double coarse = (double)(int64_t)(weight * 0x1p36) * 0x1p-36;
+        return (low + distance * coarse) + distance * (weight - coarse);
+    }
+    if (!for_narrower && size >> 53 == 0 && weight == 0.5) return low + distance * 0.5;
+    return between_wide(lower, upper, is_signed, weight, for_narrower);
+}
+
+/* The same in whole units. As in NumPy, the step is taken from the nearer end, or from the upper at
+ * halfway, and is rounded down. */
+static int64_t between_times(int64_t lower, int64_t upper, double weight) {
+    const uint64_t distance = (uint64_t)upper - (uint64_t)lower;
+    const bool goes_back = weight >= 0.5;
+    const double share = goes_back ? 1 - weight : weight;
+    int shift;
+    const fixed product = scaled_product(distance, share, &shift);
+    /* Where a double is finer than a unit, its rounding makes 0.3 of 10 units 3, and not 2. */
+    const int64_t step = distance >> 53 ? (int64_t)shifted_down(product, shift).whole
+                                        : (int64_t)((double)(int64_t)distance * share);
+    return goes_back ? upper - step : lower + step;
+}
+
+#endif
