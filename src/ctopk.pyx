@@ -73,6 +73,7 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
         any strides, or decimals, times of day, text or bytes: an array, a list, a CPU tensor, or
         a pandas, Polars or Arrow column or frame. Nulls and None rank last, ordered categories
         rank in their declared order, and the masked entries of a `numpy.ma` array do not compete.
+        In a pandas or xarray object, NaN and NaT are nulls. An astropy Quantity keeps its unit.
     k : int or one-element integer array
         How many to take from each lane, from 0 to the lane's length n.
     axis : int or None, default -1
@@ -88,7 +89,7 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
         The algorithm. It changes the speed only.
     where : array_like of bool, optional
         Only elements where this is True compete. It is broadcast to the shape of `a`, and a
-        null in it is False.
+        null in it is False. pandas and xarray objects pair by their labels.
     exclude : SciPy sparse matrix or array, optional
         Its stored entries do not compete. For 2-D `a` of the same shape, along the last axis,
         or one row for 1-D `a`.
@@ -318,7 +319,7 @@ def sample(logits, *, k=None, p=1.0, min_p=0.0, temperature=1.0, where=None, rng
     rng : optional
         A seed or a Generator. Without `uniform`, one number for each row is taken from
         ``np.random.default_rng(rng).random``. Or a sequence of Generators, one for each row. A
-        sequence of integers is one seed.
+        sequence of integers is one seed, and is refused if it has one for each row.
     uniform : float or array_like, optional
         At least 0 and below 1: a scalar, or one for each row.
 

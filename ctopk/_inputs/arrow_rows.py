@@ -264,7 +264,9 @@ def _of_views(type_: Any, chunks: list[Any], picks: _Picks) -> Any:
     if 2 * len(picks) >= sum(map(len, chunks)):  # Python's objects would take four times as long
         plain = arrow.large_string() if type_ == arrow.string_view() else arrow.large_binary()
         with suppress(NotImplementedError):  # before pyarrow 18
-            return _of_plain([chunk.cast(plain) for chunk in chunks], picks).cast(type_)
+            taken = _of_plain([chunk.cast(plain) for chunk in chunks], picks)
+            # If all texts fit their views, some versions leave a NULL buffer, and crash on that.
+            return arrow.concat_arrays([taken, arrow.array([" " * 13], plain)]).cast(type_)[:-1]
     return arrow.array(picks.read(chunks, read, object), type_, ~_validity(chunks, picks))
 
 

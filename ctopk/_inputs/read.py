@@ -38,10 +38,10 @@ def read(a: object, argument: Argument | None = None) -> Input:
 
 def read_plain(a: object, caller: str, nan_last: bool = False) -> NDArray[Any]:
     """The values as one array that ranks the same, for a caller that can hold no more."""
-    return as_plain(read(a), caller, nan_last)
+    return plain_values(read(a), caller, nan_last)
 
 
-def as_plain(source: Input, caller: str, nan_last: bool) -> NDArray[Any]:
+def plain_values(source: Input, caller: str, nan_last: bool) -> NDArray[Any]:
     source.refuse_masked(caller)
     units.refuse(source.unit, caller)
     source.check_rankable()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from ctopk._core import Stream, TopK, argsort, parse_axis, parse_dtype, topk
-from ctopk._inputs.read import as_plain, read
+from ctopk._inputs.read import plain_values, read
 from ctopk._optional import needs
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class Accumulator(Stream):
             if source.is_plain and 0 < _LONG_BLOCK * self._k <= n:
                 best = topk(data, self._k, self._axis)
                 source.nan_is_null = bool(np.count_nonzero(np.isnan(best.values)))
-        return as_plain(source, "Accumulator.push", nan_last), best
+        return plain_values(source, "Accumulator.push", nan_last), best
 
     def result(self) -> TopK:
         """Return the best so far. More blocks may follow.

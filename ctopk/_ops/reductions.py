@@ -142,7 +142,7 @@ def of_dask(frame: Any, query: Query) -> Any:
     query = query._replace(where=None)
     finish = partial(_of_answers, query, meta.columns)
     combine = partial(best, query=query)
-    return parts.reduction(_unchanged, finish, combine, meta, "ctopk", _FAN_IN)
+    return parts.reduction(_unchanged, finish, combine, meta=meta, split_every=_FAN_IN)
 
 
 def _partitioned_as(frame: Any, column: Any, argument: str) -> Any:

@@ -13,7 +13,7 @@ import ctopk
 
 ROOT = Path(__file__).resolve().parents[2]
 OPTIONAL = {"scipy": "scipy.sparse", "dask": "dask.array"} | {
-    package: package for package in ("pandas", "polars", "pyarrow", "torch", "xarray")
+    package: package for package in ("astropy", "pandas", "polars", "pyarrow", "torch", "xarray")
 }
 # These take seconds to load and compile, and JAX leaves threads that would upset a later fork.
 COMPILERS = re.compile(r"import (jax|numba)\b")
@@ -83,7 +83,7 @@ def anchors_of(page):
 def test_links_lead_somewhere():
     links = [
         (page, path, anchor)
-        for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
+        for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page))
     ]
     broken = []

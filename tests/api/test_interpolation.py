@@ -85,7 +85,7 @@ def test_a_narrower_result_is_rounded_once_too():
     for q in np.float32([0.1, 0.37, 0.999]):
         share = Fraction(float(str(q)))
         right = [nearest(low + (high - low) * share, "f4") for low, high in a.tolist()]
-        assert ctopk.quantile(a, q, 1).tolist() == right
+        assert ctopk.quantile(a, [q], 1).tolist() == [right]
     # As a double this is exactly halfway between two float32s, and would then go to the even one.
     barely = ctopk._core.interpolate_integers(2**24 + 1, 2**24 + 2, 2.0**-40, True)
     assert np.float32(barely) == 2**24 + 2

@@ -235,8 +235,8 @@ def test_another_thread_rewrites_the_input(dtype, isa):
             forced = [(n // 9, kind) for kind in KINDS]
             for k, kind in [(1, "auto"), (10, "auto"), (n // 2, "auto"), *forced]:
                 assert_in_range(ctopk.topk(view, k, axis, kind=kind, threads=2).indices, n)
-            for k in (n // 2, n):
-                assert_in_range(ctopk.kth(view, k, axis).indices, n)
-                assert_in_range(ctopk.kth(view, k, axis, where=True).indices, n)
+            for k in (3, n // 2, n):
+                for mask in (None, np.ones(view.shape, bool)):
+                    assert_in_range(ctopk.kth(view, k, axis, where=mask).indices, n)
             assert_in_range(ctopk.topk(view, 10, axis, where=where.reshape(shape)).indices, n + 1)
         assert_in_range(ctopk.segment_topk(a, range(0, size, 1000), 10)[1], size)

@@ -21,7 +21,16 @@ pytestmark = [
 PYTHON = "3.11"
 INTEGRATIONS = ["ml_dtypes", "nanoarrow", "pandas", "polars", "pyarrow", "scipy"]
 # The tests that need these are skipped.
-ABSENT = ["dask", "dask.array", "onnx", "torch", "xarray"]
+ABSENT = [
+    "astropy",
+    "astropy.units",
+    "dask",
+    "dask.array",
+    "dask.dataframe",
+    "onnx",
+    "torch",
+    "xarray",
+]
 # All the quick tests take Wine several minutes. Those left out sweep the kernels, as the C tests do
 # here too, or start many processes, at up to a second each.
 CHOSEN = [

@@ -15,6 +15,7 @@ from frames import right_rows
 from ctopk.frame import argtopk, topk
 
 pa = pytest.importorskip("pyarrow")
+pc = pytest.importorskip("pyarrow.compute")
 pd = pytest.importorskip("pandas")
 
 
@@ -153,7 +154,7 @@ def test_rows_that_fit_no_one_array_come_in_chunks():
             pa.array(range(100), pa.int8()), np.arange(100) + 100 * day
         )
 
-    runs = pa.RunEndEncodedArray.from_arrays(pa.array([30_000], pa.int16()), [7])
+    runs = pc.run_end_encode(pa.array([7] * 30_000), run_end_type=pa.int16())
     for column in (pa.chunked_array(map(categories, range(3))), pa.chunked_array([runs] * 2)):
         key = seeded().permutation(len(column))
         best, values = (

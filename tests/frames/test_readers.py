@@ -104,7 +104,7 @@ def test_the_rows_that_are_kept_hold_no_buffers_of_views():
 
     before, held = pa.total_allocated_bytes(), []
     best = ctopk.frame.topk(_watching(batch(0).schema, map(batch, range(50)), held), 40, "score")
-    assert best.num_rows == 40 and max(held) - before < 6 * batch(0).nbytes
+    assert best.num_rows == 40 and max(held) - before < 6 * batch(0).get_total_buffer_size()
 
 
 def test_an_ipc_file_gets_advice_that_works(tmp_path):

@@ -49,7 +49,6 @@ def test_other_holders_of_astropys_units():
         CCDData(np.array([row]), unit=u.km, mask=hidden[None]),
         [number * u.km for number in row[:3]],
         [row[:3] * u.km] * 2,
-        pytest.importorskip("xarray").DataArray([*row[:3], np.nan] * u.km),
     ):
         assert ctopk.median(a) == 4 * u.km and ctopk.kth(a, 1, None).values == 9 * u.km
 

@@ -69,8 +69,11 @@ FORCE_INLINE void replace_sentinels_as(size_t w, const struct order *o, const st
                                  : next_short_lane(given, lane);
         if (lane == tile.lanes) return;
         size_t place = count_better(w, o, &tile, lane, shows_worst);
-        for (size_t i = 0; shows_worst && place < tile.k && i < tile.n; i++)
-            if (*element_at(&tile.view[MASK], lane, i) && is_worst(w, o, x, lane, i))
+        /* More are shown than have a place only if another thread has changed the elements. Then
+         * any element will do, so that a lane with k competitors still gets no padding. */
+        for (size_t i = 0, shown = 0; shows_worst && place < tile.k && i < tile.n; i++)
+            if (*element_at(&tile.view[MASK], lane, i) &&
+                (++shown > place || is_worst(w, o, x, lane, i)))
                 put_result(w, &tile, lane, place++,
                            (struct result){load_int(w, element_at(x, lane, i)), (int64_t)i});
         for (; place < tile.k; place++) put_result(w, &tile, lane, place, padding_of(o, &tile));
