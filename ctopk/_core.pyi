@@ -228,7 +228,7 @@ class ArrowArray:
     length: int
     offset: int
     may_have_nulls: bool
-    identity: tuple[int, ...]
+    identity: tuple[object, ...]
     children: list[ArrowArray]
     dictionary: ArrowArray  # None unless the type has one
     def bits(self, i: int, start: int, stop: int) -> NDArray[np.bool_]: ...

@@ -14,7 +14,7 @@ import numpy as np
 from ctopk import _core
 from ctopk._inputs import dictionaries, intervals, wide_integers
 from ctopk._inputs.forms import BLOCK_ROWS, Blocks, Input, Table, Wide, rows_of, whole
-from ctopk._inputs.keys import look_up, rankable, rankable_lazily, without_rows
+from ctopk._inputs.keys import rankable, rankable_lazily, without_rows
 from ctopk._inputs.libraries import is_of
 from ctopk._inputs.meanings import Decimals, times_of_day
 from ctopk._inputs.objects import LISTS_AS_VALUES
@@ -265,9 +265,7 @@ def _expand_runs(type_: ArrowType, spans: list[_Span]) -> Input:
             )
         runs.append(_Span(values, values.offset + first, values.offset + last))
     counts = _join(lengths, np.intp)
-    return look_up(
-        _read_entries(values_type, runs), np.repeat(np.arange(len(counts)), counts), None
-    )
+    return _read_entries(values_type, runs).map(lambda part: part.repeat(counts))
 
 
 def _is_full(span: _Span) -> bool:
@@ -283,7 +281,7 @@ def _read_dictionary(type_: ArrowType, entry_type: ArrowType, spans: list[_Span]
     tables: list[_Span] = []
     parts, starts = [], [0]
     start_of: dict[object, int] = {}
-    for identity, neighbours in groupby(spans, lambda span: _identity(span.array.dictionary)):
+    for identity, neighbours in groupby(spans, lambda span: span.array.dictionary.identity):
         sharing = list(neighbours)
         table = sharing[0].array.dictionary
         if identity not in start_of:
@@ -301,11 +299,6 @@ def _read_dictionary(type_: ArrowType, entry_type: ArrowType, spans: list[_Span]
     if type_.ordered:
         entries = dictionaries.in_declared_order(entries, starts)
     return dictionaries.column(entries, codes)
-
-
-def _identity(dictionary: ArrowArray) -> object:
-    is_flat = not dictionary.children and dictionary.dictionary is None
-    return dictionary.identity if is_flat else dictionary
 
 
 def _check_codes(codes: NDArray[Any], length: int, spans: list[_Span]) -> None:

@@ -14,6 +14,7 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,6 +36,9 @@ _MANY = 8
 _SHORT_DICTIONARY = 4096
 # From this length on, a slice for each list costs less than an index for each item.
 _LONG_LIST = 64
+# Views may keep alive this many bytes for each that they show.
+_BYTES_FOR_EACH_VIEWED = 4
+_LONGEST_IN_A_VIEW = 12
 
 
 @dataclass
@@ -113,17 +117,19 @@ def of_columns(columns: Iterable[Any], rows: Numbers, detaches: bool = False) ->
             )
 
 
+def suits_arrow(column: Any) -> bool:
+    """Whether Arrow's own `take` serves for any rows."""
+    is_one_chunk = getattr(column, "num_chunks", 1) == 1
+    return is_plain(column.type) and (is_one_chunk or 0 < column.nbytes <= _FEW_BYTES)
+
+
 def _by_arrow(column: Any, indices: Any) -> Any | None:
     """The rows, if Arrow's own `take` copies little else."""
-    arrow = sys.modules["pyarrow"]
-    if not is_plain(column.type):
-        return None
-    if getattr(column, "num_chunks", 1) == 1:
+    if suits_arrow(column):
         return column.take(indices)
+    arrow = sys.modules["pyarrow"]
     share = _MANY if arrow.types.is_primitive(column.type) else 1
-    if len(column) and (
-        len(indices) * share >= len(column) or column.get_total_buffer_size() <= _FEW_BYTES
-    ):
+    if len(indices) * share >= len(column) > 0 and is_plain(column.type):
         with suppress(arrow.ArrowInvalid, arrow.ArrowCapacityError):
             return column.take(indices)
     return None
@@ -141,12 +147,16 @@ def _in_halves(chunks: list[Any], picks: _Picks) -> list[Any]:
 
 
 def is_plain(type_: Any) -> bool:
-    types, special = [type_], _takers()[0]
-    for one in types:
-        if one.id in special:
-            return False
-        types += [one.field(i).type for i in range(one.num_fields)]
-    return True
+    """Other types are taken apart by recursion, so their depth has a limit."""
+    level, special, depth, found = [type_], _takers()[0], 0, False
+    while level:
+        found = found or any(one.id in special for one in level)
+        _core.check_depth(depth * found)
+        level, depth = (
+            [one.field(i).type for one in level for i in range(one.num_fields)],
+            depth + 1,
+        )
+    return not found
 
 
 def _take(chunks: list[Any], picks: _Picks) -> Any:
@@ -227,13 +237,7 @@ def _assemble(type_: Any, valid: NDArray[np.bool_], buffers: list[Any], children
 
 def identity(array: Any) -> object:
     """Equal for arrays that show the same memory in the same way."""
-    if not _is_flat(array.type):
-        return object()
-    return array.offset, len(array), *(b.address if b else 0 for b in array.buffers())
-
-
-def _is_flat(type_: Any) -> bool:
-    return not type_.num_fields and _takers()[0].get(type_.id) in (None, _of_views)
+    return _core.import_arrow(array)[1][0].identity
 
 
 def _distinct(arrays: dict[int, Any], chunks: int) -> tuple[list[Any], Numbers]:
@@ -253,21 +257,49 @@ def _of_extension(type_: Any, chunks: list[Any], picks: _Picks) -> Any:
 
 
 def _of_views(type_: Any, chunks: list[Any], picks: _Picks) -> Any:
-    """The texts are copied. Views of the same bytes would list every buffer of their chunks."""
+    """A view is four integers: a length, and then the text, or else a prefix, a buffer and a place.
 
-    def read(chunk: Any, rows: Numbers) -> NDArray[Any]:
+    The result lists only the buffers that it points into, or copies texts that fill few of them.
+    """
+
+    def read_views(chunk: Any, rows: Numbers) -> Any:
+        count = chunk.offset + len(chunk)
+        return np.frombuffer(chunk.buffers()[1], "V16", count)[rows + chunk.offset]
+
+    def read_texts(chunk: Any, rows: Numbers) -> NDArray[Any]:
         exported, (array,) = _core.import_arrow(chunk)
         span = (array, array.offset, array.offset + array.length)
         return _core.texts_of_arrow(exported.format, [span]).take(rows).objects(False)
 
-    arrow = sys.modules["pyarrow"]
-    if 2 * len(picks) >= sum(map(len, chunks)):  # Python's objects would take four times as long
-        plain = arrow.large_string() if type_ == arrow.string_view() else arrow.large_binary()
-        with suppress(NotImplementedError):  # before pyarrow 18
-            taken = _of_plain([chunk.cast(plain) for chunk in chunks], picks)
-            # If all texts fit their views, some versions leave a NULL buffer, and crash on that.
-            return arrow.concat_arrays([taken, arrow.array([" " * 13], plain)]).cast(type_)[:-1]
-    return arrow.array(picks.read(chunks, read, object), type_, ~_validity(chunks, picks))
+    arrow, valid = sys.modules["pyarrow"], _validity(chunks, picks)
+    views = picks.read(chunks, read_views, "V16").view(np.int32).reshape(-1, 4)
+    views[~valid] = 0
+    long = np.flatnonzero(views[:, 0] > _LONGEST_IN_A_VIEW)
+    buffers, numbers = _buffers_of_views(chunks, picks.chunks[long], views[long, 2])
+    views[long, 2] = numbers
+    if sum(map(len, buffers)) <= _BYTES_FOR_EACH_VIEWED * views[:, 0].sum(dtype=np.int64):
+        with suppress(ValueError):  # early versions take no list of buffers
+            return _assemble(type_, valid, [arrow.py_buffer(views.reshape(-1)), *buffers], [])
+    return arrow.array(picks.read(chunks, read_texts, object), type_, ~valid)
+
+
+def _buffers_of_views(
+    chunks: list[Any], owners: Numbers, own: NDArray[Any]
+) -> tuple[list[Any], Any]:
+    """List the buffers that some views point into once each, and give each view's new number."""
+    named = owners << 32 | own
+    codes, count = _core.number_labels(named)
+    distinct = named[_core.first_rows(codes, count)]
+    numbers = np.zeros(count, np.int32)
+    found: dict[object, tuple[int, Any]] = {}
+    for owner, places in groupby(distinct.argsort().tolist(), lambda place: distinct[place] >> 32):
+        buffers = chunks[owner].buffers()[2:]
+        for place in places:
+            buffer = buffers[distinct[place] & 0xFFFFFFFF]
+            numbers[place] = found.setdefault((buffer.address, buffer.size), (len(found), buffer))[
+                0
+            ]
+    return [buffer for _, buffer in found.values()], numbers[codes]
 
 
 def _of_runs(type_: Any, chunks: list[Any], picks: _Picks) -> Any:
@@ -381,7 +413,7 @@ def _of_dictionary(type_: Any, chunks: list[Any], picks: _Picks) -> Any:
 
 def _without_repeats(entries: Any) -> tuple[Any, NDArray[Any]]:
     """The first of each set of equal entries, and the place of each entry among those."""
-    if _is_flat(entries.type):
+    if not entries.type.num_fields and _takers()[0].get(entries.type.id) in (None, _of_views):
         with suppress(NotImplementedError):  # a repeat only takes room
             encoded = entries.dictionary_encode("encode")
             codes = encoded.indices.to_numpy()

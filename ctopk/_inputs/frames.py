@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ctopk._inputs import arrow_rows, gather, pairing
+from ctopk._inputs import arrow_rows, gather, pairing, pandas_rows
 from ctopk._inputs.libraries import is_of
 from ctopk._inputs.read import is_lazy
 
@@ -132,12 +132,12 @@ def open_frame(frame: Any) -> Frame:
 
 
 def _open_pandas(frame: Any, argument: Argument) -> Frame:
-    names, take = frame.columns.tolist(), partial(gather.of_pandas_frame, frame)
+    names, take = frame.columns.tolist(), partial(pandas_rows.take, frame)
     opened = Frame(
         frame,
         names,
         len(frame),
-        partial(gather.pandas_column, frame),
+        partial(pandas_rows.column_at, frame),
         take,
         argument,
         frame.index.names,

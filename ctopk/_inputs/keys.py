@@ -46,8 +46,10 @@ def _as_matrix(table: Table) -> Input | Wide:
     try:
         matrix = _by_kind(_side_by_side(table))
     except TypeError as error:
-        raise TypeError(f"{error}{FRAME_ADVICE}") from None
-    return replace(matrix, refusal=matrix.refusal and matrix.refusal + FRAME_ADVICE)
+        raise TypeError(str(error).removesuffix(FRAME_ADVICE) + FRAME_ADVICE) from None
+    return replace(
+        matrix, refusal=matrix.refusal and matrix.refusal.removesuffix(FRAME_ADVICE) + FRAME_ADVICE
+    )
 
 
 def _by_kind(array: Input) -> Input | Wide:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ctopk._inputs import pandas_rows
 from ctopk._inputs.libraries import is_of, is_xarray
 
 if TYPE_CHECKING:
@@ -59,7 +60,8 @@ class Argument:
         own = given.axes[:1] if self.only_rows else given.axes
         for axis, labels in enumerate(own):
             order = self._join(self.last + 1 - len(own) + axis, None, labels)
-            given = given if order is None else given.take(order, axis=axis)
+            if order is not None:
+                given = given.take(order, axis=1) if axis else pandas_rows.take(given, order)
         return given
 
     def _is_for_rows(self, labels: Any) -> bool:

@@ -206,9 +206,9 @@ def _read_sequence(sequence: Any, argument: Argument | None) -> Input:
     if any(map(_may_hold_elements, types)):
         if types == {np.ndarray} and len({(leaf.dtype, leaf.shape) for leaf in leaves}) == 1:
             return Input(np.array(sequence))
-        items = argument or pairing.first("a sequence")
-        items = replace(items, name=f"an item of {items.name}")
-        return stack([read(item, items) for item in sequence])
+        whole = argument or pairing.first("a sequence")
+        items = (replace(whole, name=f"item {i} of {whole.name}") for i in range(len(sequence)))
+        return stack(list(map(read, sequence, items)))
     numbers = {cls for cls in types if issubclass(cls, _NUMBERS)} - {np.str_, np.bytes_}
     if types == numbers - _TIMES:
         flat = read_numbers(leaves, types)

@@ -22,6 +22,8 @@ def find(a: Any) -> Any:
     """The unit of any library, or None. A unit can be raised to a power, unlike a mere note."""
     if isinstance(a, np.ndarray) and a.dtype.kind not in "iufc":  # a record's field may be so named
         return None
+    if is_of(a, "astropy.time", "TimeBase"):
+        return f"of its format, {a.format}"
     for holder in (a, a.data) if isinstance(a, np.ma.MaskedArray) else (a,):
         for name in ("unit", "units"):
             unit = getattr(holder, name, None)

@@ -28,7 +28,8 @@ def between(lower: Array, upper: Array, weight: Array, dtype: np.dtype[Any]) -> 
         found: Array = _core.interpolate_times(lower.view(np.int64), upper.view(np.int64), weight)
         return found.view(dtype)
     halfway = weight == 0.5
-    is_mean = bool(halfway.all())
+    halves = np.count_nonzero(halfway)
+    is_mean = halves == weight.size
     with np.errstate(all="ignore"):
         # The mean of narrow integers is exact in floats, and takes less time there.
         if kind in "biu" and not (is_mean and lower.itemsize < 8):
@@ -37,7 +38,7 @@ def between(lower: Array, upper: Array, weight: Array, dtype: np.dtype[Any]) -> 
         work = np.promote_types(dtype if dtype.kind == "f" else np.float32, np.float32)
         lower, upper = lower.astype(work, copy=False), upper.astype(work, copy=False)
         found = _mean(lower, upper) if is_mean else _floats(lower, upper, weight)
-        if not is_mean and halfway.any():
+        if halves and not is_mean:
             np.copyto(found, _mean(lower, upper), where=halfway)
         return found.astype(dtype, copy=False)
 

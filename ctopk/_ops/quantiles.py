@@ -105,7 +105,7 @@ def quantile(
     # As in NumPy, a Python number has no say in the result's dtype.
     least = None if type(q) in (int, float) else np.result_type(fractions, 0.5)
     if fractions.dtype.kind == "f" and fractions.itemsize < 8:
-        fractions = fractions.astype(str)  # float32's 0.1 means a tenth
+        fractions = np.reshape([_meant_by(one) for one in fractions.flat], fractions.shape)
     flat = fractions.astype(np.float64).reshape(-1)
     order = flat.argsort()
     lanes = _read_lanes(a, axis, method, nan, where, keepdims, threads)
@@ -187,6 +187,16 @@ def _read_fractions(q: Any) -> NDArray[Any]:
             advice = "; divide a percentile by 100" if 1 < fraction <= 100 else ""
             raise ValueError(f"q must be between 0 and 1, not {fraction}{advice}")
     return fractions
+
+
+def _meant_by(narrow: Any) -> float:
+    """A float32 or float16 is the decimal that it prints as, or a ratio with fewer digits."""
+    from fractions import Fraction  # which takes a millisecond to load
+
+    decimal = Fraction(str(narrow))
+    places = len(np.format_float_positional(narrow).partition(".")[2])
+    ratio = float(Fraction(float(narrow)).limit_denominator(math.isqrt(10**places)))
+    return ratio if type(narrow)(ratio) == narrow else float(decimal)
 
 
 def _read_lanes(

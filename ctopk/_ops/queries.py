@@ -14,6 +14,7 @@ from ctopk._inputs.forms import Blocks, Input, Wide, both, find_nans, rows_of
 from ctopk._inputs.frames import Key
 from ctopk._inputs.labels import read_label_columns
 from ctopk._inputs.libraries import is_of
+from ctopk._inputs.pandas_rows import arrow_behind
 from ctopk._inputs.read import read_where, recognize
 from ctopk._ops.ranking import Ranking
 
@@ -162,7 +163,7 @@ def _is_cheaper_whole(column: Any, rows: NDArray[np.int64]) -> bool:
     """Arrow's texts can be pointed to where they lie, whereas taking rows copies them."""
     if len(rows) * _ROWS_FOR_EACH_COPIED_TEXT < len(column):
         return False
-    held = gather.arrow_behind(column)
+    held = column if is_of(column, "pyarrow", "Array", "ChunkedArray") else arrow_behind(column)
     return held is not None and str(held.type).removeprefix("large_").startswith(
         ("string", "binary")
     )

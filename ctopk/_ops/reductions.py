@@ -138,7 +138,11 @@ def of_dask(frame: Any, query: Query) -> Any:
     of_partition = partial(_of_partition, query, {name: its[0] for name, its in lazy.items()})
     columns = [column for _, column in lazy.values()]
     widened = of_partition(meta, *map(make_meta, columns))  # a bad query fails now
-    parts = frame.map_partitions(of_partition, *columns, meta=widened)
+    parts = frame.map_partitions(of_partition, *columns, meta=widened, align_dataframes=False)
+    if lazy and hasattr(parts, "optimize"):  # it joins files by the columns that are read of them
+        inputs = parts.optimize(fuse=False).expr.dependencies()
+        if len({one.npartitions for one in inputs}) > 1:
+            raise _other_partitions(" or ".join(sorted({its[0] for its in lazy.values()})))
     query = query._replace(where=None)
     finish = partial(_of_answers, query, meta.columns)
     combine = partial(best, query=query)
@@ -148,14 +152,19 @@ def of_dask(frame: Any, query: Query) -> Any:
 def _partitioned_as(frame: Any, column: Any, argument: str) -> Any:
     """Each pair of partitions is then paired by its index, as any two pandas objects are."""
     own, wanted = column.divisions, frame.divisions
-    if column.known_divisions and frame.known_divisions:
+    is_indexed = column.known_divisions and not is_of(column, "dask.dataframe", "Index")
+    if is_indexed and frame.known_divisions:
         if (own[0], own[-1]) == (wanted[0], wanted[-1]):
             return column if own == wanted else column.repartition(divisions=list(wanted))
     elif column.npartitions == frame.npartitions:
         return column
-    raise ValueError(
+    raise _other_partitions(argument)
+
+
+def _other_partitions(argument: str) -> ValueError:
+    return ValueError(
         f"{argument} has other partitions than the frame, and their divisions do not show how the "
-        "rows pair up; compute it from the frame, or assign it to the frame and pass its name"
+        "rows pair up; compute it from the frame, or merge it into the frame and pass its name"
     )
 
 

@@ -100,6 +100,7 @@ cdef class ArrowArray:
     """One node of an exported array. It and its buffers keep the whole array alive."""
     cdef object owner
     cdef const ArrowArrayStruct *array
+    cdef int64_t lasting_buffers  # the sizes of a view's are listed anew by each export
     cdef readonly int64_t length, offset
     cdef readonly bint may_have_nulls
     cdef readonly list children
@@ -107,9 +108,10 @@ cdef class ArrowArray:
 
     @property
     def identity(self):
-        """Equal for nodes without children that show the same memory in the same way."""
-        return (self.length, self.offset, self.may_have_nulls,
-                *[<uintptr_t>self.array.buffers[i] for i in range(self.array.n_buffers)])
+        """Equal for nodes that show the same memory in the same way."""
+        below = self.children if self.dictionary is None else [self.dictionary]
+        return (self.length, self.offset, self.may_have_nulls, *[node.identity for node in below],
+                *[<uintptr_t>self.array.buffers[i] for i in range(self.lasting_buffers)])
 
     def buffer(self, int64_t i, cnp.npy_intp start, cnp.npy_intp stop):
         """Bytes `start` to `stop` of buffer i. Only the array's type says how many there are."""
@@ -146,6 +148,7 @@ cdef ArrowArray wrap_arrow_array(object owner, const ArrowArrayStruct *array, ob
         raise contradiction("its children or its dictionary are not those of its type")
     cdef ArrowArray node = ArrowArray(), child
     node.owner, node.array, node.length, node.offset = owner, array, array.length, array.offset
+    node.lasting_buffers = array.n_buffers - format.startswith("v")
     node.may_have_nulls = array.null_count != 0 and array.n_buffers > 0 and array.buffers[0] != NULL
     if array.null_count > 0 and not node.may_have_nulls and format != "n":
         raise contradiction(f"it has {array.null_count} nulls, and no validity to mark them")

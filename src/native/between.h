@@ -84,9 +84,11 @@ static int64_t between_times(int64_t lower, int64_t upper, double weight) {
     const double share = goes_back ? 1 - weight : weight;
     int shift;
     const fixed product = scaled_product(distance, share, &shift);
-    /* Where a double is finer than a unit, its rounding makes 0.3 of 10 units 3, and not 2. */
-    const int64_t step = distance >> 53 ? (int64_t)shifted_down(product, shift).whole
-                                        : (int64_t)((double)(int64_t)distance * share);
+    /* A step within rounding of a whole one is that: 1 - 0.8 of 10 days is 2. Going through memory
+     * keeps the compiler from fusing the two operations on some CPUs. */
+    const volatile double rounded = (double)(int64_t)distance * share;
+    const int64_t step =
+        distance >> 53 ? (int64_t)shifted_down(product, shift).whole : (int64_t)(rounded + 0x1p-20);
     return goes_back ? upper - step : lower + step;
 }
 

@@ -320,7 +320,7 @@ CTOPK_API ctopk_status ctopk_kth(const ctopk_array *x, const int *axes, size_t a
 /* Finds the two neighbours of `count` fractions, one or more, that lie in [0, 1] and
  * do not fall. If a lane has c competitors, fraction f stands at the position
  * f * (c - 1) among them in ascending order, counted from 0 and rounded to a double.
- * A position within about 2^-50 of itself from a whole number is that number, so
+ * If moving f by 2^-51 or less makes that a whole number above 0, it is that number:
  * 0.29 of 101 competitors stands at 29, though the product is 28.999999999999996.
  * The elements at that position, rounded down and up, go to lower[i * lanes + lane]
  * and upper[i * lanes + lane] for the i-th fraction. -0.0 ranks below +0.0 here.

@@ -37,9 +37,26 @@ def test_a_position_within_rounding_of_a_whole_number_is_that_number(lanes, n, m
     a = np.tile(arrays.seeded(n).permutation(n), (lanes, 1))
     padded = np.pad(a.astype("f8"), ((0, 0), (0, 7)), constant_values=np.nan)
     right = np.tile(np.arange(101)[:, None] * (n // 100), lanes)
-    for q in (np.arange(101) / 100, np.linspace(0, 1, 101), np.arange(101) * 0.01):
+    for q in (
+        np.arange(101) / 100,
+        np.linspace(0, 1, 101),
+        np.arange(101) * 0.01,
+        1 - np.arange(101)[::-1] / 100,
+    ):
         assert np.array_equal(ctopk.quantile(a, q, 1, method=method), right)
         assert np.array_equal(ctopk.quantile(padded, q, 1, method=method, nan="omit"), right)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_so_is_that_of_a_narrower_q(method):
+    for dtype, span in ("f4", 1024), ("f4", 3), ("f4", 1000), ("f2", 32), ("f2", 100):
+        a = np.arange(span + 1)
+        assert np.array_equal(ctopk.quantile(a, (a / span).astype(dtype), method=method), a)
+
+
+def test_and_a_step_between_times():
+    days = ctopk.quantile(np.array([0, 100], "m8[D]"), np.arange(101) / 100)
+    assert days.view("i8").tolist() == list(range(101))
 
 
 def test_a_position_that_is_only_near_a_whole_number_is_not():

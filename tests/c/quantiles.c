@@ -98,7 +98,7 @@ static void expect_neighbours(trial *t, size_t number, entry *entries, size_t co
         const volatile double position = t->fractions[i] * (double)(count ? count - 1 : 0);
         const size_t lower = (size_t)position, nearest = (size_t)(position + 0.5);
         const double off = position - (double)nearest;
-        const bool is_whole = (off < 0 ? -off : off) * 0x1p50 <= position;
+        const bool is_whole = nearest ? (off < 0 ? -off : off) * 0x1p51 <= (double)count : off == 0;
         const size_t ranks[] = {is_whole ? nearest : lower, is_whole ? nearest : lower + 1};
         for (size_t side = LOWER; side <= UPPER; side++) {
             const uint64_t found = count ? entries[ranks[side]].bits : nothing;

@@ -110,20 +110,24 @@ def long_columns(n):
     chunked = {
         name: pa.chunked_array([a.slice(i, n // 100) for i in cuts]) for name, a in whole.items()
     }
-    return chunked | {"texts": pa.chunked_array([long_text] * 10)}
+    repeated = pa.chunked_array([long_text[: n // 1000].take(np.arange(n // 1000))] * 1000)
+    return chunked | {"texts": pa.chunked_array([long_text] * 10), "repeated": repeated}
 
 
 def check_long_columns():
     n = 200_000
     key = seeded().permutation(n)
     table, first = pa.table({"key": key, **long_columns(n)}), int(key.argmax())
-    held = [hold(table) for hold in HOLDERS.values()]
+    # The windows of different batches share nothing once those are freed.
+    tables = [table.drop(["windows"] * (name == "reader")) for name in HOLDERS]
+    held = [hold(its) for hold, its in zip(HOLDERS.values(), tables, strict=True)]
     cap_memory(100)
-    for frame in held:
-        best = topk(frame, 1000, "key")
-        for name in table.column_names:
+    for frame, its in zip(held, tables, strict=True):
+        k = 100 if isinstance(frame, pa.RecordBatchReader) else 1000  # it holds several times k
+        best = topk(frame, k, "key")
+        for name in its.column_names:
             column = column_in(best, name)
-            assert len(column) == 1000 and column[0].as_py() == table[name][first].as_py()
+            assert len(column) == k and column[0].as_py() == table[name][first].as_py()
 
 
 @pytest.mark.slow
@@ -182,3 +186,32 @@ def test_an_index_in_arrow_comes_along():
     for best in (topk(frame, 2, "x"), topk({"x": frame["x"]}, 2, "x")["x"]):
         assert best.index.array.__arrow_array__().to_pylist() == ["b", "c"]
         assert best.index.name == "id" and best.index.dtype == frame.index.dtype
+
+
+def test_aligning_takes_rows_in_the_same_way():
+    views = pd.Series(pd.arrays.ArrowExtensionArray(pa.array(list("abc"), pa.string_view())))
+    best = topk({"x": pd.Series([1, 2, 3], [2, 1, 0]), "v": views}, 2, "x")
+    assert column_in(best, "v").to_pylist() == ["a", "b"]
+
+
+def test_views_of_the_same_bytes_still_share_them():
+    if not IS_RECENT:
+        pytest.skip("not applicable: this pyarrow may not make views from buffers")
+    _, view, text = pa.array(["x" * 20_000], pa.string_view()).buffers()
+    buffers = [None, pa.py_buffer(view.to_pybytes()[:16] * 5000), text]
+    table = pa.table(
+        {"x": range(5000), "v": pa.Array.from_buffers(pa.string_view(), 5000, buffers)}
+    )
+    for held in (table, table.to_reader(100)):
+        best = topk(held, 2000, "x")["v"]
+        assert best[1999].as_py() == "x" * 20_000 and best.get_total_buffer_size() < 100_000
+
+
+def test_a_carried_column_that_is_taken_apart_has_the_limit_of_depth():
+    column = pa.array(["a", "b"], pa.string_view())
+    for depth in range(1, 66):
+        column = pa.StructArray.from_arrays([column], ["a"])
+        if depth == 64:
+            assert topk(pa.table({"x": [0, 1], "s": column}), 1, "x")["s"][0] == column[1]
+    with pytest.raises(ValueError, match="nested at most 64 deep"):
+        topk(pa.table({"x": [0, 1], "s": column}), 1, "x")

@@ -107,6 +107,13 @@ def test_files_that_the_optimizer_joins_by_the_columns_that_are_read(tmp_path):
         best = ctopk.frame.topk(lazy[some], 3, "a", where=lazy["l"] > 0.5)
         right = ctopk.frame.topk(frame[some], 3, "a", where=frame["l"] > 0.5)
         assert best.compute(scheduler="sync").equals(right)
+    apart = dd.read_parquet(tmp_path, columns=["l"])["l"] > 0.5
+    try:
+        best = ctopk.frame.topk(lazy, 3, "a", where=apart)
+    except ValueError as error:
+        assert "where has other partitions" in str(error)
+    else:
+        assert best.compute(scheduler="sync").equals(right)
 
 
 def test_series_functions_and_levels_of_the_index():
@@ -119,6 +126,9 @@ def test_series_functions_and_levels_of_the_index():
         return ctopk.frame.topk(rows, 2, [rows[0] - rows[1], "week"], per=rows[0] % 2, where=where)
 
     pd.testing.assert_frame_equal(query(lazy).compute(scheduler="sync"), query(frame))
+    best = ctopk.frame.topk(lazy.clear_divisions(), 1, 0, per=lazy.index % 2, where=lazy[1] > 3)
+    right = ctopk.frame.topk(frame, 1, 0, per=frame.index % 2, where=frame[1] > 3)
+    pd.testing.assert_frame_equal(best.compute(scheduler="sync"), right)
 
 
 def test_a_series_with_other_partitions_is_aligned_or_refused_at_once():

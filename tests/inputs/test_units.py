@@ -90,6 +90,15 @@ def test_what_can_hold_no_unit_refuses_it():
             call()
 
 
+def test_what_is_refused_as_a_key_may_still_come_along():
+    from astropy.time import TimeDelta
+
+    for column in (pint.Quantity(NUMBERS[0], "km"), TimeDelta(NUMBERS[0] * u.s)):
+        assert ctopk.frame.topk({"x": [1, 3, 2], "c": column}, 1, "x")["c"] == column[1]
+        with pytest.raises(TypeError, match="unit"):
+            ctopk.median(column)
+
+
 def test_a_name_is_no_unit():
     records = np.rec.fromarrays([[1, 2], [5, 3]], names="unit,units")
     assert ctopk.frame.topk(records, 1, "units").tolist() == [(1, 5)]

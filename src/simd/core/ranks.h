@@ -42,11 +42,12 @@ struct neighbours {
 };
 
 /* The ranks on either side of fraction * (competitors - 1), for one competitor or more. They are
- * the same if that is a whole number, give or take a few roundings of the fraction and the product.
- */
+ * the same if that is a whole number, give or take what rounding does to a fraction such as 0.29 or
+ * 1 - 0.95. Only a fraction of zero stands at zero. */
 FORCE_INLINE struct neighbours neighbours_of(double fraction, size_t competitors) {
-    /* Going through memory rounds each product to a double, even on a CPU with wider registers. */
-    const volatile double more = fraction * (1 + 0x1p-50), less = fraction * (1 - 0x1p-50);
+    const double slack = fraction > 0x1p-50 ? 0x1p-51 : 0;
+    /* Going through memory rounds each step to a double, even on a CPU with wider registers. */
+    const volatile double more = fraction + slack, less = fraction - slack;
     const double span = (double)(ptrdiff_t)(competitors - 1);
     const volatile double high = more * span, low = less * span;
     const size_t upper = (size_t)(ptrdiff_t)low + (low > 0);
