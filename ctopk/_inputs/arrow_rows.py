@@ -97,7 +97,7 @@ def of_columns(columns: Iterable[Any], rows: Numbers, detaches: bool = False) ->
     arrow = sys.modules["pyarrow"]
     indices, lengths, picks = arrow.array(rows), None, None
     for column in columns:
-        if (taken := _by_arrow(column, indices)) is not None:
+        if (taken := _by_arrow(column, indices, detaches)) is not None:
             yield taken
             continue
         chunks = [column] if isinstance(column, arrow.Array) else column.chunks
@@ -117,15 +117,17 @@ def of_columns(columns: Iterable[Any], rows: Numbers, detaches: bool = False) ->
             )
 
 
-def suits_arrow(column: Any) -> bool:
-    """Whether Arrow's own `take` serves for any rows."""
-    is_one_chunk = getattr(column, "num_chunks", 1) == 1
-    return is_plain(column.type) and (is_one_chunk or 0 < column.nbytes <= _FEW_BYTES)
+def suits_arrow(column: Any, detaches: bool = False) -> bool:
+    """Whether Arrow's own `take` serves for any rows. It shares a dictionary."""
+    if getattr(column, "num_chunks", 1) != 1:
+        return is_plain(column.type) and 0 < column.nbytes <= _FEW_BYTES
+    is_dictionary = sys.modules["pyarrow"].types.is_dictionary(column.type)
+    return not detaches if is_dictionary else is_plain(column.type)
 
 
-def _by_arrow(column: Any, indices: Any) -> Any | None:
+def _by_arrow(column: Any, indices: Any, detaches: bool) -> Any | None:
     """The rows, if Arrow's own `take` copies little else."""
-    if suits_arrow(column):
+    if suits_arrow(column, detaches):
         return column.take(indices)
     arrow = sys.modules["pyarrow"]
     share = _MANY if arrow.types.is_primitive(column.type) else 1
@@ -152,10 +154,8 @@ def is_plain(type_: Any) -> bool:
     while level:
         found = found or any(one.id in special for one in level)
         _core.check_depth(depth * found)
-        level, depth = (
-            [one.field(i).type for one in level for i in range(one.num_fields)],
-            depth + 1,
-        )
+        level = [one.field(i).type for one in level for i in range(one.num_fields)]
+        depth += 1
     return not found
 
 
@@ -296,9 +296,8 @@ def _buffers_of_views(
         buffers = chunks[owner].buffers()[2:]
         for place in places:
             buffer = buffers[distinct[place] & 0xFFFFFFFF]
-            numbers[place] = found.setdefault((buffer.address, buffer.size), (len(found), buffer))[
-                0
-            ]
+            memory = buffer.address, buffer.size
+            numbers[place] = found.setdefault(memory, (len(found), buffer))[0]
     return [buffer for _, buffer in found.values()], numbers[codes]
 
 

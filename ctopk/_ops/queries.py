@@ -164,9 +164,8 @@ def _is_cheaper_whole(column: Any, rows: NDArray[np.int64]) -> bool:
     if len(rows) * _ROWS_FOR_EACH_COPIED_TEXT < len(column):
         return False
     held = column if is_of(column, "pyarrow", "Array", "ChunkedArray") else arrow_behind(column)
-    return held is not None and str(held.type).removeprefix("large_").startswith(
-        ("string", "binary")
-    )
+    kind = "" if held is None else str(held.type).removeprefix("large_")
+    return kind.startswith(("string", "binary"))
 
 
 def _read_key(

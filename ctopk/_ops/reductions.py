@@ -64,10 +64,6 @@ def _best_of_parts(parts: list[_Part], query: Query) -> _Part:
 def of_reader(reader: Any, query: Query) -> Any:
     table_of = partial(sys.modules["pyarrow"].Table.from_batches, schema=reader.schema)
     empty = open_frame(table_of([]))
-    query = query.listed(empty)
-    if entries.is_function(query.where):  # it may compare a row with all others, as by their mean
-        best(empty.held, query._replace(where=None))
-        return best(table_of(batch for batch in reader), query)
     lengths: list[tuple[int, str]] = []
 
     def note(entry: Any, argument: str) -> Any:
@@ -77,9 +73,13 @@ def of_reader(reader: Any, query: Query) -> Any:
         lengths.append((length_of(column, argument), argument))
         return column
 
-    query = query.map(note)
+    query = query.listed(empty).map(note)
+    needs_all = entries.is_function(query.where)  # it may compare a row with the mean, say
+    nothing = _Part(empty.held, np.empty(0, np.int64) if lengths else None)
     # A bad query fails here, before a batch is consumed.
-    kept = [_best_of_parts([_Part(empty.held, np.empty(0, np.int64) if lengths else None)], query)]
+    kept = [_best_of_parts([nothing], query._replace(where=None) if needs_all else query)]
+    if needs_all:
+        return best(table_of(batch for batch in reader), query)
     seen = waiting = 0
     orders: dict[object, int] = {}
     for batch in reader:

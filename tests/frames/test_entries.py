@@ -46,6 +46,7 @@ def test_a_function_sees_the_whole_frame(make):
         return cost < cost.mean()
 
     assert units(topk(make(SHOPS), 9, "units", where=is_cheap)) == [7, 4, 3]
+    assert units(topk(make(SHOPS), 9, -MARGINS, where=is_cheap)) == [3, 4, 7]
 
 
 def test_polars_expressions():
