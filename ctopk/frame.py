@@ -8,15 +8,12 @@ from ctopk._inputs.frames import is_dask_frame, is_reader, open_frame
 from ctopk._ops import queries, reductions
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Hashable, Sequence, Sized
+    from collections.abc import Sequence
 
     import numpy as np
     from numpy.typing import NDArray
 
     from ctopk._core import _Count, _Flag, _NanOrOmit
-
-    _Entry = Hashable | Sized | Any  # a name, a column or an expression
-    _Entries = _Entry | Sequence[_Entry]
 
 __all__ = ["argtopk", "topk"]
 
@@ -24,12 +21,12 @@ __all__ = ["argtopk", "topk"]
 def topk(
     frame: Any,
     k: _Count | None,
-    by: _Entries,
+    by: Any,
     largest: _Flag | Sequence[_Flag] = True,
     *,
-    per: _Entries | None = None,
+    per: Any = None,
     nan: _NanOrOmit = "last",
-    where: _Entry | Callable[[Any], Any] | None = None,
+    where: Any = None,
     keep_ties: _Flag = False,
     threads: SupportsIndex | None = None,
 ) -> Any:
@@ -59,8 +56,8 @@ def topk(
         order of ordered categories. A missing label is one more label, and comes last.
     nan : {"last", "greatest", "omit"}, default "last"
         With "last", nulls, NaN and NaT tie, and come last in both directions. With "greatest", NaN
-        and NaT rank above infinity, and nulls last, which in pandas they are. With "omit", a row
-        that lacks any of its keys does not compete.
+        and NaT rank above infinity, and nulls last; in pandas and xarray, NaN and NaT are nulls.
+        With "omit", a row that lacks any of its keys does not compete.
     where : name, column, expression or function of the frame, optional
         Only rows where this is True compete. A null is False. For a function, a reader is read
         into memory first.
@@ -107,12 +104,12 @@ def topk(
 def argtopk(
     frame: Any,
     k: _Count | None,
-    by: _Entries,
+    by: Any,
     largest: _Flag | Sequence[_Flag] = True,
     *,
-    per: _Entries | None = None,
+    per: Any = None,
     nan: _NanOrOmit = "last",
-    where: _Entry | Callable[[Any], Any] | None = None,
+    where: Any = None,
     keep_ties: _Flag = False,
     threads: SupportsIndex | None = None,
 ) -> NDArray[np.int64]:

@@ -82,6 +82,16 @@ class _Picks:
         return found
 
 
+def _starts_of(arrays: list[Any]) -> Numbers:
+    """Where each array starts if they lie end to end, and where the last one stops."""
+    return _core.offsets_of(np.array(list(map(len, arrays)), np.int64))
+
+
+def _locate(rows: Numbers, starts: Numbers, detaches: bool) -> _Picks:
+    chunks = starts.searchsorted(rows, "right") - 1
+    return _Picks(chunks, rows - starts[chunks], detaches)
+
+
 def of_table(table: Any, rows: Numbers, detaches: bool = False) -> Any:
     """Rows of a Table or a RecordBatch."""
     columns = list(of_columns(table.columns, rows, detaches))
@@ -95,17 +105,15 @@ def of_column(column: Any, rows: Numbers) -> Any:
 
 def of_columns(columns: Iterable[Any], rows: Numbers, detaches: bool = False) -> Iterator[Any]:
     arrow = sys.modules["pyarrow"]
-    indices, lengths, picks = arrow.array(rows), None, None
+    indices, starts, picks = arrow.array(rows), np.empty(0, np.int64), None
     for column in columns:
         if (taken := _by_arrow(column, indices, detaches)) is not None:
             yield taken
             continue
         chunks = [column] if isinstance(column, arrow.Array) else column.chunks
-        own_lengths = list(map(len, chunks))
-        if picks is None or own_lengths != lengths:  # most columns are cut as the one before is
-            lengths, starts = own_lengths, np.cumsum([0, *own_lengths])
-            numbers = starts.searchsorted(rows, "right") - 1
-            picks = _Picks(numbers, rows - starts[numbers], detaches)
+        earlier, starts = starts, _starts_of(chunks)
+        if picks is None or not np.array_equal(starts, earlier):  # most columns are cut alike
+            picks = _locate(rows, starts, detaches)
         arrays = _in_halves(chunks, picks) if chunks else []
         if not isinstance(column, arrow.Array):
             yield arrow.chunked_array(arrays, column.type)
@@ -370,7 +378,7 @@ def _of_list_views(type_: Any, chunks: list[Any], picks: _Picks) -> Any:
     starts, lengths = (_integers(chunks, picks, buffer, width) * valid for buffer in (1, 2))
     children, child_of = _distinct({i: chunks[i].values for i, *_ in picks.parts}, len(chunks))
     # As if the children lay end to end, with a gap after each.
-    firsts = _core.offsets_of(np.array([len(child) + 1 for child in children], np.int64))
+    firsts = _starts_of(children) + np.arange(len(children) + 1)
     lists = _Picks(child_of[picks.chunks], starts, picks.detaches)
     order = np.argsort(starts + firsts[lists.chunks])
     lists = lists[order]
@@ -395,13 +403,11 @@ def _of_dictionary(type_: Any, chunks: list[Any], picks: _Picks) -> Any:
         return arrow.DictionaryArray.from_buffers(type_, len(picks), indices.buffers(), tables[0])
 
     valid, stored = _validity(chunks, picks), np.dtype(str(type_.index_type))
-    starts = _core.offsets_of(np.array(list(map(len, tables)), np.int64))
+    starts = _starts_of(tables)
     used = (_integers(chunks, picks, 1, stored) + starts[table_of[picks.chunks]])[valid]
     for kept in (len(tables[0]), 0) if is_kept else (0,):
         distinct, places = np.unique(np.append(used, np.arange(kept)), return_inverse=True)
-        numbers = starts.searchsorted(distinct, "right") - 1
-        found = _take(tables, _Picks(numbers, distinct - starts[numbers], picks.detaches))
-        entries, codes = _without_repeats(found)
+        entries, codes = _without_repeats(_take(tables, _locate(distinct, starts, picks.detaches)))
         if len(entries) - 1 <= np.iinfo(stored).max:
             break
     indices = np.zeros(len(picks), np.int64)

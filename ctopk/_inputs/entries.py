@@ -59,13 +59,13 @@ def is_function(where: Any) -> bool:
 def as_entry(frame: Frame, where: Any) -> Any:
     """`where` may also be a tuple of bools."""
     if isinstance(where, (bool, np.bool_)):
-        length_of(where, "where")
+        length_of(where, "where")  # which refuses it, where it would pass for the name 0 or 1
     return list(where) if isinstance(where, tuple) and not frame.has(where) else where
 
 
 def columns_of(frame: Frame, entry: Any, argument: str) -> list[Named]:
     """Most entries stand for one column, but a selector or a first level may stand for several."""
-    if type(entry) is str or frame.has(entry):
+    if frame.has(entry):
         return frame.columns_named(entry)
     if is_expression(entry):
         found = _evaluate(frame, entry, argument)

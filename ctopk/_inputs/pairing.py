@@ -33,9 +33,8 @@ class Argument:
     last: int  # the call's axis that its own last one runs along
     only_rows: bool  # whether instead its first axis does, and the others are its own affair
     axes: dict[int, _Axis]  # this and the next are shared by all arguments of the call
-    waiting: list[
-        tuple[Argument, Any]
-    ]  # most calls have one labelled object, which need not be read
+    # The first labelled object. Most calls have no second, and then it need not be read.
+    waiting: list[tuple[Argument, Any]]
 
     def beside(self, name: str, last: int = -1, only_rows: bool = False) -> Argument:
         return Argument(name, last, only_rows, self.axes, self.waiting)

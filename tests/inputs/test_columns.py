@@ -460,20 +460,3 @@ def test_intervals_of_days_and_milliseconds():
     )
     values, indices = ctopk.topk(column, 2)
     assert indices.tolist() == [1, 0] and values[0] == np.timedelta64(86_400_001, "ms")
-
-
-@pytest.mark.parametrize("depth", [64, 65, 200])
-def test_nesting_has_a_limit(depth):
-    struct, tuples = pa.array([2, 1]), [2, 1]
-    for _ in range(depth):
-        struct, tuples = pa.StructArray.from_arrays([struct], ["a"]), [(item,) for item in tuples]
-    polars = pl.DataFrame({"a": [2, 1]})
-    for _ in range(min(depth, 65)):
-        polars = polars.select(a=pl.struct("a"))
-    assert ctopk.frame.topk(pa.table({"x": [0, 1], "s": struct}), 1, "x")["s"][0] == struct[1]
-    for labels in (struct, tuples, polars["a"]):
-        if depth == 64:
-            assert ctopk.group_topk([5, 6], labels, 1).indices.tolist() == [1, 0]
-            continue
-        with pytest.raises(ValueError, match="nested at most 64 deep"):
-            ctopk.group_topk([5, 6], labels, 1)

@@ -95,3 +95,20 @@ def test_records_missing_rows_and_uneven_tuples():
     assert as_pairs(ctopk.group_topk([], pd.DataFrame({"a": [], "b": []}), 1)) == []
     with pytest.raises(ValueError, match="at least one column"):
         ctopk.group_topk([1], pd.DataFrame(index=[0]), 1)
+
+
+@pytest.mark.parametrize("depth", [64, 65, 200])
+def test_nesting_has_a_limit(depth):
+    struct, tuples = pa.array([2, 1]), [2, 1]
+    for _ in range(depth):
+        struct, tuples = pa.StructArray.from_arrays([struct], ["a"]), [(item,) for item in tuples]
+    polars = pl.DataFrame({"a": [2, 1]})
+    for _ in range(min(depth, 65)):
+        polars = polars.select(a=pl.struct("a"))
+    assert ctopk.frame.topk(pa.table({"x": [0, 1], "s": struct}), 1, "x")["s"][0] == struct[1]
+    for labels in (struct, tuples, polars["a"]):
+        if depth == 64:
+            assert ctopk.group_topk([5, 6], labels, 1).indices.tolist() == [1, 0]
+            continue
+        with pytest.raises(ValueError, match="nested at most 64 deep"):
+            ctopk.group_topk([5, 6], labels, 1)

@@ -41,15 +41,23 @@ struct neighbours {
     size_t lower, upper;
 };
 
+/* A fraction, give or take what rounding does to one such as 0.29 or 1 - 0.95. Going through memory
+ * rounds each step, here and below, to a double, even on a CPU with wider registers. */
+struct margin {
+    double less, more;
+};
+
+FORCE_INLINE struct margin margin_of(double fraction) {
+    const double slack = fraction > 0x1p-50 ? 0x1p-51 : 0; /* only zero stands at zero */
+    const volatile double less = fraction - slack, more = fraction + slack;
+    return (struct margin){less, more};
+}
+
 /* The ranks on either side of fraction * (competitors - 1), for one competitor or more. They are
- * the same if that is a whole number, give or take what rounding does to a fraction such as 0.29 or
- * 1 - 0.95. Only a fraction of zero stands at zero. */
-FORCE_INLINE struct neighbours neighbours_of(double fraction, size_t competitors) {
-    const double slack = fraction > 0x1p-50 ? 0x1p-51 : 0;
-    /* Going through memory rounds each step to a double, even on a CPU with wider registers. */
-    const volatile double more = fraction + slack, less = fraction - slack;
+ * the same if that is a whole number within the margin. */
+FORCE_INLINE struct neighbours neighbours_of(struct margin fraction, size_t competitors) {
     const double span = (double)(ptrdiff_t)(competitors - 1);
-    const volatile double high = more * span, low = less * span;
+    const volatile double high = fraction.more * span, low = fraction.less * span;
     const size_t upper = (size_t)(ptrdiff_t)low + (low > 0);
     const struct neighbours ranks = {min_size((size_t)(ptrdiff_t)high, upper), upper};
     return ranks;

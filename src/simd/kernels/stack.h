@@ -73,18 +73,18 @@ V_INLINE void pick_neighbours(size_t w, const struct question *q, const struct s
                               size_t lane, bool are_whole) {
     const size_t slots = ISA_SLOTS(w), step = slots * w;
     for (size_t j = 0; j < q->count; j++) {
+        const struct margin fraction = margin_of(q->fractions[j]);
         char *const lower = s->neighbours + (2 * j * s->pitch + lane) * w;
         char *const upper = lower + s->pitch * w;
         if (are_whole) {
-            const struct neighbours ranks = neighbours_of(q->fractions[j], s->n);
+            const struct neighbours ranks = neighbours_of(fraction, s->n);
             v_store(w, lower, v_load_once(w, s->sorted + ranks.lower * step));
             v_store(w, upper, v_load_once(w, s->sorted + ranks.upper * step));
             continue;
         }
         for (size_t at = 0; at < step; at += w) {
             const size_t competitors = (size_t)load_int(w, s->numbers + lane * w + at);
-            const struct neighbours ranks =
-                neighbours_of(q->fractions[j], competitors + !competitors);
+            const struct neighbours ranks = neighbours_of(fraction, competitors + !competitors);
             const int64_t low = load_int(w, s->sorted + ranks.lower * step + at);
             const int64_t high = load_int(w, s->sorted + ranks.upper * step + at);
             store_int(w, lower + at, competitors ? low : q->nothing);

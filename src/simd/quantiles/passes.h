@@ -102,7 +102,8 @@ static void write_search(const struct inquiry *in, const struct tile *tile, size
     for (size_t i = 0; i < q->count; i++) {
         int64_t keys[2] = {q->nothing, q->nothing};
         if (s->competitors) {
-            const struct neighbours ranks = neighbours_of(q->fractions[i], s->competitors);
+            const struct neighbours ranks =
+                neighbours_of(margin_of(q->fractions[i]), s->competitors);
             while (t->rank < ranks.lower) t++;
             keys[0] = t->key;
             keys[1] = t[ranks.upper - ranks.lower].key;

@@ -111,7 +111,7 @@ static void list_targets(const struct inquiry *in, struct search *s) {
     s->competitors = count_competitors(q, s->fences.shown, s->fences.below[s->fences.count - 1]);
     if (q->k && q->k <= s->competitors) add_target(in, s, q->k - 1);
     for (size_t i = 0; !q->k && s->competitors && i < q->count; i++) {
-        const struct neighbours ranks = neighbours_of(q->fractions[i], s->competitors);
+        const struct neighbours ranks = neighbours_of(margin_of(q->fractions[i]), s->competitors);
         add_target(in, s, ranks.lower);
         add_target(in, s, ranks.upper);
     }
