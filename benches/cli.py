@@ -27,9 +27,11 @@ SUITES = {
     "kinds": "kind='auto' against each forced algorithm",
     "cliffs": "patterned input against random input",
     "threads": "two threads against one; the default against one on small input",
+    "cores": "what large calls gain on two cores, and in a model of eight (needs a compiler)",
     "memory": "scratch memory and time at 1x and 10x the size",
     "quantiles": "medians and quantiles against NumPy and bottleneck",
-    "queries": "whole queries of a dataframe against Polars and DuckDB",
+    "queries": "whole queries of a dataframe against Polars and DuckDB, at three sizes",
+    "everyday": "small calls on columns and frames against the data's own library",
     "workflows": "masks, segments, sparse pruning, Accumulator, Dask and torch",
 }
 POOL_SIZE_VARIABLES = (
@@ -94,7 +96,7 @@ def _parser() -> argparse.ArgumentParser:
         "--threads",
         type=_thread_counts,
         metavar="N,...",
-        help="counts or 'all' (default: 1,all for board, all for threads, otherwise 1)",
+        help="counts or 'all' (default: 1,all for board, all for threads and cores, otherwise 1)",
     )
     add("-o", "--out", default=Settings.out, metavar="DIR", help="default: build/bench")
     add(
@@ -145,10 +147,10 @@ def parse(argv: Sequence[str] | None = None) -> list[Settings]:
     if args.against is not None and args.suite != "sorts":
         parser.error("--against works with the sorts suite only")
 
-    default_threads = {"board": "1,all", "threads": "all"}.get(args.suite, "1")
+    default_threads = {"board": "1,all", "threads": "all", "cores": "all"}.get(args.suite, "1")
     counts = args.threads or _thread_counts(default_threads)
-    if args.suite == "threads" and min(counts) < 2 and not args.list:
-        parser.error(f"the threads suite needs at least 2 CPUs, not {min(counts)}")
+    if args.suite in ("threads", "cores") and min(counts) < 2 and not args.list:
+        parser.error(f"the {args.suite} suite needs at least 2 CPUs, not {min(counts)}")
     if args.suite == "memory" and counts != (1,):
         parser.error("the memory suite runs on one thread")
     return [
@@ -183,6 +185,8 @@ def _environment(settings: Settings) -> dict[str, str]:
         del environment["CTOPK_NUM_THREADS"], environment["OMP_NUM_THREADS"]
     if settings.suite == "scalar":
         environment["CTOPK_ISA"] = "scalar"
+    if settings.suite == "cores":  # each call names its count, and no other library may help it
+        environment |= dict.fromkeys(POOL_SIZE_VARIABLES, "1")
     return environment
 
 

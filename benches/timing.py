@@ -1,6 +1,7 @@
 """Time several calls against each other, and trace the memory of one."""
 
 import gc
+import itertools
 import math
 import random
 import statistics
@@ -89,6 +90,16 @@ def batch(call: Contestant, count: int) -> float:
     for _ in range(count):
         call()
     return (time.perf_counter() - start) / count
+
+
+def in_turn(inputs: Sequence[Mapping[str, Call]]) -> dict[str, Call]:
+    """Join each contestant's calls on several inputs into one, which takes the next each time."""
+
+    def join(name: str) -> Call:
+        turns = itertools.cycle([calls[name] for calls in inputs])
+        return lambda: next(turns)()
+
+    return {name: join(name) for name in inputs[0]}
 
 
 def _outclassed(

@@ -1,13 +1,16 @@
 """The logic of the benchmark harness: its oracle, checks, schedule and verdicts. No figures."""
 
+import ctypes
 import itertools
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+import toolchain
 
 import ctopk
 
@@ -20,7 +23,8 @@ from benches.patterns import patterns  # noqa: E402
 from benches.peers import numpy_packed  # noqa: E402
 from benches.report import Job, Report, Target  # noqa: E402
 from benches.settings import BenchError, Settings  # noqa: E402
-from benches.suites import board, memory, sweep  # noqa: E402
+from benches.suites import board, cores, everyday, memory, queries, sweep  # noqa: E402
+from benches.suites.queries import frames  # noqa: E402
 
 NUMPY_ONLY = Settings(peers=("numpy",))
 
@@ -273,6 +277,7 @@ def test_verdicts_come_after_the_results():
         "--npy x.npy",
         "cliffs -r",
         "threads -t 1",
+        "cores -t 1",
         "--against .",
     ],
 )
@@ -319,3 +324,85 @@ def test_sorts_compare_with_the_build_in_a_folder_and_no_other(tmp_path):
 
     assert "speed-up over the other build" in run(Path(ctopk.__file__).parent.parent).stdout
     assert "holds a built ctopk package" in run(tmp_path).stderr
+
+
+def test_each_contestant_goes_round_the_inputs():
+    calls = timing.in_turn([{"a": lambda i=i: i, "b": lambda i=i: -i} for i in (1, 2, 3)])
+    assert [calls[name]() for name in "aabaab"] == [1, 2, -1, 3, 1, -2]
+
+
+def test_a_wrong_result_is_not_timed():
+    with pytest.raises(BenchError, match="wrong"):
+        frames.checked(lambda: ctopk.topk(np.arange(3), 2), [1, 2])
+
+
+@pytest.fixture
+def smoke(monkeypatch):
+    """Runs some jobs of a suite with one call of each contestant, on two inputs."""
+    for library in ("bottleneck", "duckdb", "pandas", "polars", "pyarrow", "torch"):
+        pytest.importorskip(library)
+
+    def once(calls, *_, **__):
+        return {name: timing.Timing([timing.batch(call, 1)]) for name, call in calls.items()}
+
+    def run(suite, pattern, threads=1):
+        settings = Settings(threads=threads)
+        rows = runner._run_jobs(runner.select(suite.jobs(settings), pattern), 0)
+        assert not [row for row in rows if "missing" in row]
+        return rows, suite.report(rows, settings)
+
+    monkeypatch.setattr("benches.suites.workflows.targets.measure", once)
+    monkeypatch.setattr(everyday, "numpy_without_avx512", lambda: None)
+    monkeypatch.setattr(frames, "INPUTS", 2)
+    return run
+
+
+def test_small_queries_also_give_duckdb_a_batch_for_each_thread(smoke):
+    rows, report = smoke(queries, "lead-1000-(text-second|per-two-labels)", threads=2)
+    assert {"DuckDB order by, plain", "DuckDB order by, plain batches"} < set(rows[0]["timings"])
+    assert "mean lead at 1,000 rows" in report.markdown()
+    assert not frames.column("score", 1000, 0).equals(frames.column("score", 1000, 1))
+
+
+def test_everyday_calls_have_targets_at_the_small_sizes_only(smoke, monkeypatch):
+    monkeypatch.setattr(everyday, "LARGE", 500)
+    rows, report = smoke(everyday, "^1000-|0-kth")
+    assert len(rows) == len(everyday.CALLS) + 2
+    assert [target.wanted for target in report.targets] == ["1x"] * len(everyday.CALLS) + ["2x"]
+
+
+def test_gains_on_two_cores_need_no_model(smoke, monkeypatch):
+    monkeypatch.setattr(cores, "ROWS", 1000)
+    monkeypatch.setattr(cores, "LONG", 1000)
+    monkeypatch.setattr(cores, "_lane", cores._lane.__wrapped__)
+    rows, report = smoke(cores, "^two")
+    assert report.targets[-1].name == "mean gain on two cores"
+    assert "MODEL" not in report.markdown()
+    modelled = cores.report([rows[0] | {"series": cores.MODELLED}], Settings())
+    assert cores.MODEL in modelled.markdown(verbose=False)
+    assert len(modelled.targets) == 1  # one row has no mean to judge
+
+
+@pytest.mark.toolchain
+@toolchain.linux_only
+@pytest.mark.parametrize(("tasks", "busy"), [(2, 2), (16, 8)])
+def test_the_model_divides_a_step_among_its_cores(tmp_path, clock, tasks, busy):
+    flags = ["-shared", "-fPIC", "-DCORES=8", "-DSTEP_SECONDS=1", *toolchain.WARNINGS]
+    flags += [f"-I{ROOT}/src/native", f"-I{toolchain.LIBRARY}", "-o", tmp_path / "pool.so"]
+    toolchain.run(toolchain.tool("cc"), *flags, ROOT / "benches" / "model_pool.c")
+    library, done = ctypes.CDLL(str(tmp_path / "pool.so")), []
+    task_type = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)
+    step_type = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t, task_type, ctypes.c_void_p)
+    step = step_type(ctypes.c_void_p.in_dll(library, "pooled_parallel_for").value)
+
+    @task_type
+    def task(_, i):
+        start = time.thread_time()
+        while time.thread_time() < start + 0.04 / tasks:
+            pass
+        clock.now += time.thread_time() - start
+        done.append(i)
+
+    seconds = cores.on_model_clock(library, lambda: step(None, tasks, task, None)).batch(1)
+    assert done == list(range(tasks))
+    assert seconds - 1 == pytest.approx(clock.now / busy, rel=0.5)

@@ -1,24 +1,35 @@
 """Whole queries of a frame: against Polars and DuckDB, and in each container against Polars'."""
 
+import importlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 import ctopk.frame
 
 from ...report import Job, Report, Row
-from ...settings import BenchError, Settings
-from ...timing import Call
+from ...settings import Settings
+from ...timing import Call, in_turn
 from ..workflows.targets import costs_at_most, leads_by, tabulate, unless_missing
 from . import peers
-from .frames import NULLS, ROWS, Query, as_pandas, frame_for, right_rows, with_nulls
+from .frames import (
+    IN_TURN,
+    NULLS,
+    ROWS,
+    SMALL,
+    Query,
+    as_pandas,
+    checked,
+    frame_for,
+    right_rows,
+    seeds,
+    with_nulls,
+)
 
 SECONDS_PER_JOB = 2.0
 MOST_COST = 1.5
 
-# With the least lead over the faster of Polars and DuckDB.
+# With the least lead over the faster of Polars and DuckDB, at full size.
 QUERIES = {
     "one-key": (Query(100, "-score"), 3.5),
     "two-keys": (Query(100, "-day score"), 4),
@@ -46,31 +57,34 @@ CONTAINERS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Query], dict[st
 }
 
 
-def _call(frame: Any, query: Query, threads: int | None = None) -> Call:
-    return partial(
-        ctopk.frame.topk, frame, query.k, query.by, query.largest, per=query.per, threads=threads
-    )
+def call_of(frame: Any, query: Query) -> Call:
+    """Return ctopk's form of a query."""
+    return partial(ctopk.frame.topk, frame, query.k, query.by, query.largest, per=query.per)
 
 
 def _checked_call(frame: Any, held: Any, query: Query) -> Call:
-    call = _call(held, query)
-    if not np.array_equal(call()["row"].to_numpy(), right_rows(frame, query)):
-        raise BenchError("the rows differ from those of a stable sort")
-    return call
+    return checked(call_of(held, query), right_rows(frame, query))
 
 
-def _against_peers(query: Query, least: float, threads: int, deadline: float) -> Row:
-    frame = frame_for(query)
-    rivals = peers.in_polars(frame, query) | peers.in_duckdb(frame, query, threads)
-    call = _checked_call(frame, frame, query)
-    return leads_by(least, call, rivals, deadline) | {"label": str(query)}
+def _against_peers(query: Query, rows: int, least: float, threads: int, deadline: float) -> Row:
+    database = importlib.import_module("duckdb").connect(config={"threads": threads})
+    calls = in_turn(
+        [
+            {"ctopk": _checked_call(frame, frame, query)}
+            | peers.in_polars(frame, query)
+            | peers.in_duckdb(frame, query, database, threads)
+            for frame in (frame_for(query, rows, seed) for seed in seeds(rows))
+        ]
+    )
+    row = leads_by(least, calls.pop("ctopk"), calls, deadline, settle=threads > 1)
+    return row | {"label": str(query), "series": f"lead at {rows:,} rows"}
 
 
 def _against_plain(query: Query, variant: str, deadline: float) -> Row:
     plain = frame_for(query)
     frame = with_nulls(plain, query) if variant == "nulls" else plain
     held = frame if variant == "nulls" else CONTAINERS[variant][0](frame)
-    call, baseline = _checked_call(frame, held, query), {"a Polars frame": _call(plain, query)}
+    call, baseline = _checked_call(frame, held, query), {"a Polars frame": call_of(plain, query)}
     return costs_at_most(MOST_COST, call, baseline, deadline) | {"label": str(query)}
 
 
@@ -81,19 +95,14 @@ def _against_own_library(query: Query, container: str, deadline: float) -> Row:
     return costs_at_most(MOST_COST, call, forms(held, query), deadline) | {"label": str(query)}
 
 
-def _against_one_thread(query: Query, deadline: float) -> Row:
-    frame = frame_for(query)
-    call, alone = _checked_call(frame, frame, query), _call(frame, query, threads=1)
-    return leads_by(1, call, {"threads=1": alone}, deadline) | {"label": str(query)}
-
-
 def jobs(settings: Settings) -> list[Job]:
-    """List the queries, their variants, and the hard first keys in each container."""
+    """List the queries at each size, their variants, and the hard first keys in each container."""
     runs: dict[str, Callable[[float], Row]] = {}
-    for name, (query, least) in QUERIES.items():
-        runs[f"lead-{name}"] = partial(_against_peers, query, least, settings.threads)
-        if settings.threads > 1:
-            runs[f"threads-{name}"] = partial(_against_one_thread, query)
+    for rows in (*SMALL, ROWS):
+        for name, (query, least) in QUERIES.items():
+            runs[f"lead-{rows}-{name}"] = partial(
+                _against_peers, query, rows, SMALL.get(rows, least), settings.threads
+            )
     for variant in ("pandas", "arrow", "nulls"):
         for name, (query, _) in QUERIES.items():
             runs[f"{variant}-{name}"] = partial(_against_plain, query, variant)
@@ -108,6 +117,6 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
     """Show each query beside its baseline."""
     return tabulate(
         rows,
-        f"A frame of {ROWS:,} rows goes in, and the chosen rows come out. In the rows with nulls, "
-        f"{NULLS:.0%} of each key is missing.",
+        f"A frame goes in, of {ROWS:,} rows unless the job's name says otherwise, and the chosen "
+        f"rows come out. {IN_TURN} In the rows with nulls, {NULLS:.0%} of each key is missing.",
     )

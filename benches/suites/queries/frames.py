@@ -1,14 +1,25 @@
 """A table of sales with every usual kind of column, and the queries that are asked of it."""
 
 import importlib
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...settings import BenchError
+from ...timing import Call
+
 ROWS = 4_000_000
+SMALL = {1000: 1, 30_000: 2}  # rows, and the least lead there
+INPUTS = 16
+ROWS_PER_LABEL = 40  # at least, so that a small frame has groups to choose from too
 NULLS = 0.05
+IN_TURN = (
+    f"Up to {max(SMALL):,} rows, each contestant goes round {INPUTS} inputs, so that no branch "
+    "predictor learns one."
+)
 
 
 class Query(NamedTuple):
@@ -41,50 +52,62 @@ class Query(NamedTuple):
         return f"{'all' if self.k is None else self.k} by {self.order}{per}".replace('"', "")
 
 
-def _words(pl: Any, rng: np.random.Generator, prefix: str, digits: int, count: int) -> Any:
-    return prefix + pl.Series(rng.integers(count, size=ROWS)).cast(pl.String).str.zfill(digits)
+def seeds(rows: int) -> range:
+    """Return a seed for each input that a call of this size goes round."""
+    return range(INPUTS if rows <= max(SMALL) else 1)
 
 
-def _joined(pl: Any, rng: np.random.Generator, count: int) -> Any:
+def _labels(rng: np.random.Generator, n: int, most: int) -> Any:
+    return rng.integers(min(most, n // ROWS_PER_LABEL), size=n)
+
+
+def _words(pl: Any, prefix: str, digits: int, numbers: Any) -> Any:
+    return prefix + pl.Series(numbers).cast(pl.String).str.zfill(digits)
+
+
+def _joined(pl: Any, rng: np.random.Generator, n: int, most: int) -> Any:
     """Text as a join or a Parquet dictionary leaves it: equal rows point to the same bytes."""
-    words = pl.Series([f"item-{number:012}" for number in rng.permutation(count)])
-    return words.gather(rng.integers(count, size=ROWS))
+    words = _words(pl, "item-", 12, rng.permutation(min(most, n)))
+    return words.gather(_labels(rng, n, most))
 
 
-# From Polars and a generator.
-_COLUMNS: dict[str, Callable[[Any, np.random.Generator], Any]] = {
-    "score": lambda pl, rng: pl.Series(rng.standard_normal(ROWS)),
-    "day": lambda pl, rng: pl.Series(20_000 + rng.integers(365, size=ROWS)).cast(pl.Date),
-    "month": lambda pl, rng: pl.Series(rng.integers(1, 13, ROWS, np.int8)),
-    "price": lambda pl, rng: pl.Series(rng.integers(10**7, size=ROWS)).cast(pl.Decimal(15, 2)),
-    "user": lambda pl, rng: pl.Series(rng.integers(100_000, size=ROWS)),
-    "shop": lambda pl, rng: pl.Series(rng.choice(rng.permutation(2_000_000)[:1000], ROWS)),
-    "region": lambda pl, rng: _words(pl, rng, "r", 3, 100),
-    "item": lambda pl, rng: _words(pl, rng, "item-", 12, 50_000),
-    "kind": lambda pl, rng: _words(pl, rng, "k", 1, 50_000).cast(pl.Categorical),
-    "year": lambda pl, rng: pl.Series(np.full(ROWS, 2025, np.int32)),
-    "joined": lambda pl, rng: _joined(pl, rng, 50_000),
-    "paid": lambda pl, rng: pl.Series(rng.random(ROWS) < 0.5),
+# From Polars, a generator and the number of rows.
+_COLUMNS: dict[str, Callable[[Any, np.random.Generator, int], Any]] = {
+    "score": lambda pl, rng, n: pl.Series(rng.standard_normal(n)),
+    "day": lambda pl, rng, n: pl.Series(20_000 + rng.integers(365, size=n)).cast(pl.Date),
+    "month": lambda pl, rng, n: pl.Series(rng.integers(1, 13, n, np.int8)),
+    "price": lambda pl, rng, n: pl.Series(rng.integers(10**7, size=n)).cast(pl.Decimal(15, 2)),
+    "user": lambda pl, rng, n: pl.Series(_labels(rng, n, 100_000)),
+    "shop": lambda pl, rng, n: pl.Series(rng.permutation(2_000_000)[_labels(rng, n, 1000)]),
+    "region": lambda pl, rng, n: _words(pl, "r", 3, _labels(rng, n, 100)),
+    "item": lambda pl, rng, n: _words(pl, "item-", 12, _labels(rng, n, 50_000)),
+    "kind": lambda pl, rng, n: _words(pl, "k", 1, _labels(rng, n, 50_000)).cast(pl.Categorical),
+    "year": lambda pl, rng, n: pl.Series(np.full(n, 2025, np.int32)),
+    "joined": lambda pl, rng, n: _joined(pl, rng, n, 50_000),
+    "paid": lambda pl, rng, n: pl.Series(rng.random(n) < 0.5),
+    "team": lambda pl, rng, n: pl.Series(rng.integers(math.isqrt(n), size=n)),
+    "word": lambda pl, rng, n: _words(pl, "w", 1, rng.integers(n, size=n)),
 }
 
 
 @cache
-def _column(name: str) -> Any:
-    rng = np.random.default_rng(list(_COLUMNS).index(name))
-    return _COLUMNS[name](importlib.import_module("polars"), rng)
+def column(name: str, rows: int, seed: int = 0) -> Any:
+    """Return a Polars Series."""
+    rng = np.random.default_rng([list(_COLUMNS).index(name), seed])
+    return _COLUMNS[name](importlib.import_module("polars"), rng, rows)
 
 
-def frame_for(query: Query) -> Any:
+def frame_for(query: Query, rows: int = ROWS, seed: int = 0) -> Any:
     """Return a Polars frame of row numbers and of the columns that a query names."""
-    columns = {name: _column(name) for name in (*query.by, *query.per)}
-    return importlib.import_module("polars").DataFrame({"row": np.arange(ROWS), **columns})
+    columns = {name: column(name, rows, seed) for name in (*query.by, *query.per)}
+    return importlib.import_module("polars").DataFrame({"row": np.arange(rows), **columns})
 
 
-def with_nulls(frame: Any, query: Query) -> Any:
+def with_nulls(frame: Any, query: Query, seed: int = 0) -> Any:
     """Return the frame with some of each key missing."""
-    pl, rng = importlib.import_module("polars"), np.random.default_rng(len(_COLUMNS))
+    pl, rng = importlib.import_module("polars"), np.random.default_rng([len(_COLUMNS), seed])
     return frame.with_columns(
-        pl.when(pl.Series(rng.random(ROWS) >= NULLS)).then(pl.col(name)) for name in query.by
+        pl.when(pl.Series(rng.random(len(frame)) >= NULLS)).then(pl.col(name)) for name in query.by
     )
 
 
@@ -105,3 +128,16 @@ def right_rows(frame: Any, query: Query) -> Any:
         return ranked["row"].to_numpy()[: query.k]
     heads = ranked.group_by(query.per, maintain_order=True).head(query.k)
     return heads.sort(query.per, maintain_order=True)["row"].to_numpy()
+
+
+def gist(result: Any) -> Any:
+    """Return the row numbers in a result of ctopk, or its values if it has none."""
+    found = result["row"] if hasattr(result, "columns") else getattr(result, "indices", result)
+    return np.asarray(found)
+
+
+def checked(call: Call, right: Any) -> Call:
+    """Return `call`, once the `gist` of its result has proved right."""
+    if not np.array_equal(gist(call()), right):
+        raise BenchError("ctopk's result is wrong")
+    return call

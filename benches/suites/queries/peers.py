@@ -1,11 +1,14 @@
 """The ways in which other libraries answer a query. They may break ties as they like."""
 
 import importlib
+import uuid
 from functools import partial
 from typing import Any
 
 from ...timing import Call
 from .frames import Query
+
+BATCH_ROWS = 122_880  # a row group of DuckDB's own tables
 
 
 def in_polars(frame: Any, query: Query) -> dict[str, Call]:
@@ -31,13 +34,20 @@ def in_polars(frame: Any, query: Query) -> dict[str, Call]:
     return {"Polars top_k_by": by_group}
 
 
-def in_duckdb(frame: Any, query: Query, threads: int) -> dict[str, Call]:
-    """Return DuckDB's forms of a query of a Polars frame, with its text as views and as not."""
-    database = importlib.import_module("duckdb").connect(config={"threads": threads})
+def in_duckdb(frame: Any, query: Query, database: Any, threads: int) -> dict[str, Call]:
+    """Return DuckDB's forms of a query of a Polars frame, with its text as views and as not.
+
+    Its threads share an Arrow table only by batches, so each table is also offered in those.
+    """
     newest = importlib.import_module("polars").CompatLevel.newest()
     tables = {"plain": frame.to_arrow(), "views": frame.to_arrow(compat_level=newest)}
     if tables["plain"].schema == tables["views"].schema:
         del tables["views"]
+    if (batch := min(BATCH_ROWS, -(-len(frame) // threads))) < len(frame):
+        tables |= {
+            f"{layout} batches": table.from_batches(table.to_batches(batch))
+            for layout, table in tables.items()
+        }
     labels, forms = ", ".join(f'"{name}"' for name in query.per), dict[str, Call]()
 
     def run(sql: str) -> Any:
@@ -46,19 +56,21 @@ def in_duckdb(frame: Any, query: Query, threads: int) -> dict[str, Call]:
     def gather(sql: str) -> Any:
         return frame[run(sql)[0].to_numpy()]
 
-    for name, table in tables.items():
+    for layout, table in tables.items():
+        name = f"t{uuid.uuid4().hex}"  # the database may hold other frames
         database.register(name, table)
         if not query.per:
             limit = "" if query.k is None else f"limit {query.k}"
             sql = f"from {name} order by {query.order} {limit}"
-            forms[f"DuckDB order by, {name}"] = partial(run, sql)
+            forms[f"DuckDB order by, {layout}"] = partial(run, sql)
             continue
         rank = f"row_number() over (partition by {labels} order by {query.order})"
-        forms[f"DuckDB qualify, {name}"] = partial(run, f"from {name} qualify {rank} <= {query.k}")
+        sql = f"from {name} qualify {rank} <= {query.k}"
+        forms[f"DuckDB qualify, {layout}"] = partial(run, sql)
         ways = zip(query.by, query.largest, strict=True)
         keys = ", ".join(f'"{key}"' if largest else f'-"{key}"' for key, largest in ways)
         sql = f'select unnest(max_by("row", ({keys}), {query.k})) from {name} group by {labels}'
-        forms[f"DuckDB max_by, {name}"] = partial(gather, sql)
+        forms[f"DuckDB max_by, {layout}"] = partial(gather, sql)
     return forms
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ...report import Report, Row, Target, duration, ratio
+from ...report import Report, Row, Target, duration, geometric_mean, ratio
 from ...timing import Call, Contestant, as_json, measure
 
 
-def _race(call: Call, baselines: Mapping[str, Contestant], deadline: float) -> tuple[Row, float]:
-    timings = measure({"ctopk": call, **baselines}, deadline, contests=[baselines])
+def _race(
+    call: Contestant, baselines: Mapping[str, Contestant], deadline: float, settle: bool = False
+) -> tuple[Row, float]:
+    timings = measure({"ctopk": call, **baselines}, deadline, contests=[baselines], settle=settle)
     best = min(baselines, key=lambda name: timings[name].seconds)
     row = {"timings": as_json(timings), "baseline": best}
     return row, timings["ctopk"].seconds / timings[best].seconds
@@ -21,10 +23,17 @@ def costs_at_most(
     return row | {"measure": "cost", "ratio": cost, "target": most, "met": cost <= most}
 
 
-def leads_by(least: float, call: Call, baselines: Mapping[str, Contestant], deadline: float) -> Row:
-    """Judge `call` by how many times faster it is than the fastest baseline."""
-    row, cost = _race(call, baselines, deadline)
-    return row | {"measure": "lead", "ratio": 1 / cost, "target": least, "met": cost * least <= 1}
+def leads_by(
+    least: float | None,
+    call: Contestant,
+    baselines: Mapping[str, Contestant],
+    deadline: float,
+    settle: bool = False,
+) -> Row:
+    """Judge `call` by how many times faster it is than the fastest baseline, if it has a target."""
+    row, cost = _race(call, baselines, deadline, settle)
+    met = None if least is None else cost * least <= 1
+    return row | {"measure": "lead", "ratio": 1 / cost, "target": least, "met": met}
 
 
 def unless_missing(run: Callable[[float], Row], deadline: float) -> Row:
@@ -53,11 +62,22 @@ def _line(row: Row) -> dict[str, str]:
     return {heading: cell for heading, cell in line.items() if cell is not None}
 
 
+def means(rows: Sequence[Row]) -> dict[str, float | None]:
+    """Return the geometric mean of the ratios in each series, for the rows that name one."""
+    return {
+        series: geometric_mean(row["ratio"] for row in rows if row.get("series") == series)
+        for series in dict.fromkeys(row["series"] for row in rows if "series" in row)
+    }
+
+
 def tabulate(rows: Sequence[Row], note: str) -> Report:
     """Report the rows that `costs_at_most` and `leads_by` made."""
     run = [row for row in rows if "missing" not in row]
     targets = [
-        Target(row["name"], _line(row)["ratio"], f"{row['target']:g}x", row["met"]) for row in run
+        Target(row["name"], _line(row)["ratio"], f"{row['target']:g}x", row["met"])
+        for row in run
+        if row["target"] is not None
     ]
+    summary = [f"Geometric mean {series}: {ratio(mean)}." for series, mean in means(run).items()]
     notes = ["A cost is ctopk's time over the other's, and a lead is the reverse.", note]
-    return Report([[_line(row) for row in run]], missing_lines(rows), [], notes, targets)
+    return Report([[_line(row) for row in run]], summary + missing_lines(rows), [], notes, targets)
