@@ -165,6 +165,16 @@ cdef extern from "ctopk.h" nogil:
                                            size_t segments, size_t k, const ctopk_mask *mask,
                                            const ctopk_output *out, size_t capacity,
                                            int64_t *out_offsets, const ctopk_options *options)
+    ctypedef struct ctopk_key:
+        ctopk_array values
+        uint32_t flags
+        const uint8_t *validity
+        size_t first_bit
+
+    ctopk_status ctopk_topk_rows(const ctopk_key *keys, size_t key_count, const ctopk_array *codes,
+                                 size_t groups, size_t k, const ctopk_mask *mask, int64_t *rows,
+                                 size_t capacity, int64_t *out_offsets,
+                                 const ctopk_options *options)
     ctopk_status ctopk_group_topk(const ctopk_array *x, const ctopk_array *codes, size_t groups,
                                   size_t k, const ctopk_mask *mask, const ctopk_output *out,
                                   size_t capacity, int64_t *out_offsets,
@@ -193,6 +203,9 @@ cdef extern from "ctopk.h" nogil:
                                                      size_t segments, size_t k,
                                                      const ctopk_mask *mask,
                                                      const ctopk_options *options, size_t *bytes)
+    ctopk_status ctopk_rows_workspace_size(const ctopk_key *keys, size_t key_count,
+                                           const ctopk_array *codes, size_t groups, size_t k,
+                                           const ctopk_options *options, size_t *bytes)
     ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t groups, size_t k,
                                             const ctopk_options *options, size_t *bytes)
     ctopk_status ctopk_quantile_workspace_size(const ctopk_array *x, const int *axes,

@@ -10,7 +10,7 @@ import numpy as np
 from ctopk import _core
 from ctopk._core import TopK
 from ctopk._inputs import keys
-from ctopk._inputs.forms import Blocks, Input
+from ctopk._inputs.forms import Input
 from ctopk._inputs.read import recognize
 from ctopk._ops import lanes
 
@@ -71,17 +71,17 @@ def top_k(
         return _core.topk(array, k, axis, largest, bool(sorted), nan="last")
     given = recognize(a)
     source = keys.rankable_lazily(given)
-    if not isinstance(source, Blocks):
-        if source.allowed is not None:
-            raise TypeError("top_k does not take masked entries; fill them, or use ctopk.topk")
-        source = replace(source, refusal=None)
+    if source.allowed is not None:
+        raise TypeError("top_k does not take masked entries; fill them, or use ctopk.topk")
+    source = replace(source, refusal=None)
     if isinstance(source, Input) and not _core.find_dtype_code(source.data.dtype):
         return _by_sorting(source.values(), k, axis, largest)
     best = lanes.select(lanes.Lanes(k, axis, largest, bool(sorted), "last"), source)
-    if isinstance(source, Blocks) or not (isinstance(given, Input) and keys.holds_objects(given)):
+    if not (isinstance(given, Input) and keys.holds_objects(given)):
         return best
     # As in NumPy, the values are the input's own, and a list of text is an array of text.
-    own, along = replace(given, valid=source.valid), None if axis is None else int(axis)
+    valid = source.valid if isinstance(source, Input) else source.column.valid()
+    own, along = replace(given, valid=valid), None if axis is None else int(axis)
     values = own.map(lambda part: np.take_along_axis(part, best.indices, along)).values()
     if isinstance(a, (list, tuple)) and set(map(type, values.flat)) in ({str}, {bytes}):
         text = np.array(values.tolist())

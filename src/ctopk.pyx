@@ -1,9 +1,9 @@
 # cython: language_level=3, freethreading_compatible=True, auto_pickle=False, binding=True
 """The binding: NumPy arrays become descriptors, the GIL is released, statuses become exceptions.
 
-This file has the public functions. Each takes plain arrays to the kernels without running Python
-code, and hands any other call to its namesake in the module that `hand_over_to` was given. That
-reads the input and calls the functions in binding/, which take only arrays and hand over nothing.
+This file has the public functions. Each takes plain arrays and columns to the kernels without
+running Python code, and hands any other call to its namesake in the module that `hand_over_to` was
+given. That reads the input and calls the functions in binding/, which hand over nothing.
 """
 
 cimport cython
@@ -19,6 +19,7 @@ from ctopk cimport capi
 
 import collections
 import os
+import sys
 
 import numpy as np
 
@@ -40,12 +41,13 @@ include "binding/sampling.pxi"
 include "binding/sparse.pxi"
 include "binding/stream.pxi"
 
-# What the input layer needs in C, and ctopk.torch.
+# Queries of columns.
 include "binding/arrow.pxi"
-include "binding/numbering.pxi"
-include "binding/texts.pxi"
-include "binding/text_numbering.pxi"
-include "binding/words.pxi"
+include "binding/columns.pxi"
+include "binding/carriers.pxi"
+include "binding/queries.pxi"
+
+# Tensors, and ctopk.torch.
 include "binding/dlpack.pxi"
 include "binding/tensors.pxi"
 
@@ -139,9 +141,17 @@ def topk(a, k, axis=-1, largest=True, sorted=True, *, nan="greatest", kind="auto
     >>> ctopk.topk([[4, 1, 6], [2, 8, 5]], 1, axis=0, largest=False).values.tolist()
     [[2, 1, 5]]
     """
-    cdef cnp.ndarray array = as_plain(a)
-    if is_rankable(array) and is_plain_mask(where) and exclude is None:
-        return topk_of_array(array, k, axis, largest, sorted, nan, kind, where, None, out, threads)
+    cdef cnp.ndarray array = plain_array(a)
+    cdef Column column
+    if is_plain_mask(where) and exclude is None:
+        if is_rankable(array):
+            return topk_of_array(array, k, axis, largest, sorted, nan, kind, where, None, out,
+                                 threads)
+        column = open_column(a) if array is None and out is None else None
+        if column is not None and column.is_plain:
+            best = topk_of_column(column, k, axis, largest, sorted, nan, kind, where, threads)
+            if best is not None:
+                return best
     return general.topk(a if array is None else array, k, axis, largest, sorted, nan, kind, where,
                         exclude, out, threads)
 
@@ -187,9 +197,12 @@ def argsort(a, axis=-1, descending=False, *, nan="greatest", out=None, threads=N
     >>> ctopk.argsort([5, 2, 5, 1], descending=True).tolist()
     [0, 2, 1, 3]
     """
-    cdef cnp.ndarray array = as_plain(a)
+    cdef cnp.ndarray array = plain_array(a)
     if is_rankable(array):
         return argsort_of_array(array, axis, descending, nan, out, threads)
+    cdef Column column = open_column(a) if array is None and out is None else None
+    if column is not None:
+        return argsort_of_column(column, axis, descending, nan, threads)
     return general.argsort(a, axis, descending, nan, out, threads)
 
 

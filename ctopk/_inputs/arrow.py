@@ -6,15 +6,15 @@ import sys
 from bisect import bisect_left, bisect_right
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ctopk import _core
 from ctopk._inputs import dictionaries, intervals, wide_integers
-from ctopk._inputs.forms import BLOCK_ROWS, Blocks, Input, Table, Wide, rows_of, whole
-from ctopk._inputs.keys import rankable, rankable_lazily, without_rows
+from ctopk._inputs.forms import Input, Stored, Table, by_ranks, stored, whole
+from ctopk._inputs.keys import look_up, rankable, rankable_lazily, without_rows
 from ctopk._inputs.libraries import is_of
 from ctopk._inputs.meanings import Decimals, times_of_day
 from ctopk._inputs.objects import LISTS_AS_VALUES
@@ -24,35 +24,21 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
-    from ctopk._core import ArrowArray, ArrowType
-    from ctopk._inputs.forms import Form, Mask, Meaning
+    from ctopk._core import ArrowArray, ArrowType, Column
+    from ctopk._inputs.forms import Form, Mask
 
-_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
 _INTEGERS = {
     **{letter: f"i{1 << i}" for i, letter in enumerate("csil")},
     **{letter: f"u{1 << i}" for i, letter in enumerate("CSIL")},
 }
-# By the format string, up to any colon: the dtype that is stored, and the dtype that it means.
-_FIXED_WIDTH = {
-    "b": ("bit", "?"),
-    **{letter: (dtype, dtype) for letter, dtype in _INTEGERS.items()},
-    **{letter: (f"f{2 << i}",) * 2 for i, letter in enumerate("efg")},
-    "tdD": ("i4", "M8[D]"),
-    "tdm": ("M8[ms]", "M8[ms]"),
-    **{f"ts{letter}": (f"M8[{unit}]",) * 2 for letter, unit in _UNITS.items()},
-    **{f"tD{letter}": (f"m8[{unit}]",) * 2 for letter, unit in _UNITS.items()},
-}
-# The dtype that is stored, and the nanoseconds in its unit.
-_TIMES_OF_DAY = {"tts": ("i4", 10**9), "ttm": ("i4", 10**6), "ttu": ("i8", 1000), "ttn": ("i8", 1)}
-# Whether the items are str, and not bytes.
-_TEXT = {"u": True, "U": True, "vu": True, "z": False, "Z": False, "vz": False, "w": False}
+# The nanoseconds in the unit of a time of day.
+_TIMES_OF_DAY = {"tts": 10**9, "ttm": 10**6, "ttu": 1000, "ttn": 1}
+_TEXT = ("u", "U", "vu", "z", "Z", "vz", "w")
 # Polars' own formats, and whether they have a sign.
 _INT128 = {"_pli128": True, "_plu128": False}
 _LISTS = ("+l", "+L", "+vl", "+vL")
 # Extensions that are equal where their bytes are, so they are good as labels.
 _LABELS_ONLY = ("arrow.json", "arrow.uuid")
-# A block within one chunk costs only a byte for each row's validity, so it can be longer.
-_IN_PLACE_ROWS = 8 * BLOCK_ROWS
 
 
 class _Span(NamedTuple):
@@ -63,15 +49,8 @@ class _Span(NamedTuple):
     stop: int
 
     def items(self, dtype: Any) -> NDArray[Any]:
-        if isinstance(dtype, str) and dtype == "bit":
-            return self.array.bits(1, self.start, self.stop)
         size = np.dtype(dtype).itemsize
         return np.asarray(self.array.buffer(1, self.start * size, self.stop * size).view(dtype))
-
-    def words(self, count: int) -> NDArray[np.int64]:
-        """Integers of several words, with the least significant first in each row."""
-        words = self.items(f"V{8 * count}").view(np.int64).reshape(-1, count)
-        return words if sys.byteorder == "little" else words[:, ::-1]
 
     def child(self, i: int, width: int = 1) -> _Span:
         child = self.array.children[i]
@@ -99,33 +78,15 @@ def _convert(type_: ArrowType, spans: list[_Span]) -> Form:
         return _read_extension(type_, spans)
     if type_.dictionary is not None:
         return _read_dictionary(type_, type_.dictionary, spans)
-    if format in _FIXED_WIDTH:
-        numbers = _read_numbers(spans, *_FIXED_WIDTH[format], zoned=bool(parameter))
-        return (
-            numbers._replace(stored=_read_numbers(spans, "i4", "i4"))
-            if format == "tdD"
-            else numbers
-        )
-    if format in _TIMES_OF_DAY:
-        stored, unit = _TIMES_OF_DAY[format]
-        if unit == 1:
-            return _read_numbers(spans, stored, stored, times_of_day)
-        times = _in_blocks(spans, lambda s: s.items(stored).astype("i8") * unit, "i8", times_of_day)
-        return times._replace(stored=_read_numbers(spans, stored, stored))
+    if (column := _core.column_of_arrow(type_.format, spans)) is not None:
+        return stored(column, _reader_of(format, parameter, column))
+    if format == "b":
+        flags = [array.bits(1, start, stop) for array, start, stop in spans]
+        return Input(_join(flags, np.bool_), _validity(spans))
     if format in intervals.LAYOUTS:
         layout = intervals.LAYOUTS[format]
         records = _join([span.items(layout) for span in spans], layout)
         return intervals.as_durations(records, _validity(spans))
-    if format in _TEXT:
-        spell = partial(_core.Texts.objects, as_str=_TEXT[format])
-        return Wide(_core.texts_of_arrow(type_.format, spans), _validity(spans), spell=spell)
-    if format == "d":
-        _, scale, bits, *_ = [*map(int, parameter.split(",")), 128]
-        if bits not in (32, 64, 128, 256):
-            raise _unsupported(type_)
-        return _read_decimals(spans, bits, Decimals(scale))
-    if format in _INT128:
-        return wide_integers.integers(_words(spans, 2), _INT128[format], _validity(spans))
     if format == "n":
         return Input(np.zeros(rows), np.zeros(rows, np.bool_))
     if format == "+r":
@@ -165,70 +126,37 @@ def _join(arrays: list[NDArray[Any]], dtype: Any) -> NDArray[Any]:
 
 def _read_extension(type_: ArrowType, spans: list[_Span]) -> Form:
     if (type_.extension, type_.format, type_.dictionary) == ("arrow.bool8", "c", None):
-        return _read_numbers(spans, "i1", "?")
+        return Input(_join([span.items("i1") for span in spans], "i1") != 0, _validity(spans))
     refusal = (
         f"the Arrow extension type {type_.extension} is not supported, because its order is "
         "unknown; cast the column to its storage type if that ranks as you mean"
     )
     if type_.extension in _LABELS_ONLY:
         storage = _convert(type_._replace(extension=None), spans)
-        if isinstance(storage, Wide):
+        if isinstance(storage, Stored) and type_.format.partition(":")[0] in _TEXT:
             return replace(storage, refusal=refusal)
     raise TypeError(refusal)
 
 
-# ---- Numbers of one word at most, which are read in blocks ----
-
-
-def _read_numbers(
-    spans: list[_Span], stored: str, meant: str, meaning: Meaning | None = None, zoned: bool = False
-) -> Blocks:
-    def numbers(span: _Span) -> NDArray[Any]:
-        return span.items(stored).astype(meant, copy=False)
-
-    return _in_blocks(spans, numbers, meant, meaning, zoned, stored == meant)
-
-
-def _in_blocks(
-    spans: list[_Span],
-    numbers: Callable[[_Span], NDArray[Any]],
-    dtype: str,
-    meaning: Meaning | None,
-    zoned: bool = False,
-    in_place: bool = False,
-) -> Blocks:
-    ends = list(accumulate((span.stop - span.start for span in spans), initial=0))
-
-    def read_rows(start: int, stop: int) -> Input:
-        parts = []
-        for i in range(bisect_right(ends, start) - 1, bisect_left(ends, stop)):
-            shift = spans[i].start - ends[i]
-            first, last = max(start, ends[i]), min(stop, ends[i + 1])
-            parts.append(_Span(spans[i].array, first + shift, last + shift))
-        data = _join([numbers(part) for part in parts], dtype)
-        return Input(data, _validity(parts), meaning=meaning, zoned=zoned)
-
-    is_one_piece = in_place and len(spans) == 1
-    if is_one_piece and not spans[0].array.may_have_nulls:
-        return Blocks([0, ends[-1]], read_rows, None, True)
-    cuts = [0]  # long chunks are cut into blocks, and short ones gathered
-    for start, stop in pairwise(ends):
-        if stop - cuts[-1] > BLOCK_ROWS:
-            cuts += [cut for cut in range(start, stop, _IN_PLACE_ROWS) if cut > cuts[-1]]
-    return Blocks([*cuts, ends[-1]], read_rows, None, is_one_piece)
-
-
-# ---- Decimals and wider integers ----
-
-
-def _read_decimals(spans: list[_Span], bits: int, meaning: Decimals) -> Blocks | Wide:
-    if bits <= 64:
-        return _read_numbers(spans, f"i{bits // 8}", f"i{bits // 8}", meaning)
-    return wide_integers.decimals(_words(spans, bits // 64), _validity(spans), meaning)
-
-
-def _words(spans: list[_Span], count: int) -> list[NDArray[np.int64]]:
-    return [span.words(count) for span in spans] or [np.empty((0, count), np.int64)]
+def _reader_of(format: str, parameter: str, column: Column) -> Callable[[Column], Input]:
+    """What the items mean, in a column that a query can read as it is."""
+    if format in _TEXT:
+        return partial(by_ranks, _core.Column.objects)
+    if format in _INT128:
+        return partial(wide_integers.integers, _INT128[format])
+    if format in _TIMES_OF_DAY:
+        unit = np.int64(_TIMES_OF_DAY[format])
+        return lambda some: Input(
+            some.items().astype("i8") * unit, some.valid(), None, times_of_day
+        )
+    if format == "tdD":
+        return lambda some: Input(some.items().astype("M8[D]"), some.valid())
+    if format != "d":
+        return lambda some: Input(some.items(), some.valid(), zoned=bool(parameter))
+    decimals = Decimals(int(parameter.split(",")[1]))
+    if column.dtype.kind == "V":
+        return partial(wide_integers.decimals, decimals)
+    return lambda some: Input(some.items(), some.valid(), None, decimals)
 
 
 # ---- Columns whose rows name the entries of another ----
@@ -236,7 +164,7 @@ def _words(spans: list[_Span], count: int) -> list[NDArray[np.int64]]:
 
 def _read_entries(type_: ArrowType, spans: list[_Span], rows: NDArray[Any] | None = None) -> Input:
     form = rankable_lazily(_convert(type_, spans))
-    entries = whole(form if rows is None else rows_of(form, rows))
+    entries = whole(form) if rows is None else form.take(rows)
     if entries.data.ndim != 1:
         raise _unsupported(type_)
     return entries
@@ -277,7 +205,7 @@ def _read_dictionary(type_: ArrowType, entry_type: ArrowType, spans: list[_Span]
     """Each chunk has a dictionary, which may hold nulls and repeats. Often they share one."""
     if type_.format not in _INTEGERS:
         raise _unsupported(type_)
-    stored = _INTEGERS[type_.format]
+    dtype = _INTEGERS[type_.format]
     tables: list[_Span] = []
     parts, starts = [], [0]
     start_of: dict[object, int] = {}
@@ -288,17 +216,17 @@ def _read_dictionary(type_: ArrowType, entry_type: ArrowType, spans: list[_Span]
             start_of[identity] = starts[-1]
             tables.append(_all_of(table))
             starts.append(starts[-1] + table.length)
-        parts.append((_join([span.items(stored) for span in sharing], stored), start_of[identity]))
+        parts.append((_join([span.items(dtype) for span in sharing], dtype), start_of[identity]))
         _check_codes(parts[-1][0], table.length, sharing)
     shifted = [part if len(tables) == 1 else part.astype(np.intp) + start for part, start in parts]
-    codes, used = Input(_join(shifted, stored), _validity(spans)), None
+    codes, used = Input(_join(shifted, dtype), _validity(spans)), None
     if not type_.ordered and starts[-1] > len(codes):  # as in a batch or a slice of a long column
         in_range = codes.data.astype(np.intp).clip(0, starts[-1] - 1)
         used, codes.data = np.unique(in_range, return_inverse=True)
     entries = _read_entries(entry_type, tables, used)
     if type_.ordered:
         entries = dictionaries.in_declared_order(entries, starts)
-    return dictionaries.column(entries, codes)
+    return look_up(entries, codes.data, codes.valid)
 
 
 def _check_codes(codes: NDArray[Any], length: int, spans: list[_Span]) -> None:

@@ -277,7 +277,7 @@ def _of_views(type_: Any, chunks: list[Any], picks: _Picks) -> Any:
     def read_texts(chunk: Any, rows: Numbers) -> NDArray[Any]:
         exported, (array,) = _core.import_arrow(chunk)
         span = (array, array.offset, array.offset + array.length)
-        return _core.texts_of_arrow(exported.format, [span]).take(rows).objects(False)
+        return _core.column_of_arrow(exported.format, [span]).take(rows).bytes()  # type: ignore[union-attr]
 
     arrow, valid = sys.modules["pyarrow"], _validity(chunks, picks)
     views = picks.read(chunks, read_views, "V16").view(np.int32).reshape(-1, 4)
@@ -296,11 +296,10 @@ def _buffers_of_views(
 ) -> tuple[list[Any], Any]:
     """List the buffers that some views point into once each, and give each view's new number."""
     named = owners << 32 | own
-    codes, count = _core.number_labels(named)
-    distinct = named[_core.first_rows(codes, count)]
-    numbers = np.zeros(count, np.int32)
+    codes, firsts = _core.ranks_of([_core.column_of_numbers(named)])
+    distinct, numbers = named[firsts], np.zeros(len(firsts), np.int32)
     found: dict[object, tuple[int, Any]] = {}
-    for owner, places in groupby(distinct.argsort().tolist(), lambda place: distinct[place] >> 32):
+    for owner, places in groupby(range(len(distinct)), lambda place: distinct[place] >> 32):
         buffers = chunks[owner].buffers()[2:]
         for place in places:
             buffer = buffers[distinct[place] & 0xFFFFFFFF]
@@ -422,5 +421,5 @@ def _without_repeats(entries: Any) -> tuple[Any, NDArray[Any]]:
         with suppress(NotImplementedError):  # a repeat only takes room
             encoded = entries.dictionary_encode("encode")
             codes = encoded.indices.to_numpy()
-            return of_column(entries, _core.first_rows(codes, len(encoded.dictionary))), codes
+            return of_column(entries, _core.ranks_of([_core.column_of_numbers(codes)])[1]), codes
     return entries, np.arange(len(entries))

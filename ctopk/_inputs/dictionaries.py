@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctopk import _core
-from ctopk._inputs.forms import Coded, find_nans
-from ctopk._inputs.keys import look_up
+from ctopk._inputs.forms import find_nans
 from ctopk._inputs.meanings import Categories
 
 if TYPE_CHECKING:
@@ -19,28 +18,14 @@ if TYPE_CHECKING:
     from ctopk._inputs.forms import Input
 
 
-def column(entries: Input, codes: Input) -> Input | Coded:
-    """The entries that the codes name. If no two are equal, the codes can serve as labels."""
-
-    def take(rows: NDArray[Any] | slice) -> Input:
-        some = codes.map(lambda part: part[rows])
-        return look_up(entries, some.data, some.valid)
-
-    is_plain = entries.valid is None and entries.data.dtype.kind in "iu"
-    if is_plain and _core.number_labels(entries.data)[1] == len(entries):
-        return Coded(codes, take, lambda: take(slice(None)))
-    return take(slice(None))
-
-
 def in_declared_order(entries: Input, starts: list[int]) -> Input:
     """Turn the entries of some dictionaries, which lie end to end, into categories.
 
     The longest dictionary declares the order, and each other one must follow it.
     """
     nans = find_nans(entries.data)
-    ids, count = _core.number_labels(entries.data)
-    if nans is not None:  # all NaNs are one entry
-        ids[nans] = ids[nans.argmax()]
+    ids, firsts = _core.ranks_of([_core.column_of_numbers(entries.data)])
+    count = len(firsts)
     present = np.ones(len(entries), np.bool_) if entries.valid is None else entries.valid
     orders = [
         _first_of_each(ids, start + np.flatnonzero(present[start:stop]))
@@ -63,5 +48,5 @@ def in_declared_order(entries: Input, starts: list[int]) -> Input:
 
 def _first_of_each(ids: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
     """Those of the rows that do not repeat an earlier one's id."""
-    firsts: NDArray[Any] = rows[_core.first_rows(*_core.number_labels(ids[rows]))]
+    firsts: NDArray[Any] = rows[np.sort(_core.ranks_of([_core.column_of_numbers(ids[rows])])[1])]
     return firsts

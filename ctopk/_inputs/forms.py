@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,16 +11,15 @@ from ctopk import _core
 from ctopk._inputs import units
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Callable, Iterable
 
     from numpy.typing import NDArray
+
+    from ctopk._core import Column
 
     Mask: TypeAlias = NDArray[np.bool_] | None
     # Makes the caller's values from a 1-D array of what stands for them.
     Meaning: TypeAlias = Callable[[NDArray[Any]], NDArray[Any]]
-
-# A copy of this many rows stays in the cache, and is enough to hide the cost of a call.
-BLOCK_ROWS = 1 << 17
 
 FRAME_ADVICE = ". For the top rows of a frame, call ctopk.frame.topk"
 
@@ -132,85 +130,54 @@ class Input:
         return units.attach(values, self.unit)
 
 
-class Blocks(NamedTuple):
-    """A 1-D column that can be read a part at a time, because reading it all takes a copy."""
-
-    # From 0 to the column's length: where it is best cut.
-    cuts: Sequence[int]
-    read: Callable[[int, int], Input]
-    # The integers as they are stored, if those rank as the values do and are cheaper to read.
-    stored: Blocks | None = None
-    is_one_piece: bool = False  # whether `whole` copies nothing but a byte for each row's validity
-
-    def whole(self) -> Input:
-        return self.read(0, self.cuts[-1])
-
-
-class Items(Protocol):
-    """Values with a total order: texts, wide integers or Python's objects."""
-
-    def __len__(self) -> int: ...
-    def take(self, rows: NDArray[Any], /) -> Items: ...
-    def compare(self, row: int, start: int, signs: NDArray[np.int8], /) -> None:
-        """Fill `signs` with -1, 0 or 1: how the items from `start` on compare with a row's."""
-
-    def number(self) -> tuple[NDArray[Any], Distinct]: ...
-
-
-class Distinct(Items, Protocol):
-    def argsort(self) -> NDArray[np.int64]: ...
-
-
 @dataclass(slots=True)
-class Wide:
-    """A 1-D column whose values fit no kernel's key. Their ranks do, but take a sort to find."""
+class Stored:
+    """A 1-D column that a query reads where it lies. Making an array of it takes a copy or a sort."""
 
-    items: Items
-    valid: Mask = None
+    column: Column
+    read: Callable[[NDArray[Any] | None], Input]  # some rows, or all
     allowed: Mask = None
-    # One of these two gives the values: a function of items once taken, or the caller's array.
-    spell: Callable[[Any], NDArray[Any]] | None = None
-    originals: NDArray[Any] | None = None
     refusal: str | None = None
 
     def __len__(self) -> int:
-        return len(self.items)
+        return len(self.column)
 
-    def take(self, rows: NDArray[Any]) -> Wide:
-        valid, allowed, originals = (
-            None if part is None else part[rows]
-            for part in (self.valid, self.allowed, self.originals)
-        )
-        items = self.items.take(rows)
-        return replace(self, items=items, valid=valid, allowed=allowed, originals=originals)
+    def check_rankable(self) -> None:
+        if self.refusal is not None:
+            raise TypeError(self.refusal)
+
+    def take(self, rows: NDArray[Any] | None) -> Input:
+        some = self.read(rows)
+        some.nan_is_null |= self.column.nan_is_null
+        some.refusal = self.refusal
+        if self.allowed is not None:
+            some.allowed = self.allowed if rows is None else self.allowed[rows]
+        return some
 
     def values(self) -> NDArray[Any]:
-        """The caller's values, for a column without nulls."""
-        if self.spell is None:
-            return np.asarray(self.originals, object)
-        return self.spell(self.items.take(np.arange(len(self))))
+        return self.take(None).values()
 
-    def whole(self) -> Input:
-        """The column as the ranks of its values among the distinct ones."""
-        return self.ranked(*self.items.number())
 
-    def ranked(self, codes: NDArray[Any], distinct: Distinct) -> Input:
-        """The same, once the items are numbered."""
-        order, spell = distinct.argsort(), self.spell
+def stored(column: Column, read: Callable[[Column], Input]) -> Stored:
+    """For a column whose rows are all that it takes to read them."""
+    return Stored(column, lambda rows: read(column.take(rows)))
 
-        def meaning(stored: NDArray[Any]) -> NDArray[Any]:
-            return spell(distinct.take(order[stored])) if spell else stored.astype(object)
 
-        ranks = to_ranks(codes, order)
-        return Input(ranks, self.valid, self.allowed, meaning, self.originals, refusal=self.refusal)
+def as_numbers(column: Column) -> Input:
+    return Input(column.items(), column.valid())
+
+
+def by_ranks(spell: Callable[[Column], NDArray[Any]], column: Column) -> Input:
+    """Values that fit no kernel's key, as their ranks among the distinct ones."""
+    ranks, firsts = _core.ranks_of([column])
+    return Input(ranks, column.valid(), meaning=lambda some: spell(column.take(firsts[some])))
 
 
 class Coded(NamedTuple):
-    """A 1-D column whose codes tell its values apart, but do not rank as they do."""
+    """A 1-D column whose codes tell its values apart, but whose values are read row by row."""
 
-    codes: Input
-    take: Callable[[NDArray[Any]], Input]  # the values in some rows
-    whole: Callable[[], Input]
+    codes: Column
+    take: Callable[[NDArray[Any]], Input]
 
 
 class Table(NamedTuple):
@@ -222,36 +189,31 @@ class Table(NamedTuple):
     as_array: Callable[[], Input] | None = None  # if they have one dtype, which is NumPy's
 
 
-Form: TypeAlias = Input | Blocks | Wide | Coded | Table
+Form: TypeAlias = Input | Stored | Coded | Table
 
 
-def whole(column: Input | Blocks | Wide | Coded) -> Input:
-    return column if isinstance(column, Input) else column.whole()
+def whole(column: Input | Stored) -> Input:
+    return column if isinstance(column, Input) else column.take(None)
 
 
-def rows_of(column: Input | Blocks | Wide, rows: NDArray[Any]) -> Input | Wide:
-    return (column.whole() if isinstance(column, Blocks) else column).take(rows)
+def column_of(form: Input | Stored) -> Column:
+    """What a query reads of a 1-D form that can be ranked."""
+    if isinstance(form, Stored):
+        return form.column
+    column = _core.column_of_numbers(form.data).masked(form.valid)
+    column.nan_is_null = form.nan_is_null
+    return column
 
 
 def with_nan_as_null(form: Form) -> Form:
     """The form of what pandas or xarray holds, where NaN and NaT stand for a missing value."""
     if isinstance(form, Input):
         form.nan_is_null = True
-    elif isinstance(form, Blocks):
-        return Blocks(form.cuts, partial(_with_nan_as_null, form.read), *form[2:])
+    elif isinstance(form, Stored):
+        form.column.nan_is_null = True
     elif isinstance(form, Table):
         return form._replace(columns=map(with_nan_as_null, form.columns))
     return form
-
-
-def _with_nan_as_null(read: Callable[[int, int], Input], start: int, stop: int) -> Input:
-    block = read(start, stop)
-    block.nan_is_null = True
-    return block
-
-
-def length(column: Input | Blocks | Wide) -> int:
-    return column.cuts[-1] if isinstance(column, Blocks) else len(column)
 
 
 def both(a: Mask, b: Mask) -> Mask:
@@ -272,13 +234,6 @@ def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> tuple[NDArray[Any], N
     positions = np.repeat(starts - offsets[:-1], lengths)
     positions += np.arange(len(positions))
     return positions, offsets
-
-
-def to_ranks(codes: NDArray[Any], order: NDArray[np.int64]) -> NDArray[Any]:
-    """Replace codes by first appearance with their places in `order`."""
-    places = np.empty(len(order), codes.dtype)
-    places[order] = np.arange(len(order), dtype=codes.dtype)
-    return _core.renumber(codes, places)
 
 
 def find_nans(data: NDArray[Any]) -> Mask:

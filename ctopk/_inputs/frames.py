@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
-    from ctopk._inputs.forms import Blocks, Input, Wide
     from ctopk._inputs.pairing import Argument
 
 _MOST_NAMES_SHOWN = 100
@@ -86,18 +85,6 @@ def _level_of(index: Any, place: int) -> Any:
     if isinstance(level.dtype, np.dtype) and level.dtype.kind in "biu" and -1 in codes:
         return pandas.array(level.to_numpy()).take(codes, allow_fill=True)
     return level.array.take(codes, allow_fill=True)
-
-
-class Key(NamedTuple):
-    """A column to rank by."""
-
-    read: Callable[[NDArray[np.int64] | None], Input | Blocks | Wide]  # some rows, or all
-    largest: bool
-    is_in_place: Callable[[], bool] = lambda: False  # whether it is as cheap to read all
-
-    def among(self, rows: NDArray[np.int64]) -> Key:
-        """The key of a frame that has only these rows."""
-        return Key(lambda some: self.read(rows if some is None else rows[some]), self.largest)
 
 
 def is_reader(frame: object) -> bool:

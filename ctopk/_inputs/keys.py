@@ -7,27 +7,29 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ctopk import _core
 from ctopk._inputs import objects
-from ctopk._inputs.forms import FRAME_ADVICE, Coded, Input, Table, both, whole
+from ctopk._inputs.forms import FRAME_ADVICE, Coded, Input, Stored, Table, both, whole
 from ctopk._inputs.joins import stack
 from ctopk._inputs.meanings import Categories
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from ctopk._inputs.forms import Blocks, Form, Mask, Wide
+    from ctopk._inputs.forms import Form, Mask
 
 
 def rankable(form: Form) -> Input:
     return whole(rankable_lazily(form))
 
 
-def rankable_lazily(form: Form) -> Input | Blocks | Wide:
+def rankable_lazily(form: Form) -> Input | Stored:
     """As `rankable`, but a column that is costly to read whole is left for the caller to."""
     if isinstance(form, Table):
         return _as_matrix(form)
     if isinstance(form, Coded):
-        return form.whole()
+        ranks, firsts = _core.ranks_of([form.codes])  # the nulls have one, whose row gives a null
+        return look_up(form.take(firsts), ranks, None)
     if not isinstance(form, Input):
         return form
     if isinstance(form.meaning, Categories) and not form.ordered:
@@ -41,7 +43,7 @@ def rankable_lazily(form: Form) -> Input | Blocks | Wide:
     return column
 
 
-def _as_matrix(table: Table) -> Input | Wide:
+def _as_matrix(table: Table) -> Input | Stored:
     """Whoever passes columns that cannot be compared with each other wants rows by some of them."""
     try:
         matrix = _by_kind(_side_by_side(table))
@@ -52,7 +54,7 @@ def _as_matrix(table: Table) -> Input | Wide:
     )
 
 
-def _by_kind(array: Input) -> Input | Wide:
+def _by_kind(array: Input) -> Input | Stored:
     return objects.read(array) if holds_objects(array) and array.refusal is None else array
 
 
@@ -61,14 +63,25 @@ def holds_objects(column: Input) -> bool:
     return column.data.dtype.kind in "OSUT"
 
 
-def look_up(table: Input, codes: NDArray[Any], valid: Mask) -> Input:
+def look_up(table: Input, codes: NDArray[Any], valid: Mask) -> Input | Stored:
     """The entries of a 1-D table that the codes name. A null's code is arbitrary."""
-    if len(table) == 0:  # so all are null
-        found = table.map(lambda part: np.zeros(codes.shape, part.dtype))
-    else:
-        places = codes.astype(np.intp, copy=False)
-        found = table.map(lambda part: part.take(places, mode="clip"))
-    return replace(found, valid=both(valid, found.valid))
+    every = Input(codes, valid)
+
+    def read(rows: NDArray[Any] | None) -> Input:
+        some = every if rows is None else every.take(rows)
+        if len(table) == 0:  # so all are null
+            found = table.map(lambda part: np.zeros(some.data.shape, part.dtype))
+        else:
+            places = some.data.astype(np.intp, copy=False)
+            found = table.map(lambda part: part.take(places, mode="clip"))
+        return replace(found, valid=both(some.valid, found.valid))
+
+    if codes.ndim != 1 or not (len(table) and _core.find_dtype_code(table.data.dtype)):
+        return read(None)
+    named = None if table.valid is None else _core.column_of_codes(codes, table.valid).items()
+    column = _core.column_of_codes(codes, table.data).masked(both(every.valid, named))
+    column.nan_is_null = table.nan_is_null
+    return Stored(column, read, refusal=table.refusal)
 
 
 def without_rows(array: Input, valid: Mask) -> Input:

@@ -16,14 +16,14 @@ from ctopk._inputs.forms import Input
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from ctopk._inputs.forms import Mask, Wide
+    from ctopk._inputs.forms import Mask, Stored
 
 
 @dataclass(slots=True, eq=False)
 class Categories:
     """Codes are positions in a table, whose order is the declared one."""
 
-    table: Input | Wide
+    table: Input | Stored
     nan_code: int | None = None  # if the table has a NaN or NaT, codes are floats and this is NaN
 
     def __call__(self, codes: NDArray[Any]) -> NDArray[Any]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ctopk import _core
 from ctopk._inputs import units
-from ctopk._inputs.forms import FRAME_ADVICE, Input, Wide, both, spread, whole
+from ctopk._inputs.forms import FRAME_ADVICE, Input, Stored, both, spread, whole
 from ctopk._inputs.joins import NO_EXACT_DTYPE, concatenate
 from ctopk._inputs.numbers import read_numbers
 from ctopk._inputs.times import read_times
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
+    from ctopk._core import Column
     from ctopk._inputs.forms import Mask
 
 LISTS_AS_VALUES = (
@@ -98,33 +99,7 @@ def _are_nan(items: NDArray[Any]) -> NDArray[np.bool_]:
         return np.asarray(items != items)
 
 
-class _Compared:
-    """Objects that Python's own operators put in order."""
-
-    def __init__(self, objects: NDArray[Any]) -> None:
-        self.objects = objects
-
-    def __len__(self) -> int:
-        return len(self.objects)
-
-    def take(self, rows: NDArray[Any]) -> _Compared:
-        return _Compared(self.objects[rows])
-
-    def compare(self, row: int, start: int, signs: NDArray[np.int8]) -> None:
-        some, other = self.objects[start : start + len(signs)], self.objects[row : row + 1]
-        np.subtract(some > other, some < other, out=signs, dtype=np.int8)
-
-    def number(self) -> tuple[NDArray[Any], _Compared]:
-        seen: dict[Any, int] = {}
-        codes = (seen.setdefault(item, len(seen)) for item in self.objects.tolist())
-        return np.fromiter(codes, np.uint32, len(self)), _Compared(np.fromiter(seen, object))
-
-    def argsort(self) -> NDArray[np.int64]:
-        objects = self.objects.tolist()
-        return np.array(sorted(range(len(objects)), key=objects.__getitem__), np.int64)
-
-
-def read(given: Input) -> Input | Wide:
+def read(given: Input) -> Input | Stored:
     """Read an array of text or objects. Objects of no one kind come back with a refusal."""
     if given.data.ndim != 1:
         return whole(read(given.map(np.ravel))).map(lambda part: part.reshape(given.data.shape))
@@ -137,21 +112,21 @@ def read(given: Input) -> Input | Wide:
 def by_operators(column: Input) -> Input:
     """Rank a 1-D input of any objects by `<`. TypeError if they have no order or no hash."""
     column = replace(column, data=column.data.astype(object, copy=False))
-    return whole(_read_compared(_Census(column), column.allowed))
+    return _read_compared(_Census(column), column.allowed)
 
 
-def _read_column(column: Input) -> Input | Wide:
+def _read_column(column: Input) -> Input | Stored:
     data, allowed = column.data, column.allowed
     if data.dtype.kind in "SU":  # in big-endian order, the bytes rank as the code points do
-        texts = _core.texts_of_array(data.astype(data.dtype.newbyteorder(">"), copy=False))
-        return Wide(texts, column.valid, allowed, originals=data)
+        texts = _core.column_of_bytes(data.astype(data.dtype.newbyteorder(">"), copy=False))
+        return _as_texts(texts.masked(column.valid), data, allowed)
     census = _Census(replace(column, data=data.astype(object, copy=False)))
     items, kinds = census.items, set(census.kind_of.values())
     if column.nan_is_null and len(kinds) > 1 and (nans := census.nans()) is not None:
         return _read_column(Input(data, both(column.valid, ~nans), allowed))  # they are of no kind
 
     if kinds in ({"text"}, {"bytes"}):
-        return Wide(_core.texts_of_objects(items), census.valid, allowed, originals=items)
+        return _as_texts(_core.column_of_objects(items).masked(census.valid), items, allowed)
     if "decimal" in kinds and all(
         kind == "decimal" or cls in (bool, int, float) for cls, kind in census.kind_of.items()
     ):
@@ -171,6 +146,18 @@ def _read_column(column: Input) -> Input | Wide:
     return replace(found, valid=census.valid, allowed=allowed)
 
 
+def _as_objects(originals: NDArray[Any]) -> NDArray[Any]:
+    return originals.astype(object)
+
+
+def _as_texts(column: Column, originals: NDArray[Any], allowed: Mask) -> Stored:
+    def read(rows: NDArray[Any] | None) -> Input:
+        some, own = column.take(rows), originals if rows is None else originals[rows]
+        return Input(_core.ranks_of([some])[0], some.valid(), None, _as_objects, own)
+
+    return Stored(column, read, allowed)
+
+
 def _refusal(census: _Census) -> str:
     kinds = set(census.kind_of.values())
     names = ", ".join(sorted(cls.__name__ for cls in census.kind_of))
@@ -188,14 +175,25 @@ def _refusal(census: _Census) -> str:
     )
 
 
-def _read_compared(census: _Census, allowed: Mask) -> Input | Wide:
+def _read_compared(census: _Census, allowed: Mask) -> Input:
+    """Objects that Python's own operators put in order, as their ranks."""
     items, nans = census.items, census.nans()
     comparable = census.present if nans is None else census.present & ~nans
-    if not comparable.all():  # a value of the column stands in for the rest
-        first = comparable.argmax()
-        items = np.where(comparable, items, items[first : first + 1] if comparable[first] else 0)
-    column = Wide(_Compared(items), census.valid, allowed, originals=census.items)
-    if nans is None:
-        return column
-    ranked = column.whole()
-    return replace(ranked, data=np.where(nans, np.nan, ranked.data))
+    are_numbers = set(census.kind_of.values()) <= {"decimal", "bool", "integer", "float"}
+    some = items[comparable]
+    ranks = _ranks_as_floats(some) if are_numbers else None
+    if ranks is None:
+        places = {item: place for place, item in enumerate(sorted(set(some.tolist())))}
+        ranks = np.fromiter(map(places.__getitem__, some.tolist()), np.uint32, len(some))
+    ranks = spread(ranks, comparable)
+    data = ranks if nans is None else np.where(nans, np.nan, ranks)
+    return Input(data, census.valid, allowed, _as_objects, items)
+
+
+def _ranks_as_floats(numbers: NDArray[Any]) -> NDArray[Any] | None:
+    """Rounding never reverses two numbers, so their floats rank as they do unless it merges some."""
+    try:
+        ranks, firsts = _core.ranks_of([_core.column_of_numbers(numbers.astype(np.float64))])
+    except OverflowError:
+        return None
+    return ranks if (numbers == numbers[firsts[ranks]]).all() else None

@@ -1,15 +1,15 @@
-"""Reads pandas columns and frames, through pandas' public API."""
+"""Reads pandas columns and frames."""
 
 from __future__ import annotations
 
 import sys
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ctopk import _core
 from ctopk._inputs import arrow, units
-from ctopk._inputs.forms import BLOCK_ROWS, Blocks, Input, Table, Wide, with_nan_as_null
+from ctopk._inputs.forms import Input, Stored, Table, as_numbers, stored, with_nan_as_null
 from ctopk._inputs.keys import rankable
 from ctopk._inputs.meanings import Categories
 
@@ -40,10 +40,12 @@ def _read_column(column: Any, pandas: Any) -> Form:
     array = column.array if isinstance(column, (pandas.Series, pandas.Index)) else column
     kinds = pandas.arrays
     if isinstance(array, (kinds.IntegerArray, kinds.FloatingArray, kinds.BooleanArray)):
-        return Blocks([*range(0, len(array), BLOCK_ROWS), len(array)], partial(_read_masked, array))
+        # No public method gives these two without a copy.
+        return stored(_core.column_of_numbers(array._data).masked(array._mask, True), as_numbers)
     if isinstance(dtype, pandas.CategoricalDtype):
         table, codes = read_column(array.categories), np.asarray(array.codes)
-        categories = Categories(table if isinstance(table, (Input, Wide)) else rankable(table))
+        is_lazy = isinstance(table, Stored) and table.column.dtype.kind == "V"  # text, say
+        categories = Categories(table if is_lazy or isinstance(table, Input) else rankable(table))
         return categories.column(codes, codes >= 0, bool(dtype.ordered))
     if isinstance(dtype, pandas.DatetimeTZDtype):
         return Input(array.to_numpy(f"datetime64[{dtype.unit}]"), zoned=True)
@@ -58,17 +60,12 @@ def _read_column(column: Any, pandas: Any) -> Form:
     return Input(data)
 
 
-def _read_masked(array: Any, start: int, stop: int) -> Input:
-    part, dtype = array[start:stop], array.dtype.numpy_dtype
-    return Input(part.to_numpy(dtype, na_value=dtype.type(0)), ~part.isna())
-
-
 def _read_sparse(array: Any, pandas: Any) -> Input:
     """pandas' own conversion goes through floats when the gaps between integers are nulls."""
-    stored, fill = array.sp_values, array.fill_value
-    if stored.dtype.kind not in "biu":
+    values, fill = array.sp_values, array.fill_value
+    if values.dtype.kind not in "biu":
         return Input(np.asarray(array))
     has_nulls = pandas.isna(fill)
-    data = np.full(len(array), 0 if has_nulls else fill, stored.dtype)
-    data[array.sp_index.indices] = stored
+    data = np.full(len(array), 0 if has_nulls else fill, values.dtype)
+    data[array.sp_index.indices] = values
     return Input(data, ~np.asarray(array.isna()) if has_nulls else None)

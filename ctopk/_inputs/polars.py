@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ctopk import _core
 from ctopk._inputs import arrow
-from ctopk._inputs.forms import Coded, Input, Table, Wide
-from ctopk._inputs.keys import rankable
+from ctopk._inputs.forms import Coded, Input, Stored, Table, column_of
+from ctopk._inputs.keys import rankable, rankable_lazily
 from ctopk._inputs.meanings import Categories
 
 if TYPE_CHECKING:
@@ -34,8 +33,8 @@ def read_column(series: Any, depth: int = 0) -> Form:
         fields = series.struct.unnest().get_columns()
         return Table((read_column(field, depth + 1) for field in fields), len(series), valid)
     if dtype == polars.Enum:
-        codes, table = _codes_of(series), _export(dtype.categories)
-        assert isinstance(table, Wide)
+        codes, table = rankable(_export(series.to_physical())), _export(dtype.categories)
+        assert isinstance(table, Stored)
         return Categories(table).column(codes.data, codes.valid)
     if dtype == polars.Categorical:
         return _read_categorical(series, polars)
@@ -46,27 +45,13 @@ def read_column(series: Any, depth: int = 0) -> Form:
     return _export(series)
 
 
-def _codes_of(series: Any) -> Input:
-    return rankable(_export(series.to_physical()))
-
-
 def _read_categorical(series: Any, polars: Any) -> Coded:
     """Its export would hash the text of every row. One row for each code is enough."""
-    codes = _codes_of(series)
 
     def take(rows: NDArray[Any]) -> Input:
         return rankable(_export(series.gather(rows).cast(polars.String)))
 
-    def whole() -> Input:
-        # The nulls get a code of their own, whose row then gives a null.
-        stored, valid = codes.data, codes.valid
-        numbers, count = _core.number_labels(
-            stored if valid is None else np.where(valid, stored.astype(np.int64), -1)
-        )
-        table = take(_core.first_rows(numbers, count))
-        return replace(table, data=_core.renumber(numbers, table.data), valid=valid)
-
-    return Coded(codes, take, whole)
+    return Coded(column_of(rankable_lazily(_export(series.to_physical()))), take)
 
 
 def _export(series: Any) -> Form:

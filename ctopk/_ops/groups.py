@@ -9,17 +9,19 @@ import numpy as np
 from ctopk import _core
 from ctopk._core import GroupTopK
 from ctopk._inputs import pairing
-from ctopk._inputs.forms import BLOCK_ROWS, both, ranges
+from ctopk._inputs.forms import column_of
 from ctopk._inputs.labels import read_labels
-from ctopk._ops import codings, nulls
-from ctopk._ops.ragged import Ragged, read_competitors, read_values, values_of
+from ctopk._ops.queries import Query, best_in_groups
+from ctopk._ops.ragged import read_competitors, read_values
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from ctopk._core import RaggedTopK, _Count, _Flag, _NanOrOmit
+    from ctopk._core import _Count, _Flag, _NanOrOmit
     from ctopk._inputs.forms import Meaning
-    from ctopk._inputs.labels import Labels
+
+# NumPy hears no Ctrl-C while it gathers objects, which for millions takes seconds.
+_LABELS_AT_ONCE = 1 << 17
 
 
 def group_topk(
@@ -86,61 +88,23 @@ def group_topk(
     """
     argument = pairing.first("values")
     source, count = read_values(values, argument), _core.parse_k(k)
-    by = read_labels(labels, len(source), threads, argument)
-    allowed = both(read_competitors(source, where, argument), by.valid)
-
-    def select(coding: codings.Coding) -> RaggedTopK:
-        # With k = 0 the groups are still those that have a competitor, so one row of each is found.
-        groups = Ragged(
-            _core.topk_of_groups, coding[:2], count or 1, largest, nan, keep_ties, threads
-        )
-        return nulls.select(groups, source, allowed)
-
-    coding, (chosen, rows, offsets) = codings.try_each(codings.guess(by), select)
-    present = np.flatnonzero(offsets[1:] != offsets[:-1])
-    if len(present) < coding.groups:
-        offsets = np.append(offsets[present], offsets[-1])
-    names, order = _name_groups(by, rows[offsets[:-1]], present if coding.ascending else None)
-    moves: Any = slice(None)
-    if order is not None:
-        moves, offsets = ranges(offsets[order], np.diff(offsets)[order])
-        rows = rows[moves]
+    per, spell = read_labels(labels, len(source), argument)
+    allowed = read_competitors(source, where, argument)
+    # With k = 0 the groups are still those that have a competitor, so one row of each is found.
+    query = Query(count or 1, None, True, None, nan, None, keep_ties, threads)  # type: ignore[arg-type]
+    rows, offsets = best_in_groups([column_of(source)], (largest,), per, allowed, query, True)
+    names = _in_steps(spell, rows[offsets[:-1]])
     if count == 0:
-        moves, rows, offsets = [], rows[:0].copy(), np.zeros_like(offsets)
-    best = values_of(source, None if chosen is None else chosen[moves], rows)
-    return GroupTopK(best, rows, offsets, names)
-
-
-def _name_groups(
-    by: Labels, rows: NDArray[Any], codes: NDArray[Any] | None
-) -> tuple[NDArray[Any], NDArray[np.int64] | None]:
-    """From a row of each group, find their labels in ascending order, and that order.
-
-    `codes` are given if they are the labels' numbers. The order is None if it is as it was.
-    """
-    if by.take is not None:
-        labels = by.take(rows)
-        order = _ascending(labels.data)
-        return _in_steps(lambda some: labels.take(some).values(), order), order
-    if codes is not None:
-        numbers = codes.astype(by.numbers.dtype, copy=False)
-        return numbers if by.spell is None else _in_steps(by.spell, rows), None
-    numbers = by.numbers[rows]
-    order = _ascending(numbers)
-    return numbers[order] if by.spell is None else _in_steps(by.spell, rows[order]), order
-
-
-def _ascending(numbers: NDArray[Any]) -> NDArray[np.int64]:
-    return _core.argsort_of_array(numbers, 0, False, "greatest", None, 1)
+        rows, offsets = rows[:0].copy(), np.zeros_like(offsets)
+    return GroupTopK(source.take(rows).values(), rows, offsets, names)
 
 
 def _in_steps(spell: Meaning, rows: NDArray[Any]) -> NDArray[Any]:
-    """NumPy hears no Ctrl-C while it gathers objects, which for millions takes seconds."""
-    first = spell(rows[:BLOCK_ROWS])
+    first = spell(rows[:_LABELS_AT_ONCE])
     if len(first) == len(rows):
         return first
     names = np.empty_like(first, shape=len(rows))
-    names[:BLOCK_ROWS] = first
-    for start in range(BLOCK_ROWS, len(rows), BLOCK_ROWS):
-        names[start : start + BLOCK_ROWS] = spell(rows[start : start + BLOCK_ROWS])
+    names[:_LABELS_AT_ONCE] = first
+    for start in range(_LABELS_AT_ONCE, len(rows), _LABELS_AT_ONCE):
+        names[start : start + _LABELS_AT_ONCE] = spell(rows[start : start + _LABELS_AT_ONCE])
     return names

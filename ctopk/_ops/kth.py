@@ -94,7 +94,7 @@ def kth(
     column, allowed = lanes.read_lanes(a, where)
     of = lanes.Lanes(None, axis, largest, True, nan, threads=threads).over(lanes.shape_of(column))
     n, of.k = of.n, _parse_k(k, of.n)
-    source, rows, allowed = lanes.narrow(of, column, allowed)
+    source, rows = lanes.whole(column), None
     source.check_rankable()
     allowed = both(allowed, source.allowed)
     values, indices = nulls.select(_Kth(of, allowed, largest, nan), source, allowed)

@@ -11,10 +11,10 @@ import numpy as np
 from ctopk import _core
 from ctopk._core import TopK
 from ctopk._inputs import keys, pairing, sparse, units
-from ctopk._inputs.forms import Blocks, Input, Wide, both, length
+from ctopk._inputs.forms import Input, Stored, both, column_of, whole
 from ctopk._inputs.meanings import Categories
-from ctopk._inputs.read import read, read_where, recognize
-from ctopk._ops import contenders, nulls
+from ctopk._inputs.read import read_where, recognize
+from ctopk._ops import nulls
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -49,6 +49,15 @@ class Lanes:
             competing, self.excluded, out, self.threads,
         )  # fmt: skip
 
+    def query(self, column: Input | Stored, allowed: Mask) -> NDArray[np.int64]:
+        """The indices for a 1-D input, with their padding."""
+        rows = _core.rows_of_column(
+            column_of(column), self.k, self.axis, self.largest, self.sorted, self.nan, self.kind,
+            allowed, self.threads,
+        )  # fmt: skip
+        missing = _core.parse_k(self.k) - len(rows)
+        return np.append(rows, np.full(missing, self.n)) if missing else rows
+
     def has_room(self, result: TopK) -> bool:
         return bool(result.indices.size and (result.indices.take(-1, self.along) == self.n).any())
 
@@ -61,16 +70,19 @@ class Lanes:
         indices[places] = found[np.arange(found.shape[-1]) < room]
         return TopK(None, result.indices)  # type: ignore[arg-type]
 
-    def pick(self, source: Input, indices: NDArray[np.int64]) -> NDArray[Any]:
+    def pick(self, source: Input | Stored, indices: NDArray[np.int64]) -> NDArray[Any]:
         """The caller's values at these indices, which may include padding."""
         padding = indices == self.n
         places, axis = np.where(padding, 0, indices), None if self.axis is None else self.along
-        picked = source.map(lambda part: np.take_along_axis(part, places, axis))
+        if isinstance(source, Stored):
+            picked = source.take(places)
+        else:
+            picked = source.map(lambda part: np.take_along_axis(part, places, axis))
         if not padding.any():
             return picked.values()
         valid = None if picked.valid is None else picked.valid | padding
         values = replace(picked, valid=valid, allowed=~padding).values()
-        values.view(np.ndarray)[padding] = self._padding(source, values.dtype)
+        values.view(np.ndarray)[padding] = self._padding(picked, values.dtype)
         return values
 
     def _padding(self, source: Input, dtype: np.dtype[Any]) -> NDArray[Any] | None:
@@ -91,28 +103,32 @@ def topk(
     return select(lanes, *read_lanes(a, where), exclude, out)
 
 
-def read_lanes(a: object, where: object) -> tuple[Input | Blocks | Wide, Mask]:
+def read_lanes(a: object, where: object) -> tuple[Input | Stored, Mask]:
     """An input whose costly reading is put off, and its `where`."""
     argument = None if where is None else pairing.first("a")
     column = keys.rankable_lazily(recognize(a, argument))
-    if isinstance(column, Input):
-        column.check_rankable()
+    column.check_rankable()
     return column, read_where(where, shape_of(column), argument)
 
 
-def shape_of(column: Input | Blocks | Wide) -> tuple[int, ...]:
-    return column.data.shape if isinstance(column, Input) else (length(column),)
+def shape_of(column: Input | Stored) -> tuple[int, ...]:
+    return column.data.shape if isinstance(column, Input) else (len(column),)
+
+
+def _is_query(source: Input | Stored) -> bool:
+    """Whether it is one column that the kernels cannot take as it is."""
+    return isinstance(source, Stored) or (source.valid is not None and source.data.ndim == 1)
 
 
 def select(
     lanes: Lanes,
-    column: Input | Blocks | Wide,
+    source: Input | Stored,
     allowed: Mask = None,
     exclude: object = None,
     out: Any = None,
 ) -> TopK:
     """`topk` of an input that has been read."""
-    shape = shape_of(column)
+    shape = shape_of(source)
     n = lanes.over(shape).n
     if exclude is not None and len(shape) == 1:
         allowed = sparse.without_row(exclude, n, allowed)
@@ -121,64 +137,43 @@ def select(
             exclude, (n,) if lanes.axis is None else shape, lanes.along
         )
 
-    source, rows, allowed = narrow(lanes, column, allowed)
-    source.check_rankable()
     allowed = both(allowed, source.allowed)
-    if source.is_plain and source.valid is None and rows is None:
-        return lanes.select(source.data, allowed, source.nan_rule(lanes.nan), out)
-    values, indices = nulls.select(lanes, source, allowed)
-    if values is None or not source.is_plain:
+    if isinstance(source, Stored) or _is_query(source):
+        indices = lanes.query(source, allowed)
         values = lanes.pick(source, indices)
-    result = TopK(values, indices if rows is None else np.append(rows, n)[indices])
-    return result if out is None else _store(result, out, [("a", source.data), ("where", allowed)])
-
-
-def narrow(
-    lanes: Lanes, column: Input | Blocks | Wide, allowed: Mask
-) -> tuple[Input, NDArray[Any] | None, Mask]:
-    """Read those rows of a column that may win, and fit `lanes` and `allowed` to them.
-
-    The second result says which they are, unless they are all.
-    """
-    if isinstance(column, Input):
-        return column, None, allowed
-    source, rows = _contenders(lanes, column, allowed)
-    if rows is None:
-        return source, None, allowed
-    lanes.over(rows.shape)
-    return source, rows, None if allowed is None else allowed[rows]
-
-
-def _contenders(
-    lanes: Lanes, column: Blocks | Wide, allowed: Mask
-) -> tuple[Input, NDArray[Any] | None]:
-    k = _core.parse_k(lanes.k, lanes.n)
-    if isinstance(column, Wide):
-        largest = _core.parse_flag(lanes.largest, "largest")
-        return contenders.of_wide(column, k, largest, allowed, lanes.threads)
-    in_block = replace(lanes, sorted=False)
-
-    def best_rows(block: Input, its_allowed: Mask) -> NDArray[np.int64]:
-        return nulls.select(in_block.over(block.data.shape), block, its_allowed).indices
-
-    return contenders.of_blocks(column, k, best_rows, allowed)
+    elif source.is_plain and source.valid is None:
+        return lanes.select(source.data, allowed, source.nan_rule(lanes.nan), out)
+    else:
+        values, indices = nulls.select(lanes, source, allowed)
+        if values is None or not source.is_plain:
+            values = lanes.pick(source, indices)
+    result = TopK(values, indices)
+    return result if out is None else _store(result, out, [_held(source), ("where", allowed)])
 
 
 def argsort(a: object, axis: Any, descending: Any, nan: Any, out: Any, threads: Any) -> Any:
-    source = read(a)
-    source.refuse_masked("argsort")
-    source.check_rankable()
-    if source.valid is None:
+    source, _ = read_lanes(a, None)
+    if source.allowed is not None:
+        whole(source).refuse_masked("argsort")
+    if isinstance(source, Stored) or _is_query(source):
+        indices = _core.argsort_of_column(column_of(source), axis, descending, nan, threads)
+    elif source.valid is None:
         nan = source.nan_rule(nan)
         return _core.argsort_of_array(source.data, axis, descending, nan, out, threads)
-    _core.order_flags(_core.parse_flag(descending, "descending"), nan)
-    lanes = Lanes(None, axis, descending, True, nan, threads=threads).over(source.data.shape)
-    lanes.k = lanes.n
-    indices = nulls.select(lanes, source, None).indices
+    else:
+        _core.order_flags(_core.parse_flag(descending, "descending"), nan)
+        lanes = Lanes(None, axis, descending, True, nan, threads=threads).over(source.data.shape)
+        lanes.k = lanes.n
+        indices = nulls.select(lanes, source, None).indices
     if out is None:
         return indices
-    _core.check_like(out, "out", indices, [("a", source.data)])[...] = indices
+    _core.check_like(out, "out", indices, [_held(source)])[...] = indices
     return out
+
+
+def _held(source: Input | Stored) -> tuple[str, NDArray[Any] | None]:
+    """What of an input `out` must not overlap. A query has read all of it before it writes."""
+    return "a", source.data if isinstance(source, Input) else None
 
 
 def _store(result: TopK, out: Any, inputs: list[tuple[str, NDArray[Any] | None]]) -> TopK:

@@ -3,32 +3,31 @@
 from __future__ import annotations
 
 import sys
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ctopk import _core
 from ctopk._inputs import entries, gather, keys
-from ctopk._inputs.forms import Blocks, Input, Wide, both, find_nans, rows_of
-from ctopk._inputs.frames import Key
+from ctopk._inputs.forms import Input, both, column_of
 from ctopk._inputs.labels import read_label_columns
 from ctopk._inputs.libraries import is_of
-from ctopk._inputs.pandas_rows import arrow_behind
 from ctopk._inputs.read import read_where, recognize
-from ctopk._ops.ranking import Ranking
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from numpy.typing import NDArray
 
+    from ctopk._core import Column
     from ctopk._inputs.forms import Mask
     from ctopk._inputs.frames import Frame
+    from ctopk._inputs.labels import Label
 
-_HOLDERS_WITHOUT_MASKS = ("builtins", "pandas", "polars", "pyarrow")
-# Reading a column whole takes a byte for each row, if it has nulls.
-_ROWS_FOR_EACH_COPIED_TEXT = 256
+    Rows = NDArray[np.int64]
+
+# A shortlist is ranked all over again, so it pays only if it is this much shorter than the frame.
+_ROWS_FOR_EACH_PLACE = 8
 
 
 class Query(NamedTuple):
@@ -59,7 +58,7 @@ def parse(
     k: Any, by: Any, largest: Any, per: Any, nan: Any, where: Any, keep_ties: Any, threads: Any
 ) -> Query:
     _core.omits_nan(nan)
-    if isinstance(largest, (list, tuple)) or np.ndim(largest):
+    if type(largest) is not bool and (isinstance(largest, (list, tuple)) or np.ndim(largest)):
         largest = tuple(_core.parse_flag(flag, "largest") for flag in largest)
     else:
         largest = _core.parse_flag(largest, "largest")
@@ -75,13 +74,68 @@ def parse(
     )
 
 
-def _keys_of(frame: Frame, query: Query) -> list[tuple[Any, Any, bool]]:
-    """The name, the column and the direction of each key."""
+def answer(frame: Frame, query: Query) -> Rows:
+    """The positions of the rows that a query asks for."""
+    named, largest = _keys_of(frame, query)
+    per = [
+        column
+        for entry in entries.listed(frame, query.per)
+        for _, column in entries.columns_of(frame, entry, "per")
+    ]
+    allowed = None
+    if query.where is not None:
+        allowed = read_where(entries.flags_of(frame, query.where), (frame.rows,), None)
+    by: list[Column] = []
+    for name, given in named:
+        if (column := _core.open_column(given)) is None:
+            if by and _can_wait(frame, query, named[len(by) :], largest[len(by) :]):
+                break
+            column, shown = _read_key(name, given)
+            allowed = both(allowed, shown)
+        by.append(column)
+    labels = [label for column in per for label in read_label_columns(_bare(column))]
+    if len(by) == len(named):
+        return best_in_groups(by, largest, labels, allowed, query)[0]
+
+    rows, offsets = best_in_groups(by, largest, labels, allowed, query._replace(keep_ties=True))
+    by = [column.take(rows) for column in by] + [
+        _read_key(name, gather.in_own_library(column, rows))[0] for name, column in named[len(by) :]
+    ]
+    groups = _core.column_of_numbers(np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)))
+    k, _, _, _, nan, _, keep_ties, threads = query
+    return rows[_core.best_rows(by, largest, [groups], k, nan, None, keep_ties, threads)[0]]
+
+
+def best_in_groups(
+    by: list[Column],
+    largest: tuple[Any, ...],
+    labels: list[Label],
+    allowed: Mask,
+    query: Query,
+    needs_labels: bool = False,
+) -> tuple[Rows, Rows]:
+    """The rows of each group, end to end in the order of their labels, and their offsets."""
+    k, _, _, _, nan, _, keep_ties, threads = query
+    columns = [label.column for label in labels]
+    do_rank = not labels or not any(label.take for label in labels)
+    rows, offsets = _core.best_rows(
+        by, largest, columns, k, nan, allowed, keep_ties, threads, needs_labels, do_rank
+    )
+    if do_rank:
+        return rows, offsets
+    firsts = rows[offsets[:-1]]
+    return _core.order_groups(rows, offsets, [label.of_rows(firsts) for label in labels], threads)
+
+
+def _keys_of(frame: Frame, query: Query) -> tuple[list[tuple[Any, Any]], tuple[bool, ...]]:
+    """The name and the column of each key, and their directions."""
     by = [entries.columns_of(frame, entry, "by") for entry in entries.listed(frame, query.by)]
     named = [column for columns in by for column in columns]
     if not named:
         raise ValueError("by must name at least one column")
-    directions = query.largest if isinstance(query.largest, tuple) else (query.largest,) * len(by)
+    if not isinstance(query.largest, tuple):
+        return named, (query.largest,) * len(named)
+    directions = query.largest
     if len(directions) == len(by):
         directions = tuple(
             one for one, columns in zip(directions, by, strict=True) for _ in columns
@@ -91,59 +145,29 @@ def _keys_of(frame: Frame, query: Query) -> list[tuple[Any, Any, bool]]:
             f"largest has {len(directions)} entries, but by has {len(by)}; "
             "give one bool, or one for each key"
         )
-    return [
-        (name, _bare(column), largest)
-        for (name, column), largest in zip(named, directions, strict=True)
-    ]
+    return named, directions
 
 
-def answer(frame: Frame, query: Query) -> NDArray[np.int64]:
-    """The positions of the rows that a query asks for."""
-    by = _keys_of(frame, query)
-    per = [
-        _bare(column)
-        for entry in entries.listed(frame, query.per)
-        for _, column in entries.columns_of(frame, entry, "per")
-    ]
-    allowed = None
-    if query.where is not None:
-        allowed = read_where(entries.flags_of(frame, query.where), (frame.rows,), None)
+def _can_wait(
+    frame: Frame, query: Query, later: list[tuple[Any, Any]], largest: tuple[bool, ...]
+) -> bool:
+    """Whether to read some later keys only for the rows that the earlier ones leave.
 
-    omits = query.nan == "omit"
-    ranked_by = []
-    for name, column, largest in by:
-        # A NaN among text is a null, which some rows by themselves may not show.
-        in_context = query.nan == "greatest" and largest and _holds_objects(column)
-        read = partial(_read_key, name, column, in_context)
-        ranked_by.append(Key(read, largest, partial(_is_in_place, column)))
-        if omits or _may_be_masked(column):
-            allowed = both(allowed, _competitors(ranked_by[-1].read(None), omits))
-    labels = [label for column in per for label in read_label_columns(column, query.threads)]
-
-    ranking = Ranking(
-        max(min(query.k, frame.rows), 1),
-        "last" if omits else query.nan,
-        query.keep_ties,
-        query.threads,
-    )
-    if query.k == 0:
-        allowed = np.zeros(frame.rows, np.bool_)
-    if labels:
-        return ranking.in_groups(ranked_by, labels, allowed)
-    return ranking.first_rows(ranked_by, allowed, frame.rows)
-
-
-def _bare(column: Any) -> Any:
-    """A column without its index. No value is given back, so periods can be their ordinals."""
-    array = column.array if is_of(column, "pandas", "Series") else column
-    if is_of(array, "pandas.arrays", "PeriodArray") or is_of(array, "pandas", "PeriodIndex"):
-        return sys.modules["pandas"].array(array.asi8.view("m8[s]"), copy=False)  # NaT stays NaT
-    return array
-
-
-def _may_be_masked(column: Any) -> bool:
-    package = type(column).__module__.partition(".")[0]
-    return type(column) is not np.ndarray and package not in _HOLDERS_WITHOUT_MASKS
+    That pays if the first of them has to be converted row by row. It is right unless one can keep a
+    row from competing, or has a NaN among objects, which only the other objects show to be a null.
+    """
+    if query.nan == "omit" or query.k * _ROWS_FOR_EACH_PLACE > frame.rows:
+        return False
+    for (_, column), is_largest in zip(later, largest, strict=True):
+        package = type(column).__module__.partition(".")[0]
+        is_unmasked = package in ("pandas", "polars", "pyarrow")
+        if not (is_unmasked or type(column) in (list, tuple, np.ndarray)):
+            return False
+        if query.nan == "greatest" and is_largest and _holds_objects(column):
+            return False
+    dtype = getattr(later[0][1], "dtype", None)
+    is_text = getattr(dtype, "storage", None) == "python" or getattr(dtype, "kind", "") == "T"
+    return is_text or _holds_objects(later[0][1]) or is_of(dtype, "polars", "Categorical")
 
 
 def _holds_objects(column: Any) -> bool:
@@ -152,47 +176,21 @@ def _holds_objects(column: Any) -> bool:
     )
 
 
-def _is_in_place(column: Any) -> bool:
-    form = None if _holds_objects(column) else recognize(column)
-    if isinstance(form, Input):
-        return form.ordered and not keys.holds_objects(form)
-    return isinstance(form, Blocks)
+def _bare(column: Any) -> Any:
+    """No value is given back, so periods can be their ordinals."""
+    if not is_of(getattr(column, "dtype", None), "pandas", "PeriodDtype"):
+        return column
+    ordinals = getattr(column, "array", column).asi8.view("m8[s]")  # NaT stays NaT
+    return sys.modules["pandas"].array(ordinals, copy=False)
 
 
-def _is_cheaper_whole(column: Any, rows: NDArray[np.int64]) -> bool:
-    """Arrow's texts can be pointed to where they lie, whereas taking rows copies them."""
-    if len(rows) * _ROWS_FOR_EACH_COPIED_TEXT < len(column):
-        return False
-    held = column if is_of(column, "pyarrow", "Array", "ChunkedArray") else arrow_behind(column)
-    kind = "" if held is None else str(held.type).removeprefix("large_")
-    return kind.startswith(("string", "binary"))
-
-
-def _read_key(
-    name: Any, column: Any, in_context: bool, rows: NDArray[np.int64] | None
-) -> Input | Blocks | Wide:
-    some = None
-    if rows is not None and not in_context and not _is_cheaper_whole(column, rows):
-        some = gather.in_own_library(column, rows)
+def _read_key(name: Any, column: Any) -> tuple[Column, Mask]:
+    """A key, and the rows that it does not mask."""
     try:
-        form = keys.rankable_lazily(recognize(column if some is None else some))
-        if isinstance(form, Input):
-            form.check_rankable()
-            _core.check_vector(form.data, f"the key {name!r}")
-        elif isinstance(form, Blocks):
-            form = form.stored or form
-        elif form.refusal is not None:
-            raise TypeError(form.refusal)
+        form = keys.rankable_lazily(recognize(_bare(column)))
+        form.check_rankable()
     except TypeError as error:
         raise TypeError(f"the column {name!r} cannot be a key: {error}") from None
-    return form if rows is None or some is not None else rows_of(form, rows)
-
-
-def _competitors(column: Input | Blocks | Wide, omits: bool) -> Mask:
-    """The rows that a key neither masks nor, if it `omits`, lacks a value for."""
-    if not omits:
-        return None if isinstance(column, Blocks) else column.allowed
-    if isinstance(column, Blocks):
-        column = column.whole()
-    nans = find_nans(column.data) if isinstance(column, Input) else None
-    return both(both(column.allowed, column.valid), None if nans is None else ~nans)
+    if isinstance(form, Input):
+        _core.check_vector(form.data, f"the key {name!r}")
+    return column_of(form), form.allowed

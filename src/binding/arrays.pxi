@@ -218,22 +218,3 @@ cdef cnp.ndarray allocate(cnp.ndarray like, int axis, Py_ssize_t k, cnp.dtype dt
 
 cdef cnp.ndarray allocate_vector(cnp.npy_intp length, cnp.dtype dtype):
     return <cnp.ndarray>new_array(1, &length, NULL, NULL, dtype)
-
-
-def find_bytes(cnp.ndarray items not None, int8_t value, size_t most):
-    """Return where a 1-D array of bytes has a value, or None if that is in over `most` places.
-
-    Where they are few, this takes a fifth of the time of NumPy's `flatnonzero(items == value)`.
-    """
-    cdef cnp.ndarray dense = np.ascontiguousarray(items), places = np.empty(most, int64)
-    cdef const char *first = cnp.PyArray_BYTES(dense)
-    cdef const char *at
-    cdef int64_t *to = <int64_t *>cnp.PyArray_DATA(places)
-    cdef size_t count = 0, size = cnp.PyArray_NBYTES(dense)
-    with nogil:
-        at = <const char *>memchr(first, value, size)
-        while at != NULL and count < most:
-            to[count] = at - first
-            count += 1
-            at = <const char *>memchr(at + 1, value, size - (at + 1 - first))
-    return places[:count] if at == NULL else None

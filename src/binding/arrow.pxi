@@ -75,13 +75,13 @@ cpdef int check_depth(int depth) except -1:
 
 cdef object read_arrow_type(const ArrowSchemaStruct *schema, int depth=0):
     check_depth(depth)
-    return ArrowType(
+    return tuple.__new__(ArrowType, (  # which spares it a constructor in Python
         schema.format.decode(),
         schema.flags & ARROW_FLAG_DICTIONARY_ORDERED != 0,
         find_extension(schema.metadata),
         [read_arrow_type(schema.children[i], depth + 1) for i in range(schema.n_children)],
         read_arrow_type(schema.dictionary, depth + 1) if schema.dictionary != NULL else None,
-    )
+    ))
 
 
 cdef uint8_t[256][8] unpacked = [[byte >> bit & 1 for bit in range(8)] for byte in range(256)]
@@ -118,9 +118,12 @@ cdef class ArrowArray:
         cdef cnp.npy_intp size = stop - start
         if size == 0:
             return np.empty(0, uint8)
+        return borrow(self.owner, self.address(i) + start, uint8, 1, &size, NULL)
+
+    cdef char *address(self, int64_t i) except NULL:
         if self.array == NULL or not 0 <= i < self.array.n_buffers or not self.array.buffers[i]:
             raise contradiction(f"it lacks buffer {i}, which its type calls for")
-        return borrow(self.owner, self.array.buffers[i] + start, uint8, 1, &size, NULL)
+        return self.array.buffers[i]
 
     def bits(self, int64_t i, cnp.npy_intp start, cnp.npy_intp stop):
         """Bits `start` to `stop` of buffer i, as bools. np.unpackbits is several times slower."""
@@ -146,7 +149,7 @@ cdef ArrowArray wrap_arrow_array(object owner, const ArrowArrayStruct *array, ob
     if (array.n_children != len(arrow_type.children)
             or (array.dictionary == NULL) != (arrow_type.dictionary is None)):
         raise contradiction("its children or its dictionary are not those of its type")
-    cdef ArrowArray node = ArrowArray(), child
+    cdef ArrowArray node = ArrowArray.__new__(ArrowArray), child
     node.owner, node.array, node.length, node.offset = owner, array, array.length, array.offset
     node.lasting_buffers = array.n_buffers - format.startswith("v")
     node.may_have_nulls = array.null_count != 0 and array.n_buffers > 0 and array.buffers[0] != NULL
@@ -176,7 +179,7 @@ cdef int check_stream(ArrowStreamStruct *stream, int code) except -1:
     raise OSError(code, reason)
 
 
-def import_arrow(carrier):
+cpdef tuple import_arrow(carrier):
     """Returns the ArrowType of an object that exports Arrow data, and its chunks."""
     # What has both may hold several chunks, which only the stream can give.
     if hasattr(carrier, "__arrow_c_array__") and not hasattr(carrier, "__arrow_c_stream__"):
@@ -207,7 +210,7 @@ def import_arrow(carrier):
     chunks = []
     while True:
         PyErr_CheckSignals()
-        chunk = ArrowChunk()
+        chunk = ArrowChunk.__new__(ArrowChunk)
         with nogil:
             code = stream.get_next(stream, &chunk.array)
         check_stream(stream, code)

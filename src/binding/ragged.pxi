@@ -1,4 +1,4 @@
-# Top-k of the segments or the groups of a 1-D array, whose results differ in length.
+# Top-k of the segments of a 1-D array, whose results differ in length.
 
 cdef extern from "ties.h" nogil:
     ctypedef bint c_bool "bool"
@@ -7,21 +7,11 @@ cdef extern from "ties.h" nogil:
         const capi.ctopk_array *x, const int64_t *offsets, size_t segments, size_t k,
         const capi.ctopk_mask *mask, make_outputs *make, void *context, int64_t *out_offsets,
         const capi.ctopk_options *options)
-    capi.ctopk_status group_topk_with_ties(
-        const capi.ctopk_array *x, const capi.ctopk_array *codes, size_t groups, size_t k,
-        const capi.ctopk_mask *mask, make_outputs *make, void *context, int64_t *out_offsets,
-        const capi.ctopk_options *options)
 
 
 cpdef object topk_of_segments(cnp.ndarray values, cnp.ndarray offsets, k, largest, nan,
                               cnp.ndarray where, keep_ties, threads):
     return Selection(values, k, largest, nan, where, keep_ties, threads).of_segments(offsets)
-
-
-def topk_of_groups(cnp.ndarray values not None, cnp.ndarray codes not None, size_t groups, k,
-                   largest, nan, cnp.ndarray where, keep_ties, threads):
-    """Returns a result for every code, or raises BadCode."""
-    return Selection(values, k, largest, nan, where, keep_ties, threads).of_groups(codes, groups)
 
 
 def prune_segments(values, offsets, k, largest, nan):
@@ -36,10 +26,6 @@ def prune_segments(values, offsets, k, largest, nan):
         indices.sort()
         best = values.take(indices)
     return best, indices, bounds
-
-
-class BadCode(Exception):
-    """A code is negative, or not below the number of groups."""
 
 
 cdef c_bool make_room_for_ties(void *selection, size_t count,
@@ -97,26 +83,6 @@ cdef class Selection:
                                                         &output, capacity, bounds, &self.options)
         if status == capi.CTOPK_ERROR_OFFSETS:
             check_offsets(offsets, self.n, "offsets")
-        check_status(status)
-        return self.result(bounds[count])
-
-    cdef object of_groups(self, cnp.ndarray given, size_t count):
-        cdef capi.ctopk_array codes = describe(given, dtype_code(given))
-        cdef size_t capacity = self.most_results(count)
-        cdef int64_t *bounds = self.make_bounds(count)
-        cdef capi.ctopk_output output = self.make_room(capacity)
-        cdef capi.ctopk_status status
-        with nogil:
-            if self.keeps_ties:
-                status = group_topk_with_ties(&self.x, &codes, count, self.k, &self.mask,
-                                              make_room_for_ties, <void *>self, bounds,
-                                              &self.options)
-            else:
-                status = capi.ctopk_group_topk(&self.x, &codes, count, self.k, &self.mask, &output,
-                                               capacity, bounds, &self.options)
-        if status == capi.CTOPK_ERROR_CODE:
-            check_interrupt()
-            raise BadCode
         check_status(status)
         return self.result(bounds[count])
 

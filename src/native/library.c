@@ -56,5 +56,6 @@ static void give_back_scratch(void *block) {
 #endif
 #include "../simd/ctopk.c"
 
+#include "queries.c"
 #include "stream.c"
 #include "ties.c"

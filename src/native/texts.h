@@ -1,100 +1,70 @@
-/* Columns of byte strings, read where they lie: Arrow's layouts, NumPy's, and lists of pointers.
+/* The kind of column that holds byte strings: in Arrow's layouts, NumPy's, or a list of pointers.
  * Bytes rank as unsigned numbers, which for UTF-8 is the order of the code points. */
 #ifndef TEXTS_H
 #define TEXTS_H
 
-#include "../simd/core/base.h"
+#include "../simd/rows/columns.h"
+#include "queries.h"
 
-typedef struct text {
-    const char *at;
-    size_t size;
-} text;
+enum { ITEMS_AHEAD = 4096 /* bytes */, VIEW_BYTES = 16, INLINE_BYTES = 12, DIGIT_BYTES = 7 };
 
-typedef enum text_layout {
-    TEXTS_LISTED,     /* an item is a `text` */
-    TEXTS_FIXED,      /* it is the `extent` bytes themselves */
-    TEXTS_OFFSETS_32, /* it and the next delimit some of the `extent` bytes of buffers[0] */
-    TEXTS_OFFSETS_64,
-    TEXTS_VIEWS /* it is a size, and up to 12 bytes or else a place in one of `extent` buffers */
-} text_layout;
-
-/* Rows [begin, end) of a column, which have one layout. */
-typedef struct text_chunk {
-    text_layout layout;
-    size_t begin, end;
-    const char *items;
-    ptrdiff_t stride;
-    size_t extent;
-    const char *const *buffers;
-    /* For views: an int64 for each buffer, and the validity, since a null's view is arbitrary. */
-    const char *sizes;
-    const uint8_t *validity;
-    size_t first_bit;
-} text_chunk;
-
-typedef struct text_column {
-    const text_chunk *chunks;
-    size_t count;
-} text_column;
-
-enum { ITEMS_AHEAD = 2048 /* bytes */, VIEW_BYTES = 16, INLINE_BYTES = 12 };
-
-/* Calls f with the layout as a constant, for those that long columns have. */
+/* Calls f with the layout as a constant. */
 #define BY_LAYOUT(layout, f, ...)                                                                  \
     ((layout) == TEXTS_VIEWS        ? f(TEXTS_VIEWS, __VA_ARGS__)                                  \
      : (layout) == TEXTS_OFFSETS_32 ? f(TEXTS_OFFSETS_32, __VA_ARGS__)                             \
      : (layout) == TEXTS_OFFSETS_64 ? f(TEXTS_OFFSETS_64, __VA_ARGS__)                             \
-                                    : f(layout, __VA_ARGS__))
+     : (layout) == TEXTS_LISTED     ? f(TEXTS_LISTED, __VA_ARGS__)                                 \
+                                    : f(TEXTS_FIXED, __VA_ARGS__))
 
-FORCE_INLINE bool read_between_offsets(size_t w, const text_chunk *c, const char *item, text *to,
-                                       size_t *readable) {
-    const uint64_t begin = (uint64_t)load_int(w, item), end = (uint64_t)load_int(w, item + w);
-    if (begin > end || end > c->extent) return false;
-    *to = (text){c->extent ? c->buffers[0] + begin : item, (size_t)(end - begin)};
-    *readable = c->extent - (size_t)begin;
-    return true;
-}
+/* A text, and how many bytes may be read from its beginning on. Reading beyond its end, and
+ * masking, takes no branch on its size. */
+struct padded_text {
+    const char *at;
+    size_t size, readable;
+};
 
-/* A null is an empty text. */
-FORCE_INLINE uint32_t size_of_view(const text_chunk *c, const char *item, size_t row) {
-    const size_t bit = c->first_bit + row - c->begin;
-    const uint32_t shown = c->validity ? c->validity[bit / 8] >> bit % 8 & 1 : 1;
-    return (uint32_t)load_int(4, item) & (0 - shown);
-}
+NO_INLINE void note_fault(const struct key *key) { fetch_increment(key->faults); }
 
-FORCE_INLINE bool read_view(const text_chunk *c, const char *item, size_t row, text *to,
-                            size_t *readable) {
-    const uint32_t size = size_of_view(c, item, row);
-    *to = (text){item + 4, size};
-    *readable = (c->end - row) * VIEW_BYTES - 4;
-    if (size <= INLINE_BYTES) return true;
-    const int64_t buffer = load_int(4, item + 8), begin = load_int(4, item + 12);
-    if ((uint64_t)buffer >= c->extent || begin < 0 || !c->buffers[buffer]) return false;
-    const int64_t extent = load_int(8, c->sizes + 8 * buffer);
-    if (size > INT32_MAX || begin + size > extent) return false;
-    to->at = c->buffers[buffer] + begin;
-    *readable = (size_t)(extent - begin);
-    return true;
-}
-
-/* Also says how many bytes may be read from the text's beginning on. */
-FORCE_INLINE bool read_text(text_layout layout, const text_chunk *c, size_t row, text *to,
-                            size_t *readable) {
-    const char *item = c->items + (ptrdiff_t)(row - c->begin) * c->stride;
-    prefetch(item, ITEMS_AHEAD);
-    switch (layout) {
-    case TEXTS_LISTED:
-        memcpy(to, item, sizeof *to);
-        *readable = to->size;
-        return true;
-    case TEXTS_FIXED:
-        *to = (text){item, c->extent};
-        *readable = c->extent * (c->stride == (ptrdiff_t)c->extent ? c->end - row : 1);
-        return true;
-    case TEXTS_OFFSETS_32: return read_between_offsets(4, c, item, to, readable);
-    case TEXTS_OFFSETS_64: return read_between_offsets(8, c, item, to, readable);
-    default: return read_view(c, item, row, to, readable);
+/* A text that claims bytes outside its buffer is a fault, and reads as an empty one. So does a
+ * null's view, which is arbitrary. */
+FORCE_INLINE struct padded_text read_text(text_layout layout, const struct key *key,
+                                          const struct column_chunk *c, size_t row) {
+    const char *item = item_of(c, row);
+    if (layout == TEXTS_LISTED) {
+        text t;
+        memcpy(&t, item, sizeof t);
+        return (struct padded_text){t.at, t.size, t.size};
     }
+    if (layout == TEXTS_FIXED) {
+        const size_t adjacent = c->stride == (ptrdiff_t)c->extent ? c->end - row : 1;
+        return (struct padded_text){item, c->extent, c->extent * adjacent};
+    }
+    if (layout == TEXTS_VIEWS) {
+        const uint32_t size = (uint32_t)load_int(4, item);
+        if (size <= INLINE_BYTES)
+            return (struct padded_text){item + 4, size, (c->end - row) * VIEW_BYTES - 4};
+        const int64_t buffer = load_int(4, item + 8), begin = load_int(4, item + 12);
+        if ((uint64_t)buffer < c->extent && begin >= 0 && c->buffers[buffer] && size <= INT32_MAX) {
+            const int64_t extent = load_int(8, c->sizes + 8 * buffer);
+            if (begin + size <= extent)
+                return (struct padded_text){c->buffers[buffer] + begin, size,
+                                            (size_t)(extent - begin)};
+        }
+        if (is_valid(c, row)) note_fault(key);
+        return (struct padded_text){item, 0, 0};
+    }
+    const size_t w = layout == TEXTS_OFFSETS_32 ? 4 : 8;
+    const uint64_t begin = (uint64_t)load_int(w, item), end = (uint64_t)load_int(w, item + w);
+    if (begin <= end && end <= c->extent)
+        return (struct padded_text){c->buffers[0] + begin, (size_t)(end - begin),
+                                    c->extent - (size_t)begin};
+    note_fault(key);
+    return (struct padded_text){item, 0, 0};
+}
+
+static struct padded_text text_at(const struct key *key, size_t row) {
+    const struct column_chunk *c = chunk_of(&key->column, key->column.chunks, row);
+    return read_text((text_layout)key->column.format, key, c, row);
 }
 
 /* Eight bytes as a number that ranks as they do. Compilers make one load of this. */
@@ -105,60 +75,94 @@ FORCE_INLINE uint64_t load_big_endian(const char *at) {
            (uint64_t)b[6] << 8 | b[7];
 }
 
-/* -1, 0 or 1. Most texts differ early, where a call of memcmp would be most of the cost. */
-FORCE_INLINE int compare_texts(text a, text b) {
-    const size_t common = min_size(a.size, b.size);
-    size_t i = 0;
-    for (; i + 8 <= common; i += 8) {
-        const uint64_t x = load_big_endian(a.at + i), y = load_big_endian(b.at + i);
-        if (x != y) return (x > y) - (x < y);
-    }
-    for (; i < common; i++) {
-        const uint8_t x = (uint8_t)a.at[i], y = (uint8_t)b.at[i];
+/* The same for the bytes of a text from an offset on, padded with zeros. */
+FORCE_INLINE uint64_t bytes_at(struct padded_text t, size_t offset) {
+    static const uint64_t masks[9] = {0,
+                                      UINT64_MAX << 56,
+                                      UINT64_MAX << 48,
+                                      UINT64_MAX << 40,
+                                      UINT64_MAX << 32,
+                                      UINT64_MAX << 24,
+                                      UINT64_MAX << 16,
+                                      UINT64_MAX << 8,
+                                      UINT64_MAX};
+    const size_t left = min_size(t.size - min_size(offset, t.size), 8);
+    if (offset + 8 <= t.readable) return load_big_endian(t.at + offset) & masks[left];
+    if (left && t.size >= 8) return load_big_endian(t.at + t.size - 8) << (64 - 8 * left);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < left; i++) bytes |= (uint64_t)(uint8_t)t.at[offset + i] << (56 - 8 * i);
+    return bytes;
+}
+
+/* Less than, equal to or more than zero, for texts that agree before an offset. */
+FORCE_INLINE int compare_texts(struct padded_text a, struct padded_text b, size_t offset) {
+    for (; offset < min_size(a.size, b.size); offset += 8) {
+        const uint64_t x = bytes_at(a, offset), y = bytes_at(b, offset);
         if (x != y) return (x > y) - (x < y);
     }
     return (a.size > b.size) - (a.size < b.size);
 }
 
-/* Lists rows [row, end) of a chunk, or else writes how each compares with `other`. */
-FORCE_INLINE bool visit_as(text_layout layout, text_chunk c, size_t row, size_t end, text *list,
-                           text other, int8_t *signs) {
-    for (size_t i = 0; i < end - row; i++) {
-        text t;
-        size_t readable;
-        if (!read_text(layout, &c, row + i, &t, &readable)) return false;
-        if (list)
-            list[i] = t;
-        else
-            signs[i] = (int8_t)compare_texts(t, other);
+FORCE_INLINE uint64_t flip_of_texts(const struct key *key) {
+    return (uint64_t)(key->largest ? INT64_MAX : INT64_MIN);
+}
+
+/* A digit is seven bytes, above one more than the number that are left, which counts up to eight.
+ * So a text precedes all that continue it, even with zeros, and no digit is a null's. */
+FORCE_INLINE void read_texts_as(text_layout layout, const struct key *key, size_t offset,
+                                struct rows rows, int64_t *digits) {
+    const uint64_t flip = flip_of_texts(key);
+    const struct column_chunk *c = key->column.chunks;
+    for (size_t i = 0; rows.list && i < rows.count; i++) {
+        c = chunk_of(&key->column, c, row_at(rows, i));
+        prefetch_near(item_of(c, row_at(rows, i)), 0);
     }
-    return true;
-}
-
-FORCE_INLINE bool visit(const text_column *column, size_t row, size_t end, text *list, text other,
-                        int8_t *signs) {
-    const text_chunk *c = column->chunks;
-    for (size_t left = column->count; left > 1; left -= left / 2)
-        if (c[left / 2].begin <= row) c += left / 2;
-    for (size_t stop; row < end; row = stop, c++) {
-        stop = min_size(end, c->end);
-        if (!BY_LAYOUT(c->layout, visit_as, *c, row, stop, list, other, signs)) return false;
-        if (list)
-            list += stop - row;
-        else
-            signs += stop - row;
+    for (size_t i = 0; i < rows.count; i++) {
+        c = chunk_of(&key->column, c, row_at(rows, i));
+        const struct padded_text t = read_text(layout, key, c, row_at(rows, i));
+        const size_t left = min_size(t.size - min_size(offset, t.size), DIGIT_BYTES + 1);
+        digits[i] = (int64_t)((bytes_at(t, offset) >> 8 << 8 | (left + 1)) ^ flip);
     }
-    return true;
 }
 
-/* These two take rows [row, end). False means that a text claims bytes outside its buffer. */
-static bool read_texts(const text_column *column, size_t row, size_t end, text *list) {
-    return list && visit(column, row, end, list, (text){NULL, 0}, NULL);
+static void read_texts(const struct key *key, size_t depth, struct rows rows, int64_t *digits) {
+    BY_LAYOUT(key->column.format, read_texts_as, key, depth * DIGIT_BYTES, rows, digits);
 }
 
-static bool compare_column(const text_column *column, size_t row, size_t end, text other,
-                           int8_t *signs) {
-    return visit(column, row, end, NULL, other, signs);
+static bool text_goes_on(const struct key *key, size_t depth, int64_t digit) {
+    return (void)depth, (uint8_t)((uint64_t)digit ^ flip_of_texts(key)) == DIGIT_BYTES + 2;
 }
+
+/* Nearly all texts lose to a bound, and most of them by their first sixteen bytes. */
+FORCE_INLINE void mark_texts_as(text_layout layout, const struct key *key, struct padded_text bound,
+                                bool strict, size_t first, size_t count, uint64_t *bits) {
+    const uint64_t flip = key->largest ? UINT64_MAX : 0;
+    const uint64_t heads[2] = {bytes_at(bound, 0) ^ flip, bytes_at(bound, 8) ^ flip};
+    const struct column_chunk *next = chunk_of(&key->column, key->column.chunks, first);
+    memset(bits, 0, divide_up(count, STRIP) * 8);
+    for (size_t row = first; row < first + count;) {
+        const struct column_chunk c = *next++;
+        for (const size_t end = min_size(first + count, c.end); row < end; row++) {
+            const struct padded_text t = read_text(layout, key, &c, row);
+            const uint64_t head = bytes_at(t, 0) ^ flip;
+            if (layout == TEXTS_VIEWS) prefetch(item_of(&c, row), ITEMS_AHEAD);
+            if (head > heads[0]) continue;
+            if (head == heads[0]) {
+                if ((bytes_at(t, 8) ^ flip) > heads[1]) continue;
+                const int sign = compare_texts(t, bound, 8);
+                if (sign ? (sign > 0) != key->largest : strict) continue;
+            }
+            bits[(row - first) / STRIP] |= (uint64_t)1 << (row - first) % STRIP;
+        }
+    }
+}
+
+static void mark_texts(const struct key *key, size_t bound, bool strict, size_t first, size_t count,
+                       uint64_t *bits) {
+    const struct padded_text t = text_at(key, bound);
+    BY_LAYOUT(key->column.format, mark_texts_as, key, t, strict, first, count, bits);
+}
+
+static const struct kind texts_kind = {read_texts, text_goes_on, mark_texts};
 
 #endif

@@ -1,7 +1,6 @@
 /* See ties.h. */
 #include "ties.h"
 
-#include "../simd/groups/groups.h"
 #include "../simd/groups/segments.h"
 
 struct output_maker {
@@ -35,15 +34,4 @@ ctopk_status segment_topk_with_ties(const ctopk_array *x, const int64_t *offsets
     CHECK(read_segments(&call, x, offsets, segments, k, mask, NULL, 0, options, RAGGED_FLAGS));
     CHECK(defer_outputs(&call.results, &maker));
     return run_segment_call(&call, out_offsets);
-}
-
-ctopk_status group_topk_with_ties(const ctopk_array *x, const ctopk_array *codes, size_t groups,
-                                  size_t k, const ctopk_mask *mask, make_outputs *make,
-                                  void *context, int64_t *out_offsets,
-                                  const ctopk_options *options) {
-    const struct output_maker maker = {make, context};
-    struct group_call call;
-    CHECK(read_groups(&call, x, groups, k, mask, NULL, 0, options));
-    CHECK(defer_outputs(&call.groups.results, &maker));
-    return run_group_call(&call, codes, out_offsets);
 }

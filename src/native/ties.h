@@ -11,15 +11,11 @@
  * once, on the calling thread, and only if there are results. */
 typedef bool make_outputs(void *context, size_t count, ctopk_output *out);
 
-/* These are ctopk_segment_topk_masked and ctopk_group_topk. The options must have CTOPK_KEEP_TIES.
+/* This is ctopk_segment_topk_masked. The options must have CTOPK_KEEP_TIES.
  * A false from `make` gives CTOPK_ERROR_MEMORY, with out_offsets unwritten. */
 ctopk_status segment_topk_with_ties(const ctopk_array *x, const int64_t *offsets, size_t segments,
                                     size_t k, const ctopk_mask *mask, make_outputs *make,
                                     void *context, int64_t *out_offsets,
                                     const ctopk_options *options);
-ctopk_status group_topk_with_ties(const ctopk_array *x, const ctopk_array *codes, size_t groups,
-                                  size_t k, const ctopk_mask *mask, make_outputs *make,
-                                  void *context, int64_t *out_offsets,
-                                  const ctopk_options *options);
 
 #endif

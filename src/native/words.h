@@ -1,33 +1,51 @@
-/* Integers that are rows of 64-bit words, with the least significant first. */
+/* The kind of column that holds integers of two or four 64-bit words, as decimals are stored.
+ *
+ * Most fit one word, whatever their precision says, and then that is their only digit. The others
+ * share the least or the greatest digit, which goes on: to one that tells the nulls from the rest,
+ * and then to the words, the most significant first. */
 #ifndef WORDS_H
 #define WORDS_H
 
-#include "../simd/core/base.h"
+#include "../simd/rows/columns.h"
 
-typedef struct word_rows {
-    const char *at;
-    size_t rows, count;    /* the words in a row: 2 or 4 */
-    ptrdiff_t pitch, step; /* bytes from row to row, and from word to word */
-} word_rows;
+enum { MOST_WORDS = 4, WORDS_AHEAD = 4096 /* bytes */ };
 
-enum { WORDS_AHEAD = 4096 /* bytes */, STRETCH = 4 /* rows: a cache line of the usual ones */ };
+FORCE_INLINE size_t word_count(const struct key *key) { return magnitude(key->column.format); }
 
-FORCE_INLINE uint64_t word_at(const char *row, ptrdiff_t step, size_t i) {
-    return (uint64_t)load_int(8, row + (ptrdiff_t)i * step);
+/* Counts from the least significant. */
+FORCE_INLINE uint64_t word_at(size_t count, const char *item, size_t i) {
+    const uint16_t one = 1;
+    return (uint64_t)load_int(8, item + 8 * (load_int(1, &one) ? i : count - 1 - i));
 }
 
-FORCE_INLINE bool rows_fit_as(size_t count, word_rows w) {
-    uint64_t differences = 0;
-    for (size_t i = 0; i < w.rows && !differences; i++, w.at += w.pitch) {
-        const uint64_t sign = 0 - (word_at(w.at, w.step, 0) >> 63);
-        prefetch(w.at, WORDS_AHEAD);
-        UNROLL for (size_t j = 1; j < count; j++) differences |= word_at(w.at, w.step, j) ^ sign;
+/* What makes a word rank as an unsigned number, the best first. */
+FORCE_INLINE uint64_t flip_of_word(const struct key *key, size_t count, size_t i) {
+    return (key->largest ? UINT64_MAX : 0) ^ (uint64_t)(key->column.format < 0 && i == count - 1)
+                                                 << 63;
+}
+
+static void read_words(const struct key *key, size_t depth, struct rows rows, int64_t *digits) {
+    const size_t count = word_count(key), word = depth > 1 ? count + 1 - depth : 0;
+    const struct column_chunk *c = key->column.chunks;
+    for (size_t i = 0; i < rows.count; i++) {
+        c = chunk_of(&key->column, c, row_at(rows, i));
+        const char *item = item_of(c, row_at(rows, i));
+        const uint64_t low = word_at(count, item, word), top = word_at(count, item, count - 1);
+        if (depth) {
+            const uint64_t flip = flip_of_word(key, count, word) ^ (uint64_t)INT64_MIN;
+            digits[i] = depth > 1 ? (int64_t)(low ^ flip) : 0;
+            continue;
+        }
+        const uint64_t sign = key->column.format < 0 ? 0 - (top >> 63) : 0;
+        uint64_t excess = (low ^ sign) >> 63;
+        for (size_t j = 1; j < count; j++) excess |= word_at(count, item, j) ^ sign;
+        digits[i] = (int64_t)((excess ? sign ^ INT64_MAX : low) ^ (key->largest ? UINT64_MAX : 0));
     }
-    return !differences;
 }
 
-static bool rows_fit_one_word(const word_rows *w) {
-    return w->count == 2 ? rows_fit_as(2, *w) : rows_fit_as(4, *w);
+static bool words_go_on(const struct key *key, size_t depth, int64_t digit) {
+    if (!depth) return digit == INT64_MIN || digit == INT64_MAX;
+    return depth == 1 ? digit == 0 : depth <= word_count(key);
 }
 
 /* Whether a < b, without their signs: the borrow that is left after subtracting word by word. */
@@ -42,50 +60,50 @@ FORCE_INLINE bool is_below(size_t count, const uint64_t *a, const uint64_t *b) {
     return borrow;
 }
 
-/* Whether a row lies on one side of the bound, which is -1 or 1. `flip` is for its top word. */
-FORCE_INLINE bool lies_at(int side, size_t count, const word_rows *w, size_t i,
-                          const uint64_t *bound, uint64_t flip) {
-    uint64_t row[4];
-    UNROLL for (size_t j = 0; j < count; j++) row[j] =
-        word_at(w->at + (ptrdiff_t)i * w->pitch, w->step, j);
-    row[count - 1] ^= flip;
-    return side < 0 ? is_below(count, row, bound) : is_below(count, bound, row);
+FORCE_INLINE void load_words(size_t count, const char *item, const uint64_t *flips, uint64_t *to) {
+    UNROLL for (size_t j = 0; j < count; j++) to[j] = word_at(count, item, j) ^ flips[j];
 }
 
-/* Gives a side to the rows from i on, as long as STRETCH of them in a row lie at it. */
-FORCE_INLINE size_t pass_side(int side, size_t count, word_rows w, size_t i, const uint64_t *bound,
-                              uint64_t flip, int8_t *signs) {
-    for (; i + STRETCH <= w.rows; i += STRETCH) {
-        prefetch(w.at + (ptrdiff_t)i * w.pitch, WORDS_AHEAD);
-        UNROLL for (size_t j = 0; j < STRETCH;
-                    j++) if (!lies_at(side, count, &w, i + j, bound, flip)) return i;
-        memset(signs + i, side, STRETCH);
+/* A row is within a bound unless it is beyond it, which with all bits flipped is below it. So both
+ * questions are one comparison. */
+FORCE_INLINE void mark_words_as(size_t count, const struct key *key, size_t bound, bool strict,
+                                size_t first, size_t rows, uint64_t *bits) {
+    const struct column_chunk *c = chunk_of(&key->column, key->column.chunks, bound);
+    const uint64_t inversion = strict ? 0 : UINT64_MAX;
+    uint64_t flips[MOST_WORDS], limit[MOST_WORDS], words[MOST_WORDS];
+    UNROLL for (size_t j = 0; j < count; j++) flips[j] = flip_of_word(key, count, j) ^ inversion;
+    load_words(count, item_of(c, bound), flips, limit);
+    for (size_t row = first; row < first + rows; row += STRIP) {
+        uint64_t below = 0;
+        c = chunk_of(&key->column, c, row);
+        if (row + STRIP <= c->end && c->stride == (ptrdiff_t)(8 * count)) {
+            const char *items = item_of(c, row);
+            for (size_t i = STRIP; i > 0; i -= 4) {
+                prefetch(items, (ptrdiff_t)((STRIP - i) * 8 * count + WORDS_AHEAD));
+                UNROLL for (size_t j = 1; j <= 4; j++) {
+                    load_words(count, items + (i - j) * 8 * count, flips, words);
+                    below += below + is_below(count, words, limit);
+                }
+            }
+        } else {
+            for (size_t i = 0; i < min_size(first + rows - row, STRIP); i++) {
+                c = chunk_of(&key->column, c, row + i);
+                load_words(count, item_of(c, row + i), flips, words);
+                below |= (uint64_t)is_below(count, words, limit) << i;
+            }
+        }
+        *bits++ = below ^ inversion;
     }
-    return i;
 }
 
-/* The bound is a threshold, so nearly all rows lie at one side of it, and need only that test. */
-FORCE_INLINE void compare_rows_as(size_t count, word_rows w, const uint64_t *given, uint64_t flip,
-                                  int8_t *signs) {
-    uint64_t bound[4];
-    UNROLL for (size_t j = 0; j < count; j++) bound[j] = given[j];
-    bound[count - 1] ^= flip;
-    for (size_t i = 0; i < w.rows;) {
-        for (const size_t end = min_size(i + STRETCH, w.rows); i < end; i++)
-            signs[i] = (int8_t)(lies_at(1, count, &w, i, bound, flip) -
-                                lies_at(-1, count, &w, i, bound, flip));
-        i = signs[i - 1] < 0 ? pass_side(-1, count, w, i, bound, flip, signs)
-                             : pass_side(1, count, w, i, bound, flip, signs);
-    }
-}
-
-/* Writes -1, 0 or 1 for each row. Flipping the sign bit makes signed integers rank as unsigned. */
-static void compare_rows(const word_rows *w, const uint64_t *bound, bool is_signed, int8_t *signs) {
-    const uint64_t flip = (uint64_t)is_signed << 63;
-    if (w->count == 2)
-        compare_rows_as(2, *w, bound, flip, signs);
+static void mark_words(const struct key *key, size_t bound, bool strict, size_t first, size_t count,
+                       uint64_t *bits) {
+    if (word_count(key) == 2)
+        mark_words_as(2, key, bound, strict, first, count, bits);
     else
-        compare_rows_as(4, *w, bound, flip, signs);
+        mark_words_as(4, key, bound, strict, first, count, bits);
 }
+
+static const struct kind words_kind = {read_words, words_go_on, mark_words};
 
 #endif

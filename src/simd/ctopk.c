@@ -5,7 +5,7 @@
 #include "backends.h"
 
 #include "driver/api.h"
-#include "groups/groups.h"
 #include "groups/segments.h"
 #include "quantiles/api.h"
+#include "rows/api.h"
 #include "sampling/api.h"

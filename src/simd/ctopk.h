@@ -27,8 +27,8 @@
  *   CTOPK_NO_SIMD       leaves out the vector back end
  *   CTOPK_NO_1_BYTE, CTOPK_NO_2_BYTE, CTOPK_NO_4_BYTE, CTOPK_NO_8_BYTE
  *                       each leaves out the dtypes of one width
- *   CTOPK_NO_SEGMENTS, CTOPK_NO_GROUPS, CTOPK_NO_QUANTILES, CTOPK_NO_SAMPLING
- *                       each leaves out the work of one section below
+ *   CTOPK_NO_SEGMENTS, CTOPK_NO_GROUPS, CTOPK_NO_ROWS, CTOPK_NO_QUANTILES,
+ *   CTOPK_NO_SAMPLING   each leaves out the work of one section below
  * A call that needs what was left out still links, and gives CTOPK_ERROR_LEFT_OUT.
  *
  * SPDX-License-Identifier: MIT */
@@ -70,6 +70,8 @@
 #define ctopk_segment_masked_workspace_size                                                        \
     CTOPK_NAME_(CTOPK_PREFIX, ctopk_segment_masked_workspace_size)
 #define ctopk_group_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_group_workspace_size)
+#define ctopk_topk_rows CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_rows)
+#define ctopk_rows_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_rows_workspace_size)
 #define ctopk_kth CTOPK_NAME_(CTOPK_PREFIX, ctopk_kth)
 #define ctopk_quantiles CTOPK_NAME_(CTOPK_PREFIX, ctopk_quantiles)
 #define ctopk_quantile_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_quantile_workspace_size)
@@ -118,8 +120,8 @@ enum {
 #define CTOPK_UNSORTED 2u   /* top-k: the same elements, in any order */
 #define CTOPK_NAN_LAST 4u   /* NaN comes after every number, in both directions */
 #define CTOPK_DESCENDING 8u /* ctopk_argsort only, which is ascending without it */
-/* These two are for ctopk_segment_topk_masked and ctopk_group_topk only, except that
- * ctopk_topk_masked, ctopk_kth and ctopk_quantiles take the first. */
+/* These two are for ctopk_segment_topk_masked and ctopk_group_topk. Besides, ctopk_topk_masked,
+ * ctopk_kth, ctopk_quantiles and a key take the first, and ctopk_topk_rows the second. */
 #define CTOPK_NAN_OMIT 16u  /* NaN does not compete */
 #define CTOPK_KEEP_TIES 32u /* every element that equals the k-th is a result too */
 
@@ -302,6 +304,31 @@ CTOPK_API ctopk_status ctopk_group_topk(const ctopk_array *x, const ctopk_array 
                                         const ctopk_output *out, size_t capacity,
                                         int64_t *out_offsets, const ctopk_options *options);
 
+/* ---- Rows ---------------------------------------------------------------- */
+
+/* A column to rank rows by. Zero the struct, then fill in what you need. */
+typedef struct ctopk_key {
+    ctopk_array values; /* 1-D, and as long as those of the other keys */
+    uint32_t flags;     /* CTOPK_SMALLEST, CTOPK_NAN_LAST and CTOPK_NAN_OMIT */
+    /* NULL, or a bitmap as in Arrow: row i is null if bit first_bit + i is zero, counting from
+     * the least significant. Nulls rank last in both directions, and tie with each other and
+     * with a NaN that ranks last. With CTOPK_NAN_OMIT neither competes. */
+    const uint8_t *validity;
+    size_t first_bit;
+} ctopk_key;
+
+/* The first k rows of a stable sort by one key or more, the most important first. With
+ * `codes` NULL all rows are one group, whatever `groups` is. Otherwise the two are as for
+ * ctopk_group_topk. Group g yields its best min(k, competitors), whose numbers go to
+ * out_offsets[g] in `rows`, which has room for `capacity`. out_offsets has an entry for each
+ * group and one more, and with `rows` NULL is all that is written. Of a mask, only `where` is
+ * taken. The options' only flag is CTOPK_KEEP_TIES, for the rows that tie with the k-th on
+ * every key. CTOPK_NO_8_BYTE leaves this out too, and CTOPK_NO_GROUPS the use of codes. */
+CTOPK_API ctopk_status ctopk_topk_rows(const ctopk_key *keys, size_t key_count,
+                                       const ctopk_array *codes, size_t groups, size_t k,
+                                       const ctopk_mask *mask, int64_t *rows, size_t capacity,
+                                       int64_t *out_offsets, const ctopk_options *options);
+
 /* ---- Quantiles ----------------------------------------------------------- */
 
 /* Here a lane runs along each of the `axis_count` dimensions that `axes` lists, in any
@@ -410,6 +437,13 @@ CTOPK_API ctopk_status ctopk_segment_masked_workspace_size(const ctopk_array *x,
  * multiple of the length of x plus `groups`, whatever k is. */
 CTOPK_API ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t groups, size_t k,
                                                   const ctopk_options *options, size_t *bytes);
+
+/* The same for ctopk_topk_rows, with any mask. It reads no element, code or validity. It is a
+ * multiple of the number of rows plus `groups`, since all rows may tie on the first key. Most
+ * calls touch little of it, and without a workspace only what they touch is allocated. */
+CTOPK_API ctopk_status ctopk_rows_workspace_size(const ctopk_key *keys, size_t key_count,
+                                                 const ctopk_array *codes, size_t groups, size_t k,
+                                                 const ctopk_options *options, size_t *bytes);
 
 /* The same for ctopk_quantiles, and with a count of 1 for ctopk_kth. */
 CTOPK_API ctopk_status ctopk_quantile_workspace_size(const ctopk_array *x, const int *axes,

@@ -62,10 +62,18 @@ enum shortcut {
     SHORTCUT_EQUAL_SEGMENTS, /* as many of one length go there from where they lie */
     SHORTCUT_COPIED_SEGMENT, /* one that is masked or not contiguous is copied */
     SHORTCUT_GIANT_SEGMENT,  /* one is shared among threads */
+    SHORTCUT_GROUP_BUCKETS,  /* a counting sort turns groups into segments */
+    SHORTCUT_LOADED_LOGITS,  /* a whole lane becomes keys, and gives its best, in one pass */
+
+    /* Queries. */
+    SHORTCUT_BOUND,          /* a row of a sample rules out most others */
+    SHORTCUT_SURE_BOUND,     /* it ruled out too many, so a larger sample gives another */
+    SHORTCUT_DENSE_TIES,     /* so many rows tie with it that vectors compare the next key */
+    SHORTCUT_LONG_RUNS,      /* all workers rank one digit of some runs together */
     SHORTCUT_GROUP_HEAPS,    /* a heap for each group */
-    SHORTCUT_COUNTED_HEAP,   /* its keys tell how many results it has */
-    SHORTCUT_GROUP_BUCKETS,  /* a counting sort into segments */
-    SHORTCUT_LOADED_LOGITS   /* a whole lane becomes keys, and gives its best, in one pass */
+    SHORTCUT_TIES_SET_ASIDE, /* rows that tie with its threshold follow it */
+    SHORTCUT_HEAPS_GIVEN_UP, /* there are too many of those, or too many groups */
+    SHORTCUT_SHARED_QUERY    /* a step has several workers */
 };
 
 #endif

@@ -137,6 +137,10 @@ struct kernels {
                                size_t real, uint32_t *doubts);
     size_t (*confirm_rows)(const struct order *o, const struct standings *s, const struct runs *in,
                            size_t first, size_t n, uint32_t *doubts);
+    /* NULL if both CTOPK_NO_ROWS and CTOPK_NO_GROUPS are set. */
+    void (*mark_lane)(const struct order *o, int64_t threshold, const char *x, size_t strips,
+                      uint64_t *bits);
+    uint64_t (*mark_nonzero)(const uint8_t *bytes);
     /* NULL under CTOPK_NO_SAMPLING. */
     uint64_t (*sum_weights)(const struct scale *s, char *keys, size_t count);
     int64_t (*least_of_keys)(size_t w, char *keys, size_t count);

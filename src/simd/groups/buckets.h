@@ -6,6 +6,7 @@
 #ifndef CTOPK_GROUPS_BUCKETS_H
 #define CTOPK_GROUPS_BUCKETS_H
 
+#include "../plan/groups.h"
 #include "elements.h"
 #include "segment_lists.h"
 
@@ -33,8 +34,9 @@ static ctopk_status carve_buckets(struct arena *arena, struct buckets *b) {
                                    .longest = g->n};
     b->lists.index_width = g->n > CTOPK_PIECE_LENGTH ? 8 : 4;
     const ptrdiff_t item = (ptrdiff_t)(job->order.width + b->lists.index_width);
+    g->threads = (struct thread *)carve(arena, g->workers, sizeof *g->threads);
     b->group_of = (uint32_t *)carve(arena, capped(g->n), 4);
-    b->cursors = (size_t *)carve(arena, ((uint64_t)g->count + 1) * g->plan.workers, sizeof(size_t));
+    b->cursors = (size_t *)carve(arena, ((uint64_t)g->count + 1) * g->workers, sizeof(size_t));
     b->offsets = (int64_t *)carve(arena, (uint64_t)g->count + 1, 8);
     b->items = (char *)carve(arena, capped(g->n), (size_t)item);
     const ctopk_array items = {b->items, 0, 1, &g->n, &item};
@@ -72,7 +74,7 @@ FORCE_INLINE void count_codes_as(size_t w, const struct buckets *b, size_t *coun
 static void count_codes(void *argument, size_t worker) {
     const struct buckets *b = (const struct buckets *)argument;
     struct groups *g = b->groups;
-    const struct span share = share_of(g->n, g->plan.workers, worker);
+    const struct span share = share_of(g->n, g->workers, worker);
     size_t *counts = b->cursors + worker * (g->count + 1), outside = 0;
     memset(counts, 0, (g->count + 1) * sizeof *counts);
     for (size_t first = share.begin;
@@ -105,7 +107,7 @@ FORCE_INLINE void scatter_elements_as(size_t w, const struct buckets *b, size_t 
 static void scatter_elements(void *argument, size_t worker) {
     const struct buckets *b = (const struct buckets *)argument;
     struct groups *g = b->groups;
-    const struct span share = share_of(g->n, g->plan.workers, worker);
+    const struct span share = share_of(g->n, g->workers, worker);
     size_t *cursors = b->cursors + worker * (g->count + 1);
     for (size_t first = share.begin;
          first < share.end && !must_give_up(g, (first - share.begin) / CODE_BLOCK);
@@ -122,7 +124,7 @@ static ctopk_status run_buckets(struct buckets *b) {
     for (size_t group = 0; group <= g->count; group++) {
         const size_t begin = total;
         b->offsets[group] = (int64_t)begin;
-        for (size_t worker = 0; worker < g->plan.workers; worker++) {
+        for (size_t worker = 0; worker < g->workers; worker++) {
             size_t *cursor = &b->cursors[worker * (g->count + 1) + group], count = *cursor;
             *cursor = total;
             total += count;
@@ -136,6 +138,57 @@ static ctopk_status run_buckets(struct buckets *b) {
     plan_segments(&g->job, s, (size_t)b->offsets[g->count]);
     s->longest = g->n; /* which the scratch was measured for */
     return select_in_segments(&g->job, &g->results, s, &b->lists);
+}
+
+struct group_call {
+    struct groups groups;
+    struct buckets buckets;
+};
+
+/* Checks all but the codes. */
+static ctopk_status read_groups(struct group_call *call, const ctopk_array *x, size_t count,
+                                size_t k, const ctopk_mask *mask, const ctopk_output *out,
+                                size_t capacity, const ctopk_options *options) {
+#ifdef CTOPK_NO_GROUPS
+    return CTOPK_ERROR_LEFT_OUT;
+#endif
+    struct groups *g = call->buckets.groups = &call->groups;
+    CHECK(begin_job(&g->job, x, options, RAGGED_FLAGS));
+    CHECK(read_ragged(&g->job, x, k, mask, out, capacity, &g->results));
+    if (count >= UINT32_MAX || count >= PTRDIFF_MAX / 8) return CTOPK_ERROR_OVERFLOW;
+    g->values = g->job.whole.view[SOURCE];
+    g->mask = g->job.whole.view[MASK];
+    g->codes = (struct codes){{NULL, 0, 0}, 0, 0, 0};
+    g->n = x->shape[0];
+    g->count = count;
+    g->bad_codes = 0;
+    g->workers = plan_buckets(&g->job.options, g->n, count);
+    return CTOPK_OK;
+}
+
+static ctopk_status measure_buckets(struct group_call *call, size_t *bytes) {
+    struct arena arena = {0};
+    if (call->groups.n) CHECK(carve_buckets(&arena, &call->buckets));
+    if (measured_size(&arena) == SIZE_MAX) return CTOPK_ERROR_OVERFLOW;
+    *bytes = call->groups.n ? measured_size(&arena) : 0;
+    return CTOPK_OK;
+}
+
+static ctopk_status run_bucket_call(struct group_call *call, int64_t *out_offsets) {
+    struct arena arena;
+    size_t size;
+    CHECK(measure_buckets(call, &size));
+    if (!size) {
+        memset(out_offsets, 0, (call->groups.count + 1) * 8);
+        return CTOPK_OK;
+    }
+    TRACE(shortcut, SHORTCUT_GROUP_BUCKETS);
+    call->groups.results.offsets = out_offsets;
+    CHECK(open_arena(&arena, &call->groups.job.options, size));
+    ctopk_status status = carve_buckets(&arena, &call->buckets);
+    if (status == CTOPK_OK) status = run_buckets(&call->buckets);
+    close_arena(&arena);
+    return status;
 }
 
 #endif

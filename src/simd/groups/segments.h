@@ -4,6 +4,12 @@
 
 #include "segment_lists.h"
 
+#ifdef CTOPK_NO_SEGMENTS
+enum { HAS_SEGMENTS = 0 };
+#else
+enum { HAS_SEGMENTS = 1 };
+#endif
+
 struct segment_call {
     struct job job;
     struct results results;
@@ -16,9 +22,6 @@ static ctopk_status read_segments(struct segment_call *call, const ctopk_array *
                                   const int64_t *offsets, size_t count, size_t k,
                                   const ctopk_mask *mask, const ctopk_output *out, size_t capacity,
                                   const ctopk_options *options, uint32_t flags) {
-#ifdef CTOPK_NO_SEGMENTS
-    return CTOPK_ERROR_LEFT_OUT;
-#endif
     struct job *job = &call->job;
     struct results *results = &call->results;
     CHECK(begin_job(job, x, options, flags));
@@ -67,6 +70,7 @@ static ctopk_status select_segments(const ctopk_array *x, const int64_t *offsets
                                     const ctopk_options *options, uint32_t flags) {
     struct segment_call call;
     if (!out_offsets) return CTOPK_ERROR_NULL;
+    if (!HAS_SEGMENTS) return CTOPK_ERROR_LEFT_OUT;
     CHECK(read_segments(&call, x, offsets, segments, k, mask, out, capacity, options, flags));
     return run_segment_call(&call, out_offsets);
 }
@@ -76,6 +80,7 @@ static ctopk_status measure_segments(const ctopk_array *x, const int64_t *offset
                                      uint32_t flags, size_t *bytes) {
     struct segment_call call;
     if (!bytes) return CTOPK_ERROR_NULL;
+    if (!HAS_SEGMENTS) return CTOPK_ERROR_LEFT_OUT;
     CHECK(read_segments(&call, x, offsets, segments, k, mask, NULL, 0, options, flags));
     const size_t size = segment_call_scratch(&call);
     if (size == SIZE_MAX) return CTOPK_ERROR_OVERFLOW;

@@ -26,6 +26,9 @@
 #include "gang_minima.h"
 #include "tournament.h"
 #include "leaders.h"
+#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
+#include "marks.h"
+#endif
 #ifndef CTOPK_NO_SAMPLING
 #include "weigh.h"
 #endif
@@ -76,6 +79,10 @@ static const struct kernels ISA_NAME(kernels) = {
     VECTOR_KERNEL(pack_rows),
     VECTOR_KERNEL(unpack_standings),
     VECTOR_KERNEL(confirm_rows),
+#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
+    KERNEL(mark_lane),
+    KERNEL(mark_nonzero),
+#endif
 #ifndef CTOPK_NO_SAMPLING
     KERNEL(sum_weights),
     KERNEL(least_of_keys),
@@ -119,6 +126,7 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_GANG_MINIMA_H
 #undef CTOPK_KERNELS_TOURNAMENT_H
 #undef CTOPK_KERNELS_LEADERS_H
+#undef CTOPK_KERNELS_MARKS_H
 #undef CTOPK_KERNELS_WEIGH_H
 #undef CTOPK_KERNELS_FENCES_H
 #undef CTOPK_KERNELS_PICKS_H

@@ -313,6 +313,10 @@
 #define fold_leaders(...) ISA_NAME(fold_leaders)(__VA_ARGS__)
 #define rank_leaders(...) ISA_NAME(rank_leaders)(__VA_ARGS__)
 
+/* marks.h */
+#define mark_lane(...) ISA_NAME(mark_lane)(__VA_ARGS__)
+#define mark_nonzero(...) ISA_NAME(mark_nonzero)(__VA_ARGS__)
+
 /* weigh.h */
 #define fixed_logits ISA_NAME(fixed_logits)
 #define depths_of ISA_NAME(depths_of)

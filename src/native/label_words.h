@@ -1,0 +1,118 @@
+/* Spells a row's label as a fixed number of words, which a table can hash and compare.
+ *
+ * A number's words are its digits. A text's are its size and its bytes, as many as a sample calls
+ * for. Of a *long* text, which has more, the last word is a hash of it all, so that two of those
+ * still have to be compared. The words of a block lie in rows of ROW_BLOCK, one for each word. */
+#ifndef LABEL_WORDS_H
+#define LABEL_WORDS_H
+
+#include "../simd/rows/numbers.h"
+#include "texts.h"
+#include "words.h"
+
+enum { MOST_TEXT_WORDS = 8 };
+
+FORCE_INLINE size_t bytes_in_words(size_t words) { return 8 * words - 4; }
+
+/* The two halves of the product, folded together. */
+FORCE_INLINE uint64_t fold_product(uint64_t a, uint64_t b) {
+#ifdef __SIZEOF_INT128__
+    __extension__ const unsigned __int128 product = (unsigned __int128)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+#else
+    return a * b ^ ((a >> 32) * (b >> 32) + ((a >> 32) * (uint32_t)b >> 32) +
+                    ((uint32_t)a * (b >> 32) >> 32));
+#endif
+}
+
+/* Of eight bytes or more. Both factors of every product depend on the seeds, so no pair of texts
+ * collides by habit. A test build keeps few bits, so that many do. */
+static uint64_t hash_text(const uint64_t *seeds, struct padded_text t) {
+    uint64_t state = seeds[0] + t.size;
+    for (size_t i = 0; i < t.size; i += 16)
+        state = fold_product((uint64_t)load_int(8, t.at + min_size(i, t.size - 8)) ^ seeds[1],
+                             (uint64_t)load_int(8, t.at + min_size(i + 8, t.size - 8)) ^ state);
+    return ROW_STEP(state, state % 2);
+}
+
+/* Returns whether it is long. */
+FORCE_INLINE bool spell_text(const uint64_t *seeds, struct padded_text t, size_t count,
+                             uint64_t *words) {
+    words[0] = (uint64_t)min_size(t.size, INT32_MAX) << 32 | bytes_at(t, 0) >> 32;
+    for (size_t j = 1; j < count; j++) words[j * ROW_BLOCK] = bytes_at(t, bytes_in_words(j));
+    if (t.size <= bytes_in_words(count)) return false;
+    words[(count - 1) * ROW_BLOCK] = hash_text(seeds, t);
+    return true;
+}
+
+/* A view that holds its text is nearly its two words already. Spells rows until one does not. */
+static size_t spell_views(const char *views, size_t count, uint64_t *words) {
+    static const uint8_t ones[2 * VIEW_BYTES] = {255, 255, 255, 255, 255, 255, 255, 255,
+                                                 255, 255, 255, 255, 255, 255, 255, 255};
+    size_t i = 0;
+    for (uint32_t size; i < count && (size = (uint32_t)load_int(4, views)) <= INLINE_BYTES;
+         i++, views += VIEW_BYTES) {
+        const uint8_t *mask = ones + INLINE_BYTES - size;
+        prefetch(views, 2 * ITEMS_AHEAD);
+        words[i] = (uint64_t)(load_int(8, views) & load_int(8, mask));
+        words[ROW_BLOCK + i] = (uint64_t)(load_int(8, views + 8) & load_int(8, mask + 8));
+    }
+    return i;
+}
+
+FORCE_INLINE bool spell_texts_as(text_layout layout, const struct key *key, const uint64_t *seeds,
+                                 size_t count, struct rows rows, uint64_t *words) {
+    const struct column_chunk *c = key->column.chunks;
+    bool any_is_long = false;
+    for (size_t i = 0; i < rows.count;) {
+        const size_t row = row_at(rows, i);
+        c = chunk_of(&key->column, c, row);
+        if (layout == TEXTS_VIEWS && (uint32_t)load_int(4, item_of(c, row)) <= INLINE_BYTES) {
+            const size_t most = rows.list ? 1 : min_size(rows.count - i, c->end - row);
+            const size_t spelt = spell_views(item_of(c, row), most, words + i);
+            for (size_t j = 2; j < count; j++) memset(words + j * ROW_BLOCK + i, 0, spelt * 8);
+            i += spelt;
+            continue;
+        }
+        prefetch(item_of(c, row), ITEMS_AHEAD);
+        any_is_long |= spell_text(seeds, read_text(layout, key, c, row), count, words + i++);
+    }
+    return any_is_long;
+}
+
+/* Writes `count` words for each row. Returns whether any text is long. */
+static bool spell_label(const struct key *key, const uint64_t *seeds, size_t count,
+                        struct rows rows, uint64_t *words) {
+    if (key->column.kind != &texts_kind) {
+        for (size_t j = 0; j < count; j++)
+            read_digits(key, j, rows, (int64_t *)words + j * ROW_BLOCK);
+        return false;
+    }
+    const bool any_is_long =
+        BY_LAYOUT(key->column.format, spell_texts_as, key, seeds, count, rows, words);
+    for (size_t j = 0; j < count; j++) fill_nulls(key, rows, -1, (int64_t *)words + j * ROW_BLOCK);
+    return any_is_long;
+}
+
+/* How many words a label takes, judged by some of its rows. */
+static size_t count_label_words(const struct key *key, const int64_t *sample, size_t size) {
+    if (key->column.kind == &words_kind) return 2 + word_count(key);
+    if (key->column.kind == &numbers_kind) return key->is_exact ? 1 : 2;
+    size_t longest = INLINE_BYTES;
+    for (size_t i = 0; i < size; i++) {
+        const size_t bytes = text_at(key, (size_t)sample[i]).size;
+        if (bytes <= bytes_in_words(MOST_TEXT_WORDS)) longest = max_size(longest, bytes);
+    }
+    return divide_up(longest + 4, 8);
+}
+
+/* For two rows that have the same words. */
+static bool have_same_label(const struct key *key, size_t count, size_t a, size_t b) {
+    if (key->column.kind != &texts_kind) return true;
+    const struct padded_text t = text_at(key, a);
+    if (t.size <= bytes_in_words(count) || digit_of(key, 0, a) == key->null) return true;
+    const struct padded_text other = text_at(key, b);
+    return t.size == other.size && !memcmp(t.at, other.at, t.size);
+}
+
+#endif

@@ -1,0 +1,269 @@
+/* Numbers the groups that some labels make, for a query.
+ *
+ * Labels that a sample shows to be integers in short ranges need no table: each is a digit in a
+ * radix of its own, and together they are the group's number. Any other row, such as one that is
+ * outside a range after all, goes to a hash table with linear probing. A slot holds only a number,
+ * so the table can be sparse and still small. The groups' words lie beside it, end to end. */
+#ifndef LABELS_H
+#define LABELS_H
+
+#include "../simd/rows/grouping.h"
+#include "label_words.h"
+
+enum {
+    LEAST_LABEL_SAMPLE = 2 * ROW_BLOCK,
+    /* An empty group costs what several rows do. So the ranges serve if they are short, by
+     * themselves or beside the rows, or else if about one in so many of their labels occurs. */
+    SHORT_RANGE = ROW_STEP(256, 4),
+    ROWS_FOR_A_RECORD = 8,
+    NUMBERS_FOR_A_GROUP = 4,
+    /* Empty slots spare second probes, as long as the table stays in a cache. */
+    FIRST_SLOT_BITS = ROW_STEP(10, 4),
+    SPARSE_SLOT_BITS = 13,
+    ROOMY_SLOT_BITS = 18,
+};
+
+struct label {
+    const struct key *key;
+    size_t words;
+    uint64_t least, range; /* of its digits */
+};
+
+struct labels {
+    struct grouping grouping;
+    struct label *each;
+    size_t count, words; /* of the labels, and of all their words */
+    size_t in_ranges;    /* groups that are numbered without the table; the others follow them */
+    uint64_t seeds[2];
+    uint64_t *blocks; /* the words of ROW_BLOCK rows, for each worker */
+    /* The table. Its entries count from 1, and an empty slot names a blank one. */
+    uint32_t *slots;
+    unsigned bits;
+    size_t entries, room;
+    uint64_t *spellings; /* the words of each entry */
+    int64_t *firsts;     /* and a row that has them */
+};
+
+/* `pitch` is the distance between the words. */
+FORCE_INLINE size_t home_of(const struct labels *l, size_t count, const uint64_t *words,
+                            size_t pitch) {
+    uint64_t state = l->seeds[1];
+    size_t j = 0;
+    for (; j + 2 <= count; j += 2)
+        state = fold_product(words[j * pitch] ^ l->seeds[0], words[(j + 1) * pitch] ^ state);
+    if (j < count) state = fold_product(words[j * pitch] ^ l->seeds[0], state);
+    return (size_t)(state * 0x9e3779b97f4a7c15u >> (64 - l->bits));
+}
+
+FORCE_INLINE bool is_spelt(const struct labels *l, size_t count, size_t entry,
+                           const uint64_t *words) {
+    uint64_t difference = 0;
+    for (size_t j = 0; j < count; j++)
+        difference |= l->spellings[entry * count + j] ^ words[j * ROW_BLOCK];
+    return !difference;
+}
+
+/* The slot of a row's entry, or the empty one where that belongs. */
+FORCE_INLINE uint32_t *find_slot(const struct labels *l, size_t count, const uint64_t *words,
+                                 size_t row, bool may_be_long) {
+    for (size_t i = home_of(l, count, words, ROW_BLOCK);; i = (i + 1) & low_bits(l->bits)) {
+        const size_t entry = l->slots[i];
+        bool is_same = is_spelt(l, count, entry, words);
+        for (size_t j = 0; may_be_long && entry && is_same && j < l->count; j++)
+            is_same =
+                have_same_label(l->each[j].key, l->each[j].words, row, (size_t)l->firsts[entry]);
+        if (!entry || is_same) return &l->slots[i];
+    }
+}
+
+static bool spell_rows(const struct labels *l, struct rows rows, uint64_t *words) {
+    bool any_is_long = false;
+    for (size_t j = 0; j < l->count; words += l->each[j++].words * ROW_BLOCK)
+        any_is_long |= spell_label(l->each[j].key, l->seeds, l->each[j].words, rows, words);
+    return any_is_long;
+}
+
+/* Most rows find their entry in its home, which a loop without branches tries first. */
+FORCE_INLINE void find_entries_as(size_t count, struct labels l, struct rows rows,
+                                  const uint64_t *words, bool any_is_long, uint32_t *entries) {
+    uint32_t others[ROW_BLOCK];
+    size_t left = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        entries[i] = l.slots[home_of(&l, count, words + i, ROW_BLOCK)];
+        others[left] = (uint32_t)i;
+        left += !is_spelt(&l, count, entries[i], words + i);
+    }
+    for (size_t j = 0; j < (any_is_long ? rows.count : left); j++) {
+        const size_t i = any_is_long ? j : others[j];
+        entries[i] = *find_slot(&l, count, words + i, row_at(rows, i), any_is_long);
+    }
+}
+
+static void find_entries(const struct labels *l, size_t worker, struct rows rows,
+                         uint32_t *groups) {
+    uint64_t *words = l->blocks + worker * l->words * ROW_BLOCK;
+    const bool any_is_long = spell_rows(l, rows, words);
+    switch (l->words) {
+    case 1: find_entries_as(1, *l, rows, words, false, groups); break;
+    case 2: find_entries_as(2, *l, rows, words, any_is_long, groups); break;
+    case 3: find_entries_as(3, *l, rows, words, any_is_long, groups); break;
+    default: find_entries_as(l->words, *l, rows, words, any_is_long, groups);
+    }
+    const uint32_t before = (uint32_t)l->in_ranges;
+    size_t i = 0;
+    for (; i + 8 <= rows.count; i += 8) /* a fixed count, which compilers vectorize */
+        for (size_t j = i; j < i + 8; j++) groups[j] += (groups[j] ? before : 0) - 1;
+    for (; i < rows.count; i++) groups[i] += (groups[i] ? before : 0) - 1;
+}
+
+/* Returns whether any row is outside a range. Those get NO_GROUP. */
+static bool number_in_ranges(const struct labels *l, struct rows rows, uint32_t *groups) {
+    int64_t digits[ROW_BLOCK];
+    bool any_is_outside = false;
+    for (size_t j = 0; j < l->count; j++) {
+        const uint64_t least = l->each[j].least, range = l->each[j].range;
+        read_digits(l->each[j].key, 0, rows, digits);
+        for (size_t i = 0; i < rows.count; i++) {
+            const uint64_t digit = (uint64_t)digits[i] - least;
+            if (digit >= range || (j && groups[i] == NO_GROUP))
+                groups[i] = NO_GROUP, any_is_outside = true;
+            else
+                groups[i] = (uint32_t)(j ? groups[i] * range + digit : digit);
+        }
+    }
+    return any_is_outside;
+}
+
+static void find_labels(const struct grouping *self, size_t worker, struct rows rows,
+                        uint32_t *groups) {
+    const struct labels *l = (const struct labels *)self;
+    int64_t list[ROW_BLOCK];
+    uint32_t found[ROW_BLOCK];
+    size_t count = 0;
+    if (!l->in_ranges) find_entries(l, worker, rows, groups);
+    if (!l->in_ranges || !number_in_ranges(l, rows, groups)) return;
+    for (size_t i = 0; i < rows.count; i++) {
+        list[count] = (int64_t)(rows.first + i);
+        count += groups[i] == NO_GROUP;
+    }
+    find_entries(l, worker, (struct rows){list, 0, count}, found);
+    for (size_t i = 0; i < count; i++) groups[(size_t)list[i] - rows.first] = found[i];
+}
+
+/* Makes the table four times as large, or begins it. */
+static void grow_table(struct labels *l, struct query *q) {
+    const unsigned bits = l->bits ? l->bits + 2 : FIRST_SLOT_BITS;
+    const uint64_t slots = (uint64_t)1 << bits;
+    const uint64_t room = slots / (bits <= SPARSE_SLOT_BITS ? 16 : bits <= ROOMY_SLOT_BITS ? 4 : 2);
+    const size_t used = l->bits ? l->entries + 1 : 0;
+    if (room + l->in_ranges >= NO_GROUP) note_status(q, CTOPK_ERROR_OVERFLOW);
+    give_back(q, l->slots);
+    l->slots = (uint32_t *)take(q, slots, 4);
+    l->spellings = (uint64_t *)take_more(q, l->spellings, used, room + 1, l->words * 8);
+    l->firsts = (int64_t *)take_more(q, l->firsts, used, room + 1, 8);
+    if (q->status != CTOPK_OK) return;
+    l->bits = bits, l->room = (size_t)room;
+    memset(l->slots, 0, (size_t)slots * 4);
+    memset(l->spellings, 0, l->words * 8);
+    for (size_t entry = 1; entry <= l->entries; entry++) {
+        size_t i = home_of(l, l->words, l->spellings + entry * l->words, 1);
+        while (l->slots[i]) i = (i + 1) & low_bits(bits);
+        l->slots[i] = (uint32_t)entry;
+        if (entry % STRETCH == 0 && should_stop(q)) break;
+    }
+    if (counter_is_set(&q->stops)) note_status(q, CTOPK_ERROR_CANCELLED);
+}
+
+static void add_labels(struct grouping *self, struct query *q, struct rows rows, uint32_t *groups) {
+    struct labels *l = (struct labels *)self;
+    const bool any_is_long = spell_rows(l, rows, l->blocks);
+    for (size_t i = 0; i < rows.count; i++)
+        prefetch_near(l->slots + home_of(l, l->words, l->blocks + i, ROW_BLOCK), 0);
+    for (size_t i = 0; i < rows.count; i++) {
+        if (l->entries == l->room) grow_table(l, q);
+        if (q->status != CTOPK_OK) return;
+        uint32_t *slot = find_slot(l, l->words, l->blocks + i, row_at(rows, i), any_is_long);
+        if (!*slot) {
+            *slot = (uint32_t)++l->entries;
+            l->firsts[l->entries] = rows.list[i];
+            for (size_t j = 0; j < l->words; j++)
+                l->spellings[l->entries * l->words + j] = l->blocks[j * ROW_BLOCK + i];
+        }
+        groups[i] = (uint32_t)(l->in_ranges + *slot - 1);
+    }
+    self->count = l->in_ranges + l->entries;
+}
+
+/* Guesses a label's range, with a margin unless the sample is all rows. Zero if it has none. */
+static size_t guess_range(struct label *label, const int64_t *sample, size_t size, size_t n) {
+    const struct key *key = label->key;
+    int64_t least = INT64_MAX, most = INT64_MIN, digits[ROW_BLOCK];
+    for (size_t first = 0; key->column.kind == &numbers_kind && first < size; first += ROW_BLOCK) {
+        const struct rows rows = {sample + first, 0, min_size(size - first, ROW_BLOCK)};
+        read_digits(key, 0, rows, digits);
+        for (size_t i = 0; i < rows.count; i++) {
+            least = digits[i] < least ? digits[i] : least;
+            most = digits[i] > most && digits[i] != key->null ? digits[i] : most;
+        }
+    }
+    if (most < least || (uint64_t)most - (uint64_t)least >= NO_GROUP / 2) return 0;
+    const uint64_t span = (uint64_t)most - (uint64_t)least, margin = size < n ? span / 32 : 0;
+    const uint64_t headroom = (uint64_t)key->null - (uint64_t)most - 1;
+    const uint64_t below = (uint64_t)least - (uint64_t)INT64_MIN < margin ? 0 : margin;
+    label->least = (uint64_t)least - below;
+    label->range = below + span + 1 + (margin < headroom ? margin : headroom);
+    return (size_t)label->range;
+}
+
+/* Among g equally likely groups, d distinct ones come with about d * d / 2g repeats. */
+static bool ranges_are_filled(const struct labels *l, struct query *q, const int64_t *sample,
+                              size_t size) {
+    uint8_t *seen = (uint8_t *)take(q, l->in_ranges / 8 + 1, 1);
+    double distinct = 0, repeats = 0.5;
+    if (!seen) return false;
+    memset(seen, 0, l->in_ranges / 8 + 1);
+    for (size_t first = 0; first < size; first += ROW_BLOCK) {
+        const struct rows rows = {sample + first, 0, min_size(size - first, ROW_BLOCK)};
+        uint32_t groups[ROW_BLOCK];
+        number_in_ranges(l, rows, groups);
+        for (const uint32_t *group = groups; group < groups + rows.count; group++) {
+            if (*group == NO_GROUP) continue;
+            *(seen[*group / 8] >> *group % 8 & 1 ? &repeats : &distinct) += 1;
+            seen[*group / 8] |= (uint8_t)(1 << *group % 8);
+        }
+    }
+    give_back(q, seen);
+    const double unseen = size < q->n ? distinct * distinct / (2 * repeats) : 0;
+    return (distinct + unseen) * NUMBERS_FOR_A_GROUP >= (double)l->in_ranges;
+}
+
+/* For a query with rows, whose keys after those that rank are the labels. */
+static ctopk_status open_labels(struct labels *l, struct query *q, const uint64_t *seeds) {
+    const size_t step =
+        max_size(q->n / max_size(2 * root_of((double)q->n, 2), LEAST_LABEL_SAMPLE), 1);
+    const size_t size = q->n / step;
+    int64_t *sample = (int64_t *)take(q, size, 8);
+    *l = (struct labels){{0, find_labels, add_labels},
+                         .count = q->all_keys - q->key_count,
+                         .in_ranges = 1,
+                         .seeds = {seeds[0], seeds[1]}};
+    l->each = (struct label *)take(q, l->count, sizeof *l->each);
+    if (q->status != CTOPK_OK) return q->status;
+    list_sample(step, 0, size, sample);
+    for (size_t j = 0; j < l->count; j++) {
+        struct label *label = &l->each[j];
+        label->key = &q->keys[q->key_count + j];
+        l->words += label->words = count_label_words(label->key, sample, size);
+        l->in_ranges = multiply_sizes(l->in_ranges, guess_range(label, sample, size, q->n));
+    }
+    if (l->in_ranges > SHORT_RANGE && l->in_ranges > q->n / ROWS_FOR_A_RECORD / max_size(q->k, 1) &&
+        (l->in_ranges / 2 > q->n || l->in_ranges >= NO_GROUP / 2 ||
+         !ranges_are_filled(l, q, sample, size)))
+        l->in_ranges = 0;
+    l->grouping.count = l->in_ranges;
+    l->blocks = (uint64_t *)take(q, (uint64_t)q->workers * l->words, ROW_BLOCK * 8);
+    grow_table(l, q);
+    return q->status;
+}
+
+#endif

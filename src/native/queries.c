@@ -1,0 +1,238 @@
+/* See queries.h. */
+#include "queries.h"
+
+#include "../simd/rows/grouped.h"
+#include "../simd/rows/shortlist.h"
+#include "labels.h"
+
+const struct kind *const kind_of_numbers = &numbers_kind, *const kind_of_words = &words_kind,
+                         *const kind_of_texts = &texts_kind;
+
+struct open_request {
+    struct query query;
+    struct byte_mask where;
+};
+
+static ctopk_status open_request(struct open_request *o, const request *r) {
+    struct query *q = &o->query;
+    *q = (struct query){.options = r->options,
+                        .kernels = find_kernels(r->options.isa),
+                        .n = r->n,
+                        .k = min_size(r->k, r->n),
+                        .keeps_ties = r->keeps_ties,
+                        .key_count = r->key_count,
+                        .all_keys = r->key_count + r->label_count};
+    set_where(q, &o->where, r->where, r->where_stride);
+    open_query(q);
+    struct key *keys = (struct key *)take(q, q->all_keys, sizeof *keys);
+    for (size_t i = 0; keys && i < q->all_keys; i++) {
+        keys[i] =
+            (struct key){.column = r->terms[i].column, .kernels = q->kernels, .faults = &q->faults};
+        order_key(&keys[i], r->terms[i].flags);
+    }
+    q->keys = keys;
+    return q->status;
+}
+
+static numbers hand_over(struct query *q, void *at, size_t count, size_t width) {
+    return (numbers){at, count, width, detach(q, at)->size};
+}
+
+void release_numbers(void *at) { CTOPK_FREE((struct lease *)at - 1); }
+
+static ctopk_status close_request(struct query *q, numbers *rows, numbers *offsets) {
+    if (q->status == CTOPK_OK) {
+        *rows = hand_over(q, q->rows, (size_t)q->offsets[q->groups], 8);
+        *offsets = hand_over(q, q->offsets, q->groups + 1, 8);
+    }
+    close_query(q);
+    return q->status;
+}
+
+/* ---- The order of groups ---- */
+
+/* Sorts `count` groups by the labels in a row of each, or without `through` in rows 0, 1, 2, ... */
+static int64_t *sort_groups(struct query *q, const int64_t *through, size_t count) {
+    struct row_sort r = ranking_of(q, count);
+    r.key = q->keys + q->key_count;
+    r.is_whole = true;
+    r.through = through;
+    open_ranking(&r, q->all_keys - q->key_count, count, false);
+    rank_all(&r);
+    return r.rows;
+}
+
+struct move {
+    const struct query *q;
+    const int64_t *order, *rows, *offsets;
+};
+
+static void move_rows(void *context, size_t worker, struct span part) {
+    const struct move *m = (const struct move *)context;
+    const int64_t *offsets = m->q->offsets;
+    (void)worker;
+    for (size_t group = find_offset(offsets, m->q->groups, part.begin), i = part.begin;
+         i < part.end; group++) {
+        const int64_t *from = m->rows + m->offsets[m->order[group]] + (i - (size_t)offsets[group]);
+        for (const size_t end = min_size((size_t)offsets[group + 1], part.end); i < end; i++)
+            m->q->rows[i] = *from++;
+    }
+}
+
+/* Makes the results of a query those of q->groups given groups, in the order of their labels. */
+static void order_groups(struct query *q, const int64_t *through, const int64_t *rows,
+                         const int64_t *offsets) {
+    struct move m = {q, sort_groups(q, through, q->groups), rows, offsets};
+    const size_t count = (size_t)offsets[q->groups];
+    q->rows = (int64_t *)take(q, count, 8);
+    q->offsets = (int64_t *)take(q, (uint64_t)q->groups + 1, 8);
+    if (q->status != CTOPK_OK) return;
+    q->offsets[0] = 0;
+    for (size_t i = 0; i < q->groups; i++)
+        q->offsets[i + 1] = q->offsets[i] + (offsets[m.order[i] + 1] - offsets[m.order[i]]);
+    share(q, workers_for(q, count, FILTER_WORK), count, STRETCH, move_rows, &m);
+}
+
+static void drop_empty_groups(struct query *q) {
+    size_t kept = 0;
+    for (size_t i = 0; i < q->groups; i++) {
+        const int64_t end = q->offsets[i + 1], begin = q->offsets[kept];
+        q->offsets[kept + 1] = end;
+        kept += end > begin;
+    }
+    q->groups = kept;
+}
+
+static ctopk_status run_by_labels(struct query *q, const request *r) {
+    struct labels labels;
+    CHECK(open_labels(&labels, q, r->seeds));
+    CHECK(run_in_groups(q, &labels.grouping));
+    drop_empty_groups(q);
+    if (!r->orders_groups || !labels.entries) return CTOPK_OK; /* ranges are in order */
+    int64_t *through = (int64_t *)take(q, q->groups, 8);
+    for (size_t i = 0; through && i < q->groups; i++) through[i] = q->rows[q->offsets[i]];
+    order_groups(q, through, q->rows, q->offsets);
+    return q->status;
+}
+
+static void answer_with_nothing(struct query *q, size_t groups) {
+    q->groups = groups;
+    q->rows = (int64_t *)take(q, 0, 8);
+    q->offsets = (int64_t *)take(q, 2, 8);
+    if (q->offsets) q->offsets[0] = q->offsets[1] = 0;
+}
+
+ctopk_status answer_request(const request *r, numbers *rows, numbers *offsets) {
+    struct open_request o;
+    struct query *q = &o.query;
+    if (open_request(&o, r) == CTOPK_OK && q->k)
+        note_status(q, r->label_count ? run_by_labels(q, r) : run_overall(q));
+    else
+        answer_with_nothing(q, !r->label_count);
+    return close_request(q, rows, offsets);
+}
+
+ctopk_status reorder_groups(const request *r, const int64_t *given_rows,
+                            const int64_t *given_offsets, numbers *rows, numbers *offsets) {
+    struct open_request o;
+    if (open_request(&o, r) == CTOPK_OK) {
+        o.query.groups = r->n;
+        order_groups(&o.query, NULL, given_rows, given_offsets);
+    }
+    return close_request(&o.query, rows, offsets);
+}
+
+/* ---- Ranks ---- */
+
+struct ranks {
+    const uint32_t *groups;
+    uint32_t *of_group;
+    char *of_row;
+    size_t width;
+};
+
+FORCE_INLINE void give_ranks_as(size_t w, struct ranks r, struct span part) {
+    for (size_t i = part.begin; i < part.end; i++)
+        store_int(w, r.of_row + i * w, r.of_group[r.groups[i]]);
+}
+
+static void give_ranks(void *context, size_t worker, struct span part) {
+    const struct ranks *r = (const struct ranks *)context;
+    (void)worker;
+    BY_WIDTH_IN(1 | 2 | 4, r->width, give_ranks_as, *r, part);
+}
+
+/* Leaves the first row of each rank as the query's rows, and their number as its groups. */
+static ctopk_status find_ranks(struct query *q, const request *r, struct ranks *ranks) {
+    struct labels labels;
+    CHECK(open_labels(&labels, q, r->seeds));
+    const uint32_t *groups = ranks->groups = number_rows(q, &labels.grouping).groups;
+    const size_t count = labels.grouping.count;
+    uint32_t *of_group = ranks->of_group = (uint32_t *)take(q, count, 4);
+    int64_t *firsts = (int64_t *)take(q, count, 8);
+    if (q->status != CTOPK_OK) return q->status;
+    memset(of_group, 0, count * 4);
+    for (size_t row = 0; row < q->n && q->groups < count; row++) {
+        firsts[q->groups] = (int64_t)row;
+        q->groups += !of_group[groups[row]];
+        of_group[groups[row]] = 1;
+    }
+    q->rows = sort_groups(q, firsts, q->groups);
+    for (size_t i = 0; q->status == CTOPK_OK && i < q->groups; i++) {
+        q->rows[i] = firsts[q->rows[i]];
+        of_group[groups[q->rows[i]]] = (uint32_t)i;
+    }
+    ranks->width = q->groups <= 1 << 8 ? 1 : q->groups <= 1 << 16 ? 2 : 4;
+    ranks->of_row = (char *)take(q, q->n, ranks->width);
+    return share(q, workers_for(q, q->n, COPY_WORK), q->n, STRETCH, give_ranks, ranks);
+}
+
+ctopk_status rank_labels(const request *r, numbers *ranks, numbers *firsts) {
+    struct open_request o;
+    struct query *q = &o.query;
+    struct ranks found = {NULL, NULL, NULL, 1};
+    if (open_request(&o, r) == CTOPK_OK && q->n) {
+        find_ranks(q, r, &found);
+    } else {
+        q->rows = (int64_t *)take(q, 0, 8);
+        found.of_row = (char *)take(q, 0, 1);
+    }
+    if (q->status == CTOPK_OK) {
+        *ranks = hand_over(q, found.of_row, q->n, found.width);
+        *firsts = hand_over(q, q->rows, q->groups, 8);
+    }
+    close_query(q);
+    return q->status;
+}
+
+/* ---- Copies ---- */
+
+ctopk_status copy_rows(const struct column *column, size_t width, const int64_t *list, size_t count,
+                       char *items, uint8_t *valid, ctopk_isa isa) {
+    shared_counter faults = 0;
+    const struct key key = {.column = *column, .kernels = find_kernels(isa), .faults = &faults};
+    const struct rows rows = {list, 0, count};
+    const struct column_chunk *c = column->chunks;
+    if (items && column->kind == &numbers_kind) copy_items(width, column, rows, items);
+    for (size_t i = 0; items && column->kind != &numbers_kind && i < count; i++) {
+        c = chunk_of(column, c, row_at(rows, i));
+        if (column->kind == &words_kind) {
+            memcpy(items + i * width, item_of(c, row_at(rows, i)), width);
+        } else {
+            const struct padded_text t =
+                read_text((text_layout)column->format, &key, c, row_at(rows, i));
+            ((text *)(void *)items)[i] = (text){t.at, is_valid(c, row_at(rows, i)) ? t.size : 0};
+        }
+    }
+    for (size_t i = 0; valid && list && i < count; i++) {
+        c = chunk_of(column, c, row_at(rows, i));
+        valid[i] = is_valid(c, row_at(rows, i));
+    }
+    if (valid && !list) memset(valid, 1, count);
+    for (size_t i = 0; valid && !list && i < count; i += STRIP) {
+        const size_t some = min_size(count - i, STRIP);
+        uint64_t nulls = ~valid_bits(&key, &c, i, some) & low_bits(some);
+        for (; nulls; nulls &= nulls - 1) valid[i + first_bit(nulls)] = 0;
+    }
+    return counter_is_set(&faults) ? CTOPK_ERROR_OFFSETS : CTOPK_OK;
+}

@@ -1,0 +1,388 @@
+/* Groups that are much larger than k: one pass, with a heap of first digits for each group.
+ *
+ * The worst digit of a heap is its group's threshold. The pass goes in rounds. First the workers
+ * share out the rows, and a loop without branches lists those that are within their thresholds.
+ * Then they share out the groups, and each offers those rows to its own heaps. So there is one heap
+ * for each group, however many workers there are.
+ *
+ * A heap compares rows as well as digits, so the stretches may come in any order. They come
+ * scrambled, which makes a trend in the values as cheap as noise. Rows that tie with a threshold
+ * and find no place are set aside, if a later digit or the caller may still want them. */
+#ifndef CTOPK_ROWS_HEAPS_H
+#define CTOPK_ROWS_HEAPS_H
+
+#include "../core/heap.h"
+#include "grouping.h"
+#include "ranking.h"
+
+enum { HEAP_AHEAD = 12 }; /* offers from prefetching a heap to using it */
+#define NO_ROW UINT32_MAX /* a heap starts full of these, with the greatest digit */
+
+struct entrant {
+    int64_t digit;
+    uint32_t row, group;
+};
+
+/* One worker's part in listing rows. */
+struct lister {
+    struct entrant *offers;
+    size_t count;
+    struct span rest; /* of its stretch */
+    bool has_new_group;
+};
+
+struct heaps {
+    struct query *q;
+    struct grouping *grouping;
+    bool keeps_all_ties;
+    size_t count, room;  /* of the heaps */
+    char *heaps;         /* each is k digits and then k rows */
+    int64_t *thresholds; /* after one for NO_GROUP, which lets all rows through */
+    struct lister *listers;
+    size_t workers, owners, limit; /* a round ends when one worker has listed `limit` rows */
+    shared_counter turns, round_is_over;
+    struct entrant *ties;
+    size_t tie_room;
+    shared_counter tie_count;
+    int64_t *tie_words; /* for their sort */
+    ctopk_options tie_options;
+};
+
+FORCE_INLINE struct records heap_of(char *heaps, size_t k, size_t group) {
+    char *digits = heaps + group * k * 12;
+    return (struct records){digits, (uint32_t *)(void *)(digits + k * 8), k};
+}
+
+FORCE_INLINE bool sets_ties_aside(const struct heaps *h) {
+    return h->keeps_all_ties || !h->q->keys->is_exact;
+}
+
+/* Groups for a part of a step, which is about a stretch of records. */
+FORCE_INLINE size_t heaps_in_part(const struct query *q) { return divide_up(STRETCH / 4, q->k); }
+
+static void clear_heaps(void *context, size_t worker, struct span part) {
+    const struct heaps *h = (const struct heaps *)context;
+    const size_t k = h->q->k;
+    (void)worker;
+    for (size_t group = h->count + part.begin; group < h->count + part.end; group++) {
+        const struct records heap = heap_of(h->heaps, k, group);
+        h->thresholds[group + 1] = INT64_MAX;
+        for (size_t i = 0; i < k; i++) put_record(8, &heap, i, INT64_MAX, NO_ROW);
+    }
+}
+
+/* Gives each group that is new a heap. */
+static void add_heaps(struct heaps *h) {
+    struct query *q = h->q;
+    const size_t count = h->grouping->count, added = count - h->count;
+    if (count > h->room || !h->thresholds) {
+        h->room = max_size(count, 2 * h->room);
+        h->heaps = (char *)take_more(q, h->heaps, h->count * q->k, (uint64_t)h->room * q->k, 12);
+        h->thresholds =
+            (int64_t *)take_more(q, h->thresholds, h->count + !!h->count, (uint64_t)h->room + 1, 8);
+        if (!h->thresholds) return;
+        h->thresholds[0] = INT64_MAX;
+    }
+    if (added)
+        share(q, workers_for(q, added * q->k, FILTER_WORK), added, heaps_in_part(q), clear_heaps,
+              h);
+    h->count = count;
+}
+
+/* ---- Listing ---- */
+
+/* A stretch that nobody has had, or an empty one. Multiples of an odd step visit every number below
+ * a power of two; at the golden ratio they are spread evenly throughout. */
+static struct span take_stretch(struct heaps *h) {
+    const size_t n = h->q->n, stretches = divide_up(n, STRETCH);
+    const unsigned bits = bit_length(stretches - 1);
+    const uint64_t step = 0x9e3779b97f4a7c15u >> 1 >> (63 - bits) | 1;
+    for (size_t turn; !should_stop(h->q) && (turn = fetch_increment(&h->turns)) >> bits == 0;) {
+        const size_t first = (size_t)(turn * step & low_bits(bits)) * STRETCH;
+        if (first < n) return (struct span){first, min_size(first + STRETCH, n)};
+    }
+    return (struct span){0, 0};
+}
+
+static void list_block(const struct heaps *h, size_t worker, struct rows rows, struct lister *l) {
+    const struct query *q = h->q;
+    const int64_t *thresholds = h->thresholds;
+    int64_t digits[ROW_BLOCK], list[ROW_BLOCK];
+    uint32_t groups[ROW_BLOCK];
+    size_t count = 0, i = 0;
+    read_digits(q->keys, 0, rows, digits);
+    h->grouping->find(h->grouping, worker, rows, groups);
+    for (; i + 4 <= rows.count; i += 4) {
+        UNROLL for (size_t j = 0; j < 4; j++) {
+            list[count] = (int64_t)(rows.first + i + j);
+            count += digits[i + j] <= thresholds[(uint32_t)(groups[i + j] + 1)];
+        }
+    }
+    while (i < rows.count) list[count++] = (int64_t)(rows.first + i++);
+    if (!count) return;
+    int64_t competes[ROW_BLOCK];
+    struct entrant *to = l->offers + l->count;
+    bool has_new_group = false;
+    find_competitors(q, (struct rows){list, 0, count}, competes);
+    for (i = 0; i < count; i++) {
+        const size_t at = (size_t)list[i] - rows.first;
+        *to = (struct entrant){digits[at], (uint32_t)list[i], groups[at]};
+        to -= competes[i];
+        has_new_group |= groups[at] == NO_GROUP;
+    }
+    l->count = (size_t)(to - l->offers);
+    l->has_new_group |= has_new_group;
+}
+
+static void list_offers(void *context, size_t worker) {
+    struct heaps *h = (struct heaps *)context;
+    struct lister l = {h->listers[worker].offers, 0, h->listers[worker].rest, false};
+    while (!counter_is_set(&h->round_is_over)) {
+        if (l.rest.begin == l.rest.end) l.rest = take_stretch(h);
+        const struct rows rows = {NULL, l.rest.begin,
+                                  min_size(l.rest.end - l.rest.begin, ROW_BLOCK)};
+        if (!rows.count) break;
+        list_block(h, worker, rows, &l);
+        l.rest.begin += rows.count;
+        if (l.count >= h->limit) fetch_increment(&h->round_is_over);
+    }
+    h->listers[worker] = l;
+}
+
+static void add_new_groups(struct heaps *h, const struct lister *l) {
+    for (size_t i = 0; l->has_new_group && i < l->count && h->q->status == CTOPK_OK;) {
+        int64_t list[ROW_BLOCK];
+        uint32_t places[ROW_BLOCK], groups[ROW_BLOCK];
+        size_t count = 0;
+        for (; i < l->count && count < ROW_BLOCK; i++) {
+            list[count] = l->offers[i].row, places[count] = (uint32_t)i;
+            count += l->offers[i].group == NO_GROUP;
+        }
+        if (count) h->grouping->add(h->grouping, h->q, (struct rows){list, 0, count}, groups);
+        for (size_t j = 0; h->q->status == CTOPK_OK && j < count; j++)
+            l->offers[places[j]].group = groups[j];
+    }
+}
+
+/* ---- Offering ---- */
+
+/* Returns the row that is left without a place. */
+FORCE_INLINE struct entrant offer_row(const struct records *heap, struct entrant o) {
+    const struct entrant worst = {load_int(8, heap->keys), heap->indices[0], o.group};
+    if (!is_worse(8, heap, 0, o.digit, o.row)) return o;
+    if (heap->count > SLIDE_MOST) {
+        sift_down(8, heap, heap->count, 0, o.digit, o.row);
+        return worst;
+    }
+    size_t i = 1;
+    for (; i < heap->count && is_worse(8, heap, i, o.digit, o.row); i++)
+        put_record(8, heap, i - 1, load_int(8, heap->keys + i * 8), heap->indices[i]);
+    put_record(8, heap, i - 1, o.digit, o.row);
+    return worst;
+}
+
+/* Takes up to ROW_BLOCK. A group's rows may lie together and get ever better. Taken from the end,
+ * most are turned away. */
+static void offer_rows(struct heaps *h, const struct entrant *offers, size_t count) {
+    const size_t k = h->q->k, bytes = k * 12;
+    const size_t step = count && offers[count - 1].digit < offers->digit ? SIZE_MAX : 1;
+    const bool may_tie = sets_ties_aside(h);
+    char *heaps = h->heaps;
+    int64_t *thresholds = h->thresholds + 1;
+    struct entrant ties[ROW_BLOCK];
+    size_t tied = 0;
+    for (size_t i = step == 1 ? 0 : count - 1; i < count; i += step) {
+        const struct entrant o = offers[i];
+        if (i + HEAP_AHEAD * step < count) {
+            const size_t later = offers[i + HEAP_AHEAD * step].group;
+            prefetch_near(heaps, (ptrdiff_t)(later * bytes));
+            prefetch_near(heaps, (ptrdiff_t)(later * bytes + bytes - 1));
+            prefetch_near(thresholds + later, 0);
+        }
+        const struct records heap = heap_of(heaps, k, o.group);
+        if (o.digit > load_int(8, heap.keys)) continue;
+        const struct entrant out = offer_row(&heap, o);
+        thresholds[o.group] = load_int(8, heap.keys);
+        if (may_tie && out.digit == thresholds[o.group] && out.row != NO_ROW &&
+            (h->keeps_all_ties || goes_on(h->q->keys, 0, out.digit)))
+            ties[tied++] = out;
+    }
+    if (tied) memcpy(h->ties + fetch_add(&h->tie_count, tied), ties, tied * sizeof *ties);
+}
+
+/* Groups go to their owners in runs, so that two seldom write to one cache line. */
+static void offer_as_owner(void *context, size_t owner) {
+    struct heaps *h = (struct heaps *)context;
+    const uint64_t owners = h->owners;
+    struct entrant own[ROW_BLOCK];
+    for (const struct lister *l = h->listers; l < h->listers + h->workers; l++) {
+        for (size_t i = 0; owners == 1 && i < l->count; i += ROW_BLOCK)
+            offer_rows(h, l->offers + i, min_size(l->count - i, ROW_BLOCK));
+        for (size_t i = 0; owners > 1 && i < l->count;) {
+            size_t count = 0;
+            for (; i < l->count && count < ROW_BLOCK; i++) {
+                own[count] = l->offers[i];
+                count += (uint32_t)(l->offers[i].group / 16 * 0x9e3779b9u) * owners >> 32 == owner;
+            }
+            offer_rows(h, own, count);
+        }
+    }
+}
+
+/* Drops the ties that their thresholds have passed since, and returns how many are left. */
+static size_t drop_stale_ties(struct heaps *h) {
+    const size_t count = fetch_add(&h->tie_count, 0);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        h->ties[kept] = h->ties[i];
+        kept += h->ties[i].digit == h->thresholds[h->ties[i].group + 1];
+    }
+    h->tie_count = kept;
+    return kept;
+}
+
+FORCE_INLINE size_t most_ties(const struct heaps *h) {
+    return h->q->n / ROWS_FOR_A_TIE + h->workers * (MOST_OFFERS + ROW_BLOCK);
+}
+
+/* False if there are too many already. */
+static bool make_room_for_ties(struct heaps *h, size_t more) {
+    struct query *q = h->q;
+    if (!sets_ties_aside(h) || fetch_add(&h->tie_count, 0) + more <= h->tie_room) return true;
+    const size_t kept = drop_stale_ties(h);
+    if (kept + more > most_ties(h)) return false;
+    if (2 * (kept + more) > h->tie_room && h->tie_room < most_ties(h)) {
+        h->tie_room = allocates(q) ? min_size(4 * (kept + more), most_ties(h)) : most_ties(h);
+        h->ties = (struct entrant *)take_more(q, h->ties, kept, h->tie_room, sizeof *h->ties);
+    }
+    return true;
+}
+
+static void open_heaps(struct heaps *h, struct query *q, struct grouping *grouping) {
+    *h = (struct heaps){.q = q, .grouping = grouping};
+    h->keeps_all_ties = q->keeps_ties || q->key_count > 1;
+    h->workers = workers_for(q, q->n, FILTER_WORK);
+    h->listers = (struct lister *)take(q, h->workers, sizeof *h->listers);
+    for (size_t i = 0; i < h->workers; i++) {
+        const size_t room = (h->workers > 1 ? MOST_OFFERS : ROW_BLOCK) + ROW_BLOCK;
+        const struct lister l = {
+            (struct entrant *)take(q, room, sizeof *l.offers), 0, {0, 0}, false};
+        if (h->listers) h->listers[i] = l;
+    }
+    add_heaps(h);
+}
+
+/* False if the query has failed, or if heaps turn out not to pay. Rounds start short, while most
+ * groups are new and their thresholds let everything through. */
+static bool fill_heaps(struct heaps *h, size_t most) {
+    struct query *q = h->q;
+    for (h->limit = ROW_BLOCK / 2;;) {
+        size_t count = 0;
+        bool is_left = false;
+        h->round_is_over = 0;
+        if (run_step(q, h->workers, list_offers, h) != CTOPK_OK) return false;
+        for (const struct lister *l = h->listers; l < h->listers + h->workers; l++) {
+            add_new_groups(h, l);
+            count += l->count;
+            is_left |= l->count >= h->limit;
+        }
+        if (h->grouping->count > most || !make_room_for_ties(h, count)) return false;
+        add_heaps(h);
+        h->owners = min_size(workers_for(q, count, OFFER_WORK), divide_up(h->count + 1, 16));
+        if (run_step(q, h->owners, offer_as_owner, h) != CTOPK_OK) return false;
+        if (!is_left) return true;
+        if (h->workers > 1) h->limit = min_size(2 * h->limit, MOST_OFFERS);
+    }
+}
+
+/* ---- From heaps to results ---- */
+
+/* Puts the rows of each heap in order, best first, and counts them. */
+static void settle_heaps(void *context, size_t worker, struct span part) {
+    const struct heaps *h = (const struct heaps *)context;
+    const struct watch watch = {&h->q->options, &h->q->stops};
+    (void)worker;
+    for (size_t group = part.begin, k = h->q->k; group < part.end; group++) {
+        const struct records heap = heap_of(h->heaps, k, group);
+        size_t count = 0;
+        if (k > SLIDE_MOST)
+            heap_sort_as(8, heap, &watch);
+        else
+            reverse_indices(heap.indices, k);
+        for (size_t i = 0; i < k; i++) count += heap.indices[i] != NO_ROW;
+        h->q->offsets[group + 1] = (int64_t)count;
+    }
+}
+
+/* Each threshold then becomes the place for the group's first tie. */
+static void copy_heaps(void *context, size_t worker, struct span part) {
+    const struct heaps *h = (const struct heaps *)context;
+    const struct query *q = h->q;
+    (void)worker;
+    for (size_t group = part.begin, k = q->k; group < part.end; group++) {
+        const uint32_t *from = heap_of(h->heaps, k, group).indices;
+        const int64_t begin = q->offsets[group];
+        const size_t count = min_size((size_t)(q->offsets[group + 1] - begin), k);
+        for (size_t i = 0; i < count; i++) q->rows[(size_t)begin + i] = from[i];
+        h->thresholds[group + 1] = begin + (int64_t)count;
+    }
+}
+
+static void open_tie_sort(struct heaps *h, size_t count) {
+    h->tie_words = (int64_t *)take(h->q, 2 * (uint64_t)count, 8);
+    h->tie_options = take_sort_options(h->q, count, count, h->q->workers);
+}
+
+/* A heap has the first of the rows that tie with its threshold. The others follow it in order. */
+static void append_ties(struct heaps *h, size_t count) {
+    struct query *q = h->q;
+    const int64_t bounds[2] = {0, (int64_t)count};
+    int64_t ends[2];
+    open_tie_sort(h, count);
+    if (q->status != CTOPK_OK) return;
+    TRACE(shortcut, SHORTCUT_TIES_SET_ASIDE);
+    int64_t *rows = h->tie_words, *order = rows + count;
+    for (size_t i = 0; i < count; i++) rows[i] = h->ties[i].row;
+    if (!select_digits(q, rows, bounds, 1, count, order, ends, h->tie_options))
+        note_status(q, should_stop(q) ? CTOPK_ERROR_CANCELLED : CTOPK_ERROR_MEMORY);
+    for (size_t i = 0; q->status == CTOPK_OK && i < count; i++)
+        q->rows[h->thresholds[h->ties[order[i]].group + 1]++] = rows[order[i]];
+}
+
+/* Gives the query each group's first k rows by their first digit, and the ties that were kept. */
+static ctopk_status empty_heaps(struct heaps *h) {
+    struct query *q = h->q;
+    const size_t ties = drop_stale_ties(h);
+    const size_t workers = workers_for(q, h->count * q->k, FILTER_WORK);
+    q->groups = h->count;
+    q->offsets = (int64_t *)take(q, (uint64_t)h->count + 1, 8);
+    CHECK(share(q, workers, h->count, heaps_in_part(q), settle_heaps, h));
+    for (size_t i = 0; i < ties; i++) q->offsets[h->ties[i].group + 1]++;
+    q->offsets[0] = 0;
+    for (size_t i = 0; i < h->count; i++) q->offsets[i + 1] += q->offsets[i];
+    q->rows = (int64_t *)take(q, (uint64_t)q->offsets[h->count], 8);
+    CHECK(share(q, workers, h->count, heaps_in_part(q), copy_heaps, h));
+    if (ties) append_ties(h, ties);
+    return q->status;
+}
+
+/* Takes what the functions above may, and returns the most rows that they leave. */
+static size_t measure_heaps(struct heaps *h) {
+    struct query *q = h->q;
+    const size_t ties = sets_ties_aside(h) ? most_ties(h) : 0;
+    const size_t rows = min_size(h->grouping->count * q->k + ties, q->n);
+    take(q, (uint64_t)h->grouping->count + 1, 8);
+    take(q, rows, 8);
+    take(q, ties, sizeof *h->ties);
+    if (ties) open_tie_sort(h, min_size(ties, q->n));
+    return rows;
+}
+
+static void close_heaps(struct heaps *h) {
+    give_back(h->q, h->heaps);
+    give_back(h->q, h->thresholds);
+    give_back(h->q, h->ties);
+    give_back(h->q, h->tie_words);
+}
+
+#endif
