@@ -13,8 +13,9 @@ from setuptools.command.build_py import build_py
 LIBRARY = Path("src/simd")
 
 # The level is given here because setting CFLAGS drops Python's own. Hidden visibility keeps
-# ctopk's functions from meeting another copy of them in the same process.
-GNU_FLAGS = ["-O2", "-g0", "-fvisibility=hidden", "-pthread"]
+# ctopk's functions from meeting another copy of them in the same process. Without contraction, an
+# interpolated quantile has the same bits on a CPU that can fuse a product with a sum.
+GNU_FLAGS = ["-O2", "-g0", "-fvisibility=hidden", "-ffp-contract=off", "-pthread"]
 MSVC_FLAGS = ["/O2", "/std:c11"]
 
 

@@ -16,6 +16,9 @@ try:
         __version__,
         argsort,
         info,
+        kth,
+        median,
+        quantile,
         sample,
         segment_topk,
         top_p,
@@ -32,8 +35,6 @@ except ModuleNotFoundError as _error:
 from ctopk import _cgroups, _core, _ops
 from ctopk._ops.accumulator import Accumulator
 from ctopk._ops.groups import group_topk
-from ctopk._ops.kth import kth
-from ctopk._ops.quantiles import median, quantile
 from ctopk._sources import get_include
 
 _core.hand_over_to(_ops)

@@ -101,11 +101,87 @@ def sample(
 ) -> NDArray[np.int64]: ...
 def info() -> _Info: ...
 
+_Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+_Method: TypeAlias = Literal["linear", "lower", "higher", "nearest", "midpoint"]
+_NanRule: TypeAlias = Literal["propagate", "omit"]
+
+def kth(
+    a: ArrayLike,
+    k: _Count,
+    axis: SupportsIndex | None = -1,
+    largest: _Flag = True,
+    *,
+    nan: _NanOrOmit = "greatest",
+    where: ArrayLike | None = None,
+    threads: SupportsIndex | None = None,
+) -> TopK[Any, Any]: ...
+def quantile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: _Axes = None,
+    *,
+    method: _Method = "linear",
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: _Flag = False,
+    threads: SupportsIndex | None = None,
+) -> Any: ...
+def median(
+    a: ArrayLike,
+    axis: _Axes = None,
+    *,
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: _Flag = False,
+    threads: SupportsIndex | None = None,
+) -> Any: ...
+
 # The rest is for ctopk's own modules and tests.
 
-interpolate_integers: np.ufunc
-interpolate_times: np.ufunc
+class Fractions:
+    rising: NDArray[np.float64]
+    def __init__(self, q: NDArray[Any], method: _Method, least: np.dtype[Any] | None) -> None: ...
+    def picks(self) -> bool: ...
+    def is_midpoint(self) -> bool: ...
 
+class Neighbours:
+    lower: NDArray[Any]
+    upper: NDArray[Any]
+    counts: NDArray[np.int64]  # may be None unless they were asked for
+    def picked(self) -> NDArray[Any]: ...
+    def between(self, lower: NDArray[Any], upper: NDArray[Any]) -> NDArray[Any]: ...
+    def finish(self, found: NDArray[Any], marks_empty: bool) -> Any: ...
+
+def check_fractions(q: NDArray[Any]) -> int: ...
+def parse_rank(k: _Count, n: int) -> int: ...
+def kth_of_array(
+    given: NDArray[Any],
+    where: _Mask,
+    k: _Count,
+    axis: SupportsIndex | None,
+    largest: _Flag,
+    nan: _NanOrOmit,
+    threads: SupportsIndex | None,
+) -> TopK[Any, Any]: ...
+def neighbours_of_array(
+    given: NDArray[Any],
+    where: _Mask,
+    fractions: Fractions,
+    axis: _Axes,
+    omits: bool,
+    keepdims: _Flag,
+    threads: SupportsIndex | None,
+    counted: bool,
+) -> Neighbours: ...
+def quantile_of_array(
+    given: NDArray[Any],
+    where: _Mask,
+    fractions: Fractions,
+    axis: _Axes,
+    omits: bool,
+    keepdims: _Flag,
+    threads: SupportsIndex | None,
+) -> Any: ...
 def hand_over_to(module: ModuleType) -> None: ...
 def topk_of_array(
     given: NDArray[Any],
@@ -128,24 +204,6 @@ def argsort_of_array(
     out: object,
     threads: SupportsIndex | None,
 ) -> NDArray[np.int64]: ...
-def kth_of_array(
-    given: NDArray[Any],
-    k: int,
-    axes: tuple[int, ...],
-    largest: _Flag,
-    nan: _NanOrOmit,
-    where: _Mask,
-    threads: SupportsIndex | None,
-) -> TopK: ...
-def neighbours_of_array(
-    given: NDArray[Any],
-    fractions: ArrayLike,
-    axes: tuple[int, ...],
-    omits: bool,
-    where: _Mask,
-    counted: bool,
-    threads: SupportsIndex | None,
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.int64] | None]: ...
 def topk_of_segments(
     values: NDArray[Any],
     offsets: NDArray[Any],

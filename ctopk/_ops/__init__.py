@@ -3,8 +3,19 @@
 The extension's public functions send here every call that is not on plain arrays.
 """
 
+from ctopk._ops.kth import kth
 from ctopk._ops.lanes import argsort, topk
+from ctopk._ops.quantiles import quantile, read_fractions
 from ctopk._ops.ragged import segment_topk
 from ctopk._ops.sampling import sample, top_p
 
-__all__ = ["argsort", "sample", "segment_topk", "top_p", "topk"]
+__all__ = [
+    "argsort",
+    "kth",
+    "quantile",
+    "read_fractions",
+    "sample",
+    "segment_topk",
+    "top_p",
+    "topk",
+]

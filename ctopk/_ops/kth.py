@@ -1,9 +1,9 @@
-"""`kth`: the last entry of `topk`, without the others."""
+"""`kth` of anything but a plain array."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,14 +13,9 @@ from ctopk._inputs.forms import both
 from ctopk._ops import lanes, nulls
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
+    from numpy.typing import NDArray
 
-    from ctopk._core import _Count, _Flag, _NanOrOmit
     from ctopk._inputs.forms import Mask
-
-# `topk` finds a k this small two to five times as fast, and its other results take little room.
-_FEW = 3
-_LANE_BYTES_FOR_EACH_MORE = 512
 
 
 @dataclass(slots=True)
@@ -34,14 +29,9 @@ class _Kth:
 
     def select(self, data: NDArray[Any], competing: Mask, nan: Any) -> TopK:
         of = self.of
-        is_few = of.k <= _FEW + of.n * data.itemsize // _LANE_BYTES_FOR_EACH_MORE
-        if is_few and (of.axis is not None or data.flags.c_contiguous):
-            best = replace(of, largest=self.largest).select(data, competing, nan)
-            return TopK(*(part.take([-1], of.along) for part in best))
-        axes = tuple(range(data.ndim)) if of.axis is None else (of.along,)
-        found = _core.kth_of_array(data, of.k, axes, self.largest, nan, competing, of.threads)
-        shape = (*found.indices.shape[: of.along], 1, *found.indices.shape[of.along :])
-        return TopK(found.values.reshape(shape), found.indices.reshape(shape))
+        found = _core.kth_of_array(data, competing, of.k, of.axis, self.largest, nan, of.threads)
+        with_axis = (slice(None),) * of.along + (None,)
+        return TopK(*(np.asarray(part)[with_axis] for part in found))
 
     def has_room(self, result: TopK) -> bool:
         return bool((result.indices == self.of.n).any())
@@ -53,47 +43,11 @@ class _Kth:
 
 
 def kth(
-    a: ArrayLike,
-    k: _Count,
-    axis: SupportsIndex | None = -1,
-    largest: _Flag = True,
-    *,
-    nan: _NanOrOmit = "greatest",
-    where: ArrayLike | None = None,
-    threads: SupportsIndex | None = None,
+    a: object, k: Any, axis: Any, largest: Any, nan: Any, where: object, threads: Any
 ) -> TopK[Any, Any]:
-    """Return the k-th largest or smallest element along an axis, and its index.
-
-    This is the last entry of `topk` with the same arguments. It takes time in proportion to the
-    input, whatever k is, and does not copy it.
-
-    Parameters
-    ----------
-    a, axis, largest, nan, where, threads
-        As for `topk`.
-    k : int
-        From 1, for the best, to the lane's length n.
-
-    Returns
-    -------
-    TopK
-        The named tuple ``(values, indices)``, without the axis; scalars for a single lane. A lane
-        with fewer than k competitors gives the padding of `topk`, with the index n.
-
-    Raises
-    ------
-    ValueError, TypeError, numpy.exceptions.AxisError, MemoryError
-        As `topk` does.
-
-    Examples
-    --------
-    >>> values, indices = ctopk.kth([[4, 1, 6, 4], [2, 8, 5, 7]], 3)
-    >>> values.tolist(), indices.tolist()
-    ([4, 5], [3, 2])
-    """
     column, allowed = lanes.read_lanes(a, where)
     of = lanes.Lanes(None, axis, largest, True, nan, threads=threads).over(lanes.shape_of(column))
-    n, of.k = of.n, _parse_k(k, of.n)
+    n, of.k = of.n, _core.parse_rank(k, of.n)
     source, rows, allowed = lanes.narrow(of, column, allowed)
     source.check_rankable()
     allowed = both(allowed, source.allowed)
@@ -104,14 +58,3 @@ def kth(
         indices = np.append(rows, n)[indices]
     first = (slice(None),) * of.along + (0,)
     return TopK(values[first], indices[first])
-
-
-def _parse_k(k: Any, n: int) -> int:
-    if isinstance(k, np.ndarray) and k.size == 1 and k.dtype.kind in "iu":
-        k = k.item()
-    if not 1 <= (count := _core.parse_integer(k, "k")) <= n:
-        advice = "; it counts from 1, unlike the kth of np.partition" if count <= 0 < n else ""
-        raise ValueError(
-            f"k must be between 1 and {n}, the length of the axis, not {count}{advice}"
-        )
-    return count

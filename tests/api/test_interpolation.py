@@ -104,8 +104,10 @@ def test_a_narrower_result_is_rounded_once_too():
         right = [nearest(low + (high - low) * share, "f4") for low, high in a.tolist()]
         assert ctopk.quantile(a, [q], 1).tolist() == [right]
     # As a double this is exactly halfway between two float32s, and would then go to the even one.
-    barely = ctopk._core.interpolate_integers(2**24 + 1, 2**24 + 2, 2.0**-40, True)
-    assert np.float32(barely) == 2**24 + 2
+    barely = ctopk._core.Fractions(np.array(2.0**-10 + 2.0**-60), "linear", np.dtype("f4"))
+    pair = np.int16([2**14, 2**14 + 1])
+    found = ctopk._core.quantile_of_array(pair, None, barely, None, False, False, None)
+    assert found.dtype == np.float32 and found == 2**14 + 2.0**-9
 
 
 def test_between_integers_of_python():

@@ -57,12 +57,11 @@ def test_threads_change_nothing(shape, threads):
     oracle.assert_same(ctopk.kth(a, k, threads=threads), expected)
 
 
-def test_a_small_k_takes_the_way_of_topk(monkeypatch):
+@pytest.mark.parametrize("axis", [1, -1, None])
+def test_both_sides_of_the_k_up_to_which_topk_does_the_work(axis):
     a = arrays.make(arrays.seeded(0), (3, 2000), "f4")
-    monkeypatch.setattr(ctopk._core, "kth_of_array", None)
-    check(a, 10, 1, where=np.arange(2000) % 3 > 0)
-    with pytest.raises(TypeError, match="not callable"):
-        ctopk.kth(a, 100)
+    for k in range(1, 60):
+        check(a, k, axis, where=np.arange(2000) % 3 > 0)
 
 
 def test_one_lane_gives_scalars():

@@ -3,6 +3,7 @@
 import fractions
 import itertools
 import math
+import sys
 import tracemalloc
 import warnings
 from decimal import Decimal
@@ -160,13 +161,51 @@ def test_times(unit, method):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_one_median_of_floats_takes_a_shorter_way_to_the_same_bits(dtype, monkeypatch):
+def test_one_median_has_the_bits_that_it_has_among_many(dtype):
     specials = arrays.special_values(np.dtype(dtype))
     pairs = np.stack(np.meshgrid(specials, specials), -1).reshape(-1, 2)
     expected = ctopk.median(pairs, 1, nan="omit")
-    monkeypatch.setattr("ctopk._ops.quantiles._read_lanes", None)
     found = np.array([ctopk.median(pair, nan="omit") for pair in pairs])
     assert np.array_equal(oracle.bits(found), oracle.bits(expected))
+
+
+@pytest.mark.parametrize("dtype", [np.dtype("f2"), *(d for d in arrays.DTYPES if d.kind == "V")])
+def test_two_byte_floats_are_rounded_as_their_cast_does_and_in_silence(dtype):
+    every = np.arange(1 << 16, dtype=np.uint16)
+    pairs = np.stack([np.tile(every, 2), np.r_[np.roll(every, 1), np.roll(every, 1001)]])
+    with np.errstate(all="ignore"):
+        singles = pairs.view(dtype).astype(np.float32)
+        expected = [ctopk.quantile(singles, q, 0).astype(dtype) for q in (0.3, 0.5)]
+    with np.errstate(all="raise"):
+        found = [ctopk.quantile(pairs.view(dtype), q, 0) for q in (0.3, 0.5)]
+    assert np.array_equal(oracle.bits(np.array(found)), oracle.bits(np.array(expected)))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_product_and_a_sum_are_rounded_apart(dtype):
+    lower, upper = pairs = np.sort(arrays.seeded(dtype).standard_normal((2, 999), dtype), 0)
+    expected = lower + (upper - lower) * np.dtype(dtype).type(0.3)
+    assert np.array_equal(ctopk.quantile(pairs, 0.3, 0), expected)
+
+
+@pytest.mark.parametrize("dtype", [*arrays.DTYPES, np.dtype(">f8")], ids=str)
+def test_plain_calls_run_no_python_code(dtype):
+    a, calls = np.arange(120).reshape(2, 3, 20).astype(dtype), []
+    masks = [None, np.arange(120).reshape(a.shape) % 7 > 0, np.arange(20) > 0]
+    qs = [0.3, 1, [0.9, 0.1], np.linspace(0, 1, 3), np.float64(0.2)]
+    cases = list(itertools.product(masks, qs, METHODS))
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
+    try:
+        for where, q, method in cases:
+            ctopk.quantile(a, q, (0, 2), method=method, nan="omit", where=where, keepdims=True)
+            ctopk.median(a, where=where)
+            ctopk.median(a, 2, where=where)
+            ctopk.kth(a, 1, where=where)
+            ctopk.kth(a, 30, None, where=where)
+        ctopk.median(a, 0, where=masks[2])
+    finally:
+        sys.setprofile(None)
+    assert calls == []
 
 
 def test_the_median_of_dates():
@@ -282,6 +321,7 @@ def test_the_dtype_of_q_counts_as_in_numpy(dtype, method):
 def test_bools_and_bfloat16():
     assert ctopk.quantile([True, False, True], [0.25, 0.5]).tolist() == [0.5, 1]
     assert ctopk.quantile([True, False, True], 0.25, method="lower") is np.False_
+    assert ctopk.median(np.uint8([0, 7]).view(bool)) == 0.5
     bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
     a = np.array([[4, 1, 2, 8], [1, np.nan, 5, 2]], bfloat16)
     assert ctopk.median(a, 1, nan="omit").tolist() == [3, 2]
