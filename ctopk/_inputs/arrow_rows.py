@@ -94,8 +94,10 @@ def _locate(rows: Numbers, starts: Numbers, detaches: bool) -> _Picks:
 
 def of_table(table: Any, rows: Numbers, detaches: bool = False) -> Any:
     """Rows of a Table or a RecordBatch."""
-    columns = list(of_columns(table.columns, rows, detaches))
-    return type(table).from_arrays(columns, schema=table.schema)
+    columns = table.columns
+    if columns and all(suits_arrow(column, detaches) for column in columns):
+        return table.take(sys.modules["pyarrow"].array(rows))
+    return type(table).from_arrays(list(of_columns(columns, rows, detaches)), schema=table.schema)
 
 
 def of_column(column: Any, rows: Numbers) -> Any:
@@ -159,6 +161,8 @@ def _in_halves(chunks: list[Any], picks: _Picks) -> list[Any]:
 def is_plain(type_: Any) -> bool:
     """Other types are taken apart by recursion, so their depth has a limit."""
     level, special, depth, found = [type_], _takers()[0], 0, False
+    if not type_.num_fields:
+        return type_.id not in special
     while level:
         found = found or any(one.id in special for one in level)
         _core.check_depth(depth * found)

@@ -53,4 +53,7 @@ def of_polars(frame: Any, rows: NDArray[np.int64]) -> Any:
                     f"this Polars cannot take rows of the Object column {column.name!r}, which has "
                     "several chunks; upgrade it to 1.11 or later, or drop that column"
                 )
-    return frame[rows] if len(rows) else frame.clear()
+    if len(rows) == 0:
+        return frame.clear()
+    # Polars takes its own type of index as it is, and searches any other for negative ones.
+    return frame[polars.Series(rows.astype(np.uint32)) if len(frame) < 2**32 else rows]

@@ -84,7 +84,8 @@ cdef object read_arrow_type(const ArrowSchemaStruct *schema, int depth=0):
     ))
 
 
-cdef uint8_t[256][8] unpacked = [[byte >> bit & 1 for bit in range(8)] for byte in range(256)]
+cdef extern from "queries.h" nogil:
+    const uint8_t[256][8] spread_bits
 
 
 cdef class ArrowChunk:
@@ -134,7 +135,7 @@ cdef class ArrowArray:
         cdef const uint8_t *source = <const uint8_t *>cnp.PyArray_DATA(packed)
         with nogil:
             for at in range(count):
-                memcpy(to + 8 * at, unpacked[source[at]], 8)
+                memcpy(to + 8 * at, spread_bits[source[at]], 8)
         return bools[start % 8:start % 8 + stop - start]
 
 

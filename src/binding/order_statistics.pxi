@@ -1,5 +1,5 @@
 # The public functions `kth`, `quantile` and `median`. Like those in ctopk.pyx, they take plain
-# arrays themselves, and hand any other call to `general`.
+# arrays and columns themselves, and hand any other call to `general`.
 
 cdef inline bint holds_its_values(cnp.ndarray array) except -1:
     """Whether the kernels can take it, and it is not a record that stands for bfloat16."""
@@ -36,9 +36,13 @@ def kth(a, k, axis=-1, largest=True, *, nan="greatest", where=None, threads=None
     >>> values.tolist(), indices.tolist()
     ([4, 5], [3, 2])
     """
-    cdef cnp.ndarray array = as_plain(a)
+    cdef cnp.ndarray array = plain_array(a)
     if holds_its_values(array) and is_plain_mask(where):
         return kth_of_array(array, where, k, axis, largest, nan, threads)
+    cdef Column column = open_column(a) if array is None and is_plain_mask(where) else None
+    if column is not None and is_bare(column):
+        return kth_of_array(column.items(), where, k, axis, largest, nan_rule_of(column, nan),
+                            threads)
     return general.kth(a if array is None else array, k, axis, largest, nan, where, threads)
 
 
@@ -118,9 +122,13 @@ def median(a, axis=None, *, nan="propagate", where=None, keepdims=False, threads
 
 
 cdef object quantile_of_any(a, Fractions fractions, axis, nan, where, keepdims, threads):
-    cdef cnp.ndarray array = as_plain(a)
+    cdef cnp.ndarray array = plain_array(a)
     cdef bint omits = quantiles_omit(nan)
     if holds_its_values(array) and is_plain_mask(where):
         return quantile_of_array(array, where, fractions, axis, omits, keepdims, threads)
+    cdef Column column = open_column(a) if array is None and where is None else None
+    if column is not None and column.is_plain and column.column.kind == kind_of_numbers:
+        return quantile_of_array(column.items(), column.valid(), fractions, axis,
+                                 omits or column.nan_is_null, keepdims, threads)
     return general.quantile(a if array is None else array, fractions, axis, omits, where, keepdims,
                             threads)

@@ -207,6 +207,12 @@ ctopk_status rank_labels(const request *r, numbers *ranks, numbers *firsts) {
 
 /* ---- Copies ---- */
 
+#define SPREAD(b) {(b) & 1, (b) >> 1 & 1, (b) >> 2 & 1, (b) >> 3 & 1, (b) >> 4 & 1, (b) >> 5 & 1, (b) >> 6 & 1, (b) >> 7}
+#define SPREAD_4(b) SPREAD(b), SPREAD(b + 1), SPREAD(b + 2), SPREAD(b + 3)
+#define SPREAD_16(b) SPREAD_4(b), SPREAD_4(b + 4), SPREAD_4(b + 8), SPREAD_4(b + 12)
+#define SPREAD_64(b) SPREAD_16(b), SPREAD_16(b + 16), SPREAD_16(b + 32), SPREAD_16(b + 48)
+const uint8_t spread_bits[256][8] = {SPREAD_64(0), SPREAD_64(64), SPREAD_64(128), SPREAD_64(192)};
+
 ctopk_status copy_rows(const struct column *column, size_t width, const int64_t *list, size_t count,
                        char *items, uint8_t *valid, ctopk_isa isa) {
     shared_counter faults = 0;
@@ -228,11 +234,12 @@ ctopk_status copy_rows(const struct column *column, size_t width, const int64_t 
         c = chunk_of(column, c, row_at(rows, i));
         valid[i] = is_valid(c, row_at(rows, i));
     }
-    if (valid && !list) memset(valid, 1, count);
     for (size_t i = 0; valid && !list && i < count; i += STRIP) {
         const size_t some = min_size(count - i, STRIP);
-        uint64_t nulls = ~valid_bits(&key, &c, i, some) & low_bits(some);
-        for (; nulls; nulls &= nulls - 1) valid[i + first_bit(nulls)] = 0;
+        const uint64_t bits = valid_bits(&key, &c, i, some);
+        uint8_t last[STRIP], *to = some < STRIP ? last : valid + i;
+        UNROLL for (size_t j = 0; j < STRIP; j += 8) memcpy(to + j, spread_bits[bits >> j & 255], 8);
+        if (some < STRIP) memcpy(valid + i, last, some);
     }
     return counter_is_set(&faults) ? CTOPK_ERROR_OFFSETS : CTOPK_OK;
 }

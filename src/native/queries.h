@@ -64,6 +64,9 @@ ctopk_status reorder_groups(const request *r, const int64_t *given_rows,
  * first row that has each rank. */
 ctopk_status rank_labels(const request *r, numbers *ranks, numbers *firsts);
 
+/* A bool for each bit of a byte, the least significant first. */
+extern const uint8_t spread_bits[256][8];
+
 /* Copies the items of `count` rows, which are those in a list or else all, and unless `valid` is
  * NULL a bool for each. A text becomes a `text`, and any other item has `width` bytes. */
 ctopk_status copy_rows(const struct column *column, size_t width, const int64_t *list, size_t count,

@@ -76,8 +76,8 @@ static uint64_t valid_bits(const struct key *key, const struct column_chunk **ch
                            size_t count) {
     const struct column_chunk *c = *chunk = chunk_of(&key->column, *chunk, row);
     uint64_t bits = 0;
+    if (!c->flags && row + count <= c->end) return UINT64_MAX;
     if (row + STRIP <= c->end) {
-        if (!c->flags) return UINT64_MAX;
         if (c->validity == VALID_BITS) {
             const size_t bit = c->first_bit + row - c->begin, shift = bit % 8;
             const uint8_t *b = c->flags + bit / 8;
