@@ -138,7 +138,7 @@ FORCE_INLINE void write_rows_as(size_t w, const struct query *q, const struct re
 }
 
 /* The values that `to` may ask for are those of the first key. */
-static ctopk_status run_row_call(struct row_call *call, const struct results *to) {
+static ctopk_status run_row_call(struct row_call *call, const struct results *to, bool in_one_block) {
     struct query *q = &call->query;
     for (size_t i = 0; i < q->key_count; i++)
         if (q->n && !call->keys[i].values.data) return CTOPK_ERROR_NULL;
@@ -146,7 +146,7 @@ static ctopk_status run_row_call(struct row_call *call, const struct results *to
         memset(to->offsets, 0, ((call->is_grouped ? call->groups.grouping.count : 1) + 1) * 8);
         return CTOPK_OK;
     }
-    if (q->options.workspace) {
+    if (q->options.workspace || in_one_block) {
         size_t size;
         CHECK(measure_row_call(*call, &size));
         CHECK(open_arena(&q->arena, &q->options, size));
@@ -195,7 +195,7 @@ CTOPK_API ctopk_status ctopk_topk_rows(const ctopk_key *keys, size_t key_count,
     if (!out_offsets) return CTOPK_ERROR_NULL;
     CHECK(read_rows(&call, keys, key_count, codes, groups, k, mask, options));
     if (codes && call.query.n && !codes->data) return CTOPK_ERROR_NULL;
-    return run_row_call(&call, &to);
+    return run_row_call(&call, &to, false);
 }
 
 CTOPK_API ctopk_status ctopk_rows_workspace_size(const ctopk_key *keys, size_t key_count,
@@ -236,7 +236,7 @@ CTOPK_API ctopk_status ctopk_group_topk(const ctopk_array *x, const ctopk_array 
     if (!has_heaps(&g.groups)) return run_bucket_call(&g, out_offsets);
     CHECK(read_as_rows(&call, &g.groups, &key, x, mask));
     g.groups.results.offsets = out_offsets;
-    return run_row_call(&call, &g.groups.results);
+    return run_row_call(&call, &g.groups.results, true);
 }
 
 CTOPK_API ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t groups, size_t k,
