@@ -73,6 +73,7 @@ cdef class Column:
     cdef public bint nan_is_null
     cdef bint is_plain  # its items are the caller's values, or as `is_str` says their bytes
     cdef bint is_str
+    cdef bint is_copy  # its items are nobody else's, so they may become a result
 
     def __len__(self):
         return self.rows
@@ -118,9 +119,12 @@ cdef class Column:
     cpdef cnp.ndarray items(self):
         """Return all items, as a view if they lie in one array."""
         cdef cnp.npy_intp length = self.rows, stride = self.only.stride
-        if self.is_array():
-            return borrow(self, <void *>self.only.items, self.dtype, 1, &length, &stride)
-        return self.copy(None, True)
+        if not self.is_array():
+            return self.copy(None, True)
+        view = borrow(self, <void *>self.only.items, self.dtype, 1, &length, &stride)
+        if self.is_copy:
+            cnp.PyArray_ENABLEFLAGS(view, cnp.NPY_ARRAY_WRITEABLE)
+        return view
 
     cpdef cnp.ndarray valid(self):
         """Return False for each null, or None if it is known to have none."""
@@ -138,7 +142,7 @@ cdef class Column:
                 raise IndexError(f"row {row[i]} is not among {self.rows}")
         cdef int format = TEXTS_LISTED if self.column.kind == kind_of_texts else self.column.format
         cdef Column some = column_of_items(self.column.kind, format, self.copy(listed, True), self)
-        some.nan_is_null, some.is_str = self.nan_is_null, self.is_str
+        some.nan_is_null, some.is_str, some.is_copy = self.nan_is_null, self.is_str, True
         return some.masked(self.copy(listed, False)) if self.column.has_nulls else some
 
     cpdef Column masked(self, cnp.ndarray flags, bint are_nulls=False):
@@ -152,7 +156,7 @@ cdef class Column:
         cdef Column made = Column.__new__(Column)
         cdef column_chunk *chunks = made.open(self.column.kind, self.column.format, self.dtype,
                                               self.column.count, (self, flags))
-        made.column, made.rows = self.column, self.rows
+        made.column, made.rows, made.is_copy = self.column, self.rows, self.is_copy
         made.column.chunks, made.column.has_nulls = chunks, True
         made.nan_is_null, made.is_plain, made.is_str = self.nan_is_null, self.is_plain, self.is_str
         cdef size_t i
