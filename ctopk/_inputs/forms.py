@@ -132,7 +132,7 @@ class Input:
 
 @dataclass(slots=True)
 class Stored:
-    """A 1-D column that a query reads where it lies. Making an array of it takes a copy or a sort."""
+    """A 1-D column that a query reads where it lies. An array of it takes a copy or a sort."""
 
     column: Column
     read: Callable[[NDArray[Any] | None], Input]  # some rows, or all

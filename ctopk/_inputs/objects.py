@@ -191,7 +191,7 @@ def _read_compared(census: _Census, allowed: Mask) -> Input:
 
 
 def _ranks_as_floats(numbers: NDArray[Any]) -> NDArray[Any] | None:
-    """Rounding never reverses two numbers, so their floats rank as they do unless it merges some."""
+    """Rounding never reverses two numbers, so floats rank as they do unless it merges some."""
     try:
         ranks, firsts = _core.ranks_of([_core.column_of_numbers(numbers.astype(np.float64))])
     except OverflowError:

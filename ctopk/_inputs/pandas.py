@@ -44,9 +44,11 @@ def _read_column(column: Any, pandas: Any) -> Form:
         return stored(_core.column_of_numbers(array._data).masked(array._mask, True), as_numbers)
     if isinstance(dtype, pandas.CategoricalDtype):
         table, codes = read_column(array.categories), np.asarray(array.codes)
-        is_lazy = isinstance(table, Stored) and table.column.dtype.kind == "V"  # text, say
-        categories = Categories(table if is_lazy or isinstance(table, Input) else rankable(table))
-        return categories.column(codes, codes >= 0, bool(dtype.ordered))
+        if not isinstance(table, Input) and not (
+            isinstance(table, Stored) and table.column.dtype.kind == "V"  # text, say
+        ):
+            table = rankable(table)
+        return Categories(table).column(codes, codes >= 0, bool(dtype.ordered))
     if isinstance(dtype, pandas.DatetimeTZDtype):
         return Input(array.to_numpy(f"datetime64[{dtype.unit}]"), zoned=True)
     if isinstance(array, kinds.ArrowExtensionArray):
