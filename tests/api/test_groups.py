@@ -11,8 +11,6 @@ from arrays import DTYPES, LAYOUTS, PATTERNS, make, pick, seeded
 from memory import peak_memory
 
 import ctopk
-from ctopk import _core
-from ctopk._inputs.labels import read_labels
 
 RULES = [(largest, nan) for largest in (True, False) for nan in ("greatest", "last", "omit")]
 
@@ -87,11 +85,12 @@ def test_a_label_that_the_sample_misses(outlier):
 
 
 @pytest.mark.parametrize("shift", [0, 20, 40])
-def test_labels_that_share_bits_are_numbered_by_first_appearance(shift):
-    distinct = seeded(shift).permutation(200_000).astype(np.uint64) << np.uint64(shift)
-    codes, count = _core.number_labels(~np.tile(distinct, 2))
-    assert count == 200_000
-    assert np.array_equal(codes, np.tile(np.arange(200_000), 2))
+def test_labels_that_share_bits_stay_apart(shift):
+    distinct = ~(seeded(shift).permutation(200_000).astype(np.uint64) << np.uint64(shift))
+    best = ctopk.group_topk(np.zeros(400_000), np.tile(distinct, 2), 2)
+    order = np.argsort(distinct)
+    assert np.array_equal(best.labels, distinct[order])
+    assert np.array_equal(best.indices.reshape(-1, 2), order[:, None] + [0, 200_000])
 
 
 def test_more_labels_than_are_made_at_once():
@@ -176,12 +175,13 @@ def test_text_and_categories(library):
 
 
 def test_the_codes_of_categories_serve_as_labels():
-    """Only a row of each group is read for its text, unless a dictionary repeats an entry."""
+    """The text of each row is not read, which would take 8 bytes or more for a pointer to it."""
     pl, pa = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
-    coded = pa.array(TEXT * 100).dictionary_encode()
-    for labels in (coded, pl.Series(TEXT * 100, dtype=pl.Categorical)):
-        assert read_labels(labels, 700).take is not None
-        assert ctopk.group_topk(np.arange(700), labels, 1).indices.tolist() == [698, 699, 697, 694]
+    n, coded = 70_000, pa.array(TEXT * 10_000).dictionary_encode()
+    values = np.arange(n)
+    for labels in (coded, pl.Series(TEXT * 10_000, dtype=pl.Categorical)):
+        assert (n - ctopk.group_topk(values, labels, 1).indices).tolist() == [2, 1, 3, 6]
+        assert peak_memory(ctopk.group_topk, values, labels, 1, threads=1) < 6 * n
     repeats = pa.DictionaryArray.from_arrays([0, 1, 2], ["b", "a", "b"])
     assert as_dict(ctopk.group_topk([1, 2, 3], repeats, 1)) == [("a", [1]), ("b", [2])]
 
@@ -280,15 +280,24 @@ def test_labels_in_a_short_range_anywhere(dtype):
         check(rng.random(len(labels)), labels.view(dtype), 2)
 
 
-def test_few_ids_in_a_long_range_make_few_groups(monkeypatch):
-    counts, select = [], _core.topk_of_groups
-    monkeypatch.setattr(_core, "topk_of_groups", lambda *a: counts.append(a[2]) or select(*a))
-    monkeypatch.delattr(_core, "number_labels")  # and need no hashing
+def test_few_ids_in_a_long_range_make_few_groups():
     rng, n = seeded(), 200_000
-    few = rng.integers(500, size=n)
+    values, few = rng.random(n), rng.integers(500, size=n)
     for labels in (few + n // 2, few + 10**12, few * 399, np.sort(few) * 399):
-        check(rng.random(n), labels, 2)
-    assert counts == [500] * 4
+        check(values, labels, 2)
+        assert peak_memory(ctopk.group_topk, values, labels, 2, threads=1) < 2 * n
+
+
+def test_rows_but_no_group(run_python):
+    script = """
+        import numpy as np, ctopk
+        values = np.zeros(200)
+        for labels, where in (values + np.nan, None), (np.arange(200) << 40, False):
+            for k in 1, 30, 200:
+                best = ctopk.group_topk(values, labels, k, where=where)
+                assert [part.tolist() for part in best] == [[], [], [0], []]
+    """
+    run_python(script, PYTHONMALLOC="debug")  # which finds a write past the end of any scratch
 
 
 def test_tensors_of_bfloat16_as_labels():

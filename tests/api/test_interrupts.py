@@ -48,6 +48,8 @@ LONG_CALLS = {
     "argsort": "ctopk.argsort(rows[:4000, :100_000], threads={})",
     "segments": "ctopk.segment_topk(endless, np.arange(10**5) * 10**8, 2, threads={})",
     "groups": "ctopk.group_topk(endless[:2**31], np.broadcast_to(0, 2**31), 2, threads={})",
+    "keys": "ctopk.frame.argtopk(dict(a=endless[:2**30]), 5, ['a'] * 300, threads={})",
+    "texts": "ctopk.topk(np.broadcast_to(b'x' * 2000, 10**8), 5, threads={})",
     "kth": "ctopk.kth(rows, 5000, threads={})",
     "median": "ctopk.median(endless[: 5 * 10**10], threads={})",
     "top_p": "ctopk.top_p(rows[:1600], 1e-6, threads={})",

@@ -7,7 +7,7 @@ from frames import CONTAINERS, KINDS, random_columns, random_query, right_rows
 from memory import peak_memory
 
 import ctopk
-from ctopk._ops import queries
+from ctopk._inputs import objects
 
 pa = pytest.importorskip("pyarrow")
 pd = pytest.importorskip("pandas")
@@ -96,33 +96,16 @@ def test_every_holder_and_thread_count_gives_the_rows_of_a_sort(sales, k, by, la
             np.testing.assert_array_equal(rows, right)
 
 
-@pytest.fixture
-def rows_read(monkeypatch):
-    """The most rows of each key that were read at once."""
-    most, read_key = {}, queries._read_key
-
-    def counting(name, column, in_context, rows):
-        most[name] = max(most.get(name, 0), len(column if rows is None else rows))
-        return read_key(name, column, in_context, rows)
-
-    monkeypatch.setattr(queries, "_read_key", counting)
-    return most
-
-
-def test_later_keys_are_read_only_for_rows_that_can_win(sales, rows_read):
-    ranks, table = sales
-    ctopk.frame.topk(table, 100, ["day", "item", "score"])
-    assert rows_read["item"] == np.count_nonzero(ranks["day"] == 364)
-    assert rows_read["score"] <= 100
-    ctopk.frame.topk(table, 2, ["score", "price"], per="day")
-    assert rows_read["price"] < 10
-
-
-def test_dense_rivals_stay_a_mask_for_numbers_but_not_for_text(sales, rows_read):
-    ranks, table = sales
-    ctopk.frame.topk(table, 100, ["paid", "day"])
-    ctopk.frame.topk(table, 100, ["paid", "item"])
-    assert rows_read["day"] == ROWS and rows_read["item"] == np.count_nonzero(ranks["paid"])
+@pytest.mark.parametrize("per", [[], ["day"]])
+@pytest.mark.parametrize("first", ["month", "score"])
+def test_later_keys_of_objects_are_read_only_for_rows_that_can_win(sales, first, per, monkeypatch):
+    (ranks, table), lengths, read = sales, [], objects.read
+    monkeypatch.setattr(objects, "read", lambda given: lengths.append(len(given)) or read(given))
+    names = np.array([*(f"{i:05}" for i in range(3000)), None], object)[ranks["item"]]
+    frame = {first: table[first], "day": table["day"], "item": names}
+    rows = ctopk.frame.argtopk(frame, 5, [first, "item"], per=per)
+    np.testing.assert_array_equal(rows, _by_lexsort(ranks, 5, [first, "item"], [True] * 2, per))
+    assert lengths == [np.count_nonzero(ranks["month"] == 11) if first == "month" else len(rows)]
 
 
 POOLS = []  # which must outlive all that they have allocated

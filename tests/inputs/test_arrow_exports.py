@@ -91,11 +91,11 @@ def test_chunks_that_share_a_dictionary_read_it_once(monkeypatch):
     column = pa.chunked_array(
         [coded[:2], coded[2:4], pa.array(["d"]).dictionary_encode(), coded[4:]]
     )
-    read, texts_of_arrow = [], ctopk._core.texts_of_arrow
+    read, column_of_arrow = [], ctopk._core.column_of_arrow
     monkeypatch.setattr(
         ctopk._core,
-        "texts_of_arrow",
-        lambda *given: read.extend(given[1]) or texts_of_arrow(*given),
+        "column_of_arrow",
+        lambda *given: read.extend(given[1]) or column_of_arrow(*given),
     )
     assert ctopk.topk(column, 7).values.tolist() == list("dccbbaa")
     assert len(read) == 2

@@ -10,7 +10,6 @@ from carriers import ArrayExporter, Exporter, StreamExporter, chunked, draw, exp
 from memory import peak_memory
 
 import ctopk
-from ctopk._inputs import arrow, pandas
 from ctopk._inputs.read import read, read_plain
 from ctopk.compat import top_k
 
@@ -59,13 +58,6 @@ LEVELS = {
 }
 
 
-@pytest.fixture
-def short_blocks(monkeypatch):
-    monkeypatch.setattr(pandas, "BLOCK_ROWS", 40)
-    monkeypatch.setattr(arrow, "BLOCK_ROWS", 30)
-    monkeypatch.setattr(arrow, "_IN_PLACE_ROWS", 50)
-
-
 def check_lane(values, indices, items, rows, is_sorted=True):
     n, indices = len(items), indices.tolist()
     assert (indices if is_sorted else sorted(indices)) == (rows if is_sorted else sorted(rows))
@@ -80,7 +72,6 @@ def check_lane(values, indices, items, rows, is_sorted=True):
 
 @pytest.mark.parametrize("dtype", LEVELS)
 @pytest.mark.parametrize("carrier", CARRIERS)
-@pytest.mark.usefixtures("short_blocks")
 def test_columns(carrier, dtype):
     rng = seeded(carrier, dtype)
     for n, nulls in [(0, 0), (9, 1), (200, 0), (200, 0.3), (200, 0.99)]:
@@ -363,7 +354,6 @@ def test_other_spellings_of_where_with_nulls():
         ctopk.topk([3, 1], 1, where=pl.Series([1, None]))
 
 
-@pytest.mark.usefixtures("short_blocks")
 def test_exclude_with_nulls():
     sparse = pytest.importorskip("scipy.sparse")
     items = [None] * 99 + [5]

@@ -3,7 +3,6 @@
 import datetime
 import decimal
 import itertools
-import os
 from decimal import Decimal
 
 import numpy as np
@@ -13,9 +12,6 @@ from carriers import ArrayExporter, StreamExporter, chunked, draw, expected, sli
 from memory import peak_memory
 
 import ctopk
-from ctopk import _core
-from ctopk._inputs import shares
-from ctopk._ops import contenders
 from ctopk.compat import top_k
 
 pd = pytest.importorskip("pandas")
@@ -161,13 +157,16 @@ def test_many_distinct_texts_with_long_shared_beginnings():
         assert ctopk.topk(pl.Series(ordered), 50).indices.tolist() == right[:50]
 
 
-def test_texts_whose_hashes_collide_stay_apart(monkeypatch):
-    """A seed that equals eight bytes of a long text's end gives that end the hash zero."""
-    seeds, urandom = [b"collides" * 3], os.urandom
-    monkeypatch.setattr(os, "urandom", lambda n: seeds.pop() if n == 24 and seeds else urandom(n))
-    texts = [b"the first 16 are" + b"collides" + end for end in (b"one time", b"and more")]
-    codes, distinct = _core.texts_of_array(np.array(texts * 2)).number()
-    assert codes.tolist() == [0, 1, 0, 1] and len(distinct) == 2 and not seeds
+def test_texts_whose_hashes_collide_stay_apart(run_python):
+    """A seed that equals eight bytes of a long text's end gives the text the hash zero."""
+    run_python("""
+        import os, numpy as np
+        seeds, urandom = [b"collides" * 2], os.urandom
+        os.urandom = lambda n: seeds.pop() if n == 16 and seeds else urandom(n)
+        import ctopk
+        texts = [b"x" * 64 + b"collides" + end for end in (b"one time", b"and more")]
+        assert ctopk.group_topk(range(4), texts * 2, 1).indices.tolist() == [3, 2] and not seeds
+    """)
 
 
 def test_times_of_day_rank_to_the_nanosecond():
@@ -237,21 +236,6 @@ def test_callers_that_hold_only_numbers_say_so():
             ctopk.sample(column)
 
 
-@pytest.mark.parametrize(("misleads", "passes"), [(False, 1), (True, 2)])
-def test_a_guessed_threshold_is_checked(misleads, passes, monkeypatch):
-    """The guess is too good if the sample holds the best rows of all."""
-    n, k, compared, compare = 60_000, 50, [], _core.compare_words
-    numbers = seeded().integers(0, 10**6, n)
-    if misleads:
-        numbers[contenders.sampled_rows(n, 100)[:20]] = 10**6 + np.arange(20)
-    monkeypatch.setattr(_core, "compare_words", lambda *a: compared.append(1) or compare(*a))
-    column = pa.array(numbers).cast(pa.decimal128(30, 2))
-    assert (
-        ctopk.topk(column, k).indices.tolist() == np.argsort(-numbers, kind="stable")[:k].tolist()
-    )
-    assert len(compared) == passes
-
-
 @pytest.mark.parametrize("type_", [pa.decimal128(38, 0), pa.decimal256(60, 0)])
 @pytest.mark.parametrize("largest", [True, False])
 def test_one_wide_decimal_among_chunks_of_small_ones(type_, largest):
@@ -266,13 +250,9 @@ def test_one_wide_decimal_among_chunks_of_small_ones(type_, largest):
 
 
 @pytest.mark.parametrize("type_", [pa.decimal128(30, 0), pa.string()])
-def test_threads_share_the_comparison_with_a_threshold(type_, monkeypatch):
-    counts, run = [], shares.run
-    monkeypatch.setattr(shares, "_ROWS_FOR_A_THREAD", 100)
-    monkeypatch.setattr(shares, "run", lambda f, *a: counts.append(len(a[0])) or run(f, *a))
-    numbers = seeded().integers(10**5, 10**6, 5000)
-    column = pa.chunked_array(np.split(numbers, [3, 2500, 2501, 4000])).cast(type_)
+def test_threads_share_the_comparison_with_a_bound(type_):
+    numbers = seeded().integers(10**5, 10**6, 600_000)
+    column = pa.chunked_array(np.split(numbers, [3, 250_000, 250_001, 400_000])).cast(type_)
+    right = np.argsort(numbers, kind="stable")[:40].tolist()
     for threads in (1, 2, 7):
-        rows = ctopk.topk(column, 40, largest=False, threads=threads).indices
-        assert rows.tolist() == np.argsort(numbers, kind="stable")[:40].tolist()
-    assert counts == [1, 2, 7]
+        assert ctopk.topk(column, 40, largest=False, threads=threads).indices.tolist() == right
