@@ -11,7 +11,7 @@
 #include "label_words.h"
 
 enum {
-    LEAST_LABEL_SAMPLE = 2 * ROW_BLOCK,
+    LEAST_LABEL_SAMPLE = ROW_STEP(1024, 128),
     /* An empty group costs what several rows do. So the ranges serve if they are short, by
      * themselves or beside the rows, or else if about one in so many of their labels occurs. */
     SHORT_RANGE = ROW_STEP(256, 4),

@@ -12,8 +12,9 @@
 #endif
 
 enum {
-    /* Rows that are read at once. Their digits, labels and groups stay in the L1 cache. */
-    ROW_BLOCK = ROW_STEP(512, 64),
+    /* Rows that are read at once. Their digits, labels and groups stay in the L1 cache, and
+     * the nested steps that hold them fit Python's smallest stack, of 32 KiB. */
+    ROW_BLOCK = ROW_STEP(256, 64),
     /* Rows that a worker takes at once: enough for memory to stream, and whole strips. */
     STRETCH = ROW_STEP(16384, 128),
     /* Ranking up to this many rows takes less time than finding a bound for them. */

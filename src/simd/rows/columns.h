@@ -44,7 +44,7 @@ struct kind {
                  uint64_t *bits);
 };
 
-enum { ROWS_AHEAD = 2 * ROW_BLOCK }; /* from those that are read to those that are prefetched */
+enum { ROWS_AHEAD = 4 * ROW_BLOCK }; /* from those that are read to those that are prefetched */
 
 FORCE_INLINE size_t row_at(struct rows rows, size_t i) {
     return rows.list ? (size_t)rows.list[i] : rows.first + i;
