@@ -28,7 +28,7 @@ enum {
     LONG_RUN = 4 * SLICE,
     /* The most rows that a worker lists for the heaps before all stop to make the offers. */
     MOST_OFFERS = ROW_STEP(65536, 64),
-    /* Heaps give way to buckets once one row in so many ties with its group's threshold. */
+    /* Heaps stop setting ties aside once one row in so many ties with its group's threshold. */
     ROWS_FOR_A_TIE = 6,
     /* Up to this length a heap is kept wholly in order, worst first. Sliding a record into place
      * mispredicts one branch, as sifting does, but takes less work and leaves nothing to sort. */

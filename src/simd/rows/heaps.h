@@ -35,6 +35,7 @@ struct heaps {
     struct query *q;
     struct grouping *grouping;
     bool keeps_all_ties;
+    bool seeks_ties;     /* they were too many to set aside, so the rows are read again */
     size_t count, room;  /* of the heaps */
     char *heaps;         /* each is k digits and then k rows */
     int64_t *thresholds; /* after one for NO_GROUP, which lets all rows through */
@@ -54,7 +55,7 @@ FORCE_INLINE struct records heap_of(char *heaps, size_t k, size_t group) {
 }
 
 FORCE_INLINE bool sets_ties_aside(const struct heaps *h) {
-    return h->keeps_all_ties || !h->q->keys->is_exact;
+    return (h->keeps_all_ties || !h->q->keys->is_exact) && !h->seeks_ties;
 }
 
 /* Groups for a part of a step, which is about a stretch of records. */
@@ -245,12 +246,16 @@ FORCE_INLINE size_t most_ties(const struct heaps *h) {
     return h->q->n / ROWS_FOR_A_TIE + h->workers * (MOST_OFFERS + ROW_BLOCK);
 }
 
-/* False if there are too many already. */
+/* False if there are too many already, and a later digit has to rank them. */
 static bool make_room_for_ties(struct heaps *h, size_t more) {
     struct query *q = h->q;
     if (!sets_ties_aside(h) || fetch_add(&h->tie_count, 0) + more <= h->tie_room) return true;
     const size_t kept = drop_stale_ties(h);
-    if (kept + more > most_ties(h)) return false;
+    if (kept + more > most_ties(h)) {
+        give_back(q, h->ties);
+        h->ties = NULL, h->tie_count = 0;
+        return h->seeks_ties = q->key_count == 1 && q->keys->is_exact;
+    }
     if (2 * (kept + more) > h->tie_room && h->tie_room < most_ties(h)) {
         h->tie_room = allocates(q) ? min_size(4 * (kept + more), most_ties(h)) : most_ties(h);
         h->ties = (struct entrant *)take_more(q, h->ties, kept, h->tie_room, sizeof *h->ties);
@@ -349,6 +354,39 @@ static void append_ties(struct heaps *h, size_t count) {
         q->rows[h->thresholds[h->ties[order[i]].group + 1]++] = rows[order[i]];
 }
 
+/* Advances a group's cursor for each row that ties with the last of its settled heap, and comes
+ * after it. Unless `to` is NULL, the row is written there. */
+NO_INLINE void seek_ties(const struct heaps *h, int64_t *cursors, int64_t *to) {
+    struct query *q = h->q;
+    int64_t digits[ROW_BLOCK], competes[ROW_BLOCK];
+    uint32_t groups[ROW_BLOCK];
+    for (size_t first = 0; first < q->n && (first % STRETCH || !should_stop(q));) {
+        const struct rows rows = {NULL, first, min_size(q->n - first, ROW_BLOCK)};
+        read_digits(q->keys, 0, rows, digits);
+        h->grouping->find(h->grouping, 0, rows, groups);
+        find_competitors(q, rows, competes);
+        for (size_t i = 0; i < rows.count; i++, first++) {
+            const size_t g = groups[i];
+            if (!competes[i] || g >= h->count || digits[i] != h->thresholds[g + 1]) continue;
+            if (first <= heap_of(h->heaps, q->k, g).indices[q->k - 1]) continue;
+            if (to && cursors[g] < q->offsets[g + 1]) to[cursors[g]] = (int64_t)first;
+            cursors[g]++;
+        }
+    }
+    if (counter_is_set(&q->stops)) note_status(q, CTOPK_ERROR_CANCELLED);
+}
+
+static void place_sought_ties(const struct heaps *h) {
+    struct query *q = h->q;
+    int64_t *cursors = (int64_t *)take(q, h->count, 8);
+    if (q->status != CTOPK_OK) return;
+    /* Should the input change meanwhile, every place still has a row. */
+    memset(q->rows, 0, (size_t)q->offsets[h->count] * 8);
+    for (size_t g = 0; g < h->count; g++) cursors[g] = q->offsets[g] + (int64_t)q->k;
+    seek_ties(h, cursors, q->rows);
+    give_back(q, cursors);
+}
+
 /* Gives the query each group's first k rows by their first digit, and the ties that were kept. */
 static ctopk_status empty_heaps(struct heaps *h) {
     struct query *q = h->q;
@@ -358,9 +396,11 @@ static ctopk_status empty_heaps(struct heaps *h) {
     q->offsets = (int64_t *)take(q, (uint64_t)h->count + 1, 8);
     CHECK(share(q, workers, h->count, heaps_in_part(q), settle_heaps, h));
     for (size_t i = 0; i < ties; i++) q->offsets[h->ties[i].group + 1]++;
+    if (h->seeks_ties) seek_ties(h, q->offsets + 1, NULL);
     q->offsets[0] = 0;
     for (size_t i = 0; i < h->count; i++) q->offsets[i + 1] += q->offsets[i];
     q->rows = (int64_t *)take(q, (uint64_t)q->offsets[h->count], 8);
+    if (h->seeks_ties) place_sought_ties(h);
     CHECK(share(q, workers, h->count, heaps_in_part(q), copy_heaps, h));
     if (ties) append_ties(h, ties);
     return q->status;
