@@ -183,7 +183,7 @@ def _read_compared(census: _Census, allowed: Mask) -> Input:
     some = items[comparable]
     ranks = _ranks_as_floats(some) if are_numbers else None
     if ranks is None:
-        places = {item: place for place, item in enumerate(sorted(set(some.tolist())))}
+        places = {item: place for place, item in enumerate(sorted(dict.fromkeys(some)))}
         ranks = np.fromiter(map(places.__getitem__, some.tolist()), np.uint32, len(some))
     ranks = spread(ranks, comparable)
     data = ranks if nans is None else np.where(nans, np.nan, ranks)

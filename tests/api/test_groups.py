@@ -348,3 +348,8 @@ def test_the_result_is_a_named_tuple_that_pickles():
 def test_mistakes(mistake, error, message):
     with pytest.raises(error, match=message):
         ctopk.group_topk(**{"values": [4, 2, 8], "labels": [0, 1, 0], "k": 1, **mistake})
+
+
+def test_labels_without_a_total_order_do_not_depend_on_their_hashes():
+    labels = [frozenset([name]) for name in "qwertyuiopasdfghjkl"]
+    assert ctopk.group_topk(range(len(labels)), labels, 1).labels.tolist() == labels

@@ -78,6 +78,16 @@ def test_a_first_key_with_few_values(values, k, groups):
     check(k, keys, [rng.integers(groups, size=n, dtype="i2")] if groups else [], keep_ties=k == 10)
 
 
+@pytest.mark.parametrize("k", [3, 40])
+def test_more_ties_than_are_set_aside(k):
+    rng, n = seeded(k), 4 * ROWS
+    labels = rng.integers(50, size=n) << 40
+    labels[[5, n - 5]] = 1
+    key = (rng.random(n) < 0.1).astype("i1")
+    key[rng.integers(n, size=50 * k)] = -1
+    check(k, [key], [labels], keep_ties=True, where=rng.random(n) < 0.95)
+
+
 @pytest.mark.parametrize("layout", ["numpy", "binary", "binary_view"])
 def test_long_texts(layout):
     rng, n = seeded(layout), 50_000
@@ -146,6 +156,21 @@ def test_threads_under_a_memory_cap(run_python):
     """
     # With a fixed threshold glibc unmaps what is freed, which would otherwise be there to use.
     run_python(QUERIES + script, OPENBLAS_NUM_THREADS="1", MALLOC_MMAP_THRESHOLD_="65536")
+
+
+def test_the_smallest_stack_that_python_allows(run_python):
+    script = """
+    import concurrent.futures, contextlib, threading
+    for kib in (256, 128, 64, 32):
+        with contextlib.suppress(ValueError):
+            threading.stack_size(kib << 10)
+    frame["b"] = np.ma.array(b / 2, mask=b < 9)[::-1]
+    frame["g"] = np.array([1, 2, 3, None], object)[g % 4]
+    right = queries(1)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        assert pool.submit(queries, 2).result() == right
+    """
+    run_python(QUERIES + script)
 
 
 def test_threads_at_interpreter_shutdown(run_python):
