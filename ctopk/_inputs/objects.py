@@ -183,7 +183,7 @@ def _read_compared(census: _Census, allowed: Mask) -> Input:
     some = items[comparable]
     ranks = _ranks_as_floats(some) if are_numbers else None
     if ranks is None:
-        places = {item: place for place, item in enumerate(sorted(set(some.tolist())))}
+        places = {item: place for place, item in enumerate(sorted(dict.fromkeys(some)))}
         ranks = np.fromiter(map(places.__getitem__, some.tolist()), np.uint32, len(some))
     ranks = spread(ranks, comparable)
     data = ranks if nans is None else np.where(nans, np.nan, ranks)
@@ -191,7 +191,7 @@ def _read_compared(census: _Census, allowed: Mask) -> Input:
 
 
 def _ranks_as_floats(numbers: NDArray[Any]) -> NDArray[Any] | None:
-    """Rounding never reverses two numbers, so their floats rank as they do unless it merges some."""
+    """Rounding never reverses two numbers, so floats rank as they do unless it merges some."""
     try:
         ranks, firsts = _core.ranks_of([_core.column_of_numbers(numbers.astype(np.float64))])
     except OverflowError:

@@ -12,8 +12,9 @@
 #endif
 
 enum {
-    /* Rows that are read at once. Their digits, labels and groups stay in the L1 cache. */
-    ROW_BLOCK = ROW_STEP(512, 64),
+    /* Rows that are read at once. Their digits, labels and groups stay in the L1 cache, and
+     * the nested steps that hold them fit Python's smallest stack, of 32 KiB. */
+    ROW_BLOCK = ROW_STEP(256, 64),
     /* Rows that a worker takes at once: enough for memory to stream, and whole strips. */
     STRETCH = ROW_STEP(16384, 128),
     /* Ranking up to this many rows takes less time than finding a bound for them. */
@@ -27,7 +28,7 @@ enum {
     LONG_RUN = 4 * SLICE,
     /* The most rows that a worker lists for the heaps before all stop to make the offers. */
     MOST_OFFERS = ROW_STEP(65536, 64),
-    /* Heaps give way to buckets once one row in so many ties with its group's threshold. */
+    /* Heaps stop setting ties aside once one row in so many ties with its group's threshold. */
     ROWS_FOR_A_TIE = 6,
     /* Up to this length a heap is kept wholly in order, worst first. Sliding a record into place
      * mispredicts one branch, as sifting does, but takes less work and leaves nothing to sort. */
