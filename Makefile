@@ -55,7 +55,8 @@ FUZZ_CC ?= clang
 # Hiding the optimizer turns off forced inlining, which takes minutes to compile under sanitizers.
 FUZZ_FLAGS := -O1 -U__OPTIMIZE__ -gline-tables-only -fsanitize=fuzzer,address,undefined \
 	-fno-sanitize-recover=all -fno-sanitize-coverage=trace-cmp \
-	-DWITH_STREAMS -DCTOPK_ASSERTIONS -DCTOPK_THREAD_WORK=1 -DCTOPK_PIECE_LENGTH=fuzz_piece
+	-DWITH_EXTENSION -DCTOPK_ASSERTIONS -DCTOPK_THREAD_WORK=1 -DCTOPK_PIECE_LENGTH=fuzz_piece \
+	-DCTOPK_SHORT_STEPS
 FUZZ_SOURCES := $(filter-out tests/c/main.c tests/c/test_%,$(wildcard tests/c/*.c))
 
 fuzz: $(BUILD)/fuzz ## fuzz the C API for FUZZ_SECONDS (needs clang); ARGS go to libFuzzer
@@ -63,7 +64,7 @@ fuzz: $(BUILD)/fuzz ## fuzz the C API for FUZZ_SECONDS (needs clang); ARGS go to
 	$< $(BUILD)/corpus -max_total_time=$(FUZZ_SECONDS) -max_len=512 -len_control=0 -timeout=120 \
 		-artifact_prefix=$(BUILD)/ $(ARGS)
 
-$(BUILD)/fuzz: $(LIBRARY) $(FUZZ_SOURCES) $(wildcard tests/c/*.h src/native/stream.*)
+$(BUILD)/fuzz: $(LIBRARY) $(FUZZ_SOURCES) $(wildcard tests/c/*.h src/native/*.[ch])
 	mkdir -p $(BUILD)
 	$(FUZZ_CC) $(FUZZ_FLAGS) -pthread -Isrc/simd $(FUZZ_SOURCES) -lm -o $@
 

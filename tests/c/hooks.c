@@ -1,6 +1,7 @@
 #include "hooks.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #ifdef _WIN32
 #include <process.h>
 #else
@@ -15,7 +16,12 @@ static bool refused(uint64_t mask, size_t request) { return mask >> smaller(requ
 
 void *hooked_malloc(size_t size) {
     if (refused(hook.refuse_allocations, hook.allocations++)) return NULL;
-    CHECK(!hook.held.bytes);
+    if (hook.allocations == hook.refuse_at) return NULL;
+    if (hook.held.bytes) {
+        CHECK(hook.allows_more);
+        hook.more++;
+        return buffer_new(size, ON_HEAP).bytes;
+    }
     /* Against a guard page, the size decides the alignment, which must be malloc's. */
     size_t unit = hook.place == BEFORE_GUARD ? _Alignof(max_align_t) : 1;
     hook.held = buffer_new((size + unit - 1) / unit * unit, hook.place);
@@ -23,8 +29,12 @@ void *hooked_malloc(size_t size) {
 }
 
 void hooked_free(void *pointer) {
-    CHECK(pointer == hook.held.bytes);
-    buffer_free(&hook.held);
+    if (pointer == hook.held.bytes) {
+        buffer_free(&hook.held);
+    } else {
+        CHECK(hook.more--);
+        free(pointer);
+    }
 }
 
 #ifdef _WIN32

@@ -12,8 +12,11 @@ typedef struct hooks {
     placement place;
     /* Requests so far, granted or not. */
     size_t allocations, threads;
-    /* The library holds one allocation at most. */
+    /* The library holds one allocation at most, except that a query has `more`, on the heap. */
     buffer held;
+    bool allows_more;
+    size_t more;
+    size_t refuse_at; /* one more allocation to refuse, counting from 1 */
 } hooks;
 
 /* The hooks of the calling thread. */

@@ -12,7 +12,7 @@ static void trace_fence_layout(int layout);
 
 #include "ctopk.c"
 
-_Thread_local uint64_t ways_taken, turns_taken, rank_ways_taken;
+_Thread_local uint64_t ways_taken, turns_taken, rank_ways_taken, query_turns_taken;
 
 #define TAKE(name)                                                                                 \
     case name: ways_taken |= WAY(name); break;
@@ -23,8 +23,11 @@ static void trace_sort(int method) {
     switch ((enum sort_method)method) { SORTS(TURN) }
 }
 
+#define QUERY_TURN(name)                                                                           \
+    case name: query_turns_taken |= WAY(name); break;
+
 static void trace_shortcut(int shortcut) {
-    switch ((enum shortcut)shortcut) { SHORTCUTS(TURN) }
+    switch ((enum shortcut)shortcut) { SHORTCUTS(TURN) QUERY_TURNS(QUERY_TURN) }
 }
 
 #define RANK_WAY(name)                                                                             \
@@ -49,6 +52,13 @@ size_t list_sampled(ctopk_dtype dtype, size_t n, size_t fractions, size_t *indic
     plan_inquiry(&in);
     for (size_t i = 0; i < in.sample; i++) indices[i] = sampled_index(i, sampled_part(&in));
     return in.sample;
+}
+
+size_t list_bound_sample(size_t n, size_t k, int64_t *rows) {
+    if (!n || !k) return 0;
+    const size_t step = guess_bound(n, min_size(k, n), false).step;
+    list_sample(step, 0, n / step, rows);
+    return n / step;
 }
 
 static void trace_slots(const struct plan *plan) {

@@ -73,6 +73,9 @@ job job_random(rng *r, size_t elements);
  * SEGMENTS takes a single lane, and ONE_LINE is not offered. */
 job job_of_shape(rng *r, function f, size_t outer, size_t n, size_t inner);
 
+/* Starts a thread for each task, and waits for them. */
+void run_on_own_threads(size_t count, void (*task)(void *, size_t), void *argument);
+
 /* Whether this build and CPU have the back end. */
 bool isa_available(ctopk_isa isa);
 

@@ -33,14 +33,7 @@ static void *run_own_task(void *argument) {
     return NULL;
 }
 
-static void parallel_for(void *context, size_t count, void (*task)(void *, size_t),
-                         void *argument) {
-    call *c = context;
-    if (count > c->tally.most_tasks) c->tally.most_tasks = count;
-    if (c->scene->job->executor == BACKWARDS_LOOP) {
-        while (count--) task(argument, count);
-        return;
-    }
+void run_on_own_threads(size_t count, void (*task)(void *, size_t), void *argument) {
     own_task *tasks = allocate(count, sizeof *tasks);
     for (size_t i = 0; i < count; i++) {
         tasks[i] = (own_task){.task = task, .argument = argument, .i = i};
@@ -48,6 +41,16 @@ static void parallel_for(void *context, size_t count, void (*task)(void *, size_
     }
     for (size_t i = 0; i < count; i++) CHECK(pthread_join(tasks[i].thread, NULL) == 0);
     free(tasks);
+}
+
+static void parallel_for(void *context, size_t count, void (*task)(void *, size_t),
+                         void *argument) {
+    call *c = context;
+    if (count > c->tally.most_tasks) c->tally.most_tasks = count;
+    if (c->scene->job->executor == BACKWARDS_LOOP)
+        while (count--) task(argument, count);
+    else
+        run_on_own_threads(count, task, argument);
 }
 
 /* Says yes just once, which must be enough for all threads. */
@@ -157,7 +160,7 @@ static bool attempt(call *c, uint64_t refuse_allocations, ctopk_status allowed) 
     buffer before[COUNT(outputs)] = {{0}};
     for (size_t i = 0; allowed && i < COUNT(outputs); i++) before[i] = buffer_copy(outputs[i]);
 
-    hook = (hooks){refuse_allocations, j->refuse_threads, j->place, 0, 0, {0}};
+    hook = (hooks){refuse_allocations, j->refuse_threads, .place = j->place};
     const ctopk_status status = invoke_until_valid(c);
     CHECK(!hook.held.bytes);
     if (c->options.workspace) CHECK(hook.allocations == 0);

@@ -19,8 +19,10 @@ uintptr_t hooked_beginthreadex(void *security, unsigned stack_size, unsigned (*s
 
 #include "inside.h"
 
-#ifdef WITH_STREAMS
-/* It holds several blocks at once, which the hooks do not allow. */
+#ifdef WITH_EXTENSION
+#include "../../src/native/queries.c"
+
+/* A stream keeps blocks between calls, which the hooks do not allow. */
 #undef CTOPK_MALLOC
 #undef CTOPK_FREE
 #define CTOPK_MALLOC malloc

@@ -55,6 +55,11 @@ static number decode(entry e, const format *f) {
 
 bool oracle_is_nan(entry e, const format *f) { return decode(e, f).nan; }
 
+bool oracle_are_equal(entry a, entry b, const format *f) {
+    const number x = decode(a, f), y = decode(b, f);
+    return x.nan || y.nan ? x.nan == y.nan : x.negative == y.negative && x.magnitude == y.magnitude;
+}
+
 /* An entry's place in the order: by its tier, and within that by its key. */
 typedef struct place {
     uint64_t key;

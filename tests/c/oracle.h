@@ -26,6 +26,7 @@ typedef struct entry {
 
 /* NaT is one too. */
 bool oracle_is_nan(entry e, const format *f);
+bool oracle_are_equal(entry a, entry b, const format *f);
 /* A stable sort, best first. */
 void oracle_sort(entry *entries, size_t count, const format *f, bool descending, bool nan_last);
 /* The value that pads a lane with too few competitors. */

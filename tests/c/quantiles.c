@@ -150,7 +150,7 @@ static ctopk_status call(trial *t, uint64_t refuse_allocations, size_t *bytes) {
     if (bytes)
         return ctopk_quantile_workspace_size(&x, axes, listed, count + !count, &mask, &t->options,
                                              bytes);
-    hook = (hooks){refuse_allocations, j->refuse_threads, j->place, 0, 0, {0}};
+    hook = (hooks){refuse_allocations, j->refuse_threads, .place = j->place};
     const ctopk_status status =
         count ? ctopk_quantiles(&x, axes, listed, t->fractions, count, &mask, t->got[LOWER].bytes,
                                 t->got[UPPER].bytes, numbers, &t->options)

@@ -67,13 +67,6 @@ static void build_offsets(ragged *c) {
     }
 }
 
-/* A stable sort leaves the later of two entries in front only if they are equal. */
-static bool ties(entry earlier, entry later, const format *f, uint32_t flags) {
-    entry pair[] = {later, earlier};
-    oracle_sort(pair, 2, f, !(flags & CTOPK_SMALLEST), flags & CTOPK_NAN_LAST);
-    return pair[0].index == later.index;
-}
-
 /* Sorts all competitors, and deals them out to their groups. */
 static void solve(ragged *c) {
     const format *f = format_of(c->job.dtype);
@@ -89,7 +82,7 @@ static void solve(ragged *c) {
     for (size_t i = 0; i < count && c->job.k; i++) {
         size_t g = c->group_of[all[i].index];
         bool extra = taken[g] >= c->job.k;
-        if (extra && !(flags & CTOPK_KEEP_TIES && ties(last[g], all[i], f, flags))) continue;
+        if (extra && !(flags & CTOPK_KEEP_TIES && oracle_are_equal(last[g], all[i], f))) continue;
         c->tally->extra_ties += extra;
         taken[g]++;
         last[g] = all[kept++] = all[i];
@@ -209,9 +202,11 @@ static bool fails(ragged *c, size_t capacity, uint64_t refuse_allocations, ctopk
     const job *j = &c->job;
     hook = (hooks){.refuse_allocations = refuse_allocations,
                    .refuse_threads = j->refuse_threads,
-                   .place = j->place};
+                   .place = j->place,
+                   .allows_more = c->grouped};
     ctopk_status status = invoke(c, capacity, NULL);
-    CHECK(!hook.held.bytes && hook.allocations <= !c->options.workspace);
+    CHECK(!hook.held.bytes && !hook.more && !(c->options.workspace && hook.allocations));
+    CHECK(c->grouped || hook.allocations <= 1);
     if (hook.threads > c->tally->most_threads) c->tally->most_threads = hook.threads;
     if (status == CTOPK_OK) {
         check_results(c);
@@ -266,7 +261,9 @@ static void perform(ragged *c) {
     const scratch mode = c->job.scratch;
     size_t size = 0;
     if (mode == FAILING_ALLOCATIONS) {
-        c->tally->failed_allocations += fails(c, c->capacity, 1, CTOPK_ERROR_MEMORY);
+        for (size_t i = 0; i < 63 && fails(c, c->capacity, (uint64_t)1 << i, CTOPK_ERROR_MEMORY);
+             i += rng_scale(&c->r, 8))
+            c->tally->failed_allocations++;
         if (!c->job.rewritten) try_faults(c);
     }
     if (mode == ALLOCATED || mode == FAILING_ALLOCATIONS) {

@@ -2,7 +2,7 @@
  * ways in, with the waiting entries thinned and settled in between. */
 #include "targets.h"
 
-#ifdef WITH_STREAMS
+#ifdef WITH_EXTENSION
 #include <stdlib.h>
 
 #include "../../src/native/stream.h"

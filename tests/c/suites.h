@@ -25,6 +25,11 @@
     X("group-calls", test_group_calls)                                                             \
     X("group-threads", test_group_threads)                                                         \
     X("group-rewrite", test_group_rewrite)                                                         \
+    X("row-calls", test_row_calls)                                                                 \
+    X("row-shortcuts", test_row_shortcuts)                                                         \
+    X("row-cancel", test_row_cancel)                                                               \
+    X("row-threads", test_row_threads)                                                             \
+    X("row-rewrite", test_row_rewrite)                                                             \
     X("quantile-calls", test_quantile_calls)                                                       \
     X("quantile-threads", test_quantile_threads)                                                   \
     X("quantile-rewrite", test_quantile_rewrite)                                                   \
@@ -48,6 +53,9 @@ SUITES(DECLARE_SUITE)
 /* The rest of the suite `plans`. */
 void check_shortcuts(size_t effort);
 void check_quantile_plans(void);
+
+/* A part of the suite `stack` too. */
+void run_long_queries(rng *r, size_t count);
 
 /* Jobs to share among threads: each function, and each way to split. With CTOPK_THREAD_WORK
  * the library must share every one. Otherwise it is free to decide, but must share some. */

@@ -6,18 +6,19 @@
 
 #include "reader.h"
 
-/* The extension's src/native/stream.c is no part of the library, so only some builds have it. */
-#ifdef WITH_STREAMS
-#define STREAM_TARGET(X) X("streams", check_stream, 2)
+/* The extension's streams and queries are no part of the library, so only some builds have them. */
+#ifdef WITH_EXTENSION
+#define EXTENSION_TARGETS(X) X("streams", check_stream, 2) X("requests", check_request, 4)
 #else
-#define STREAM_TARGET(X)
+#define EXTENSION_TARGETS(X)
 #endif
 
 /* The suite's name, the function, and its share of the fuzzer's inputs. */
 #define TARGETS(X)                                                                                 \
     X("random", check_job, 6)                                                                      \
     X("sampling", check_sampling, 2)                                                               \
-    X("groups", check_ragged, 3) X("quantiles", check_quantiles, 3) STREAM_TARGET(X)
+    X("rows", check_topk_rows, 3)                                                                  \
+    X("groups", check_ragged, 3) X("quantiles", check_quantiles, 3) EXTENSION_TARGETS(X)
 
 typedef void target(const uint8_t *bytes, size_t size, size_t elements);
 

@@ -65,6 +65,7 @@ static void *run_on_small_stack(void *argument) {
         j.job.executor = BACKWARDS_LOOP;
         rank_job_run(&j);
     }
+    run_long_queries(&r, 10 + run->effort / 5);
     return NULL;
 }
 

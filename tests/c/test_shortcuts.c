@@ -158,7 +158,7 @@ static uint64_t run_other_calls(void) {
     const ctopk_options two = {.size = sizeof two, .threads = 2, .parallel_for = run_in_order};
     const ctopk_sampling plain = {.size = sizeof plain};
     const double uniform = 0.5;
-    turns_taken = 0;
+    turns_taken = query_turns_taken = 0;
     CHECK_STATUS(ctopk_segment_topk(&all, whole, 2, N, &out, N, offsets, &two), CTOPK_OK);
     CHECK(x[indices[5]] == N - 1);
     int64_t even[FEW + 1];
@@ -169,6 +169,9 @@ static uint64_t run_other_calls(void) {
               best[i / 9] == x[indices[i / 9]]);
     CHECK_STATUS(ctopk_group_topk(&all, &labels, FEW, 1, NULL, &out, N, offsets, NULL), CTOPK_OK);
     CHECK(x[indices[0]] == N - FEW);
+#ifndef CTOPK_PIECE_LENGTH
+    CHECK(query_turns_taken & WAY(SHORTCUT_GROUP_HEAPS));
+#endif
     CHECK_STATUS(ctopk_group_topk(&some, &own_labels, FEW, 9, NULL, &out, N, offsets, NULL),
                  CTOPK_OK);
     CHECK(indices[FEW - 1] == FEW - 1);
@@ -182,7 +185,6 @@ void check_shortcuts(size_t effort) {
 #define TURN_NAME(name) #name,
     static const char *const names[] = {TURNS(TURN_NAME)};
     const uint64_t by_other_calls = WAY(SHORTCUT_EQUAL_SEGMENTS) | WAY(SHORTCUT_GIANT_SEGMENT) |
-                                    WAY(SHORTCUT_GROUP_HEAPS) | WAY(SHORTCUT_COUNTED_HEAP) |
                                     WAY(SHORTCUT_GROUP_BUCKETS) | WAY(SHORTCUT_LOADED_LOGITS);
     uint64_t reached = run_other_calls() & by_other_calls;
     for (const turn *t = turns; t < turns + COUNT(turns); t++) {

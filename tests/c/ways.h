@@ -45,7 +45,7 @@
     X(SHORTCUT_TIES_IN_ORDER) X(SHORTCUT_WORDS_FROM_PAIRS) X(SHORTCUT_FALLING_RUNS)                \
     X(SHORTCUT_DECODED_VALUES) X(SHORTCUT_KEPT_VALUES) X(SHORTCUT_SHORT_SEGMENTS)                  \
     X(SHORTCUT_EQUAL_SEGMENTS) X(SHORTCUT_COPIED_SEGMENT) X(SHORTCUT_GIANT_SEGMENT)                \
-    X(SHORTCUT_GROUP_HEAPS) X(SHORTCUT_COUNTED_HEAP) X(SHORTCUT_GROUP_BUCKETS)                     \
+    X(SHORTCUT_GROUP_BUCKETS)                                                                      \
     X(SHORTCUT_LOADED_LOGITS) X(SHORTCUT_MERGED_RUNS) X(SHORTCUT_PARALLEL_SPLIT) \
     X(SHORTCUT_PARALLEL_PAIRS)
 /* clang-format on */
@@ -61,18 +61,27 @@
 #define FENCE_LAYOUTS(X) X(FENCES_TOP) X(FENCES_BRACKET) X(FENCES_NARROW_BRACKET) X(FENCES_ANY)
 #define RANK_WAYS(X) RANK_METHODS(X) FENCE_LAYOUTS(X) RANK_TURNS(X)
 
+/* And the turns of a query. */
+#define QUERY_TURNS(X)                                                                             \
+    X(SHORTCUT_BOUND)                                                                              \
+    X(SHORTCUT_SURE_BOUND) X(SHORTCUT_DENSE_TIES) X(SHORTCUT_LONG_RUNS) X(SHORTCUT_GROUP_HEAPS)    \
+        X(SHORTCUT_TIES_SET_ASIDE) X(SHORTCUT_HEAPS_GIVEN_UP) X(SHORTCUT_SHARED_QUERY)
+
 #define WAY_NUMBER(name) WAY_##name,
 enum { WAYS(WAY_NUMBER) WAY_COUNT };
 enum { TURNS(WAY_NUMBER) TURN_COUNT };
 enum { RANK_WAYS(WAY_NUMBER) RANK_WAY_COUNT };
+enum { QUERY_TURNS(WAY_NUMBER) QUERY_TURN_COUNT };
 _Static_assert(WAY_COUNT < 64 && TURN_COUNT < 64, "each has a bit");
 #define WAY(name) ((uint64_t)1 << WAY_##name)
 
 /* The library adds those that it takes on this thread. */
-extern _Thread_local uint64_t ways_taken, turns_taken, rank_ways_taken;
+extern _Thread_local uint64_t ways_taken, turns_taken, rank_ways_taken, query_turns_taken;
 
 /* Lists the elements of a lane that its sample for so many fractions reads, and returns how many.
  */
 size_t list_sampled(ctopk_dtype dtype, size_t n, size_t fractions, size_t *indices);
+/* The same for the sample from which a query for k of n rows guesses its bound. */
+size_t list_bound_sample(size_t n, size_t k, int64_t *rows);
 
 #endif
