@@ -30,6 +30,7 @@ FORCE_INLINE ctopk_status read_sized(const void *given, void *to, size_t known) 
 static ctopk_status read_options(const ctopk_options *given, uint32_t flags,
                                  ctopk_options *options) {
     CHECK(read_sized(given, options, sizeof *options));
+    options->size = sizeof *options; /* a query hands them on to its selections */
     if (options->flags & ~flags) return CTOPK_ERROR_FLAGS;
     if (options->kind < CTOPK_KIND_AUTO || options->kind > CTOPK_KIND_SORT)
         return CTOPK_ERROR_OPTIONS;
