@@ -121,6 +121,7 @@ static ctopk_status run_buckets(struct buckets *b) {
     struct segments *s = &b->segments;
     size_t total = 0, longest = 0;
     CHECK(run_group_workers(g, count_codes, b));
+    if (!g->count) return g->results.offsets[0] = 0, CTOPK_OK; /* the plan is for one segment */
     for (size_t group = 0; group <= g->count; group++) {
         const size_t begin = total;
         b->offsets[group] = (int64_t)begin;
