@@ -1,6 +1,7 @@
 /* ctopk_group_topk and ctopk_segment_topk_masked. */
 #include <string.h>
 
+#include "hooks.h"
 #include "ragged.h"
 #include "suites.h"
 
@@ -71,6 +72,13 @@ static void mistakes(void) {
     CHECK(offsets[0] == -1);
     CHECK_STATUS(GROUPS(&empty, &empty, 0, NULL, NULL), CTOPK_OK);
     CHECK(offsets[0] == 0 && offsets[1] == -1);
+    const ctopk_mask nothing = {.where = labelled + 6, .where_strides = (ptrdiff_t[]){0}};
+    options.flags = 0;
+    for (options.kind = 0; options.kind <= CTOPK_KIND_SORT; options.kind++) {
+        offsets[0] = -1;
+        CHECK_STATUS(GROUPS(&x, &codes, 0, &nothing, &options), CTOPK_OK);
+        CHECK(offsets[0] == 0 && offsets[1] == -1);
+    }
 }
 
 /* Neither threads nor a huge k multiply the scratch. */
@@ -93,6 +101,7 @@ static void scratch_sizes(void) {
 }
 
 void test_group_calls(size_t effort) {
+    hook = (hooks){.allows_more = true};
     known_answers();
     mistakes();
     scratch_sizes();

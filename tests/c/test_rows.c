@@ -1,4 +1,5 @@
 /* ctopk_topk_rows, and in a build that has them the extension's queries. */
+#include "hooks.h"
 #include "suites.h"
 #include "table.h"
 #include "ways.h"
@@ -114,6 +115,7 @@ void run_long_queries(rng *r, size_t count) {
 }
 
 void test_row_calls(size_t effort) {
+    hook = (hooks){.allows_more = true};
     known_answers();
     mistakes();
     rng r = {61};
