@@ -44,7 +44,7 @@ static ctopk_status fill_buckets(struct query *q, struct grouping *grouping) {
     if (!allocates(q)) {
         CHECK(measure_buckets(&call, &options.workspace_size));
         options.workspace = take(q, options.workspace_size, 1);
-        if (q->is_measuring) return q->status;
+        if (!options.workspace) return q->status;
         CHECK(read_groups(&call, &x, q->groups, q->k, &mask, &out, room, &options));
     }
     CHECK(share(q, workers_for(q, q->n, COPY_WORK), q->n, STRETCH, read_first_digits,
