@@ -14,6 +14,9 @@ enum { HAS_ROWS = (WIDTHS & 8) != 0 }; /* digits are sorted as 8-byte integers *
 struct coded_groups {
     struct grouping grouping;
     struct codes codes;
+    /* Only competitors reach refuse_codes(). If a key omits rows, their bad codes count here. */
+    shared_counter *strays;
+    const struct column_chunk *where;
 };
 
 FORCE_INLINE void find_codes_as(size_t w, struct codes codes, struct rows rows, uint32_t *groups) {
@@ -26,10 +29,13 @@ FORCE_INLINE void find_codes_as(size_t w, struct codes codes, struct rows rows, 
 
 static void find_codes(const struct grouping *self, size_t worker, struct rows rows,
                        uint32_t *groups) {
-    struct codes codes = ((const struct coded_groups *)self)->codes;
+    const struct coded_groups *g = (const struct coded_groups *)self;
+    struct codes codes = g->codes;
     (void)worker;
     codes.none = NO_GROUP;
     BY_CODE_WIDTH(codes.width, find_codes_as, codes, rows, groups);
+    for (size_t i = 0; g->strays && i < rows.count; i++)
+        if (groups[i] == NO_GROUP && is_valid(g->where, rows.first + i)) fetch_increment(g->strays);
 }
 
 static void refuse_codes(struct grouping *self, struct query *q, struct rows rows,
@@ -153,7 +159,10 @@ static ctopk_status run_row_call(struct row_call *call, const struct results *to
     }
     open_query(q);
     open_keys(call);
+    shared_counter strays = 0;
+    if (q->status == CTOPK_OK && omits_rows(q)) call->groups.strays = &strays;
     ctopk_status status = run_stages(call);
+    if (status == CTOPK_OK && counter_is_set(&strays)) status = CTOPK_ERROR_CODE;
     if (status == CTOPK_OK && has_outputs(to) && (size_t)q->offsets[q->groups] > to->capacity)
         status = CTOPK_ERROR_CAPACITY;
     if (status == CTOPK_OK) {
@@ -167,7 +176,8 @@ static ctopk_status run_row_call(struct row_call *call, const struct results *to
 
 static void set_groups(struct row_call *call, const struct groups *g) {
     call->is_grouped = true;
-    call->groups = (struct coded_groups){{g->count, find_codes, refuse_codes}, g->codes};
+    call->groups = (struct coded_groups){
+        {g->count, find_codes, refuse_codes}, g->codes, NULL, &call->where.chunk};
 }
 
 /* ---- Rows ---- */
