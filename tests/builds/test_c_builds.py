@@ -4,8 +4,10 @@ import pytest
 import toolchain
 from toolchain import (
     EAGER_THREADS,
+    EXTENSION,
     QUICK,
     ROOT,
+    SHORT_STEPS,
     build_c_tests,
     code_kib,
     linux_only,
@@ -19,6 +21,7 @@ pytestmark = toolchain.MATRIX
 # Pieces hide the paths for long lanes, so most builds go without them.
 SMALL_PIECES = "-DCTOPK_PIECE_LENGTH=3000"
 SANITIZED = ["-DCTOPK_ASSERTIONS", "-fno-sanitize-recover=all", EAGER_THREADS]
+SANITIZED += [SHORT_STEPS, EXTENSION]
 
 
 def test_gcc_with_sanitizers_as_a_vendor_would_build_it(tmp_path):
@@ -38,7 +41,6 @@ def test_gcc_takes_the_loop_pragmas_with_the_undefined_behaviour_sanitizer_alone
 def test_address_and_undefined_behaviour_sanitizers(tmp_path):
     cc = toolchain.clang_with("address,undefined", tmp_path)
     flags = [*QUICK, *SANITIZED, "-gline-tables-only", "-fsanitize=address,undefined"]
-    flags.append("-DWITH_STREAMS")
     run_c_tests(build_c_tests(tmp_path, cc, *flags), effort=6, omit="^stack$")
 
 
@@ -64,9 +66,7 @@ def test_the_extensions_thread_pool_under_the_thread_sanitizer(tmp_path):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize(
-    "name", ["library.c", "between.h", "text_memo.h", "text_sort.h", "words.h"]
-)
+@pytest.mark.parametrize("name", ["library.c", "between.h", "labels.h", "texts.h", "words.h"])
 def test_the_extensions_own_c_has_no_warnings(name, compiler):
     """The binding uses the headers' functions, so by themselves they are unused."""
     flags = [*toolchain.STRICT_C, *(["-Wno-unused-function"] if name.endswith(".h") else [])]
@@ -87,19 +87,19 @@ def test_clang(tmp_path):
 
 
 def test_fast_math_for_size_in_small_pieces(tmp_path):
-    flags = ["-Os", "-ffast-math", EAGER_THREADS, SMALL_PIECES]
+    flags = ["-Os", "-ffast-math", EAGER_THREADS, SMALL_PIECES, SHORT_STEPS]
     run_c_tests(build_c_tests(tmp_path, toolchain.system_cc(), *flags), effort=12)
 
 
 def test_without_threads_or_vectors(tmp_path):
-    flags = ["-O1", "-DCTOPK_NO_THREADS", "-DCTOPK_NO_SIMD", EAGER_THREADS]
+    flags = ["-O1", "-DCTOPK_NO_THREADS", "-DCTOPK_NO_SIMD", EAGER_THREADS, SHORT_STEPS]
     program = build_c_tests(tmp_path, toolchain.system_cc(), *flags)
     assert run_c_tests(program, effort=10, omit="thread|fork") == "scalar"
 
 
 @linux_only
 def test_musl(tmp_path):
-    flags = [*QUICK, "-static", EAGER_THREADS]
+    flags = [*QUICK, "-static", EAGER_THREADS, EXTENSION]
     run_c_tests(build_c_tests(tmp_path, [tool("musl-gcc")], *flags), effort=4)
 
 

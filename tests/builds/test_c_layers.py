@@ -18,6 +18,7 @@ LAYERS = [
     {"routes"},
     {"driver"},
     {"groups", "quantiles", "sampling"},
+    {"rows"},
     {"ctopk.c"},
 ]
 # The code that runs a plan.
@@ -30,10 +31,11 @@ CALLERS = {
     "driver/scratch.h",
     "driver/trial.h",
     "groups/buckets.h",
-    "groups/groups.h",
     "groups/segment_jobs.h",
     "groups/segments.h",
     "quantiles/api.h",
+    "rows/query.h",
+    "rows/ranking.h",
     "sampling/api.h",
 }
 

@@ -11,8 +11,10 @@ from toolchain import (
     C_TESTS,
     EAGER_THREADS,
     EMULATED,
+    EXTENSION,
     MACHINE,
     MOST_KIB,
+    SHORT_STEPS,
     THREADED,
     code_kib,
     compile_library,
@@ -84,13 +86,13 @@ def test_one_x86_64_binary_with_and_without_avx2(tmp_path):
 @matrix
 @linux_only
 def test_emulated_32_bit_x86(tmp_path):
-    run_emulated(build_static(tmp_path, "i686", "-O2"), "i386", "max", effort=2)
+    run_emulated(build_static(tmp_path, "i686", "-O2", EXTENSION), "i386", "max", effort=2)
 
 
 @matrix
 @linux_only
 def test_emulated_big_endian_s390x(tmp_path):
-    command = [tool("qemu-s390x"), build_static(tmp_path, "s390x", "-O1")]
+    command = [tool("qemu-s390x"), build_static(tmp_path, "s390x", "-O1", SHORT_STEPS, EXTENSION)]
     run_c_tests(*command, effort=1, omit=f"{THREADED}|{LENGTHY}")
 
 

@@ -24,6 +24,10 @@ WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 STRICT_C = ["-std=c11", *WARNINGS, "-Wvla"]
 # With this even tiny jobs are shared among threads.
 EAGER_THREADS = "-DCTOPK_THREAD_WORK=1"
+# With this a query of a few hundred rows reaches every path.
+SHORT_STEPS = "-DCTOPK_SHORT_STEPS"
+# This adds the extension's streams and queries, and their tests.
+EXTENSION = "-DWITH_EXTENSION"
 # Random jobs then start no threads, which is very slow under emulation.
 EMULATED = "-DEMULATED=1"
 # Hiding the optimizer turns off forced inlining, which is most of the time that a build takes.
@@ -33,7 +37,7 @@ THREADED = "thread|callers|fork"
 # What docs/vendoring.md promises at -O2.
 MOST_KIB = 640
 # Each of these has a switch, CTOPK_NO_..., that leaves it out.
-PARTS = ["1_BYTE", "2_BYTE", "4_BYTE", "8_BYTE", "SEGMENTS", "GROUPS", "QUANTILES", "SAMPLING"]
+PARTS = "1_BYTE 2_BYTE 4_BYTE 8_BYTE SEGMENTS GROUPS ROWS QUANTILES SAMPLING".split()
 TOPK_OF_4_BYTES = [f"-DCTOPK_NO_{part}" for part in PARTS if part != "4_BYTE"]
 
 # The `pytestmark` of a module that uses these tools.

@@ -47,9 +47,19 @@ static void try_dtype(ctopk_dtype dtype, int width) {
     const int64_t offsets[] = {0, 5, 100, N};
     report(width, "SEGMENTS", ctopk_segment_topk(&lane, offsets, 3, 9, &out, N, offsets_out, NULL));
     const ctopk_array codes = {input, CTOPK_U8, 1, lane.shape, NULL};
-    for (size_t k = 1; k < 99; k *= 50)
+    const ctopk_options ties = {.size = sizeof ties, .flags = CTOPK_KEEP_TIES};
+    const ctopk_key keys[] = {{lane, 0, (const uint8_t *)input, 3},
+                              {lane, CTOPK_SMALLEST, NULL, 0}};
+    for (size_t k = 1; k < 99; k *= 50) {
         report(width, "GROUPS",
                ctopk_group_topk(&lane, &codes, 256, k, &mask, &out, N, offsets_out, NULL));
+        report(width, "GROUPS",
+               ctopk_group_topk(&lane, &codes, 256, k, NULL, &out, N, offsets_out, &ties));
+        report(width, "8_BYTE ROWS",
+               ctopk_topk_rows(keys, 2, NULL, 0, k, &mask, indices, N, offsets_out, NULL));
+        report(width, "8_BYTE ROWS GROUPS",
+               ctopk_topk_rows(keys, 2, &codes, 256, k, &mask, indices, N, offsets_out, NULL));
+    }
     const int last = -1;
     const double fractions[] = {0.1, 0.5};
     report(width, "QUANTILES", ctopk_kth(&table, &last, 1, 5, &mask, values, indices, NULL));
