@@ -343,12 +343,13 @@ static void append_ties(struct heaps *h, size_t count) {
     struct query *q = h->q;
     const int64_t bounds[2] = {0, (int64_t)count};
     int64_t ends[2];
-    open_tie_sort(h, count);
+    const size_t most = allocates(q) ? count : min_size(most_ties(h), q->n);
+    open_tie_sort(h, most);
     if (q->status != CTOPK_OK) return;
     TRACE(shortcut, SHORTCUT_TIES_SET_ASIDE);
     int64_t *rows = h->tie_words, *order = rows + count;
     for (size_t i = 0; i < count; i++) rows[i] = h->ties[i].row;
-    if (!select_digits(q, rows, bounds, 1, count, order, ends, h->tie_options))
+    if (!select_digits(q, rows, bounds, 1, most, most, order, ends, h->tie_options))
         note_status(q, should_stop(q) ? CTOPK_ERROR_CANCELLED : CTOPK_ERROR_MEMORY);
     for (size_t i = 0; q->status == CTOPK_OK && i < count; i++)
         q->rows[h->thresholds[h->ties[order[i]].group + 1]++] = rows[order[i]];

@@ -24,7 +24,7 @@ enum mark {
 /* Some runs, and the scratch to rank them. The arrays after `begins` have them end to end. */
 struct batch {
     struct row_sort *ranking;
-    size_t runs, longest, depth, room;
+    size_t runs, depth, room;
     int64_t *begins;         /* of the runs, among the places of the ranking */
     int64_t *offsets, *ends; /* of the runs, and of what is selected from them */
     int64_t *held, *digits;  /* their rows, and a digit of each */
@@ -41,6 +41,7 @@ struct row_sort {
     int64_t *rows;
     uint8_t *marks;
     size_t count;
+    size_t most;            /* the count that a workspace was measured for, or zero for all rows */
     bool is_whole;          /* the rows are 0, 1, 2, ..., which `rows` need not hold yet */
     const int64_t *through; /* NULL, or the row that each entry of `rows` stands for */
     size_t depth, workers;
@@ -55,7 +56,8 @@ FORCE_INLINE bool ties_matter(const struct row_sort *r) {
 
 /* ---- Selecting among digits ---- */
 
-/* Options for a selection among up to `most` digits. They have a part of any workspace. */
+/* Options for a selection of k or k - 1 among up to `most` digits. They have a part of any
+ * workspace. Less work may take more scratch, so only the very numbers that were measured do. */
 static ctopk_options take_sort_options(struct query *q, size_t most, size_t k, size_t workers) {
     ctopk_options options = q->options;
     options.flags = CTOPK_SMALLEST;
@@ -69,28 +71,33 @@ static ctopk_options take_sort_options(struct query *q, size_t most, size_t k, s
     if (q->status == CTOPK_OK) note_status(q, read_operands(&job, &x, 0, 0, &no_output));
     if (q->status != CTOPK_OK) return options;
     plan_segments(&job, &worst, most);
-    options.workspace_size = add_sizes(segments_scratch(&job, &worst), 2 * CACHE_LINE + RED_ZONE);
+    const size_t size = segments_scratch(&job, &worst);
+    worst.k = max_size(min_size(k - 1, most), 1);
+    options.workspace_size =
+        add_sizes(max_size(size, segments_scratch(&job, &worst)), 2 * CACHE_LINE + RED_ZONE);
     options.workspace = take(q, options.workspace_size, 1);
     return options;
 }
 
 /* The places of the least k digits of each run. A failure is reported by the next run_step(). */
 static bool select_digits(struct query *q, const int64_t *digits, const int64_t *offsets,
-                          size_t runs, size_t k, int64_t *picks, int64_t *ends,
+                          size_t runs, size_t most, size_t k, int64_t *picks, int64_t *ends,
                           ctopk_options options) {
     const size_t count = (size_t)offsets[runs];
     const ctopk_array x = {digits, CTOPK_I64, 1, &count, NULL};
     const ctopk_output out = {NULL, picks, NULL, NULL};
-    for (;; options.threads = 1) { /* a part of the workspace is sure to be enough for one */
-        struct segment_call call;
-        ctopk_status status =
-            read_segments(&call, &x, offsets, runs, k, NULL, &out, count, &options, CTOPK_SMALLEST);
-        if (status == CTOPK_OK) status = run_segment_call(&call, ends);
-        if (status == CTOPK_OK) return true;
-        if (status == CTOPK_ERROR_WORKSPACE && options.threads > 1) continue;
-        fetch_increment(status == CTOPK_ERROR_CANCELLED ? &q->stops : &q->short_sorts);
-        return false;
+    struct segment_call call;
+    struct segments *s = &call.segments;
+    ctopk_status status =
+        read_segments(&call, &x, offsets, runs, k, NULL, &out, count, &options, CTOPK_SMALLEST);
+    if (status == CTOPK_OK) status = run_segment_call(&call, ends);
+    if (status == CTOPK_ERROR_WORKSPACE) { /* it is sure to be enough for the worst, alone */
+        s->k = min_size(k, most), s->longest = s->longest_whole = most, s->workers = 1;
+        status = run_segment_call(&call, ends);
     }
+    if (status == CTOPK_OK) return true;
+    fetch_increment(status == CTOPK_ERROR_CANCELLED ? &q->stops : &q->short_sorts);
+    return false;
 }
 
 /* ---- One digit of a batch of runs ---- */
@@ -112,10 +119,9 @@ static void open_batch(struct row_sort *r, struct batch *b, size_t room, size_t 
 FORCE_INLINE bool has_all_rows(const struct batch *b) { return b->ranking->is_whole && !b->depth; }
 
 FORCE_INLINE void add_run(struct batch *b, struct span run) {
-    if (!b->runs) b->offsets[0] = 0, b->longest = 0;
+    if (!b->runs) b->offsets[0] = 0;
     b->begins[b->runs] = (int64_t)run.begin;
     b->offsets[b->runs + 1] = b->offsets[b->runs] + (int64_t)(run.end - run.begin);
-    b->longest = max_size(b->longest, run.end - run.begin);
     b->runs++;
 }
 
@@ -216,9 +222,8 @@ static void place_picks(void *context, size_t worker, struct span part) {
 static bool select_in_batch(struct batch *b) {
     const struct row_sort *r = b->ranking;
     b->goes_on = 0;
-    return select_digits(r->q, b->digits, b->offsets, b->runs,
-                         min_size(r->k + ties_matter(r), b->longest), b->picks, b->ends,
-                         b->options);
+    return select_digits(r->q, b->digits, b->offsets, b->runs, b->room, r->k + ties_matter(r),
+                         b->picks, b->ends, b->options);
 }
 
 /* ---- One key of all runs ---- */
@@ -256,7 +261,7 @@ static void rank_slice(void *context, size_t worker, struct span part) {
 }
 
 static void open_long_batch(struct row_sort *r) {
-    open_batch(r, &r->all, r->count, r->count / LONG_RUN, r->workers);
+    open_batch(r, &r->all, r->most, r->most / LONG_RUN, r->workers);
 }
 
 /* One digit of the long runs. Returns whether any goes on. */
@@ -282,11 +287,12 @@ static bool rank_long_runs(struct row_sort *r, size_t slices) {
 /* Completes a ranking that has its query, its first key and its count. */
 static void open_ranking(struct row_sort *r, size_t key_count, size_t k, bool keeps_ties) {
     struct query *q = r->q;
-    const size_t slices = divide_up(r->count, SLICE), room = min_size(r->count, SLICE + LONG_RUN);
+    r->most = allocates(q) ? r->count : r->most ? r->most : q->n;
+    const size_t slices = divide_up(r->count, SLICE), room = min_size(r->most, SLICE + LONG_RUN);
     r->last_key = r->key + (key_count - 1);
-    r->k = min_size(k, r->count);
+    r->k = min_size(k, r->most);
     r->keeps_ties = keeps_ties;
-    r->workers = workers_for(q, r->count, RANK_WORK);
+    r->workers = workers_for(q, r->most, RANK_WORK);
     r->marks = (uint8_t *)take(q, r->count, 1);
     r->cuts = (size_t *)take(q, (uint64_t)slices + 1, sizeof *r->cuts);
     r->longs = (struct span *)take(q, slices, sizeof *r->longs);

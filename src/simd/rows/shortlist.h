@@ -146,6 +146,7 @@ static size_t find_bound(struct query *q, struct guess guess) {
     if (!guess.rank) return q->n;
     const size_t size = q->n / guess.step;
     struct row_sort r = ranking_of(q, size);
+    r.most = size;
     if (r.rows) r.count = 0;
     for (size_t first = 0; r.rows && first < size; first += ROW_BLOCK) {
         int64_t *list = r.rows + r.count, competes[ROW_BLOCK];
