@@ -114,6 +114,37 @@ void run_long_queries(rng *r, size_t count) {
     }
 }
 
+/* A selection among fewer rows than a workspace was measured for may want more scratch than that.
+ * Few jobs meet one. The first here does with the usual steps, and the second with short ones. */
+static void try_workspaces(rng *r, size_t count) {
+    static const job rare[] = {
+        {.dtype = CTOPK_U8,
+         .shape = {4076},
+         .k = 96,
+         .pattern = SKEWED,
+         .seed = 1865223790u,
+         .input = C_ORDER,
+         .where = C_ORDER,
+         .threads = 2},
+        {.dtype = CTOPK_U16,
+         .shape = {1862},
+         .k = 107,
+         .pattern = RANDOM,
+         .seed = 471200096u,
+         .input = C_ORDER,
+         .where = C_ORDER,
+         .threads = 16},
+    };
+    for (size_t i = 0; i < COUNT(rare) + count; i++) {
+        job j = i < COUNT(rare) ? rare[i] : job_of_rows(r, 1 + rng_below(r, 6000));
+        if (i % 7 == 6) j.threads = i % 2 ? 16 : UINT32_MAX;
+        j.ndim = 1;
+        j.scratch = WORKSPACE;
+        j.executor = BACKWARDS_LOOP;
+        rows_run(&j, NULL, &(table_tally){0});
+    }
+}
+
 void test_row_calls(size_t effort) {
     hook = (hooks){.allows_more = true};
     known_answers();
@@ -130,6 +161,7 @@ void test_row_calls(size_t effort) {
 #ifdef WITH_EXTENSION
     CHECK(tally.bad_texts);
 #endif
+    try_workspaces(&r, 8 * effort);
     run_long_queries(&r, effort * (LONG < 1000 ? 40 : 1));
 }
 
