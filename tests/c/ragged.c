@@ -202,11 +202,9 @@ static bool fails(ragged *c, size_t capacity, uint64_t refuse_allocations, ctopk
     const job *j = &c->job;
     hook = (hooks){.refuse_allocations = refuse_allocations,
                    .refuse_threads = j->refuse_threads,
-                   .place = j->place,
-                   .allows_more = c->grouped};
+                   .place = j->place};
     ctopk_status status = invoke(c, capacity, NULL);
-    CHECK(!hook.held.bytes && !hook.more && !(c->options.workspace && hook.allocations));
-    CHECK(c->grouped || hook.allocations <= 1);
+    CHECK(!hook.held.bytes && hook.allocations <= !c->options.workspace);
     if (hook.threads > c->tally->most_threads) c->tally->most_threads = hook.threads;
     if (status == CTOPK_OK) {
         check_results(c);
@@ -261,9 +259,7 @@ static void perform(ragged *c) {
     const scratch mode = c->job.scratch;
     size_t size = 0;
     if (mode == FAILING_ALLOCATIONS) {
-        for (size_t i = 0; i < 63 && fails(c, c->capacity, (uint64_t)1 << i, CTOPK_ERROR_MEMORY);
-             i += rng_scale(&c->r, 8))
-            c->tally->failed_allocations++;
+        c->tally->failed_allocations += fails(c, c->capacity, 1, CTOPK_ERROR_MEMORY);
         if (!c->job.rewritten) try_faults(c);
     }
     if (mode == ALLOCATED || mode == FAILING_ALLOCATIONS) {

@@ -152,7 +152,10 @@ void rows_run(const job *given, const recipe *plain, table_tally *tally) {
     row_call c = {.groups = 1};
     table *t = &c.t;
     table_open(t, given, tally);
-    if (plain) t->job.k = given->k, t->keys = 2, t->keeps_ties = t->job.with_where = false;
+    if (plain) {
+        t->job.k = given->k, t->job.with_where = false;
+        t->keeps_ties = plain->keeps_ties, t->keys = plain->keeps_ties ? 1 : 2;
+    }
     t->labels = plain ? plain->groups > 0 : one_in(t, 2);
     for (size_t i = 0; i < t->keys; i++) build_key(&c, i, plain);
     if (t->labels) build_codes(&c, plain);

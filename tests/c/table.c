@@ -216,10 +216,15 @@ static void parallel_for(void *context, size_t count, void (*task)(void *, size_
             task(argument, (first + i) % count);
 }
 
-/* Says yes just once, which must be enough for all threads. */
+/* Says yes just once, which must be enough for all threads. In a job that is rewritten it changes
+ * the input instead, as another thread would that always came between the same two steps. */
 static int cancel(void *context) {
     table *t = context;
-    return atomic_fetch_add(&t->questions, 1) + 1 == t->yes_at;
+    const bool is_due = atomic_fetch_add(&t->questions, 1) + 1 == t->yes_at;
+    for (size_t i = 0; is_due && t->job.rewritten && i < COUNT(t->inputs); i++)
+        if (t->inputs[i].size && one_in(t, 2))
+            memset(t->inputs[i].bytes, "\0\0\0\1\x7f\xff"[rng_below(&t->r, 6)], t->inputs[i].size);
+    return is_due && !t->job.rewritten;
 }
 
 /* The faults count from 1. One that the call meets decides its status. */
@@ -236,7 +241,8 @@ static void attempt(table *t, size_t refuse_at, size_t yes_at, ctopk_status want
     if (j->threads < 2 || j->executor != BUILT_IN) CHECK(hook.threads == 0);
     if (hook.threads > t->tally->most_threads) t->tally->most_threads = hook.threads;
     if (refuse_at && hook.allocations >= refuse_at) wanted = CTOPK_ERROR_MEMORY;
-    if (yes_at && atomic_load(&t->questions) >= yes_at) wanted = CTOPK_ERROR_CANCELLED;
+    if (yes_at && !j->rewritten && atomic_load(&t->questions) >= yes_at)
+        wanted = CTOPK_ERROR_CANCELLED;
     if (status != wanted && !(status && status == t->excused))
         FAIL("status %d, not %d, refusing allocation %zu and cancelling at question %zu",
              (int)status, (int)wanted, refuse_at, yes_at);
@@ -256,7 +262,16 @@ void table_try(table *t) {
     const size_t questions = t->job.cancel_at ? atomic_load(&t->questions) : 0;
     for (size_t at = 0; (at += next_fault(t, allocations)) <= allocations;)
         attempt(t, at, 0, CTOPK_OK);
-    for (size_t at = 0; (at += next_fault(t, questions)) <= questions;) attempt(t, 0, at, CTOPK_OK);
+    for (size_t at = 0; (at += next_fault(t, questions)) <= questions;) {
+        buffer before[COUNT(t->inputs)] = {{0}};
+        for (size_t i = 0; t->job.rewritten && i < COUNT(before); i++)
+            before[i] = buffer_copy(&t->inputs[i]);
+        attempt(t, 0, at, CTOPK_OK);
+        for (size_t i = 0; i < COUNT(before); i++) {
+            if (before[i].size) memcpy(t->inputs[i].bytes, before[i].bytes, before[i].size);
+            buffer_free(&before[i]);
+        }
+    }
 }
 
 void table_run(table *t, void (*perform)(table *t)) {
@@ -269,7 +284,8 @@ void table_run(table *t, void (*perform)(table *t)) {
                                  .cancel = j->cancel_at ? cancel : NULL,
                                  .cancel_context = t};
     current_options = &t->options;
-    rewriter *writer = j->rewritten ? rewriter_start_on(inputs, COUNT(inputs), j->seed) : NULL;
+    rewriter *writer =
+        j->rewritten && !j->cancel_at ? rewriter_start_on(inputs, COUNT(inputs), j->seed) : NULL;
     const ctopk_kind last_kind = j->every_kind ? CTOPK_KIND_SORT : CTOPK_KIND_AUTO;
     for (t->options.isa = CTOPK_ISA_SCALAR; t->options.isa <= CTOPK_ISA_NEON; t->options.isa++)
         for (t->options.kind = 0; isa_available(t->options.isa) && t->options.kind <= last_kind;

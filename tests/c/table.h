@@ -83,10 +83,11 @@ void table_try(table *t);
 /* Runs a function for each back end and kind. */
 void table_run(table *t, void (*perform)(table *t));
 
-/* A job for ctopk_topk_rows. With a recipe it has two plain keys, and nothing else is drawn. */
+/* A job for ctopk_topk_rows. With a recipe its keys are plain, and it has no mask. */
 typedef struct recipe {
     size_t values, groups; /* of the first key, and of the codes if not zero */
     bool misleads;         /* the sample for the bound has the best rows */
+    bool keeps_ties;       /* of one key; or else a second key breaks them */
 } recipe;
 void rows_run(const job *given, const recipe *plain, table_tally *tally);
 

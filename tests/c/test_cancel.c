@@ -1,7 +1,6 @@
 /* Cancelling. job_run() checks the status, that nothing leaks, and that the next call is right. */
 #include <stdlib.h>
 
-#include "hooks.h"
 #include "suites.h"
 
 static int count_question(void *context) { return ++*(size_t *)context, 0; }
@@ -80,7 +79,6 @@ static void heaps_and_sorts_keep_asking(void) {
         const size_t lanes = calls[i].lanes, k = calls[i].k;
         const ctopk_array array = {x, CTOPK_U32, 1 + (lanes > 1), (size_t[]){N / lanes, lanes},
                                    NULL};
-        hook = (hooks){.allows_more = calls[i].call == ONE_GROUP};
         inquiry q = {0, 0};
         const ctopk_options options = {.size = sizeof options,
                                        .flags = calls[i].flags,

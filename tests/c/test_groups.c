@@ -1,7 +1,6 @@
 /* ctopk_group_topk and ctopk_segment_topk_masked. */
 #include <string.h>
 
-#include "hooks.h"
 #include "ragged.h"
 #include "suites.h"
 
@@ -101,7 +100,6 @@ static void scratch_sizes(void) {
 }
 
 void test_group_calls(size_t effort) {
-    hook = (hooks){.allows_more = true};
     known_answers();
     mistakes();
     scratch_sizes();

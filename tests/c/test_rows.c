@@ -192,13 +192,27 @@ void test_row_threads(size_t effort) {
     CHECK(tally.most_threads && tally.most_tasks > 1);
 }
 
+/* Too many ties for heaps to set aside, so that they read the rows again. */
+static void run_crowded_heaps(rng *r, bool rewritten) {
+    job j = job_of_rows(r, 2 * LONG + 1500);
+    j.k = 3;
+    j.threads = 1;
+    j.scratch = rng_below(r, 2) ? ALLOCATED : WORKSPACE;
+    j.no_indices = false;
+    j.cancel_at = j.rewritten = rewritten;
+    rows_run(&j, &(recipe){.values = 1, .groups = 20, .keeps_ties = true},
+             &(table_tally){.every_fault = true});
+}
+
 /* Another thread rewrites the values, the nulls, the mask and the codes, or offsets and views. */
 void test_row_rewrite(size_t effort) {
     rng r = {64};
     for (size_t i = 0; i < 2 * effort; i++) {
         job j = job_of_rows(&r, 2000 + rng_below(&r, LONG / 2));
         j.rewritten = true;
+        j.cancel_at = i / 2 % 2; /* which has the questions do the rewriting */
         run(&j, i, &(table_tally){0});
+        if (i % 8 == 0) run_crowded_heaps(&r, true);
     }
 }
 
@@ -211,14 +225,14 @@ void test_row_shortcuts(size_t effort) {
         recipe recipe;
         uint32_t threads;
     } calls[QUERY_TURN_COUNT] = {
-        [WAY_SHORTCUT_BOUND] = {3000, 10, {3000, 0, false}, 1},
-        [WAY_SHORTCUT_SURE_BOUND] = {3000, 40, {3000, 0, true}, 1},
-        [WAY_SHORTCUT_DENSE_TIES] = {3000, 10, {3, 0, false}, 1},
-        [WAY_SHORTCUT_LONG_RUNS] = {LONG, LONG, {1, 0, false}, 1},
-        [WAY_SHORTCUT_GROUP_HEAPS] = {3000, 3, {3000, 5, false}, 1},
-        [WAY_SHORTCUT_TIES_SET_ASIDE] = {3000, 3, {30, 5, false}, 1},
-        [WAY_SHORTCUT_HEAPS_GIVEN_UP] = {2 * LONG + 1000, 3, {1, 5, false}, 1},
-        [WAY_SHORTCUT_SHARED_QUERY] = {80000, 3, {80000, 5, false}, 2},
+        [WAY_SHORTCUT_BOUND] = {3000, 10, {.values = 3000}, 1},
+        [WAY_SHORTCUT_SURE_BOUND] = {3000, 40, {.values = 3000, .misleads = true}, 1},
+        [WAY_SHORTCUT_DENSE_TIES] = {3000, 10, {.values = 3}, 1},
+        [WAY_SHORTCUT_LONG_RUNS] = {LONG, LONG, {.values = 1}, 1},
+        [WAY_SHORTCUT_GROUP_HEAPS] = {3000, 3, {.values = 3000, .groups = 5}, 1},
+        [WAY_SHORTCUT_TIES_SET_ASIDE] = {3000, 3, {.values = 30, .groups = 5}, 1},
+        [WAY_SHORTCUT_HEAPS_GIVEN_UP] = {2 * LONG + 1000, 3, {.values = 1, .groups = 5}, 1},
+        [WAY_SHORTCUT_SHARED_QUERY] = {80000, 3, {.values = 80000, .groups = 5}, 2},
     };
     rng r = {65};
     (void)effort;
@@ -236,4 +250,7 @@ void test_row_shortcuts(size_t effort) {
 #endif
         if (!(query_turns_taken >> i & 1)) FAIL("%s was not reached", names[i]);
     }
+    query_turns_taken = 0;
+    run_crowded_heaps(&r, false);
+    CHECK(!(query_turns_taken & (WAY(SHORTCUT_HEAPS_GIVEN_UP) | WAY(SHORTCUT_TIES_SET_ASIDE))));
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hooks.h"
 #include "suites.h"
 #include "ways.h"
 
@@ -159,7 +158,6 @@ static uint64_t run_other_calls(void) {
     const ctopk_options two = {.size = sizeof two, .threads = 2, .parallel_for = run_in_order};
     const ctopk_sampling plain = {.size = sizeof plain};
     const double uniform = 0.5;
-    hook = (hooks){.allows_more = true};
     turns_taken = query_turns_taken = 0;
     CHECK_STATUS(ctopk_segment_topk(&all, whole, 2, N, &out, N, offsets, &two), CTOPK_OK);
     CHECK(x[indices[5]] == N - 1);
