@@ -399,7 +399,8 @@ static ctopk_status empty_heaps(struct heaps *h) {
     for (size_t i = 0; i < ties; i++) q->offsets[h->ties[i].group + 1]++;
     if (h->seeks_ties) seek_ties(h, q->offsets + 1, NULL);
     q->offsets[0] = 0;
-    for (size_t i = 0; i < h->count; i++) q->offsets[i + 1] += q->offsets[i];
+    for (size_t i = 0; i < h->count; i++) /* if the input changes, a row may count twice */
+        q->offsets[i + 1] = (int64_t)min_size((size_t)(q->offsets[i + 1] + q->offsets[i]), q->n);
     q->rows = (int64_t *)take(q, (uint64_t)q->offsets[h->count], 8);
     if (h->seeks_ties) place_sought_ties(h);
     CHECK(share(q, workers, h->count, heaps_in_part(q), copy_heaps, h));
