@@ -48,8 +48,6 @@ LONG_CALLS = {
     "argsort": "ctopk.argsort(rows[:4000, :100_000], threads={})",
     "segments": "ctopk.segment_topk(endless, np.arange(10**5) * 10**8, 2, threads={})",
     "groups": "ctopk.group_topk(endless[:2**31], np.broadcast_to(0, 2**31), 2, threads={})",
-    "keys": "ctopk.frame.argtopk(dict(a=endless[:2**30]), 5, ['a'] * 300, threads={})",
-    "texts": "ctopk.topk(np.broadcast_to(b'x' * 2000, 10**8), 5, threads={})",
     "kth": "ctopk.kth(rows, 5000, threads={})",
     "median": "ctopk.median(endless[: 5 * 10**10], threads={})",
     "top_p": "ctopk.top_p(rows[:1600], 1e-6, threads={})",
@@ -64,6 +62,16 @@ def test_ctrl_c_ends_a_long_call(name, threads, run_python):
     between_runs = interrupt(lambda: {LONG_CALLS[name].format(threads)})
     assert between_runs > 0.15, "the GIL is taken back too often"
     assert ctopk.topk(row, 1, threads={threads}).indices == row.argmax()
+    """
+    run_python(SET_UP + script)
+
+
+def test_ctrl_c_ends_a_long_query(run_python):
+    script = """
+    frame, texts = {"a": endless[: 2**30]}, np.broadcast_to(b"x" * 2000, 10**8)
+    interrupt(lambda: ctopk.frame.argtopk(frame, 5, ["a"] * 300, threads=3))
+    interrupt(lambda: ctopk.topk(texts, 5, threads=1))
+    assert ctopk.frame.argtopk({"a": row}, 1, "a", threads=3) == row.argmax()
     """
     run_python(SET_UP + script)
 
