@@ -35,47 +35,58 @@ static uint64_t hash_text(const uint64_t *seeds, struct padded_text t) {
     return ROW_STEP(state, state % 2);
 }
 
+/* From ones + MOST_TEXT_BYTES - size on, a mask for so many bytes. */
+enum { MOST_TEXT_BYTES = 8 * MOST_TEXT_WORDS };
+static const uint64_t ones[2 * MOST_TEXT_WORDS] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX,
+                                                   UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+
+FORCE_INLINE uint64_t load_masked(size_t w, const char *at, size_t size, size_t offset) {
+    const char *mask = (const char *)ones + MOST_TEXT_BYTES - size;
+    return (uint64_t)(load_int(w, at + offset) & load_int(w, mask + offset));
+}
+
 /* Returns whether it is long. */
 FORCE_INLINE bool spell_text(const uint64_t *seeds, struct padded_text t, size_t count,
                              uint64_t *words) {
-    words[0] = (uint64_t)min_size(t.size, INT32_MAX) << 32 | bytes_at(t, 0) >> 32;
-    for (size_t j = 1; j < count; j++) words[j * ROW_BLOCK] = bytes_at(t, bytes_in_words(j));
-    if (t.size <= bytes_in_words(count)) return false;
-    words[(count - 1) * ROW_BLOCK] = hash_text(seeds, t);
-    return true;
+    const size_t most = bytes_in_words(count), size = min_size(t.size, most);
+    char copy[MOST_TEXT_BYTES];
+    const char *at = t.readable >= most ? t.at : (const char *)memcpy(memset(copy, 0, sizeof copy), t.at, size);
+    words[0] = (uint64_t)min_size(t.size, INT32_MAX) << 32 | (uint32_t)load_masked(4, at, size, 0);
+    for (size_t j = 1; j < count; j++) words[j * ROW_BLOCK] = load_masked(8, at, size, bytes_in_words(j));
+    if (t.size > most) words[(count - 1) * ROW_BLOCK] = hash_text(seeds, t);
+    return t.size > most;
 }
 
-/* A view that holds its text is nearly its two words already. Spells rows until one does not. */
-static size_t spell_views(const char *views, size_t count, uint64_t *words) {
-    static const uint8_t ones[2 * VIEW_BYTES] = {255, 255, 255, 255, 255, 255, 255, 255,
-                                                 255, 255, 255, 255, 255, 255, 255, 255};
-    size_t i = 0;
-    for (uint32_t size; i < count && (size = (uint32_t)load_int(4, views)) <= INLINE_BYTES;
-         i++, views += VIEW_BYTES) {
-        const uint8_t *mask = ones + INLINE_BYTES - size;
-        prefetch(views, 2 * ITEMS_AHEAD);
-        words[i] = (uint64_t)(load_int(8, views) & load_int(8, mask));
-        words[ROW_BLOCK + i] = (uint64_t)(load_int(8, views + 8) & load_int(8, mask + 8));
+/* Takes `length` rows of one chunk. A view that holds its text is nearly its words already. */
+FORCE_INLINE bool spell_run(size_t count, text_layout layout, const struct key *key,
+                            const uint64_t *seeds, struct column_chunk c, size_t row, size_t length,
+                            uint64_t *words) {
+    bool any_is_long = false;
+    for (const char *item = item_of(&c, row); length--; row++, words++, item += c.stride) {
+        const size_t size = layout == TEXTS_VIEWS ? (uint32_t)load_int(4, item) : SIZE_MAX;
+        prefetch(item, 2 * ITEMS_AHEAD);
+        if (size <= INLINE_BYTES) {
+            words[0] = load_masked(8, item, 4 + size, 0);
+            words[ROW_BLOCK] = load_masked(8, item, 4 + size, 8);
+            for (size_t j = 2; j < count; j++) words[j * ROW_BLOCK] = 0;
+        } else {
+            any_is_long |= spell_text(seeds, read_text(layout, key, &c, row), count, words);
+        }
     }
-    return i;
+    return any_is_long;
 }
 
 FORCE_INLINE bool spell_texts_as(text_layout layout, const struct key *key, const uint64_t *seeds,
                                  size_t count, struct rows rows, uint64_t *words) {
     const struct column_chunk *c = key->column.chunks;
     bool any_is_long = false;
-    for (size_t i = 0; i < rows.count;) {
+    for (size_t i = 0, length; i < rows.count; i += length) {
         const size_t row = row_at(rows, i);
         c = chunk_of(&key->column, c, row);
-        if (layout == TEXTS_VIEWS && (uint32_t)load_int(4, item_of(c, row)) <= INLINE_BYTES) {
-            const size_t most = rows.list ? 1 : min_size(rows.count - i, c->end - row);
-            const size_t spelt = spell_views(item_of(c, row), most, words + i);
-            for (size_t j = 2; j < count; j++) memset(words + j * ROW_BLOCK + i, 0, spelt * 8);
-            i += spelt;
-            continue;
-        }
-        prefetch(item_of(c, row), ITEMS_AHEAD);
-        any_is_long |= spell_text(seeds, read_text(layout, key, c, row), count, words + i++);
+        length = rows.list ? 1 : min_size(rows.count - i, c->end - row);
+        any_is_long |= count == 2   ? spell_run(2, layout, key, seeds, *c, row, length, words + i)
+                       : count == 3 ? spell_run(3, layout, key, seeds, *c, row, length, words + i)
+                                    : spell_run(count, layout, key, seeds, *c, row, length, words + i);
     }
     return any_is_long;
 }

@@ -58,7 +58,7 @@ FORCE_INLINE size_t home_of(const struct labels *l, size_t count, const uint64_t
 FORCE_INLINE bool is_spelt(const struct labels *l, size_t count, size_t entry,
                            const uint64_t *words) {
     uint64_t difference = 0;
-    for (size_t j = 0; j < count; j++)
+    UNROLL for (size_t j = 0; j < count; j++)
         difference |= l->spellings[entry * count + j] ^ words[j * ROW_BLOCK];
     return !difference;
 }
@@ -84,19 +84,12 @@ static bool spell_rows(const struct labels *l, struct rows rows, uint64_t *words
 }
 
 /* Most rows find their entry in its home, which a loop without branches tries first. */
-FORCE_INLINE void find_entries_as(size_t count, struct labels l, struct rows rows,
+FORCE_INLINE void find_entries_as(size_t count, const struct labels *given, struct rows rows,
                                   const uint64_t *words, bool any_is_long, uint32_t *entries) {
-    uint32_t others[ROW_BLOCK];
-    size_t left = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        entries[i] = l.slots[home_of(&l, count, words + i, ROW_BLOCK)];
-        others[left] = (uint32_t)i;
-        left += !is_spelt(&l, count, entries[i], words + i);
-    }
-    for (size_t j = 0; j < (any_is_long ? rows.count : left); j++) {
-        const size_t i = any_is_long ? j : others[j];
-        entries[i] = *find_slot(&l, count, words + i, row_at(rows, i), any_is_long);
-    }
+    const struct labels l = *given;
+    for (size_t i = 0; i < rows.count; i++) entries[i] = l.slots[home_of(&l, count, words + i, ROW_BLOCK)];
+    FOR_EACH_WHERE(i, rows.count, !is_spelt(&l, count, entries[i], words + i) | any_is_long,
+                   entries[i] = *find_slot(given, count, words + i, row_at(rows, i), any_is_long));
 }
 
 static void find_entries(const struct labels *l, size_t worker, struct rows rows,
@@ -104,10 +97,10 @@ static void find_entries(const struct labels *l, size_t worker, struct rows rows
     uint64_t *words = l->blocks + worker * l->words * ROW_BLOCK;
     const bool any_is_long = spell_rows(l, rows, words);
     switch (l->words) {
-    case 1: find_entries_as(1, *l, rows, words, false, groups); break;
-    case 2: find_entries_as(2, *l, rows, words, any_is_long, groups); break;
-    case 3: find_entries_as(3, *l, rows, words, any_is_long, groups); break;
-    default: find_entries_as(l->words, *l, rows, words, any_is_long, groups);
+    case 1: find_entries_as(1, l, rows, words, false, groups); break;
+    case 2: find_entries_as(2, l, rows, words, any_is_long, groups); break;
+    case 3: find_entries_as(3, l, rows, words, any_is_long, groups); break;
+    default: find_entries_as(l->words, l, rows, words, any_is_long, groups);
     }
     const uint32_t before = (uint32_t)l->in_ranges;
     size_t i = 0;
@@ -142,10 +135,7 @@ static void find_labels(const struct grouping *self, size_t worker, struct rows 
     size_t count = 0;
     if (!l->in_ranges) find_entries(l, worker, rows, groups);
     if (!l->in_ranges || !number_in_ranges(l, rows, groups)) return;
-    for (size_t i = 0; i < rows.count; i++) {
-        list[count] = (int64_t)(rows.first + i);
-        count += groups[i] == NO_GROUP;
-    }
+    FOR_EACH_WHERE(i, rows.count, groups[i] == NO_GROUP, list[count++] = (int64_t)(rows.first + i));
     find_entries(l, worker, (struct rows){list, 0, count}, found);
     for (size_t i = 0; i < count; i++) groups[(size_t)list[i] - rows.first] = found[i];
 }

@@ -34,7 +34,7 @@ struct lister {
 struct heaps {
     struct query *q;
     struct grouping *grouping;
-    bool keeps_all_ties;
+    bool keeps_all_ties, has_outsiders;
     bool seeks_ties;     /* they were too many to set aside, so the rows are read again */
     size_t count, room;  /* of the heaps */
     char *heaps;         /* each is k digits and then k rows */
@@ -105,34 +105,30 @@ static struct span take_stretch(struct heaps *h) {
     return (struct span){0, 0};
 }
 
-static void list_block(const struct heaps *h, size_t worker, struct rows rows, struct lister *l) {
-    const struct query *q = h->q;
-    const int64_t *thresholds = h->thresholds;
-    int64_t digits[ROW_BLOCK], list[ROW_BLOCK];
-    uint32_t groups[ROW_BLOCK];
-    size_t count = 0, i = 0;
-    read_digits(q->keys, 0, rows, digits);
-    h->grouping->find(h->grouping, worker, rows, groups);
-    for (; i + 4 <= rows.count; i += 4) {
-        UNROLL for (size_t j = 0; j < 4; j++) {
-            list[count] = (int64_t)(rows.first + i + j);
-            count += digits[i + j] <= thresholds[(uint32_t)(groups[i + j] + 1)];
-        }
-    }
-    while (i < rows.count) list[count++] = (int64_t)(rows.first + i++);
-    if (!count) return;
-    int64_t competes[ROW_BLOCK];
-    struct entrant *to = l->offers + l->count;
-    bool has_new_group = false;
+static void drop_outsiders(const struct query *q, struct entrant *from, struct lister *l) {
+    int64_t list[ROW_BLOCK], competes[ROW_BLOCK];
+    const size_t count = (size_t)(l->offers + l->count - from);
+    for (size_t i = 0; i < count; i++) list[i] = from[i].row;
     find_competitors(q, (struct rows){list, 0, count}, competes);
-    for (i = 0; i < count; i++) {
-        const size_t at = (size_t)list[i] - rows.first;
-        *to = (struct entrant){digits[at], (uint32_t)list[i], groups[at]};
-        to -= competes[i];
-        has_new_group |= groups[at] == NO_GROUP;
-    }
-    l->count = (size_t)(to - l->offers);
+    l->count -= count;
+    FOR_EACH_WHERE(i, count, competes[i] & 1, l->offers[l->count++] = from[i]);
+}
+
+static void list_block(const struct heaps *h, size_t worker, struct rows rows, struct lister *l) {
+    const int64_t *thresholds = h->thresholds;
+    int64_t digits[ROW_BLOCK];
+    uint32_t groups[ROW_BLOCK];
+    struct entrant *from = l->offers + l->count, *to = from;
+    bool has_new_group = false;
+    read_digits(h->q->keys, 0, rows, digits);
+    h->grouping->find(h->grouping, worker, rows, groups);
+    FOR_EACH_WHERE(i, rows.count, digits[i] <= thresholds[(uint32_t)(groups[i] + 1)], {
+        *to++ = ((struct entrant){digits[i], (uint32_t)(rows.first + i), groups[i]});
+        has_new_group |= groups[i] == NO_GROUP;
+    });
+    l->count += (size_t)(to - from);
     l->has_new_group |= has_new_group;
+    if (to > from && h->has_outsiders) drop_outsiders(h->q, from, l);
 }
 
 static void list_offers(void *context, size_t worker) {
@@ -151,17 +147,18 @@ static void list_offers(void *context, size_t worker) {
 }
 
 static void add_new_groups(struct heaps *h, const struct lister *l) {
-    for (size_t i = 0; l->has_new_group && i < l->count && h->q->status == CTOPK_OK;) {
+    for (size_t first = 0; l->has_new_group && first < l->count; first += ROW_BLOCK) {
+        struct entrant *offers = l->offers + first;
+        const size_t some = min_size(l->count - first, ROW_BLOCK);
         int64_t list[ROW_BLOCK];
-        uint32_t places[ROW_BLOCK], groups[ROW_BLOCK];
+        uint32_t groups[ROW_BLOCK];
         size_t count = 0;
-        for (; i < l->count && count < ROW_BLOCK; i++) {
-            list[count] = l->offers[i].row, places[count] = (uint32_t)i;
-            count += l->offers[i].group == NO_GROUP;
-        }
-        if (count) h->grouping->add(h->grouping, h->q, (struct rows){list, 0, count}, groups);
-        for (size_t j = 0; h->q->status == CTOPK_OK && j < count; j++)
-            l->offers[places[j]].group = groups[j];
+        FOR_EACH_WHERE(i, some, offers[i].group == NO_GROUP, list[count++] = offers[i].row);
+        if (!count) continue;
+        h->grouping->add(h->grouping, h->q, (struct rows){list, 0, count}, groups);
+        if (h->q->status != CTOPK_OK) return;
+        count = 0;
+        FOR_EACH_WHERE(i, some, offers[i].group == NO_GROUP, offers[i].group = groups[count++]);
     }
 }
 
@@ -212,18 +209,24 @@ static void offer_rows(struct heaps *h, const struct entrant *offers, size_t cou
 }
 
 /* Groups go to their owners in runs, so that two seldom write to one cache line. */
+FORCE_INLINE size_t owner_of(uint32_t group, uint64_t owners) {
+    return (size_t)((uint32_t)(group / 16 * 0x9e3779b9u) * owners >> 32);
+}
+
 static void offer_as_owner(void *context, size_t owner) {
     struct heaps *h = (struct heaps *)context;
-    const uint64_t owners = h->owners;
+    const size_t owners = h->owners;
     struct entrant own[ROW_BLOCK];
     for (const struct lister *l = h->listers; l < h->listers + h->workers; l++) {
-        for (size_t i = 0; owners == 1 && i < l->count; i += ROW_BLOCK)
-            offer_rows(h, l->offers + i, min_size(l->count - i, ROW_BLOCK));
-        for (size_t i = 0; owners > 1 && i < l->count;) {
+        for (size_t first = 0; owners == 1 && first < l->count; first += ROW_BLOCK)
+            offer_rows(h, l->offers + first, min_size(l->count - first, ROW_BLOCK));
+        for (size_t first = 0; owners > 1 && first < l->count;) {
             size_t count = 0;
-            for (; i < l->count && count < ROW_BLOCK; i++) {
-                own[count] = l->offers[i];
-                count += (uint32_t)(l->offers[i].group / 16 * 0x9e3779b9u) * owners >> 32 == owner;
+            for (; first < l->count && count + STRIP <= ROW_BLOCK; first += STRIP) {
+                const struct entrant *offers = l->offers + first;
+                const size_t some = min_size(l->count - first, STRIP);
+                FOR_EACH_WHERE(i, some, owner_of(offers[i].group, owners) == owner,
+                               own[count++] = offers[i]);
             }
             offer_rows(h, own, count);
         }
@@ -266,6 +269,7 @@ static bool make_room_for_ties(struct heaps *h, size_t more) {
 static void open_heaps(struct heaps *h, struct query *q, struct grouping *grouping) {
     *h = (struct heaps){.q = q, .grouping = grouping};
     h->keeps_all_ties = q->keeps_ties || q->key_count > 1;
+    h->has_outsiders = q->where || omits_rows(q);
     h->workers = workers_for(q, q->n, FILTER_WORK);
     h->listers = (struct lister *)take(q, h->workers, sizeof *h->listers);
     for (size_t i = 0; i < h->workers; i++) {

@@ -176,10 +176,10 @@ static void finish_run(const struct batch *b, size_t run) {
     if (at == end) return;
     const size_t first = at, pick = (size_t)b->picks[b->ends[run + 1] - 1];
     const uint8_t mark = r->marks[at - 1];
-    for (size_t i = pick + 1; mark != APART && i < last && at < end; i++) {
-        r->rows[at] = has_all_rows(b) ? (int64_t)i : b->held[i];
-        at += b->digits[i] == b->digits[pick];
-    }
+    const int64_t *later = b->digits + pick + 1, digit = later[-1];
+    const size_t count = mark == APART ? 0 : last - pick - 1;
+    FOR_EACH_WHERE(i, count, later[i] == digit,
+                   r->rows[at++] = has_all_rows(b) ? (int64_t)(pick + 1 + i) : b->held[pick + 1 + i]);
     memset(r->marks + first, mark, at - first);
     memset(r->marks + at, APART, end - at);
 }

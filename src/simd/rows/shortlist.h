@@ -51,8 +51,8 @@ static size_t list_marked(const uint64_t *bits, size_t *strip, size_t end, size_
     return count;
 }
 
-FORCE_INLINE void unmark_if(bool condition, uint64_t *bits, int64_t row) {
-    bits[(size_t)row / STRIP] &= ~((uint64_t)condition << (size_t)row % STRIP);
+FORCE_INLINE void unmark(uint64_t *bits, int64_t row) {
+    bits[(size_t)row / STRIP] &= ~((uint64_t)1 << (size_t)row % STRIP);
 }
 
 /* Unmarks the listed rows that lose to the bound. They tie with it before this key. */
@@ -64,11 +64,8 @@ static void compare_listed(const struct shortlist *s, const struct key *key, int
         const int64_t bound = digit_of(key, depth, s->bound);
         size_t tied = 0;
         read_digits(key, depth, (struct rows){list, 0, count}, digits);
-        for (size_t i = 0; i < count; i++) {
-            unmark_if(digits[i] > bound, s->bits, list[i]);
-            list[tied] = list[i];
-            tied += (digits[i] == bound) & ((size_t)list[i] != s->bound);
-        }
+        FOR_EACH_WHERE(i, count, digits[i] > bound, unmark(s->bits, list[i]));
+        FOR_EACH_WHERE(i, count, digits[i] == bound, if ((size_t)list[i] != s->bound) list[tied++] = list[i]);
         count = tied;
         if (goes_on(key, depth, bound) && !should_stop(q))
             depth++;
@@ -76,7 +73,7 @@ static void compare_listed(const struct shortlist *s, const struct key *key, int
             key++, depth = 0;
     }
     for (size_t i = 0; !q->keeps_ties && i < count; i++)
-        unmark_if((size_t)list[i] > s->bound, s->bits, list[i]);
+        if ((size_t)list[i] > s->bound) unmark(s->bits, list[i]);
 }
 
 /* Of the rows that are marked, which reach the bound on the first key, leaves those that reach it
@@ -107,7 +104,7 @@ static void unmark_omitted(const struct shortlist *s, size_t strip, size_t end) 
     while (strip < end) {
         const struct rows rows = {list, 0, list_marked(s->bits, &strip, end, ROW_BLOCK, list)};
         find_competitors(s->q, rows, competes);
-        for (size_t i = 0; i < rows.count; i++) unmark_if(!competes[i], s->bits, list[i]);
+        FOR_EACH_WHERE(i, rows.count, !competes[i], unmark(s->bits, list[i]));
     }
 }
 
@@ -152,8 +149,7 @@ static size_t find_bound(struct query *q, struct guess guess) {
         const struct rows rows = {list, 0, min_size(size - first, ROW_BLOCK)};
         list_sample(guess.step, first, rows.count, list);
         find_competitors(q, rows, competes);
-        for (size_t i = 0; i < rows.count; i++)
-            r.rows[r.count] = list[i], r.count += competes[i] & 1;
+        FOR_EACH_WHERE(i, rows.count, competes[i] & 1, r.rows[r.count++] = list[i]);
     }
     if (r.count < guess.rank) return q->n;
     open_ranking(&r, q->key_count, guess.rank, false);
