@@ -9,6 +9,7 @@
 #ifndef CTOPK_ROWS_QUERY_H
 #define CTOPK_ROWS_QUERY_H
 
+#include "../core/span.h"
 #include "../core/threads.h"
 #include "numbers.h"
 
