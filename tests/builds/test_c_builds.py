@@ -68,8 +68,9 @@ def test_the_extensions_thread_pool_under_the_thread_sanitizer(tmp_path):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("name", ["library.c", "between.h", "labels.h", "texts.h", "words.h"])
 def test_the_extensions_own_c_has_no_warnings(name, compiler):
-    """The binding uses the headers' functions, so by themselves they are unused."""
-    flags = [*toolchain.STRICT_C, *(["-Wno-unused-function"] if name.endswith(".h") else [])]
+    """Other files use what the headers define, so by themselves it is unused."""
+    unused = ["-Wno-unused-function", "-Wno-unused-const-variable"]
+    flags = [*toolchain.STRICT_C, *(unused if name.endswith(".h") else [])]
     run(tool(compiler), *flags, "-fsyntax-only", "-xc", ROOT / "src" / "native" / name)
 
 
