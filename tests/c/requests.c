@@ -55,6 +55,9 @@ static void draw_texts(table *t, text *pool, size_t count, bool is_fixed) {
                 one_in(t, 2) ? awkward_byte(t) : (char)rng_next(&t->r);
         pool[i] = (text){at, size};
     }
+    /* Each begins with the size of the other, and a view holds only the first. */
+    const text twins[] = {{"\15\0\0\0", 4}, {"\0\0\0\4\0\0\0\0\0\0\0\0\0", 13}};
+    if (!is_fixed && count >= COUNT(twins) && one_in(t, 3)) memcpy(pool, twins, sizeof twins);
 }
 
 /* The most significant byte comes first, and a sign is flipped. */
