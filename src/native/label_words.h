@@ -17,8 +17,7 @@ FORCE_INLINE size_t bytes_in_words(size_t words) { return 8 * words - 4; }
 /* The two halves of the product, folded together. */
 FORCE_INLINE uint64_t fold_product(uint64_t a, uint64_t b) {
 #ifdef __SIZEOF_INT128__
-    __extension__ const unsigned __int128 product = (unsigned __int128)a * b;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    return a * b ^ (uint64_t)(__extension__(unsigned __int128) a * b >> 64);
 #else
     return a * b ^ ((a >> 32) * (b >> 32) + ((a >> 32) * (uint32_t)b >> 32) +
                     ((uint32_t)a * (b >> 32) >> 32));

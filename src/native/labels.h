@@ -44,14 +44,18 @@ struct labels {
     int64_t *firsts;     /* and a row that has them */
 };
 
-/* `pitch` is the distance between the words. */
+/* `pitch` is the distance between the words. Turning a product round brings the half that all bits
+ * have reached to where the next product carries it on. */
 FORCE_INLINE size_t home_of(const struct labels *l, size_t count, const uint64_t *words,
                             size_t pitch) {
     uint64_t state = l->seeds[1];
     size_t j = 0;
     for (; j + 2 <= count; j += 2)
         state = fold_product(words[j * pitch] ^ l->seeds[0], words[(j + 1) * pitch] ^ state);
-    if (j < count) state = fold_product(words[j * pitch] ^ l->seeds[0], state);
+    if (j < count) {
+        state = (words[j * pitch] ^ (j ? state : 0)) * (l->seeds[0] | 1);
+        state = state << 32 | state >> 32;
+    }
     return (size_t)(state * 0x9e3779b97f4a7c15u >> (64 - l->bits));
 }
 
@@ -64,8 +68,9 @@ FORCE_INLINE bool is_spelt(const struct labels *l, size_t count, size_t entry,
 }
 
 /* The slot of a row's entry, or the empty one where that belongs. */
-FORCE_INLINE uint32_t *find_slot(const struct labels *l, size_t count, const uint64_t *words,
+static uint32_t *find_slot(const struct labels *l, const uint64_t *words,
                                  size_t row, bool may_be_long) {
+    const size_t count = l->words;
     for (size_t i = home_of(l, count, words, ROW_BLOCK);; i = (i + 1) & low_bits(l->bits)) {
         const size_t entry = l->slots[i];
         bool is_same = is_spelt(l, count, entry, words);
@@ -83,30 +88,44 @@ static bool spell_rows(const struct labels *l, struct rows rows, uint64_t *words
     return any_is_long;
 }
 
-/* Most rows find their entry in its home, which a loop without branches tries first. */
+/* All rows probe once, then those that met another entry probe again, and so on. Each step is a loop
+ * without branches, so that the rows wait for memory together. */
 FORCE_INLINE void find_entries_as(size_t count, const struct labels *given, struct rows rows,
-                                  const uint64_t *words, bool any_is_long, uint32_t *entries) {
+                                  const uint64_t *words, uint32_t *groups) {
     const struct labels l = *given;
-    for (size_t i = 0; i < rows.count; i++) entries[i] = l.slots[home_of(&l, count, words + i, ROW_BLOCK)];
-    FOR_EACH_WHERE(i, rows.count, !is_spelt(&l, count, entries[i], words + i) | any_is_long,
-                   entries[i] = *find_slot(given, count, words + i, row_at(rows, i), any_is_long));
+    const size_t last = (size_t)low_bits(l.bits);
+    uint32_t left[ROW_BLOCK], places[ROW_BLOCK];
+    size_t waiting = 0;
+    UNROLL_FOUR for (size_t i = 0; i < rows.count; i++)
+        groups[i] = l.slots[home_of(&l, count, words + i, ROW_BLOCK)] - 1;
+    FOR_EACH_WHERE(i, rows.count, !is_spelt(&l, count, (uint32_t)(groups[i] + 1), words + i), {
+        places[waiting] = (uint32_t)home_of(&l, count, words + i, ROW_BLOCK);
+        left[waiting++] = (uint32_t)i;
+    });
+    for (size_t step = 1, some; (some = waiting) > 0; step++) {
+        for (size_t j = 0; j < some; j++)
+            groups[left[j]] = (l.slots[(places[j] + step) & last] - 1) | (0 - (uint32_t)(groups[left[j]] == NO_GROUP));
+        waiting = 0;
+        FOR_EACH_WHERE(j, some, (groups[left[j]] != NO_GROUP) & !is_spelt(&l, count, (uint32_t)(groups[left[j]] + 1), words + left[j]), {
+            places[waiting] = places[j];
+            left[waiting++] = left[j];
+        });
+    }
 }
 
+/* Numbers the groups in the table as if there were no others. */
 static void find_entries(const struct labels *l, size_t worker, struct rows rows,
                          uint32_t *groups) {
     uint64_t *words = l->blocks + worker * l->words * ROW_BLOCK;
     const bool any_is_long = spell_rows(l, rows, words);
     switch (l->words) {
-    case 1: find_entries_as(1, l, rows, words, false, groups); break;
-    case 2: find_entries_as(2, l, rows, words, any_is_long, groups); break;
-    case 3: find_entries_as(3, l, rows, words, any_is_long, groups); break;
-    default: find_entries_as(l->words, l, rows, words, any_is_long, groups);
+    case 1: find_entries_as(1, l, rows, words, groups); break;
+    case 2: find_entries_as(2, l, rows, words, groups); break;
+    case 3: find_entries_as(3, l, rows, words, groups); break;
+    default: find_entries_as(l->words, l, rows, words, groups);
     }
-    const uint32_t before = (uint32_t)l->in_ranges;
-    size_t i = 0;
-    for (; i + 8 <= rows.count; i += 8) /* a fixed count, which compilers vectorize */
-        for (size_t j = i; j < i + 8; j++) groups[j] += (groups[j] ? before : 0) - 1;
-    for (; i < rows.count; i++) groups[i] += (groups[i] ? before : 0) - 1;
+    for (size_t i = 0; any_is_long && i < rows.count; i++)
+        groups[i] = *find_slot(l, words + i, row_at(rows, i), true) - 1;
 }
 
 /* Returns whether any row is outside a range. Those get NO_GROUP. */
@@ -116,12 +135,18 @@ static bool number_in_ranges(const struct labels *l, struct rows rows, uint32_t 
     for (size_t j = 0; j < l->count; j++) {
         const uint64_t least = l->each[j].least, range = l->each[j].range;
         read_digits(l->each[j].key, 0, rows, digits);
-        for (size_t i = 0; i < rows.count; i++) {
+        if (!j) {
+            UNROLL_FOUR for (size_t i = 0; i < rows.count; i++) {
+                groups[i] = (uint32_t)((uint64_t)digits[i] - least);
+                if ((uint64_t)digits[i] - least >= range) groups[i] = NO_GROUP, any_is_outside = true;
+            }
+        }
+        for (size_t i = 0; j && i < rows.count; i++) {
             const uint64_t digit = (uint64_t)digits[i] - least;
-            if (digit >= range || (j && groups[i] == NO_GROUP))
-                groups[i] = NO_GROUP, any_is_outside = true;
+            if (digit < range && groups[i] != NO_GROUP)
+                groups[i] = (uint32_t)(groups[i] * range + digit);
             else
-                groups[i] = (uint32_t)(j ? groups[i] * range + digit : digit);
+                groups[i] = NO_GROUP, any_is_outside = true;
         }
     }
     return any_is_outside;
@@ -137,7 +162,8 @@ static void find_labels(const struct grouping *self, size_t worker, struct rows 
     if (!l->in_ranges || !number_in_ranges(l, rows, groups)) return;
     FOR_EACH_WHERE(i, rows.count, groups[i] == NO_GROUP, list[count++] = (int64_t)(rows.first + i));
     find_entries(l, worker, (struct rows){list, 0, count}, found);
-    for (size_t i = 0; i < count; i++) groups[(size_t)list[i] - rows.first] = found[i];
+    for (size_t i = 0; i < count; i++) 
+        if (found[i] != NO_GROUP) groups[(size_t)list[i] - rows.first] = (uint32_t)l->in_ranges + found[i];
 }
 
 /* Makes the table four times as large, or begins it. */
@@ -172,7 +198,7 @@ static void add_labels(struct grouping *self, struct query *q, struct rows rows,
     for (size_t i = 0; i < rows.count; i++) {
         if (l->entries == l->room) grow_table(l, q);
         if (q->status != CTOPK_OK) return;
-        uint32_t *slot = find_slot(l, l->words, l->blocks + i, row_at(rows, i), any_is_long);
+        uint32_t *slot = find_slot(l, l->blocks + i, row_at(rows, i), any_is_long);
         if (!*slot) {
             *slot = (uint32_t)++l->entries;
             l->firsts[l->entries] = rows.list[i];

@@ -68,6 +68,13 @@
 #endif
 #define UNROLL UNROLL_SHORT
 
+/* Goes before a short loop whose count is not known. Clang needs no telling. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+#define UNROLL_FOUR _Pragma("GCC unroll 4")
+#else
+#define UNROLL_FOUR
+#endif
+
 /* A precondition that test builds check. */
 #ifdef CTOPK_ASSERTIONS
 #include <assert.h>
