@@ -57,6 +57,17 @@ def test_threads_change_nothing(shape, threads):
     oracle.assert_same(ctopk.kth(a, k, threads=threads), expected)
 
 
+@pytest.mark.parametrize("dtype", ["i2", "f4", "i8"])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_ties_in_many_blocks_of_a_long_lane(dtype, threads):
+    rng = arrays.seeded(dtype)
+    a = rng.integers(30_000, size=(1_200_000, 2)).astype(dtype)
+    order = np.argsort(a, 0, kind="stable")
+    for k in rng.integers(len(a) // 10, len(a), 6):
+        assert (ctopk.kth(a, k, 0, False, threads=threads).indices == order[k - 1]).all()
+        assert ctopk.kth(a[:, 0].copy(), k, 0, False, threads=threads).indices == order[k - 1, 0]
+
+
 @pytest.mark.parametrize("axis", [1, -1, None])
 def test_both_sides_of_the_k_up_to_which_topk_does_the_work(axis):
     a = arrays.make(arrays.seeded(0), (3, 2000), "f4")

@@ -44,6 +44,20 @@ def test_the_same_at_any_thread_count(job, dtype, pattern):
             assert_same(got, oracle.prefix(whole, k, axis), f"k={k} threads={threads}")
 
 
+@pytest.mark.parametrize("dtype", ["i2", "f4", "f8"])
+@pytest.mark.parametrize("k", [66_000, 300_000])
+def test_a_large_k_whatever_share_of_the_lane_has_the_best(dtype, k):
+    rng = np.random.default_rng(k)
+    noise, ramp = rng.standard_normal(1_000_000) * 1000, np.linspace(0, 9000, 1_000_000)
+    where = rng.random(len(noise)) < 0.8
+    shapes = [0, ramp, ramp / 50, -ramp, abs(ramp - 4500), -abs(ramp - 4500)]
+    for a in [*(noise + shape for shape in shapes), noise // 900, ramp, ramp % 1500]:
+        for options in {}, {"where": where}:
+            expected = ctopk.topk(a.astype(dtype), k, threads=1, **options)
+            for threads in 2, 3, 8:
+                assert_same(ctopk.topk(a.astype(dtype), k, threads=threads, **options), expected)
+
+
 @pytest.mark.parametrize("threads", [2, 5])
 def test_masks_and_segments_at_any_thread_count(threads):
     rng = seeded()

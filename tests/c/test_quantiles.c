@@ -204,6 +204,8 @@ void check_quantile_plans(void) {
         {WAY_FENCES_ANY, CTOPK_I64, 1, 50000, 1, 5, RANDOM, false},
         {WAY_RANK_TURN_STACK_IN_PLACE, CTOPK_F32, 1, 31, 64, 0, BELL, false},
         {WAY_RANK_TURN_STACK_BY_ROWS, CTOPK_F64, 1, 17, 8192, 1, BELL, false},
+        {WAY_RANK_TURN_SHARED_SAMPLE, CTOPK_I32, 1, 900000, 1, 5, RANDOM, false},
+        {WAY_RANK_TURN_SKIPPED_BLOCKS, CTOPK_I32, 1, 20000, 3, 0, RANDOM, false},
         {WAY_RANK_TURN_SAMPLED_NAN, CTOPK_F32, 1, 20000, 1, 1, EDGES, false},
         {WAY_RANK_TURN_TIED_ENDS, CTOPK_I32, 1, 20000, 1, 1, FEW_VALUES, false},
         {WAY_RANK_TURN_MORE_BRACKETS, CTOPK_I32, 1, 120000, 1, 60, RANDOM, false},
@@ -225,7 +227,9 @@ void check_quantile_plans(void) {
             j.job.dtype = regimes[i].dtype;
             j.job.pattern = regimes[i].pattern;
             j.job.input = DENSE;
-            j.job.flags = j.job.threads = 0;
+            j.job.flags = 0;
+            j.job.threads = wanted == WAY(RANK_TURN_SHARED_SAMPLE) ? 2 : 0;
+            j.job.executor = BACKWARDS_LOOP;
             j.job.with_where = false;
             j.count = regimes[i].count;
             j.misleads = regimes[i].misleads;

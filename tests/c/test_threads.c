@@ -26,8 +26,26 @@ job job_for_threads(rng *r, size_t number) {
     return j;
 }
 
+/* A k for which the workers divide one pool, and sort pairs in scratch. */
+static void share_a_large_k(size_t effort) {
+    rng r = {8};
+    for (size_t i = 0; i < 2 + effort / 20; i++) {
+        job j = job_of_shape(&r, i % 4 == 3 ? MASKED : TOPK, 1, 400000, 1);
+        j.dtype = i % 3 == 2 ? j.dtype : CTOPK_I32;
+        j.k = 125000;
+        j.pattern = i ? j.pattern : RANDOM;
+        j.input = DENSE;
+        j.flags = i ? j.flags : 0;
+        j.every_kind = false;
+        j.threads = 2 + (uint32_t)(i % 2);
+        j.executor = BUILT_IN;
+        job_run(&j);
+    }
+}
+
 void test_threads(size_t effort) {
     rng r = {9};
+    share_a_large_k(effort);
     size_t shared = 0;
     for (size_t i = 0; i < THREADED_JOBS * ((effort + 99) / 100); i++) {
         job j = job_for_threads(&r, i);

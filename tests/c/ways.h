@@ -47,7 +47,8 @@
     X(SHORTCUT_EQUAL_SEGMENTS) X(SHORTCUT_COPIED_SEGMENT) X(SHORTCUT_GIANT_SEGMENT)                \
     X(SHORTCUT_GROUP_HEAPS) X(SHORTCUT_COUNTED_HEAP) X(SHORTCUT_GROUP_BUCKETS)                     \
     X(SHORTCUT_LOADED_LOGITS) X(SHORTCUT_MERGED_RUNS) X(SHORTCUT_PARALLEL_SPLIT) \
-    X(SHORTCUT_PARALLEL_PAIRS)
+    X(SHORTCUT_PARALLEL_PAIRS) X(SHORTCUT_SPARE_PAIRS) X(SHORTCUT_SORTED_PARTS) \
+    X(SHORTCUT_OVERFLOWED_PART)
 /* clang-format on */
 #define TURNS(X) SORTS(X) SHORTCUTS(X)
 
@@ -56,6 +57,8 @@
 #define RANK_TURNS(X)                                                                              \
     X(RANK_TURN_STACK_IN_PLACE)                                                                    \
     X(RANK_TURN_STACK_BY_ROWS)                                                                     \
+    X(RANK_TURN_SHARED_SAMPLE)                                                                     \
+    X(RANK_TURN_SKIPPED_BLOCKS)                                                                    \
     X(RANK_TURN_SAMPLED_NAN)                                                                       \
     X(RANK_TURN_TIED_ENDS) X(RANK_TURN_MORE_BRACKETS) X(RANK_TURN_SPLIT_RANGE) X(RANK_TURN_MISSED)
 #define FENCE_LAYOUTS(X) X(FENCES_TOP) X(FENCES_BRACKET) X(FENCES_NARROW_BRACKET) X(FENCES_ANY)

@@ -25,14 +25,15 @@ enum shortcut {
     SHORTCUT_PACKING_GIVEN_UP, /* after too many of those */
 
     /* One lane at a time. */
-    SHORTCUT_LANE_BET,       /* argmin won its bet on the sign */
-    SHORTCUT_HALVES_BET,     /* the same on the upper halves of doubles */
-    SHORTCUT_WINDOW_BET,     /* its bet that 8-byte integers lie close together */
-    SHORTCUT_FLIPPED_BITS,   /* it goes by the bits of integers */
-    SHORTCUT_SIEVE_FLOOD,    /* the sieve stops taking ties */
-    SHORTCUT_HELD_THRESHOLD, /* an earlier result gives the threshold */
-    SHORTCUT_SAFE_THRESHOLD, /* too few passed the likely one, so a safe sample gives it */
-    SHORTCUT_CLOSED_POOL,    /* a scan ends early, as nothing can be better */
+    SHORTCUT_LANE_BET,        /* argmin won its bet on the sign */
+    SHORTCUT_HALVES_BET,      /* the same on the upper halves of doubles */
+    SHORTCUT_WINDOW_BET,      /* its bet that 8-byte integers lie close together */
+    SHORTCUT_FLIPPED_BITS,    /* it goes by the bits of integers */
+    SHORTCUT_SIEVE_FLOOD,     /* the sieve stops taking ties */
+    SHORTCUT_HELD_THRESHOLD,  /* an earlier result gives the threshold */
+    SHORTCUT_SAFE_THRESHOLD,  /* too few passed the likely one, so a safe sample gives it */
+    SHORTCUT_OVERFLOWED_PART, /* a share had too many of the best, so one worker scans on */
+    SHORTCUT_CLOSED_POOL,     /* a scan ends early, as nothing can be better */
 
     /* Copies. */
     SHORTCUT_TRANSPOSED_COPY, /* adjacent lanes, a square at a time */
@@ -54,6 +55,8 @@ enum shortcut {
     SHORTCUT_FALLING_RUNS,     /* from the back of its runs */
     SHORTCUT_PARALLEL_SPLIT,   /* several workers share a split of records */
     SHORTCUT_PARALLEL_PAIRS,   /* or one of pairs */
+    SHORTCUT_SPARE_PAIRS,      /* which may go into scratch, if the output cannot take them */
+    SHORTCUT_SORTED_PARTS,     /* each worker splits the records that its own scan found */
     SHORTCUT_DECODED_VALUES,   /* values are made from sorted keys */
     SHORTCUT_KEPT_VALUES,      /* and wait until lanes that interleave can be written together */
 

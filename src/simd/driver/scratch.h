@@ -12,14 +12,21 @@ FORCE_INLINE void carve_records(struct arena *arena, const struct job *job, stru
     const uint64_t records = (uint64_t)plan->pitch * plan->pools + slack;
     worker->keys = (char *)carve(arena, records, kw);
     worker->indices = (uint32_t *)carve(arena, records, 4);
-    /* The keys of one pool, or the minima of subsets, which the planner keeps as few. */
-    worker->spare = (char *)carve(arena, plan->pitch + slack, kw);
-    /* A full sort's indices are positions, which need no second array. */
-    if (plan->split && (job->whole.k < job->whole.n || is_masked(job)))
-        worker->spare_indices = (uint32_t *)carve(arena, plan->pitch, 4);
+    /* The keys of one pool, or the minima of subsets, which the planner keeps as few. A parallel
+     * sort has indices after them, unless it is a full one, whose indices are positions. */
+    const bool has_indices = plan->split && (job->whole.k < job->whole.n || is_masked(job));
+    worker->spare = (char *)carve(arena, plan->pitch + slack, has_indices ? kw + 4 : kw);
+    worker->spare_indices = has_indices && worker->spare
+                                ? (uint32_t *)(void *)(worker->spare + (plan->pitch + slack) * kw)
+                                : NULL;
     /* Either output's entries fit in 8 bytes. */
     if (plan->route == ROUTE_PIECES)
         worker->stand_in = (char *)carve(arena, capped(job->whole.k), 8);
+}
+
+NO_INLINE void carve_sort(struct arena *arena, struct sorter *s, size_t kw, size_t most,
+                          size_t room) {
+    carve_sorter(arena, s, kw, most, room);
 }
 
 FORCE_INLINE void carve_pools(struct arena *arena, const struct job *job, struct worker *worker) {
@@ -27,10 +34,10 @@ FORCE_INLINE void carve_pools(struct arena *arena, const struct job *job, struct
     worker->pools = (struct pool *)carve(arena, plan->pools, sizeof(struct pool));
     /* At most a byte for each record of a full sort, whose memory has a limit. */
     const size_t aside = plan->pitch <= SHORT_SORT     ? 0
-                         : plan->split                 ? plan->pitch / plan->workers / 4
+                         : plan->split                 ? plan->lane.capacity / plan->workers / 4
                          : job->whole.k < job->whole.n ? plan->pitch
                                                        : plan->pitch / 4;
-    carve_sorter(arena, &worker->sorter, job->order.key_width, plan->pitch, aside);
+    carve_sort(arena, &worker->sorter, job->order.key_width, plan->pitch, aside);
 }
 
 FORCE_INLINE void carve_lanes(struct arena *arena, const struct job *job, struct worker *worker) {
@@ -97,7 +104,7 @@ NO_INLINE void carve_columns(struct arena *arena, size_t kw, size_t rows, size_t
     c->sorter = sorter;
     c->network = (struct network_bet *)carve(arena, 1, sizeof *c->network);
     if (c->network) *c->network = (struct network_bet){{false, 0, 0}, false};
-    carve_sorter(arena, sorter, kw, rows, 0);
+    carve_sort(arena, sorter, kw, rows, 0);
 }
 
 /* The other routes with slots rank a batch at a time, whose last may have up to a gang more. */

@@ -31,6 +31,7 @@ struct inquiry {
     size_t pitch;          /* entries from one lane of the stage to the next, or from row to row */
     bool reads_row_by_row; /* a stack is copied, and only the next of its rows is prefetched */
     size_t sample;         /* its size */
+    size_t samplers;       /* the workers that share it */
     size_t capacity;       /* of a pool */
     /* The scratch. */
     struct worker *workers;

@@ -97,6 +97,7 @@ struct lane_plan {
     bool heap;           /* heap select takes the place of introselect and the sort */
     bool looks_for_runs; /* before a lane is loaded and sorted: see sort/presorted.h */
     bool measures_keys;  /* the sort's range of keys is found while they are loaded */
+    bool divides_pool;   /* workers that split the lane have only a part of the capacity each */
     size_t capacity;     /* records to collect before cutting them back to k */
     /* The sieve and the block minima take the minima of this many subsets, and as a threshold any
      * from the k-th best of those to the rough_k-th. */

@@ -3,6 +3,7 @@
 #define CTOPK_JOB_WORKER_H
 
 #include "../core/pool.h"
+#include "../core/span.h"
 #include "../core/threads.h"
 #include "job.h"
 
@@ -52,6 +53,8 @@ struct worker {
     struct bet bet; /* on the sign of the next lane's best */
     struct sorter sorter;
     struct key_range range; /* of the keys that it loaded, or of its share in a parallel sort */
+    struct span share;      /* that share, as a range of the first worker's records */
+    bool has_parts;         /* of the first worker: its pool's records still lie in those shares */
 };
 
 /* The plan's workers, with no buffers yet. NULL while the arena only measures. */
@@ -66,6 +69,7 @@ NO_INLINE struct worker *carve_workers(struct arena *arena, const struct job *jo
         worker->job = job;
         worker->threads = threads;
         worker->stops = stops;
+        worker->has_parts = false;
         worker->bet = (struct bet){!job->order.flip, 0, 0};
         worker->sorter.watch = (struct watch){&job->options, stops};
     }
@@ -73,7 +77,7 @@ NO_INLINE struct worker *carve_workers(struct arena *arena, const struct job *jo
 }
 
 /* Asks the caller whether the call is cancelled. */
-FORCE_INLINE bool must_stop(const struct worker *worker) {
+NO_INLINE bool must_stop(const struct worker *worker) {
     return is_cancelled(&worker->job->options, worker->stops);
 }
 
@@ -85,6 +89,21 @@ NO_INLINE void run_workers(struct worker *workers, size_t count, task_function *
                            void *argument) {
     run_tasks(&workers->job->options, workers->threads, count, task, argument);
     if (count > 1) must_stop(workers);
+}
+
+/* Appends what the other workers have found in a lane to the first one's records. Together they are
+ * in index order. */
+NO_INLINE void join_pools(struct worker *workers, size_t lane) {
+    const size_t kw = workers->job->order.key_width;
+    struct records *all = &workers->pools[lane].records;
+    if (workers->has_parts) all->count = workers->share.end;
+    workers->has_parts = false;
+    for (size_t i = 1; i < workers->job->plan.workers; i++) {
+        const struct records *part = &workers[i].pools[lane].records;
+        memmove(all->keys + all->count * kw, part->keys, part->count * kw);
+        memmove(all->indices + all->count, part->indices, part->count * sizeof *all->indices);
+        all->count += part->count;
+    }
 }
 
 #endif

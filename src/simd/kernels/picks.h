@@ -59,8 +59,8 @@ V_INLINE void find_picks_as(size_t w, char *keys, size_t count, char *spare, siz
 }
 
 /* Fills in `wanted` picks, one or more, whose ranks must not fall. The least of the keys has the
- * rank `base`. It spoils the keys and as many entries of `spare`, and both arrays need
- * RECORD_SLACK. */
+ * rank `base`. It spoils as many entries of `spare` as there are keys, and for several picks the
+ * keys too. Both arrays need RECORD_SLACK. */
 V_KERNEL void find_picks(size_t w, char *keys, size_t count, char *spare, size_t base,
                          struct pick *picks, size_t wanted) {
     ASSERT(wanted && base <= picks->rank && picks[wanted - 1].rank - base < count);

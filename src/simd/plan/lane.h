@@ -30,6 +30,10 @@ enum {
     ROOM_FRACTION = 32,
     ROOM_MOST = 512,
     PANEL_ROOM_MOST = 64,
+    /* Workers that split a lane each have room for all of k, as one share may hold all the best.
+     * For a k above FETCHED_MOST and from this part of n, mapping so much fresh memory costs more
+     * than a scan. They then divide one pool, and the first goes on alone if a part overflows. */
+    DIVIDED_FRACTION = 16,
 };
 
 /* The other methods. */
@@ -190,6 +194,10 @@ static void plan_candidates(const struct job *job, enum reading reading, size_t 
     p->heap = kind == CTOPK_KIND_HEAP || (kind == CTOPK_KIND_AUTO && k <= HEAP_MAX_K &&
                                           n >= HEAP_LEAST_N && p->method == METHOD_SCAN);
     p->capacity = p->method == METHOD_SIEVE ? n : plan_capacity(job, lanes > 1, n, k);
+    p->divides_pool = job->plan.split && job->plan.route == ROUTE_LANES && p->capacity < n &&
+                      k > FETCHED_MOST && k >= n / DIVIDED_FRACTION;
+    /* Its parts are then two thirds full, on average. */
+    if (p->divides_pool) p->capacity = k + k / 4 * 3;
     p->filter =
         p->method == METHOD_SCAN && lanes == 1 ? plan_filter(job, reading, n, k) : FILTER_MARKED;
     p->likely.rounds = p->safe.rounds = 0;

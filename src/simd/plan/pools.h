@@ -73,6 +73,7 @@ static void plan_pools(struct job *job, size_t n, size_t k, bool ragged) {
     plan->share = plan->split ? round_up(divide_up(n, plan->workers), STRIP) : n;
     plan->region =
         min_size(plan->share, ragged ? plan_ragged_capacity(job, n, k) : plan->lane.capacity);
+    if (plan->lane.divides_pool) plan->region = plan->lane.capacity / plan->workers + 1;
     const bool tight =
         plan->route == ROUTE_PANEL && !plan->split && plan->lane.method != METHOD_LOAD;
     plan->pitch = tight ? tight_pitch(plan->region)

@@ -37,7 +37,7 @@ enum {
     POOL_MOST = 1 << 30, /* introselect counts in 32 bits */
     /* What a sampled element costs, against one in the pool. */
     SAMPLED_COST = 4,
-    SAMPLE_MOST = 1 << 22, /* as taking it cannot be cancelled */
+    SAMPLE_MOST = 1 << 22, /* as selecting in it cannot be cancelled */
     /* Lanes that share cache lines are read together, as many as fill this many bytes, and have no
      * more than this many fractions between them. */
     SHARED_ROW_BYTES = 128,
@@ -45,6 +45,7 @@ enum {
     /* A pass takes this many elements in a cycle. The other methods take so many cycles each. */
     PASSED_PER_CYCLE = 2,
     SELECT_WORK = 2,
+    SAMPLE_WORK = 24, /* each sampled element misses the cache */
 };
 
 /* The least distance between two elements of a lane, unless they are all the same one. */
@@ -126,7 +127,7 @@ static void plan_reads(struct inquiry *in) {
     }
 }
 
-/* Only the passes over a long lane can be split among threads. */
+/* Only the sample of a long lane, and the passes over it, can be split among threads. */
 static void plan_inquiry_threads(struct inquiry *in) {
     struct job *job = &in->job;
     struct plan *plan = &job->plan;
@@ -137,6 +138,8 @@ static void plan_inquiry_threads(struct inquiry *in) {
     plan_tiles(job, round_up((size_t)(TILE_WORK / work) + 1, in->batch));
     plan_sharing(plan, workers, splitters);
     plan->share = plan->split ? round_up(divide_up(n, splitters), in->block) : n;
+    const double sampling = (double)in->sample * (double)in->batch * SAMPLE_WORK;
+    in->samplers = plan->split ? min_size(splitters, plan_workers(&job->options, sampling)) : 1;
 }
 
 static void plan_inquiry(struct inquiry *in) {

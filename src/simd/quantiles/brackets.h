@@ -46,22 +46,17 @@ NO_INLINE void copy_sampled(size_t w, const struct inquiry *in, size_t operand, 
     }
 }
 
-/* Puts the sample's keys that are below the top in the pool, and counts them by a fence there. */
-static void load_sample(const struct inquiry *in, struct worker *worker, const struct tile *tile,
-                        size_t lane, struct search *s) {
-    const struct job *job = &in->job;
-    struct block block = {{{worker->stage, 0, 0}, {NULL, 0, 0}}, 0, 0};
-    for (size_t first = 0; first < in->sample; first += block.length) {
-        block.length = min_size(in->block, in->sample - first);
-        copy_sampled(job->order.width, in, SOURCE, element_at(&tile->view[SOURCE], lane, 0), first,
-                     block.length, worker->stage);
-        if (tile->view[MASK].at)
-            copy_sampled(1, in, MASK, element_at(&tile->view[MASK], lane, 0), first, block.length,
-                         block.view[MASK].at = worker->stage_mask);
-        const struct stretch stretch = stretch_of(in, scratch_of(in, worker), &block, 0);
-        job->kernels->filter_by_fences(&in->question, &stretch, &s->fences,
-                                       s->pool + s->fences.below[0] * job->order.key_width);
-    }
+/* Stages a block of one lane's sample, from place `first` on. */
+static struct block read_sample(const struct inquiry *in, struct worker *worker,
+                                const struct tile *tile, size_t lane, size_t first, size_t end) {
+    struct block block = {
+        {{worker->stage, 0, 0}, {NULL, 0, 0}}, min_size(in->block, end - first), 0};
+    copy_sampled(in->job.order.width, in, SOURCE, element_at(&tile->view[SOURCE], lane, 0), first,
+                 block.length, worker->stage);
+    if (tile->view[MASK].at)
+        copy_sampled(1, in, MASK, element_at(&tile->view[MASK], lane, 0), first, block.length,
+                     block.view[MASK].at = worker->stage_mask);
+    return block;
 }
 
 /* The most places of the sample that the brackets of one pass may span, to fit the pool. */

@@ -15,6 +15,8 @@ struct pass {
     const struct inquiry *in;
     struct worker *first_worker;
     const struct tile *tile;
+    bool is_sample; /* it goes over the lanes' samples */
+    size_t length, share;
 };
 
 /* The i-th share of a pass. Each worker counts by its own copy of the fences. The order of a pool
@@ -22,17 +24,18 @@ struct pass {
 static void pass_share(void *argument, size_t i) {
     const struct pass *pass = (const struct pass *)argument;
     const struct inquiry *in = pass->in;
-    const size_t kw = in->job.order.key_width, share = in->job.plan.share;
-    const size_t end = min_size((i + 1) * share, pass->tile->n);
+    const size_t kw = in->job.order.key_width, end = min_size((i + 1) * pass->share, pass->length);
     struct worker *worker = pass->first_worker + i;
     struct rank_scratch *scratch = scratch_of(in, worker);
-    for (size_t first = i * share; first < end && !stops_before(in, worker, first);
+    struct block block = {.length = 0};
+    for (size_t first = i * pass->share; first < end && !stops_before(in, worker, first);
          first += in->block) {
-        const struct block block = read_block(in, worker, pass->tile, first, end);
+        if (!pass->is_sample) block = read_block(in, worker, pass->tile, first, end);
         for (size_t lane = 0; lane < pass->tile->lanes; lane++) {
             struct search *s = &scratch_of(in, pass->first_worker)->searches[lane];
             struct fences *fences = &scratch->searches[lane].fences;
             if (!fences->count) continue;
+            if (pass->is_sample) block = read_sample(in, worker, pass->tile, lane, first, end);
             const struct stretch stretch = stretch_of(in, scratch, &block, lane);
             if (!in->sample) {
                 s->kept += in->job.kernels->filter_by_fences(&in->question, &stretch, fences,
@@ -42,15 +45,24 @@ static void pass_share(void *argument, size_t i) {
             const size_t count =
                 in->job.kernels->filter_by_fences(&in->question, &stretch, fences, scratch->passed);
             const size_t at = fetch_add(&s->kept, count);
-            if (at + count <= in->capacity) memcpy(s->pool + at * kw, scratch->passed, count * kw);
+            if (at + count > in->capacity) continue;
+            memcpy(s->pool + at * kw, scratch->passed, count * kw);
+            if (in->question.k && !pass->is_sample)
+                s->yields[quotient(first, in->block)] =
+                    (struct yield){(uint32_t)at, (uint32_t)count};
         }
     }
 }
 
-static void run_pass(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
-    const size_t splitters = in->job.plan.split ? in->job.plan.workers : 1;
+static void run_pass(const struct inquiry *in, struct worker *worker, const struct tile *tile,
+                     bool is_sample) {
+    const size_t splitters = is_sample            ? in->samplers
+                             : in->job.plan.split ? in->job.plan.workers
+                                                  : 1;
     struct rank_scratch *scratches = scratch_of(in, worker);
-    struct pass pass = {in, worker, tile};
+    struct pass pass = {in, worker, tile, is_sample, tile->n, in->job.plan.share};
+    if (is_sample) pass.length = in->sample, pass.share = divide_up(in->sample, splitters);
+    if (is_sample && splitters > 1) TRACE(rank_turn, RANK_TURN_SHARED_SAMPLE);
     for (size_t i = 1; i < splitters; i++)
         for (size_t lane = 0; lane < tile->lanes; lane++)
             scratches[i].searches[lane].fences = scratches->searches[lane].fences;
@@ -66,21 +78,54 @@ static void run_pass(const struct inquiry *in, struct worker *worker, const stru
     }
 }
 
+FORCE_INLINE size_t count_equal_as(size_t w, const char *keys, size_t count, int64_t key) {
+    uint32_t equal = 0;
+    size_t i = 0;
+    /* A fixed count lets the compiler use vectors. */
+    for (; w == 4 && i + 16 <= count; i += 16)
+        for (size_t j = 0; j < 16; j++)
+            equal += (int32_t)load_int(4, keys + (i + j) * 4) == (int32_t)key;
+    for (; i < count; i++) equal += load_int(w, keys + i * w) == key;
+    return equal;
+}
+
+/* Where the block with a lane's k-th element starts, if its key was picked from the pool. That
+ * still holds each block's share of the elements with this key. Those of earlier blocks are taken
+ * off the target's ties. */
+static size_t locate_block(const struct inquiry *in, const struct search *s) {
+    const size_t kw = in->job.order.key_width;
+    struct target *t = s->targets;
+    size_t first = 0;
+    if (!in->sample || !t->is_picked) return 0;
+    TRACE(rank_turn, RANK_TURN_SKIPPED_BLOCKS);
+    for (const struct yield *y = s->yields; first + in->block < in->job.whole.n; y++) {
+        const size_t equal =
+            BY_KEY_WIDTH(kw, count_equal_as, s->pool + y->at * kw, y->count, t->key);
+        if (equal > t->ties) break;
+        t->ties -= equal;
+        first += in->block;
+    }
+    return first;
+}
+
 /* Reads the lanes once more, as far as their k-th elements. An index stays n if there is none. */
 static void find_indices(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
     struct rank_scratch *scratch = scratch_of(in, worker);
-    size_t left = 0;
+    size_t left = 0, first = tile->n;
     for (size_t lane = 0; lane < tile->lanes; lane++) {
         struct search *s = &scratch->searches[lane];
-        s->index = tile->n - s->target_count; /* which is in range, should the lane change */
+        /* Until it is found, an index is where to start. That is in range, should the lane change.
+         */
+        s->index = s->target_count ? locate_block(in, s) : tile->n;
+        first = min_size(first, s->index);
         left += s->target_count;
     }
-    for (size_t first = 0; left && first < tile->n && !stops_before(in, worker, first);
-         first += in->block) {
-        const struct block block = read_block(in, worker, tile, first, tile->n);
+    for (; left && first < tile->n && !stops_before(in, worker, first); first += in->block) {
+        struct block block = {.length = 0};
         for (size_t lane = 0; lane < tile->lanes; lane++) {
             struct search *s = &scratch->searches[lane];
-            if (!s->target_count) continue;
+            if (!s->target_count || first < s->index) continue;
+            if (!block.length) block = read_block(in, worker, tile, first, tile->n);
             const struct stretch stretch = stretch_of(in, scratch, &block, lane);
             const size_t at = in->job.kernels->find_tie(&in->question, &stretch, s->targets->key,
                                                         &s->targets->ties);
@@ -116,13 +161,16 @@ static void write_search(const struct inquiry *in, const struct tile *tile, size
 
 static void run_searches(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
     struct rank_scratch *scratch = scratch_of(in, worker);
-    size_t open = 0;
-    for (size_t lane = 0; lane < tile->lanes; lane++) {
-        open_search(in, worker, tile, lane, &scratch->searches[lane]);
-        open += scratch->searches[lane].fences.count > 0;
+    size_t open = tile->lanes;
+    for (size_t lane = 0; lane < tile->lanes; lane++) open_search(in, &scratch->searches[lane]);
+    if (in->sample) run_pass(in, worker, tile, true);
+    for (size_t lane = 0; in->sample && lane < tile->lanes; lane++) {
+        if (has_stopped(worker)) return;
+        settle_sample(in, scratch, lane);
+        open -= !scratch->searches[lane].fences.count;
     }
     while (open) {
-        run_pass(in, worker, tile);
+        run_pass(in, worker, tile, false);
         if (in->sample && must_stop(worker)) return;
         for (struct search *s = scratch->searches; s < scratch->searches + tile->lanes; s++) {
             if (!s->fences.count) continue;

@@ -9,6 +9,8 @@
 enum rank_turn {
     RANK_TURN_STACK_IN_PLACE, /* its lanes lie side by side and fill their vectors */
     RANK_TURN_STACK_BY_ROWS,  /* its rows collide in the cache, so they are fetched one by one */
+    RANK_TURN_SHARED_SAMPLE,  /* several workers take the sample */
+    RANK_TURN_SKIPPED_BLOCKS, /* the pool shows which block has the k-th element */
     RANK_TURN_SAMPLED_NAN,    /* the sample has a NaN that spoils the lane, so no pass is needed */
     RANK_TURN_TIED_ENDS,      /* the keys at a bracket's ends are counted, and not kept */
     RANK_TURN_MORE_BRACKETS,  /* they do not all fit one pass */
@@ -34,11 +36,17 @@ struct bracket {
     bool has_ties; /* at one of its ends */
 };
 
+/* The keys that a pass has kept from one block: a range of the pool. */
+struct yield {
+    uint32_t at, count;
+};
+
 /* How far one lane has got. */
 struct search {
     struct fences fences; /* of the next pass; none if it is done */
     char *pool;
-    shared_counter kept; /* by this pass. If that is more than the pool holds, the pool is void. */
+    struct yield *yields; /* of each block, for a k */
+    shared_counter kept;  /* by this pass. If that is more than the pool holds, the pool is void. */
     bool is_counted;
     size_t competitors, index;
     struct target *targets; /* of rising ranks */
@@ -78,6 +86,8 @@ static void carve_searches(struct arena *arena, const struct inquiry *in, bool o
     scratch->searches = (struct search *)carve(arena, in->batch, sizeof *scratch->searches);
     if (in->sample) scratch->passed = (char *)carve(arena, in->block + RECORD_SLACK, kw);
     if (!owns) return;
+    const bool may_be_k = in->sample && in->question.count == 1;
+    const uint64_t blocks = may_be_k ? capped(divide_up(in->job.whole.n, in->block)) : 0;
     scratch->spare = (char *)carve(arena, keys, kw);
     scratch->picks = (struct pick *)carve(arena, 2 * fractions, sizeof *scratch->picks);
     scratch->brackets = (struct bracket *)carve(arena, in->sample ? fractions * in->batch : 0,
@@ -85,6 +95,7 @@ static void carve_searches(struct arena *arena, const struct inquiry *in, bool o
     for (size_t i = 0; i < in->batch; i++) {
         struct search unused, *s = scratch->searches ? &scratch->searches[i] : &unused;
         s->pool = (char *)carve(arena, keys, kw);
+        s->yields = (struct yield *)carve(arena, blocks, sizeof *s->yields);
         s->targets = (struct target *)carve(arena, 2 * fractions, sizeof *s->targets);
     }
 }

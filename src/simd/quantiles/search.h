@@ -76,16 +76,17 @@ static void place_fences(const struct inquiry *in, struct search *s) {
     add_fence(&s->fences, in->question.top, false);
 }
 
-static void open_search(const struct inquiry *in, struct worker *worker, const struct tile *tile,
-                        size_t lane, struct search *s) {
-    struct rank_scratch *scratch = scratch_of(in, worker);
+/* The first pass keeps all keys below the top: those of the sample, or else of the whole lane. */
+static void open_search(const struct inquiry *in, struct search *s) {
     s->is_counted = false;
     s->competitors = s->target_count = 0;
     s->brackets = s->brackets_end = NULL;
     clear_fences(s);
     add_fence(&s->fences, in->question.top, true);
-    if (!in->sample) return;
-    load_sample(in, worker, tile, lane, s);
+}
+
+static void settle_sample(const struct inquiry *in, struct rank_scratch *scratch, size_t lane) {
+    struct search *s = &scratch->searches[lane];
     const size_t keys = s->fences.below[0], shown = s->fences.shown;
     s->brackets = s->brackets_end = scratch->brackets + lane * in->question.count;
     if (in->question.nan == NAN_SPOILS && keys < shown) {

@@ -6,6 +6,9 @@
 
 #include "../job/worker.h"
 
+/* A worker's records are too few for a share of a sort if they fall short by this part of it. */
+enum { UNEVEN_FRACTION = 4 };
+
 /* Rows [begin, end) of a tile, and a pool for each of its lanes. */
 struct fill {
     const struct tile *tile;
@@ -14,13 +17,14 @@ struct fill {
     size_t begin, end;
     bool by_blocks; /* worker->block_minima says which blocks to read */
     bool tentative; /* give up at an overflow: a better threshold is to be had */
+    bool is_part;   /* the same, as the pool is one worker's part of a divided one */
 };
 
 /* Returns false if it gave up. */
 typedef bool fill_function(struct worker *worker, const struct fill *fill);
 
 /* Opens `count` of a worker's pools, from the one at `pools` on. */
-FORCE_INLINE void open_pools(struct worker *worker, struct pool *pools, size_t count) {
+NO_INLINE void open_pools(struct worker *worker, struct pool *pools, size_t count) {
     const size_t pitch = worker->job->plan.pitch, kw = worker->job->order.key_width;
     for (size_t i = (size_t)(pools - worker->pools), end = i + count; i < end; i++)
         open_pool(&worker->job->order, &worker->pools[i], worker->keys + i * pitch * kw,
@@ -52,6 +56,7 @@ static void fill_share(void *argument, size_t i) {
     fill.end = fill.begin + min_size(share, fill.end - fill.begin);
     /* A load puts each key at its own position. A scan appends, so it needs pools of its own. */
     if (fill.lane_plan->method != METHOD_LOAD) fill.pools = shared->workers[i].pools;
+    fill.is_part = fill.lane_plan->divides_pool;
     shared->run(&shared->workers[i], &fill);
 }
 
@@ -69,10 +74,27 @@ static void load_all(struct worker *worker, const struct fill *fill, fill_functi
     }
 }
 
-/* All start from the first worker's thresholds. Their records, joined, are in index order. */
+/* A shared sort can read a lane's records where the workers have found them, if each has about as
+ * many. The first pool then only counts them all. Returns whether it does. */
+static bool leave_in_parts(struct worker *workers) {
+    const struct job *job = workers->job;
+    size_t total = 0, least = SIZE_MAX;
+    for (struct worker *worker = workers; worker < workers + job->plan.workers; worker++) {
+        const size_t begin = (size_t)(worker->indices - workers->indices);
+        worker->share = (struct span){begin, begin + worker->pools->records.count};
+        total += worker->pools->records.count;
+        least = min_size(least, worker->pools->records.count);
+    }
+    if (least <= MOST_COUNTED || least * job->plan.workers < total - total / UNEVEN_FRACTION)
+        return false;
+    workers->pools->records.count = total;
+    return workers->has_parts = true;
+}
+
+/* All start from the first worker's thresholds. */
 static bool parallel_scan(struct worker *workers, const struct fill *fill, fill_function *scan) {
-    const size_t count = workers->job->plan.workers, kw = workers->job->order.key_width;
-    const size_t lanes = fill->tile->lanes;
+    const struct plan *plan = &workers->job->plan;
+    const size_t count = plan->workers, lanes = fill->tile->lanes;
     struct shared_fill shared = {workers, scan, fill};
     ASSERT(fill->pools == workers->pools && !fill->tentative);
     for (size_t i = 1; i < count; i++) {
@@ -81,16 +103,20 @@ static bool parallel_scan(struct worker *workers, const struct fill *fill, fill_
             workers[i].pools[lane].threshold = workers->pools[lane].threshold;
     }
     run_workers(workers, count, fill_share, &shared);
-    for (size_t lane = 0; lane < lanes; lane++) {
-        struct records *all = &workers->pools[lane].records;
-        for (size_t i = 1; i < count; i++) {
-            const struct records *part = &workers[i].pools[lane].records;
-            memmove(all->keys + all->count * kw, part->keys, part->count * kw);
-            memmove(all->indices + all->count, part->indices, part->count * sizeof *all->indices);
-            all->count += part->count;
-        }
+    workers->has_parts = false;
+    /* What follows the start of a share whose part has overflowed is left for one scan. */
+    struct fill rest = *fill;
+    rest.begin = rest.end;
+    for (size_t i = 0; fill->lane_plan->divides_pool && i < count; i++) {
+        if (workers[i].pools->records.count >= plan->region)
+            rest.begin = min_size(rest.begin, i * plan->share);
+        if (rest.begin < rest.end) workers[i].pools->records.count = 0;
     }
-    return true;
+    if (lanes == 1 && leave_in_parts(workers)) return true;
+    for (size_t lane = 0; lane < lanes; lane++) join_pools(workers, lane);
+    if (rest.begin == rest.end || has_stopped(workers)) return true;
+    TRACE(shortcut, SHORTCUT_OVERFLOWED_PART);
+    return scan(workers, &rest);
 }
 
 /* When the outputs are full, only what can match their last entry matters. */
@@ -128,8 +154,8 @@ typedef void sample_function(struct worker *worker, const struct fill *fill,
                              const struct sample *sample);
 
 /* Scans from ever safer thresholds until one proves right. */
-FORCE_INLINE void scan_by_thresholds(struct worker *worker, struct fill fill,
-                                     sample_function *seed_from_sample, fill_function *scan) {
+NO_INLINE void scan_by_thresholds(struct worker *worker, struct fill fill,
+                                  sample_function *seed_from_sample, fill_function *scan) {
     const struct job *job = worker->job;
     for (int seed = SEED_HELD;; seed++) {
         if (!has_seed(&job->plan, &fill, (enum seed)seed)) continue;

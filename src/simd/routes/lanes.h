@@ -112,7 +112,7 @@ static bool load_lanes(struct worker *worker, const struct fill *fill) {
  * the results itself. */
 static bool apply_method(struct worker *worker, const struct tile *batch,
                          const struct lane_plan *lane_plan) {
-    const struct fill fill = {batch, lane_plan, worker->pools, 0, batch->n, false, false};
+    const struct fill fill = {batch, lane_plan, worker->pools, 0, batch->n, false, false, false};
     switch (lane_plan->method) {
     case METHOD_ARGMIN: run_argmin(worker, batch, lane_plan); return false;
     case METHOD_PLAIN: run_plain(worker, batch, lane_plan); return false;

@@ -132,7 +132,7 @@ static bool scan_panel(struct worker *worker, const struct fill *fill) {
 
 static void run_panel(struct worker *worker, const struct tile *tile) {
     const struct lane_plan *lane_plan = &worker->job->plan.lane;
-    const struct fill fill = {tile, lane_plan, worker->pools, 0, tile->n, false, false};
+    const struct fill fill = {tile, lane_plan, worker->pools, 0, tile->n, false, false, false};
     if (lane_plan->method == METHOD_LOAD)
         load_all(worker, &fill, load_panel);
     else

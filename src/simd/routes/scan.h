@@ -110,7 +110,8 @@ static bool scan_lane(struct worker *worker, const struct fill *fill) {
     const struct kernels *kernels = worker->job->kernels;
     const struct order *o = &worker->job->order;
     const struct view *mask = &fill->tile->view[MASK];
-    const size_t k = fill->tile->k, capacity = fill->lane_plan->capacity;
+    const size_t k = fill->tile->k;
+    const size_t capacity = fill->is_part ? worker->job->plan.region : fill->lane_plan->capacity;
     struct pool *pool = fill->pools;
     struct records *r = &pool->records;
     const enum filter filter = fill->lane_plan->filter;
@@ -121,6 +122,7 @@ static bool scan_lane(struct worker *worker, const struct fill *fill) {
         if (fill->by_blocks) seed_from_blocks(worker, fill, &scan);
         while (scan.done < scan.n) {
             const bool overflows = r->count >= capacity;
+            if (overflows && fill->is_part) return false;
             if (r->count >= k && (overflows || fill->lane_plan->heap)) {
                 if (fill->tentative && overflows) return false;
                 cut_full_pool(worker, fill, pool);

@@ -22,10 +22,13 @@ enum finish {
     FINISH_SELECT_AND_SORT
 };
 
+NO_INLINE size_t useful_sorters(const struct plan *plan, size_t count) {
+    return max_size(min_size(plan->sorters, count / plan->sorter_records), 1);
+}
+
 /* How many workers share the sort and the writing of so many records. */
 FORCE_INLINE size_t sorters_for(const struct plan *plan, size_t count) {
-    if (plan->sorters == 1 || count <= SHORT_SORT) return 1;
-    return max_size(min_size(plan->sorters, count / plan->sorter_records), 1);
+    return plan->sorters == 1 || count <= SHORT_SORT ? 1 : useful_sorters(plan, count);
 }
 
 /* How many records a selection may leave for the sort: as many as sort in the same time as k. A

@@ -5,7 +5,7 @@
 #include "choice.h"
 #include "parallel.h"
 
-FORCE_INLINE void write_positions(struct pool *pool) {
+NO_INLINE void write_positions(struct pool *pool) {
     if (pool->positions) fill_with_positions(pool->records.indices, pool->records.count);
     pool->positions = false;
 }
@@ -45,7 +45,10 @@ static void rank_pool(struct worker *worker, const struct lane_plan *lane_plan, 
     struct sink *sink = worker->sorter.sink;
     if (sink && !loan_pays(job, pool, k)) sink->loan = NULL;
     const bool borrows = sink && sink->loan;
-    switch (choose_finish(job, lane_plan->heap, sorted, borrows, r->count, k)) {
+    const enum finish finish = choose_finish(job, lane_plan->heap, sorted, borrows, r->count, k);
+    if (worker->has_parts && (finish != FINISH_SORT || !can_sort_parts(worker)))
+        join_pools(worker, 0);
+    switch (finish) {
     case FINISH_AS_IT_IS: write_positions(pool); break;
     case FINISH_HEAP:
         write_positions(pool);
@@ -60,6 +63,7 @@ static void rank_pool(struct worker *worker, const struct lane_plan *lane_plan, 
         break;
     }
     r->count = k;
+    worker->has_parts = false;
 }
 
 /* Finishes a lane whose results are many, and so are written as they are sorted, or by several

@@ -1,15 +1,18 @@
 /* The sort and the output of one long lane, shared among several workers. It is the first split of
  * kernels/sort.h as a parallel counting sort: each worker counts and then scatters its share of the
  * records, and then they take buckets to sort until none is left. Between two steps the first
- * worker runs alone, and its pool or sink gets the result. */
+ * worker runs alone, and its pool or sink gets the result. A share is an equal part of the pool, or
+ * else what the worker's own scan has found, which saves joining those. */
 #ifndef CTOPK_SORT_PARALLEL_H
 #define CTOPK_SORT_PARALLEL_H
 
-#include "../core/span.h"
 #include "../io/writer.h"
+#include "choice.h"
 
 /* Buckets of pairs that a worker takes at once, so that it reads them as one stream. */
 enum { PAIR_BUCKETS_AT_ONCE = 16 };
+/* Touching one of this many pairs maps all pages, even the smallest. */
+enum { PAIRS_IN_A_PAGE = 4096 / 8 };
 
 struct shared_sort {
     struct worker *workers;
@@ -25,7 +28,7 @@ struct shared_sort {
 static void range_share(void *argument, size_t i) {
     struct shared_sort *sort = (struct shared_sort *)argument;
     const struct job *job = sort->workers->job;
-    const struct span part = share_of(sort->from.count, sort->size, i);
+    const struct span part = sort->workers[i].share;
     const size_t kw = job->order.key_width;
     sort->workers[i].range =
         job->kernels->find_range(kw, sort->from.keys + part.begin * kw, part.end - part.begin);
@@ -34,13 +37,17 @@ static void range_share(void *argument, size_t i) {
 static void count_share(void *argument, size_t i) {
     struct shared_sort *sort = (struct shared_sort *)argument;
     const struct job *job = sort->workers->job;
-    const struct span part = share_of(sort->from.count, sort->size, i);
+    const struct span part = sort->workers[i].share;
     const size_t kw = job->order.key_width;
     job->kernels->count_bins(kw, &sort->radix, sort->from.keys + part.begin * kw,
                              part.end - part.begin, sort->workers[i].sorter.counts);
+    /* All workers scatter to every page, so each would wait for all that are not yet mapped. */
+    const struct span pairs = share_of(sort->from.count, sort->size, i);
+    for (size_t at = pairs.begin; sort->pairs.at && at < pairs.end; at += PAIRS_IN_A_PAGE)
+        sort->pairs.at[at * 8] = 0;
 }
 
-/* Do the counts suit pairs? A bucket is then sorted in its worker's share of the records. */
+/* Do the counts suit pairs? A bucket is then sorted in its worker's part of the pool. */
 static bool suits_pairs(struct shared_sort *sort) {
     const size_t bins = sort->radix.bins, count = sort->from.count;
     uint32_t *totals = sort->workers->sorter.ends;
@@ -72,7 +79,7 @@ static void prefix_sum_shares(struct shared_sort *sort) {
 static void scatter_share(void *argument, size_t i) {
     struct shared_sort *sort = (struct shared_sort *)argument;
     const struct job *job = sort->workers->job;
-    const struct span part = share_of(sort->from.count, sort->size, i);
+    const struct span part = sort->workers[i].share;
     const struct records from = {sort->from.keys, sort->from.indices, part.end};
     const size_t kw = job->order.key_width;
     uint32_t *next = sort->workers[i].sorter.counts;
@@ -102,15 +109,18 @@ static void sort_buckets(void *argument, size_t i) {
 static void sort_pair_buckets(void *argument, size_t i) {
     struct shared_sort *sort = (struct shared_sort *)argument;
     const struct job *job = sort->workers->job;
-    const size_t kw = job->order.key_width, bins = sort->radix.bins;
-    const size_t share = share_of(sort->from.count, sort->size, i).begin;
+    const size_t kw = job->order.key_width, room = job->plan.pitch / sort->size * i;
+    size_t bins = sort->radix.bins;
+    while (bins > 1 && sort->pairs.ends[bins - 2] >= sort->k) bins--;
     struct writer writer = *(const struct writer *)sort->sink; /* each bucket changes it */
     struct sorter sorter = sort->workers[i].sorter;
     struct pairs pairs = sort->pairs;
     sorter.sink = &writer.sink;
-    pairs.keys += kw == 4 ? share * 4 : 0;
-    pairs.indices += share;
-    pairs.spare += share * kw;
+    pairs.indices += room;
+    if (kw == 4) pairs.keys += room * 4;
+    /* A bucket's own keys take at most a quarter of a share. */
+    pairs.spare =
+        kw == 4 ? pairs.keys + sort->from.count / sort->size / 2 * 4 : pairs.spare + room * kw;
     for (size_t b; (b = fetch_increment(&sort->next_bucket) * PAIR_BUCKETS_AT_ONCE) < bins;)
         job->kernels->sort_pairs(kw, &sorter, &pairs, b, min_size(b + PAIR_BUCKETS_AT_ONCE, bins));
 }
@@ -129,6 +139,29 @@ static void parallel_deliver(struct worker *workers, size_t size, struct records
     if (sink) run_workers(workers, size, deliver_share, &sort);
 }
 
+/* Can the records that a scan has left in parts be sorted from there? Each worker must take its
+ * own, and keys that may be in order already are better joined. */
+FORCE_INLINE bool can_sort_parts(const struct worker *workers) {
+    const struct job *job = workers->job;
+    const struct records *r = &workers->pools->records;
+    return sorters_for(&job->plan, r->count) == job->plan.workers &&
+           !job->kernels->are_monotonic(job->order.key_width, r->keys, workers->share.end);
+}
+
+/* Where the first split can put pairs, or NULL. More than k do not fit the loan, but those of
+ * 4-byte keys fit where their records would go: the spare keys, and the spare indices after them.
+ */
+FORCE_INLINE char *room_for_pairs(struct worker *workers, size_t size, const struct pool *pool) {
+    const struct job *job = workers->job;
+    const size_t kw = job->order.key_width, count = pool->records.count;
+    struct sink *sink = workers->sorter.sink;
+    if (may_borrow(kw, &workers->sorter, pool->positions, count)) return sink->loan;
+    if (!sink || kw != 4 || !workers->spare_indices || count / size <= FETCHED_MOST) return NULL;
+    TRACE(shortcut, SHORTCUT_SPARE_PAIRS);
+    sink->loan_is_all = false;
+    return workers->spare;
+}
+
 /* stable_sort() of a pool, by `size` workers. */
 static void parallel_sort(struct worker *workers, size_t size, struct pool *pool, size_t k) {
     const struct job *job = workers->job;
@@ -137,33 +170,39 @@ static void parallel_sort(struct worker *workers, size_t size, struct pool *pool
     struct sink *sink = workers->sorter.sink;
     struct shared_sort sort = {
         .workers = workers, .size = size, .sink = sink, .from = *r, .to = *r, .k = k};
-    if (job->kernels->are_monotonic(kw, r->keys, r->count)) {
+    /* The keys at the front of the pool stand for all, where a guess will do. */
+    const size_t front = workers->has_parts ? workers->share.end : r->count;
+    if (workers->has_parts) TRACE(shortcut, SHORTCUT_SORTED_PARTS);
+    for (size_t i = 0; !workers->has_parts && i < size; i++)
+        workers[i].share = share_of(r->count, size, i);
+    if (job->kernels->are_monotonic(kw, r->keys, front)) {
         TRACE(sort, SORT_MONOTONIC);
         job->kernels->sort_monotonic(kw, &sort.to, pool->positions);
         parallel_deliver(workers, size, *r, k, sink);
         return;
     }
-    char *const loan =
-        may_borrow(kw, &workers->sorter, pool->positions, r->count) ? sink->loan : NULL;
+    char *const room = sort.pairs.at = room_for_pairs(workers, size, pool);
     if (sink) sink->loan = NULL; /* only the first split can use it */
     run_workers(workers, size, range_share, &sort);
     struct key_range range = workers->range;
     for (size_t i = 1; i < size; i++) range = join_ranges(range, workers[i].range);
     sort.radix = job->kernels->fit_radix(
-        kw, r->keys, r->count, range, loan ? pair_buckets(kw, r->count) : bucket_count(r->count));
+        kw, r->keys, front, range, room ? pair_buckets(kw, r->count) : bucket_count(r->count));
     if (pool->positions) sort.from.indices = NULL;
     run_workers(workers, size, count_share, &sort);
     if (has_stopped(workers)) return;
-    if (loan && suits_pairs(&sort)) {
-        sort.pairs = (struct pairs){loan,
+    if (room && suits_pairs(&sort)) {
+        const struct records all = {NULL, r->indices, workers[size - 1].share.end};
+        sort.pairs = (struct pairs){room,
                                     &sort.radix,
                                     workers->sorter.ends,
-                                    last_index(*r, pool->positions),
+                                    last_index(all, pool->positions),
                                     sort.pairs.lumpy,
                                     r->keys,
                                     r->indices,
                                     workers->spare};
     } else {
+        sort.pairs.at = NULL;
         sort.to.keys = finishes_sort(&sort.radix) ? NULL : workers->spare;
         if (!pool->positions) r->indices = sort.to.indices = workers->spare_indices;
         if (sink) sink->first = r->indices;
