@@ -56,7 +56,7 @@ static void draw_texts(table *t, text *pool, size_t count, bool is_fixed) {
         pool[i] = (text){at, size};
     }
     /* Each begins with the size of the other, and a view holds only the first. */
-    const text twins[] = {{"\15\0\0\0", 4}, {"\0\0\0\4\0\0\0\0\0\0\0\0\0", 13}};
+    const text twins[] = {{"\15\0\0\0", 4}, {"\4\0\0\0\0\0\0\0\0\0\0\0\0", 13}};
     if (!is_fixed && count >= COUNT(twins) && one_in(t, 3)) memcpy(pool, twins, sizeof twins);
 }
 
