@@ -50,7 +50,10 @@ FORCE_INLINE bool spell_text(const uint64_t *seeds, struct padded_text t, size_t
     const size_t most = bytes_in_words(count), size = min_size(t.size, most);
     char copy[MOST_TEXT_BYTES];
     const char *at = t.readable >= most ? t.at : (const char *)memcpy(memset(copy, 0, sizeof copy), t.at, size);
-    words[0] = (uint64_t)min_size(t.size, INT32_MAX) << 32 | (uint32_t)load_masked(4, at, size, 0);
+    /* In the order of a view, or two texts that begin with each other's size would be alike. */
+    const uint32_t head[2] = {(uint32_t)min_size(t.size, INT32_MAX),
+                              (uint32_t)load_masked(4, at, size, 0)};
+    memcpy(words, head, 8);
     for (size_t j = 1; j < count; j++) words[j * ROW_BLOCK] = load_masked(8, at, size, bytes_in_words(j));
     if (t.size > most) words[(count - 1) * ROW_BLOCK] = hash_text(seeds, t);
     return t.size > most;
