@@ -95,12 +95,13 @@ def is_dask_frame(frame: object) -> bool:
     return is_of(frame, "dask.dataframe", "DataFrame")
 
 
-def open_frame(frame: Any) -> Frame:
+def open_frame(frame: Any, threads: int | None = 1) -> Frame:
+    """`threads` are for taking its rows."""
     argument = pairing.first("the frame", only_rows=True)
     if is_of(frame, "pandas", "DataFrame"):
         return _open_pandas(argument.pair(frame), argument)
     if is_of(frame, "polars", "DataFrame"):
-        take = partial(gather.of_polars, frame)
+        take = partial(gather.of_polars, frame, threads=threads)
         return Frame(frame, frame.columns, frame.height, frame.to_series, take, argument)
     if is_of(frame, "pyarrow", "Table", "RecordBatch"):
         take = partial(arrow_rows.of_table, frame)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ctopk import _core
 from ctopk._inputs import arrow_rows, pandas_rows, units
 from ctopk._inputs.libraries import is_of, is_pandas_column, is_xarray
 from ctopk._inputs.read import read
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # Earlier versions take the wrong rows of an Object column with several chunks, or never return.
 _POLARS_TAKES_OBJECTS = (1, 11)
+_MANY_ROWS = 1 << 15  # which repay taking each column by itself
 
 
 def of_column(column: Any, rows: NDArray[np.int64]) -> Any:
@@ -44,7 +46,7 @@ def in_own_library(column: Any, rows: NDArray[np.int64]) -> Any | None:
     return None
 
 
-def of_polars(frame: Any, rows: NDArray[np.int64]) -> Any:
+def of_polars(frame: Any, rows: NDArray[np.int64], threads: int | None = 1) -> Any:
     polars = sys.modules["polars"]
     if tuple(map(int, polars.__version__.split(".")[:2])) < _POLARS_TAKES_OBJECTS:
         for column in [frame] if isinstance(frame, polars.Series) else frame.get_columns():
@@ -55,5 +57,23 @@ def of_polars(frame: Any, rows: NDArray[np.int64]) -> Any:
                 )
     if len(rows) == 0:
         return frame.clear()
-    # Polars takes its own type of index as it is, and searches any other for negative ones.
-    return frame[polars.Series(rows.astype(np.uint32)) if len(frame) < 2**32 else rows]
+    if len(rows) < _MANY_ROWS or isinstance(frame, polars.Series):
+        return frame[_as_index(rows, frame)]
+    taken = {column.name: _of_numbers(column, rows, threads) for column in frame.get_columns()}
+    if others := [name for name, column in taken.items() if column is None]:
+        taken.update(frame[others][_as_index(rows, frame)].to_dict())
+    return type(frame)(taken)
+
+
+def _as_index(rows: NDArray[np.int64], frame: Any) -> Any:
+    """Polars takes its own type of index as it is, and searches any other for negative ones."""
+    return sys.modules["polars"].Series(rows.astype(np.uint32)) if len(frame) < 2**32 else rows
+
+
+def _of_numbers(series: Any, rows: NDArray[np.int64], threads: int | None) -> Any | None:
+    """Polars gives a column one thread, and that takes twice as long."""
+    polars, dtype = sys.modules["polars"], series.dtype
+    is_number = dtype.is_integer() or dtype.is_float() or dtype.is_temporal()
+    if not is_number or series.null_count() or (column := _core.open_column(series.to_physical())) is None:
+        return None
+    return polars.Series(series.name, column.take(rows, threads).items()).cast(dtype)

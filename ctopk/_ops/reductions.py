@@ -32,7 +32,7 @@ _ENTRIES_FOR_EACH_ROW = 4  # of an ordered dictionary, which every query reads w
 
 
 def best(frame: Any, query: Query) -> Any:
-    opened = open_frame(frame)
+    opened = open_frame(frame, query.threads)
     return opened.take(queries.answer(opened, query))
 
 

@@ -44,7 +44,8 @@ cdef extern from "queries.h" nogil:
         TEXTS_OFFSETS_64
         TEXTS_VIEWS
     capi.ctopk_status copy_rows(const ColumnStruct *column, size_t width, const int64_t *list,
-                                size_t count, char *items, uint8_t *valid, capi.ctopk_isa isa)
+                                size_t count, char *items, uint8_t *valid,
+                                const capi.ctopk_options *options)
 
 cdef enum:
     OBJECTS_AT_ONCE = 1 << 19  # between two looks for Ctrl-C
@@ -99,20 +100,25 @@ cdef class Column:
         return (self.column.count == 1 and self.column.table == NULL
                 and (self.column.kind != kind_of_texts or self.column.format == TEXTS_LISTED))
 
-    cdef cnp.ndarray copy(self, cnp.ndarray rows, bint of_items):
-        """The items, or else the validity, of checked rows or of all."""
+    cdef cnp.ndarray copy(self, cnp.ndarray rows, bint of_items, threads=1):
+        """The items, or else the validity, of all rows or of those in dense int64s."""
         cdef size_t count = self.rows if rows is None else cnp.PyArray_SIZE(rows)
         cdef const int64_t *listed = NULL if rows is None else <int64_t *>cnp.PyArray_DATA(rows)
         cdef cnp.ndarray made = allocate_vector(count, self.dtype if of_items else bool_)
         cdef char *items = cnp.PyArray_BYTES(made) if of_items else NULL
         cdef uint8_t *valid = NULL if of_items else <uint8_t *>cnp.PyArray_DATA(made)
         cdef size_t width = cnp.PyArray_ITEMSIZE(made)
+        cdef capi.ctopk_options options
         cdef capi.ctopk_status status
+        set_options(&options, 0, threads, count)
         if count <= BRIEF_INPUT:
-            status = copy_rows(&self.column, width, listed, count, items, valid, chosen_isa)
+            status = copy_rows(&self.column, width, listed, count, items, valid, &options)
         else:
             with nogil:
-                status = copy_rows(&self.column, width, listed, count, items, valid, chosen_isa)
+                status = copy_rows(&self.column, width, listed, count, items, valid, &options)
+        if status == capi.CTOPK_ERROR_OFFSETS and rows is not None:
+            if not 0 <= rows.min() <= rows.max() < self.rows:
+                raise IndexError(f"rows must be at least 0 and below {self.rows}")
         check_column_status(status)
         return made
 
@@ -130,20 +136,16 @@ cdef class Column:
         """Return False for each null, or None if it is known to have none."""
         return self.copy(None, False) if self.column.has_nulls else None
 
-    cpdef Column take(self, rows):
+    cpdef Column take(self, rows, threads=1):
         """Return a column of these rows, or for None this one."""
         if rows is None:
             return self
-        cdef cnp.ndarray listed = np.array(rows, np.int64, order="C")  # which nobody else can change
-        cdef const int64_t *row = <const int64_t *>cnp.PyArray_DATA(listed)
-        cdef Py_ssize_t i
-        for i in range(cnp.PyArray_SIZE(listed)):
-            if not 0 <= row[i] < self.rows:
-                raise IndexError(f"row {row[i]} is not among {self.rows}")
+        cdef cnp.ndarray listed = np.ascontiguousarray(rows, int64)
         cdef int format = TEXTS_LISTED if self.column.kind == kind_of_texts else self.column.format
-        cdef Column some = column_of_items(self.column.kind, format, self.copy(listed, True), self)
+        cdef cnp.ndarray items = self.copy(listed, True, threads)
+        cdef Column some = column_of_items(self.column.kind, format, items, self)
         some.nan_is_null, some.is_str, some.is_copy = self.nan_is_null, self.is_str, True
-        return some.masked(self.copy(listed, False)) if self.column.has_nulls else some
+        return some.masked(self.copy(listed, False, threads)) if self.column.has_nulls else some
 
     cpdef Column masked(self, cnp.ndarray flags, bint are_nulls=False):
         """Return the same with a null wherever a bool is False, or if `are_nulls` True."""

@@ -187,7 +187,7 @@ cdef object topk_of_column(Column column, k, axis, largest, sorted, nan, kind, c
     if count < parse_k(k) or (column.column.has_nulls and memchr(
             cnp.PyArray_DATA(column.copy(rows, False)), 0, count) != NULL):
         return None
-    cdef cnp.ndarray values = column.copy(rows, True)
+    cdef cnp.ndarray values = column.copy(rows, True, threads)
     if column.column.kind == kind_of_texts:
         values = column.as_objects(values, column.is_str)
     return new_named_tuple(result_type, 2, values, rows, None)

@@ -213,33 +213,75 @@ ctopk_status rank_labels(const request *r, numbers *ranks, numbers *firsts) {
 #define SPREAD_64(b) SPREAD_16(b), SPREAD_16(b + 16), SPREAD_16(b + 32), SPREAD_16(b + 48)
 const uint8_t spread_bits[256][8] = {SPREAD_64(0), SPREAD_64(64), SPREAD_64(128), SPREAD_64(192)};
 
-ctopk_status copy_rows(const struct column *column, size_t width, const int64_t *list, size_t count,
-                       char *items, uint8_t *valid, ctopk_isa isa) {
-    shared_counter faults = 0;
-    const struct key key = {.column = *column, .kernels = find_kernels(isa), .faults = &faults};
-    const struct rows rows = {list, 0, count};
+struct copy {
+    struct query *q;
+    struct key key;
+    const int64_t *list;
+    size_t width;
+    char *items;
+    uint8_t *valid;
+};
+
+static void copy_block(const struct copy *copy, struct rows rows, char *items) {
+    const struct column *column = &copy->key.column;
     const struct column_chunk *c = column->chunks;
-    if (items && column->kind == &numbers_kind) copy_items(width, column, rows, items);
-    for (size_t i = 0; items && column->kind != &numbers_kind && i < count; i++) {
-        c = chunk_of(column, c, row_at(rows, i));
+    if (column->kind == &numbers_kind) copy_items(copy->width, column, rows, items);
+    for (size_t i = 0; column->kind != &numbers_kind && i < rows.count; i++) {
+        const size_t row = row_at(rows, i);
+        c = chunk_of(column, c, row);
         if (column->kind == &words_kind) {
-            memcpy(items + i * width, item_of(c, row_at(rows, i)), width);
+            memcpy(items + i * copy->width, item_of(c, row), copy->width);
         } else {
-            const struct padded_text t =
-                read_text((text_layout)column->format, &key, c, row_at(rows, i));
-            ((text *)(void *)items)[i] = (text){t.at, is_valid(c, row_at(rows, i)) ? t.size : 0};
+            const struct padded_text t = read_text((text_layout)column->format, &copy->key, c, row);
+            ((text *)(void *)items)[i] = (text){t.at, is_valid(c, row) ? t.size : 0};
         }
     }
-    for (size_t i = 0; valid && list && i < count; i++) {
-        c = chunk_of(column, c, row_at(rows, i));
+}
+
+static void copy_validity(const struct key *key, struct rows rows, uint8_t *valid) {
+    const struct column_chunk *c = key->column.chunks;
+    for (size_t i = 0; rows.list && i < rows.count; i++) {
+        c = chunk_of(&key->column, c, row_at(rows, i));
         valid[i] = is_valid(c, row_at(rows, i));
     }
-    for (size_t i = 0; valid && !list && i < count; i += STRIP) {
-        const size_t some = min_size(count - i, STRIP);
-        const uint64_t bits = valid_bits(&key, &c, i, some);
+    for (size_t i = 0; !rows.list && i < rows.count; i += STRIP) {
+        const size_t some = min_size(rows.count - i, STRIP);
+        const uint64_t bits = valid_bits(key, &c, rows.first + i, some);
         uint8_t last[STRIP], *to = some < STRIP ? last : valid + i;
         UNROLL for (size_t j = 0; j < STRIP; j += 8) memcpy(to + j, spread_bits[bits >> j & 255], 8);
         if (some < STRIP) memcpy(valid + i, last, some);
     }
-    return counter_is_set(&faults) ? CTOPK_ERROR_OFFSETS : CTOPK_OK;
+}
+
+/* The list is the caller's, so each block of it is copied and checked before it is used. */
+static void copy_part(void *context, size_t worker, struct span part) {
+    const struct copy *copy = (const struct copy *)context;
+    const uint64_t n = copy->q->n;
+    int64_t list[ROW_BLOCK];
+    (void)worker;
+    for (size_t first = part.begin, count; first < part.end; first += count) {
+        bool is_outside = false;
+        count = copy->list ? min_size(part.end - first, ROW_BLOCK) : part.end - first;
+        if (copy->list) memcpy(list, copy->list + first, count * 8);
+        for (size_t i = 0; copy->list && i < count; i++) is_outside |= (uint64_t)list[i] >= n;
+        if (is_outside) {
+            fetch_increment(&copy->q->faults);
+            return;
+        }
+        const struct rows rows = {copy->list ? list : NULL, first, count};
+        if (copy->items) copy_block(copy, rows, copy->items + first * copy->width);
+        if (copy->valid) copy_validity(&copy->key, rows, copy->valid + first);
+    }
+}
+
+ctopk_status copy_rows(const struct column *column, size_t width, const int64_t *list, size_t count,
+                       char *items, uint8_t *valid, const ctopk_options *options) {
+    struct query q = {.options = *options, .n = count};
+    struct copy copy = {&q, {.column = *column, .kernels = find_kernels(options->isa), .faults = &q.faults},
+                        list, width, items, valid};
+    open_query(&q);
+    q.n = column->count ? column->chunks[column->count - 1].end : 0;
+    share(&q, workers_for(&q, count, list ? RANK_WORK : 1), count, STRETCH, copy_part, &copy);
+    close_query(&q);
+    return q.status;
 }

@@ -68,8 +68,9 @@ ctopk_status rank_labels(const request *r, numbers *ranks, numbers *firsts);
 extern const uint8_t spread_bits[256][8];
 
 /* Copies the items of `count` rows, which are those in a list or else all, and unless `valid` is
- * NULL a bool for each. A text becomes a `text`, and any other item has `width` bytes. */
+ * NULL a bool for each. A text becomes a `text`, and any other item has `width` bytes. A row
+ * that the column lacks gives CTOPK_ERROR_OFFSETS too. */
 ctopk_status copy_rows(const struct column *column, size_t width, const int64_t *list, size_t count,
-                       char *items, uint8_t *valid, ctopk_isa isa);
+                       char *items, uint8_t *valid, const ctopk_options *options);
 
 #endif

@@ -95,21 +95,24 @@ static bool select_digits(struct query *q, const int64_t *digits, const int64_t 
 
 /* ---- One digit of a batch of runs ---- */
 
-static void open_batch(struct row_sort *r, struct batch *b, size_t room, size_t runs,
-                       size_t workers) {
-    int64_t *at = (int64_t *)take(r->q, 3 * ((uint64_t)room + runs + 1), 8);
-    *b = (struct batch){.ranking = r, .room = room, .begins = at};
+/* Scratch for up to `room` rows in so many runs. If they are all rows, only their digits need it. */
+static void open_batch(struct row_sort *r, struct batch *b, size_t room, size_t runs, size_t workers,
+                       bool only_digits) {
+    int64_t *at = (int64_t *)take(r->q, (only_digits ? 1 : 3) * (uint64_t)room + 3 * (runs + 1), 8);
+    *b = (struct batch){.ranking = r, .room = only_digits ? 0 : room, .begins = at};
     b->options = take_sort_options(r->q, room, r->k + 1, workers);
     if (!at) return;
     b->offsets = at += runs + 1;
     b->ends = at += runs + 1;
     b->digits = at += runs + 1;
-    b->picks = at += room;
-    b->held = at + room;
+    b->picks = at += b->room;
+    b->held = at + b->room;
 }
 
 /* Then it is one run, and does not hold them. */
 FORCE_INLINE bool has_all_rows(const struct batch *b) { return b->ranking->is_whole && !b->depth; }
+
+FORCE_INLINE int64_t *picks_of(const struct batch *b) { return has_all_rows(b) ? b->ranking->rows : b->picks; }
 
 FORCE_INLINE void add_run(struct batch *b, struct span run) {
     if (!b->runs) b->offsets[0] = 0, b->longest = 0;
@@ -174,7 +177,7 @@ static void finish_run(const struct batch *b, size_t run) {
     const size_t end = begin + last - (size_t)b->offsets[run];
     size_t at = begin + (size_t)(b->ends[run + 1] - b->ends[run]);
     if (at == end) return;
-    const size_t first = at, pick = (size_t)b->picks[b->ends[run + 1] - 1];
+    const size_t first = at, pick = (size_t)picks_of(b)[b->ends[run + 1] - 1];
     const uint8_t mark = r->marks[at - 1];
     const int64_t *later = b->digits + pick + 1, digit = later[-1];
     const size_t count = mark == APART ? 0 : last - pick - 1;
@@ -188,8 +191,10 @@ static void finish_run(const struct batch *b, size_t run) {
 static void place_picks(void *context, size_t worker, struct span part) {
     struct batch *b = (struct batch *)context;
     const struct row_sort *r = b->ranking;
-    const int64_t *picks = b->picks, *held = b->held, *all_digits = b->digits;
+    const int64_t *picks = picks_of(b), *held = b->held, *all_digits = b->digits;
     const bool is_marked = ties_matter(r);
+    const bool marks_only_nulls = is_marked && !r->keeps_ties && r->key == r->last_key &&
+                                  r->key->column.kind == &numbers_kind;
     bool any_goes_on = false;
     int64_t digits[ROW_BLOCK + 1];
     (void)worker;
@@ -197,11 +202,11 @@ static void place_picks(void *context, size_t worker, struct span part) {
         const size_t rank = i - (size_t)b->ends[run], place = (size_t)b->begins[run] + rank;
         const size_t count = min_size(min_size((size_t)b->ends[run + 1], part.end) - i, ROW_BLOCK);
         int64_t *rows = r->rows + place;
-        if (has_all_rows(b))
-            memcpy(rows, picks + i, count * 8);
-        else
+        if (!has_all_rows(b))
             for (size_t j = 0; j < count; j++) rows[j] = held[picks[i + j]];
-        if (is_marked) {
+        if (marks_only_nulls && all_digits[picks[i + count - 1]] != INT64_MAX) {
+            memset(r->marks + place, APART, count);
+        } else if (is_marked) {
             for (size_t j = 0; j < count; j++) digits[j + 1] = all_digits[picks[i + j]];
             digits[0] = rank ? all_digits[picks[i - 1]] : ~digits[1];
             any_goes_on |= mark_digits(r->key, b->depth, digits + 1, count, r->marks + place);
@@ -217,7 +222,7 @@ static bool select_in_batch(struct batch *b) {
     const struct row_sort *r = b->ranking;
     b->goes_on = 0;
     return select_digits(r->q, b->digits, b->offsets, b->runs,
-                         min_size(r->k + ties_matter(r), b->longest), b->picks, b->ends,
+                         min_size(r->k + ties_matter(r), b->longest), picks_of(b), b->ends,
                          b->options);
 }
 
@@ -255,23 +260,27 @@ static void rank_slice(void *context, size_t worker, struct span part) {
     }
 }
 
-static void open_long_batch(struct row_sort *r) {
-    open_batch(r, &r->all, r->count, r->count / LONG_RUN, r->workers);
+/* A workspace has room once, for all rows. */
+static void make_room_for_long_runs(struct row_sort *r, size_t count) {
+    const bool is_exact = allocates(r->q);
+    if (count <= r->all.room) return;
+    give_back(r->q, r->all.begins);
+    count = is_exact ? count : r->count;
+    open_batch(r, &r->all, count, count / LONG_RUN, r->workers, is_exact && r->is_whole);
 }
 
 /* One digit of the long runs. Returns whether any goes on. */
 static bool rank_long_runs(struct row_sort *r, size_t slices) {
     struct batch *b = &r->all;
+    size_t count = 0;
+    for (size_t i = 0; i < slices; i++) count += r->longs[i].end - r->longs[i].begin;
+    make_room_for_long_runs(r, count);
+    if (!count || r->q->status != CTOPK_OK) return false;
     b->runs = 0;
-    for (size_t i = 0; i < slices; i++) {
-        if (!r->longs[i].end) continue;
-        if (!b->room) open_long_batch(r);
-        if (r->q->status != CTOPK_OK) return false;
-        add_run(b, r->longs[i]);
-    }
-    if (!b->runs) return false;
+    for (size_t i = 0; i < slices; i++)
+        if (r->longs[i].end) add_run(b, r->longs[i]);
     TRACE(shortcut, SHORTCUT_LONG_RUNS);
-    const size_t count = (size_t)b->offsets[b->runs], workers = workers_for(r->q, count, RANK_WORK);
+    const size_t workers = workers_for(r->q, count, RANK_WORK);
     b->depth = r->depth;
     if (share(r->q, workers, count, STRETCH, gather_digits, b) != CTOPK_OK) return false;
     const size_t picked = select_in_batch(b) ? (size_t)b->ends[b->runs] : 0;
@@ -293,9 +302,9 @@ static void open_ranking(struct row_sort *r, size_t key_count, size_t k, bool ke
     r->batches = (struct batch *)take(q, r->workers, sizeof *r->batches);
     for (size_t i = 0; i < r->workers; i++) {
         struct batch unused;
-        open_batch(r, r->batches ? &r->batches[i] : &unused, room, room / 2, 1);
+        open_batch(r, r->batches ? &r->batches[i] : &unused, room, room / 2, 1, false);
     }
-    if (q->is_measuring && r->count > LONG_RUN) open_long_batch(r);
+    if (q->is_measuring && r->count > LONG_RUN) make_room_for_long_runs(r, r->count);
 }
 
 /* Ranks the runs that the marks show, from a depth of the first key on. */
@@ -326,7 +335,7 @@ static ctopk_status rank_all(struct row_sort *r) {
     if (r->q->status != CTOPK_OK || !r->count) return r->q->status;
     memset(r->marks, TIED, r->count);
     r->marks[0] = APART;
-    if (r->is_whole) r->rows[0] = 0;
+    if (r->is_whole) r->rows[0] = 0; /* one row makes no run */
     return rank_runs(r, 0);
 }
 
