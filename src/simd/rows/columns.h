@@ -54,7 +54,7 @@ enum { ROWS_AHEAD = 4 * ROW_BLOCK }; /* from those that are read to those that a
         uint64_t met_ = 0;                                                                         \
         size_t i = min_size(strip_ + STRIP, count);                                                \
         while (i % 4) i--, met_ += met_ + (condition);                                             \
-        while (i > strip_)                                                                         \
+        while (i != strip_) /* with `>`, GCC 12 for s390x runs this only once */                   \
             UNROLL for (size_t j_ = 0; j_ < 4; j_++) i--, met_ += met_ + (condition);              \
         for (; met_; met_ &= met_ - 1) {                                                           \
             i = strip_ + first_bit(met_);                                                          \
