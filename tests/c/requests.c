@@ -376,14 +376,15 @@ static ctopk_status call_request(table *t) {
 }
 
 /* A copy of all rows reads every text, so it must find one that is corrupt. */
-static void check_copy(table *t, const source *s, ctopk_isa isa) {
+static void check_copy(table *t, const source *s) {
+    t->options.isa = one_in(t, 3) ? CTOPK_ISA_SCALAR : ctopk_best_isa();
     const bool is_listed = t->n && !s->is_corrupt && one_in(t, 2);
     const size_t count = is_listed ? rng_scale(&t->r, 2 * t->n) - 1 : t->n;
     int64_t *list = is_listed ? table_memory(t, count, sizeof *list) : NULL;
     char *items = s->is_corrupt || !one_in(t, 4) ? table_memory(t, count, s->width) : NULL;
     uint8_t *valid = one_in(t, 4) ? NULL : table_memory(t, count, 1);
     for (size_t i = 0; list && i < count; i++) list[i] = (int64_t)rng_below(&t->r, t->n);
-    CHECK_STATUS(copy_rows(s->column, s->width, list, count, items, valid, isa),
+    CHECK_STATUS(copy_rows(s->column, s->width, list, count, items, valid, &t->options),
                  s->is_corrupt ? CTOPK_ERROR_OFFSETS : CTOPK_OK);
     t->tally->bad_texts += s->is_corrupt;
     for (size_t i = 0; !s->is_corrupt && i < count; i++) {
@@ -399,6 +400,10 @@ static void check_copy(table *t, const source *s, ctopk_isa isa) {
         else
             CHECK(!by_bytes(item, is_null(s->f, row) ? &(text){"", 0} : &s->texts[row]));
     }
+    if (!list || !count) return;
+    list[rng_below(&t->r, count)] = one_in(t, 2) ? (int64_t)t->n : -1;
+    CHECK_STATUS(copy_rows(s->column, s->width, list, count, items, valid, &t->options),
+                 CTOPK_ERROR_OFFSETS);
 }
 
 static void build_given_groups(request_call *c) {
@@ -436,8 +441,7 @@ void request_run(const job *given, table_tally *tally) {
                     .keeps_ties = t->keeps_ties,
                     .orders_groups = !one_in(t, 3)};
     for (size_t i = 0; i < COUNT(c.r.seeds); i++) c.r.seeds[i] = rng_next(&t->r);
-    for (size_t i = 0; i < t->keys + t->labels; i++)
-        check_copy(t, &c.sources[i], one_in(t, 3) ? CTOPK_ISA_SCALAR : ctopk_best_isa());
+    for (size_t i = 0; i < t->keys + t->labels; i++) check_copy(t, &c.sources[i]);
     t->call = call_request;
     table_run(t, table_try);
     table_close(t);

@@ -8,6 +8,9 @@
 
 enum { MOST_GUARDED = 6, FEW_FAULTS = 3 };
 
+static ctopk_parallel_for parallel_for;
+static int cancel(void *context);
+
 tensor table_vector(table *t, size_t width, size_t count, layout order) {
     const bool is_guarded = t->guarded < MOST_GUARDED && one_in(t, 3);
     const tensor v =
@@ -50,6 +53,13 @@ void table_open(table *t, const job *given, table_tally *tally) {
     t->n = j->shape[0];
     for (size_t d = 1; d < j->ndim; d++)
         if (j->shape[d] > t->n) t->n = j->shape[d];
+    t->options = (ctopk_options){.size = sizeof t->options,
+                                 .threads = j->threads,
+                                 .parallel_for = j->executor == BUILT_IN ? NULL : parallel_for,
+                                 .parallel_context = t,
+                                 .cancel = j->cancel_at ? cancel : NULL,
+                                 .cancel_context = t};
+    current_options = &t->options;
     const size_t limits[] = {0, t->n, t->n + 1, SIZE_MAX};
     if (one_in(t, 2)) j->k = rng_scale(&t->r, 40);
     if (one_in(t, 12)) j->k = limits[rng_below(&t->r, COUNT(limits))];
@@ -277,13 +287,6 @@ void table_try(table *t) {
 void table_run(table *t, void (*perform)(table *t)) {
     const job *j = &t->job;
     buffer *inputs[] = {&t->inputs[0], &t->inputs[1], &t->inputs[2], &t->inputs[3]};
-    t->options = (ctopk_options){.size = sizeof t->options,
-                                 .threads = j->threads,
-                                 .parallel_for = j->executor == BUILT_IN ? NULL : parallel_for,
-                                 .parallel_context = t,
-                                 .cancel = j->cancel_at ? cancel : NULL,
-                                 .cancel_context = t};
-    current_options = &t->options;
     rewriter *writer =
         j->rewritten && !j->cancel_at ? rewriter_start_on(inputs, COUNT(inputs), j->seed) : NULL;
     const ctopk_kind last_kind = j->every_kind ? CTOPK_KIND_SORT : CTOPK_KIND_AUTO;
