@@ -37,7 +37,8 @@ THREADED = "thread|callers|fork"
 # What docs/vendoring.md promises at -O2.
 MOST_KIB = 640
 # Each of these has a switch, CTOPK_NO_..., that leaves it out.
-PARTS = "1_BYTE 2_BYTE 4_BYTE 8_BYTE SEGMENTS GROUPS ROWS QUANTILES SAMPLING".split()
+PARTS = ["1_BYTE", "2_BYTE", "4_BYTE", "8_BYTE"]
+PARTS += ["SEGMENTS", "GROUPS", "ROWS", "QUANTILES", "SAMPLING"]
 TOPK_OF_4_BYTES = [f"-DCTOPK_NO_{part}" for part in PARTS if part != "4_BYTE"]
 
 # The `pytestmark` of a module that uses these tools.
