@@ -74,6 +74,10 @@ def _of_numbers(series: Any, rows: NDArray[np.int64], threads: int | None) -> An
     """Polars gives a column one thread, and that takes twice as long."""
     polars, dtype = sys.modules["polars"], series.dtype
     is_number = dtype.is_integer() or dtype.is_float() or dtype.is_temporal()
-    if not is_number or series.null_count() or (column := _core.open_column(series.to_physical())) is None:
+    if (
+        not is_number
+        or series.null_count()
+        or (column := _core.open_column(series.to_physical())) is None
+    ):
         return None
     return polars.Series(series.name, column.take(rows, threads).items()).cast(dtype)

@@ -49,28 +49,57 @@ FORCE_INLINE bool spell_text(const uint64_t *seeds, struct padded_text t, size_t
                              uint64_t *words) {
     const size_t most = bytes_in_words(count), size = min_size(t.size, most);
     char copy[MOST_TEXT_BYTES];
-    const char *at = t.readable >= most ? t.at : (const char *)memcpy(memset(copy, 0, sizeof copy), t.at, size);
+    const char *at =
+        t.readable >= most ? t.at : (const char *)memcpy(memset(copy, 0, sizeof copy), t.at, size);
     words[0] = (uint64_t)min_size(t.size, INT32_MAX) << 32 | (uint32_t)load_masked(4, at, size, 0);
-    for (size_t j = 1; j < count; j++) words[j * ROW_BLOCK] = load_masked(8, at, size, bytes_in_words(j));
+    for (size_t j = 1; j < count; j++)
+        words[j * ROW_BLOCK] = load_masked(8, at, size, bytes_in_words(j));
     if (t.size > most) words[(count - 1) * ROW_BLOCK] = hash_text(seeds, t);
     return t.size > most;
 }
 
-/* Takes `length` rows of one chunk. A view that holds its text is nearly its words already. */
+/* A view that holds its text is nearly its first two words. Spells rows until one does not. */
+NO_INLINE size_t spell_views(const char *views, size_t count, uint64_t *words) {
+    size_t i = 0;
+    UNROLL_FOUR for (; i < count; i++) {
+        const char *view = views + i * VIEW_BYTES;
+        const size_t size = (uint32_t)load_int(4, view);
+        if (size > INLINE_BYTES) break;
+        prefetch(view, ITEMS_AHEAD);
+        const uint64_t low = load_masked(8, view, 4 + size, 0),
+                       high = load_masked(8, view, 4 + size, 8);
+        words[i] = low, words[ROW_BLOCK + i] = high;
+    }
+    return i;
+}
+
+/* The texts of views lie anywhere, so all are asked for before any is read. */
+static void prefetch_viewed(const struct column_chunk *c, const char *view, size_t count) {
+    for (; count--; view += VIEW_BYTES) {
+        const size_t buffer = (uint32_t)load_int(4, view + 8);
+        prefetch(view, ITEMS_AHEAD);
+        if (buffer < c->extent)
+            prefetch_near(c->buffers[buffer], (ptrdiff_t)load_int(4, view + 12));
+    }
+}
+
+/* Takes `length` rows of one chunk. */
 FORCE_INLINE bool spell_run(size_t count, text_layout layout, const struct key *key,
                             const uint64_t *seeds, struct column_chunk c, size_t row, size_t length,
                             uint64_t *words) {
-    bool any_is_long = false;
-    for (const char *item = item_of(&c, row); length--; row++, words++, item += c.stride) {
-        const size_t size = layout == TEXTS_VIEWS ? (uint32_t)load_int(4, item) : SIZE_MAX;
-        prefetch(item, 2 * ITEMS_AHEAD);
-        if (size <= INLINE_BYTES) {
-            words[0] = load_masked(8, item, 4 + size, 0);
-            words[ROW_BLOCK] = load_masked(8, item, 4 + size, 8);
-            for (size_t j = 2; j < count; j++) words[j * ROW_BLOCK] = 0;
-        } else {
-            any_is_long |= spell_text(seeds, read_text(layout, key, &c, row), count, words);
+    bool any_is_long = false, is_prefetched = layout != TEXTS_VIEWS;
+    for (size_t i = 0; i < length;) {
+        const char *item = item_of(&c, row + i);
+        if (layout == TEXTS_VIEWS && (uint32_t)load_int(4, item) <= INLINE_BYTES) {
+            const size_t end = i + spell_views(item, length - i, words + i);
+            for (; count > 2 && i < end; i++)
+                for (size_t j = 2; j < count; j++) words[j * ROW_BLOCK + i] = 0;
+            i = end;
+            continue;
         }
+        if (!is_prefetched) prefetch_viewed(&c, item, length - i), is_prefetched = true;
+        any_is_long |= spell_text(seeds, read_text(layout, key, &c, row + i), count, words + i);
+        i++;
     }
     return any_is_long;
 }
@@ -83,9 +112,10 @@ FORCE_INLINE bool spell_texts_as(text_layout layout, const struct key *key, cons
         const size_t row = row_at(rows, i);
         c = chunk_of(&key->column, c, row);
         length = rows.list ? 1 : min_size(rows.count - i, c->end - row);
-        any_is_long |= count == 2   ? spell_run(2, layout, key, seeds, *c, row, length, words + i)
-                       : count == 3 ? spell_run(3, layout, key, seeds, *c, row, length, words + i)
-                                    : spell_run(count, layout, key, seeds, *c, row, length, words + i);
+        any_is_long |= count == 2 ? spell_run(2, layout, key, seeds, *c, row, length, words + i)
+                       : count == 3
+                           ? spell_run(3, layout, key, seeds, *c, row, length, words + i)
+                           : spell_run(count, layout, key, seeds, *c, row, length, words + i);
     }
     return any_is_long;
 }

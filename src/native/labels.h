@@ -18,8 +18,8 @@ enum {
     ROWS_FOR_A_RECORD = 8,
     NUMBERS_FOR_A_GROUP = 4,
     /* Empty slots spare second probes, as long as the table stays in a cache. */
-    FIRST_SLOT_BITS = ROW_STEP(10, 4),
-    SPARSE_SLOT_BITS = 13,
+    FIRST_SLOT_BITS = ROW_STEP(12, 4),
+    SPARSE_SLOT_BITS = ROW_STEP(16, 6),
     ROOMY_SLOT_BITS = 18,
 };
 
@@ -50,10 +50,10 @@ FORCE_INLINE size_t home_of(const struct labels *l, size_t count, const uint64_t
                             size_t pitch) {
     uint64_t state = l->seeds[1];
     size_t j = 0;
-    for (; j + 2 <= count; j += 2)
+    for (; count > 2 && j + 2 <= count; j += 2)
         state = fold_product(words[j * pitch] ^ l->seeds[0], words[(j + 1) * pitch] ^ state);
-    if (j < count) {
-        state = (words[j * pitch] ^ (j ? state : 0)) * (l->seeds[0] | 1);
+    for (; j < count; j++) {
+        state = (words[j * pitch] + (j ? state : 0)) * (l->seeds[0] | 1);
         state = state << 32 | state >> 32;
     }
     return (size_t)(state * 0x9e3779b97f4a7c15u >> (64 - l->bits));
@@ -62,14 +62,14 @@ FORCE_INLINE size_t home_of(const struct labels *l, size_t count, const uint64_t
 FORCE_INLINE bool is_spelt(const struct labels *l, size_t count, size_t entry,
                            const uint64_t *words) {
     uint64_t difference = 0;
-    UNROLL for (size_t j = 0; j < count; j++)
-        difference |= l->spellings[entry * count + j] ^ words[j * ROW_BLOCK];
+    UNROLL for (size_t j = 0; j < count; j++) difference |=
+        l->spellings[entry * count + j] ^ words[j * ROW_BLOCK];
     return !difference;
 }
 
 /* The slot of a row's entry, or the empty one where that belongs. */
-static uint32_t *find_slot(const struct labels *l, const uint64_t *words,
-                                 size_t row, bool may_be_long) {
+static uint32_t *find_slot(const struct labels *l, const uint64_t *words, size_t row,
+                           bool may_be_long) {
     const size_t count = l->words;
     for (size_t i = home_of(l, count, words, ROW_BLOCK);; i = (i + 1) & low_bits(l->bits)) {
         const size_t entry = l->slots[i];
@@ -88,28 +88,42 @@ static bool spell_rows(const struct labels *l, struct rows rows, uint64_t *words
     return any_is_long;
 }
 
-/* All rows probe once, then those that met another entry probe again, and so on. Each step is a loop
- * without branches, so that the rows wait for memory together. */
+/* In a sparse table nearly every entry is in its home. In a larger one, all rows probe once, then
+ * those that met another entry probe again, and so on. Each step is a loop without branches, so
+ * that the rows wait for memory together. */
 FORCE_INLINE void find_entries_as(size_t count, const struct labels *given, struct rows rows,
                                   const uint64_t *words, uint32_t *groups) {
     const struct labels l = *given;
     const size_t last = (size_t)low_bits(l.bits);
     uint32_t left[ROW_BLOCK], places[ROW_BLOCK];
     size_t waiting = 0;
-    UNROLL_FOUR for (size_t i = 0; i < rows.count; i++)
-        groups[i] = l.slots[home_of(&l, count, words + i, ROW_BLOCK)] - 1;
+    if (l.bits <= SPARSE_SLOT_BITS) {
+        UNROLL_FOUR for (size_t i = 0; i < rows.count; i++) {
+            const size_t entry = l.slots[home_of(&l, count, words + i, ROW_BLOCK)];
+            groups[i] = (uint32_t)entry - 1;
+            if (SELDOM(!is_spelt(&l, count, entry, words + i)))
+                groups[i] = *find_slot(given, words + i, 0, false) - 1;
+        }
+        return;
+    }
+    UNROLL_FOUR for (size_t i = 0; i < rows.count; i++) groups[i] =
+        l.slots[home_of(&l, count, words + i, ROW_BLOCK)] - 1;
     FOR_EACH_WHERE(i, rows.count, !is_spelt(&l, count, (uint32_t)(groups[i] + 1), words + i), {
         places[waiting] = (uint32_t)home_of(&l, count, words + i, ROW_BLOCK);
         left[waiting++] = (uint32_t)i;
     });
     for (size_t step = 1, some; (some = waiting) > 0; step++) {
         for (size_t j = 0; j < some; j++)
-            groups[left[j]] = (l.slots[(places[j] + step) & last] - 1) | (0 - (uint32_t)(groups[left[j]] == NO_GROUP));
+            groups[left[j]] = (l.slots[(places[j] + step) & last] - 1) |
+                              (0 - (uint32_t)(groups[left[j]] == NO_GROUP));
         waiting = 0;
-        FOR_EACH_WHERE(j, some, (groups[left[j]] != NO_GROUP) & !is_spelt(&l, count, (uint32_t)(groups[left[j]] + 1), words + left[j]), {
-            places[waiting] = places[j];
-            left[waiting++] = left[j];
-        });
+        FOR_EACH_WHERE(j, some,
+                       (groups[left[j]] != NO_GROUP) &
+                           !is_spelt(&l, count, (uint32_t)(groups[left[j]] + 1), words + left[j]),
+                       {
+                           places[waiting] = places[j];
+                           left[waiting++] = left[j];
+                       });
     }
 }
 
@@ -128,26 +142,44 @@ static void find_entries(const struct labels *l, size_t worker, struct rows rows
         groups[i] = *find_slot(l, words + i, row_at(rows, i), true) - 1;
 }
 
+/* Appends a label to the numbers of some rows. Its items rank as integers, once they are flipped.
+ */
+FORCE_INLINE bool append_label_as(size_t w, bool is_first, struct label label, const char *items,
+                                  int64_t flip, size_t count, uint32_t *groups) {
+    const uint64_t least = label.least ^ (uint64_t)flip;
+    bool any_is_outside = false;
+    for (size_t first = 0; first < count; first += 8) {
+        prefetch(items, (ptrdiff_t)((first + ROWS_AHEAD) * w));
+        UNROLL for (size_t j = 0; j < 8; j++) {
+            const size_t i = first + j;
+            if (i == count) break;
+            const uint64_t digit = ((uint64_t)load_int(w, items + i * w) - least) & low_bits(8 * w);
+            if (SELDOM(digit >= label.range || (!is_first && groups[i] == NO_GROUP)))
+                groups[i] = NO_GROUP, any_is_outside = true;
+            else
+                groups[i] = (uint32_t)(is_first ? digit : groups[i] * label.range + digit);
+        }
+    }
+    return any_is_outside;
+}
+
 /* Returns whether any row is outside a range. Those get NO_GROUP. */
 static bool number_in_ranges(const struct labels *l, struct rows rows, uint32_t *groups) {
-    int64_t digits[ROW_BLOCK];
     bool any_is_outside = false;
-    for (size_t j = 0; j < l->count; j++) {
-        const uint64_t least = l->each[j].least, range = l->each[j].range;
-        read_digits(l->each[j].key, 0, rows, digits);
-        if (!j) {
-            UNROLL_FOUR for (size_t i = 0; i < rows.count; i++) {
-                groups[i] = (uint32_t)((uint64_t)digits[i] - least);
-                if ((uint64_t)digits[i] - least >= range) groups[i] = NO_GROUP, any_is_outside = true;
-            }
+    for (const struct label *label = l->each; label < l->each + l->count; label++) {
+        const struct key *key = label->key;
+        int64_t digits[ROW_BLOCK], flip = key->order.flip;
+        size_t w = key->order.width;
+        const char *items;
+        if (key->column.format < CTOPK_I8 || key->column.format > CTOPK_U64 || rows.list ||
+            key->column.has_nulls || find_items(key, rows.first, rows.count, &items) < rows.count) {
+            read_digits(key, 0, rows, digits);
+            items = (const char *)digits, w = 8, flip = 0;
         }
-        for (size_t i = 0; j && i < rows.count; i++) {
-            const uint64_t digit = (uint64_t)digits[i] - least;
-            if (digit < range && groups[i] != NO_GROUP)
-                groups[i] = (uint32_t)(groups[i] * range + digit);
-            else
-                groups[i] = NO_GROUP, any_is_outside = true;
-        }
+        any_is_outside |=
+            label == l->each
+                ? BY_WIDTH(w, append_label_as, true, *label, items, flip, rows.count, groups)
+                : BY_WIDTH(w, append_label_as, false, *label, items, flip, rows.count, groups);
     }
     return any_is_outside;
 }
@@ -162,15 +194,18 @@ static void find_labels(const struct grouping *self, size_t worker, struct rows 
     if (!l->in_ranges || !number_in_ranges(l, rows, groups)) return;
     FOR_EACH_WHERE(i, rows.count, groups[i] == NO_GROUP, list[count++] = (int64_t)(rows.first + i));
     find_entries(l, worker, (struct rows){list, 0, count}, found);
-    for (size_t i = 0; i < count; i++) 
-        if (found[i] != NO_GROUP) groups[(size_t)list[i] - rows.first] = (uint32_t)l->in_ranges + found[i];
+    for (size_t i = 0; i < count; i++)
+        if (found[i] != NO_GROUP)
+            groups[(size_t)list[i] - rows.first] = (uint32_t)l->in_ranges + found[i];
 }
 
 /* Makes the table four times as large, or begins it. */
 static void grow_table(struct labels *l, struct query *q) {
     const unsigned bits = l->bits ? l->bits + 2 : FIRST_SLOT_BITS;
     const uint64_t slots = (uint64_t)1 << bits;
-    const uint64_t room = slots / (bits <= SPARSE_SLOT_BITS ? 16 : bits <= ROOMY_SLOT_BITS ? 4 : 2);
+    const uint64_t room = slots / (bits <= SPARSE_SLOT_BITS  ? ROW_STEP(32, 8)
+                                   : bits <= ROOMY_SLOT_BITS ? 4
+                                                             : 2);
     const size_t used = l->bits ? l->entries + 1 : 0;
     if (room + l->in_ranges >= NO_GROUP) note_status(q, CTOPK_ERROR_OVERFLOW);
     give_back(q, l->slots);
@@ -224,10 +259,13 @@ static size_t guess_range(struct label *label, const int64_t *sample, size_t siz
     }
     if (most < least || (uint64_t)most - (uint64_t)least >= NO_GROUP / 2) return 0;
     const uint64_t span = (uint64_t)most - (uint64_t)least, margin = size < n ? span / 32 : 0;
-    const uint64_t headroom = (uint64_t)key->null - (uint64_t)most - 1;
-    const uint64_t below = (uint64_t)least - (uint64_t)INT64_MIN < margin ? 0 : margin;
-    label->least = (uint64_t)least - below;
-    label->range = below + span + 1 + (margin < headroom ? margin : headroom);
+    /* It stays within the digits that the dtype has, and below that of a null. */
+    const int64_t lowest = int_min(key->order.width),
+                  highest = key->order.ceiling - (key->order.ceiling == key->null);
+    const uint64_t below = (uint64_t)least - (uint64_t)lowest,
+                   above = (uint64_t)highest - (uint64_t)most;
+    label->least = (uint64_t)least - (margin < below ? margin : below);
+    label->range = (uint64_t)most - label->least + 1 + (margin < above ? margin : above);
     return (size_t)label->range;
 }
 

@@ -207,7 +207,9 @@ ctopk_status rank_labels(const request *r, numbers *ranks, numbers *firsts) {
 
 /* ---- Copies ---- */
 
-#define SPREAD(b) {(b) & 1, (b) >> 1 & 1, (b) >> 2 & 1, (b) >> 3 & 1, (b) >> 4 & 1, (b) >> 5 & 1, (b) >> 6 & 1, (b) >> 7}
+#define SPREAD(b)                                                                                  \
+    {(b) & 1,      (b) >> 1 & 1, (b) >> 2 & 1, (b) >> 3 & 1,                                       \
+     (b) >> 4 & 1, (b) >> 5 & 1, (b) >> 6 & 1, (b) >> 7}
 #define SPREAD_4(b) SPREAD(b), SPREAD(b + 1), SPREAD(b + 2), SPREAD(b + 3)
 #define SPREAD_16(b) SPREAD_4(b), SPREAD_4(b + 4), SPREAD_4(b + 8), SPREAD_4(b + 12)
 #define SPREAD_64(b) SPREAD_16(b), SPREAD_16(b + 16), SPREAD_16(b + 32), SPREAD_16(b + 48)
@@ -248,7 +250,8 @@ static void copy_validity(const struct key *key, struct rows rows, uint8_t *vali
         const size_t some = min_size(rows.count - i, STRIP);
         const uint64_t bits = valid_bits(key, &c, rows.first + i, some);
         uint8_t last[STRIP], *to = some < STRIP ? last : valid + i;
-        UNROLL for (size_t j = 0; j < STRIP; j += 8) memcpy(to + j, spread_bits[bits >> j & 255], 8);
+        UNROLL for (size_t j = 0; j < STRIP; j += 8)
+            memcpy(to + j, spread_bits[bits >> j & 255], 8);
         if (some < STRIP) memcpy(valid + i, last, some);
     }
 }
@@ -277,8 +280,10 @@ static void copy_part(void *context, size_t worker, struct span part) {
 ctopk_status copy_rows(const struct column *column, size_t width, const int64_t *list, size_t count,
                        char *items, uint8_t *valid, const ctopk_options *options) {
     struct query q = {.options = *options, .n = count};
-    struct copy copy = {&q, {.column = *column, .kernels = find_kernels(options->isa), .faults = &q.faults},
-                        list, width, items, valid};
+    struct copy copy = {
+        &q,    {.column = *column, .kernels = find_kernels(options->isa), .faults = &q.faults},
+        list,  width,
+        items, valid};
     open_query(&q);
     q.n = column->count ? column->chunks[column->count - 1].end : 0;
     share(&q, workers_for(&q, count, list ? RANK_WORK : 1), count, STRETCH, copy_part, &copy);

@@ -68,8 +68,9 @@
 #define QUERY_TURNS(X)                                                                             \
     X(SHORTCUT_BOUND)                                                                              \
     X(SHORTCUT_SURE_BOUND)                                                                         \
-    X(SHORTCUT_DENSE_TIES) X(SHORTCUT_LONG_RUNS) X(SHORTCUT_GROUP_HEAPS)                           \
-        X(SHORTCUT_TIES_SET_ASIDE) X(SHORTCUT_HEAPS_GIVEN_UP) X(SHORTCUT_SHARED_QUERY)
+    X(SHORTCUT_DENSE_TIES)                                                                         \
+    X(SHORTCUT_LONG_RUNS) X(SHORTCUT_GROUP_HEAPS) X(SHORTCUT_TIES_SET_ASIDE)                       \
+        X(SHORTCUT_HEAPS_GIVEN_UP) X(SHORTCUT_SHARED_QUERY)
 
 #define WAY_NUMBER(name) WAY_##name,
 enum { WAYS(WAY_NUMBER) WAY_COUNT };

@@ -75,6 +75,12 @@
 #define UNROLL_FOUR
 #endif
 
+#ifdef GNU_C
+#define SELDOM(condition) __builtin_expect(!!(condition), 0)
+#else
+#define SELDOM(condition) (condition)
+#endif
+
 /* A precondition that test builds check. */
 #ifdef CTOPK_ASSERTIONS
 #include <assert.h>

@@ -139,7 +139,7 @@ struct kernels {
                            size_t first, size_t n, uint32_t *doubts);
     /* NULL if both CTOPK_NO_ROWS and CTOPK_NO_GROUPS are set. */
     void (*mark_lane)(const struct order *o, int64_t threshold, const char *x, size_t strips,
-                      uint64_t *bits);
+                      ptrdiff_t ahead, uint64_t *bits);
     uint64_t (*mark_nonzero)(const uint8_t *bytes);
     /* NULL under CTOPK_NO_SAMPLING. */
     uint64_t (*sum_weights)(const struct scale *s, char *keys, size_t count);

@@ -36,10 +36,13 @@ static ptrdiff_t ahead_of_gang(const struct view *x, size_t bytes) {
     return (ptrdiff_t)((size_t)x->across * (bytes > READ_AHEAD ? KEY_SLOTS : lanes));
 }
 
-/* For a lane that is read as one long stream. Zero is no prefetching. */
+/* Zero is no prefetching. */
+FORCE_INLINE ptrdiff_t ahead_of_stream(void) { return cpu_follows_streams() ? 0 : STREAM_AHEAD; }
+
+/* For a lane that is read as one long stream. */
 static ptrdiff_t ahead_in_stream(const struct tile *tile, size_t w) {
     const bool alone = !tile->view[SOURCE].across && !tile->start;
-    return cpu_follows_streams() || (alone && tile->n <= CACHED_LANE_BYTES / w) ? 0 : STREAM_AHEAD;
+    return alone && tile->n <= CACHED_LANE_BYTES / w ? 0 : ahead_of_stream();
 }
 
 /* Argmin reads lanes that lie end to end as one stream. Others get the `usual`. */

@@ -23,6 +23,8 @@ enum {
     SPARE_RANKS = ROW_STEP(6, 1),
     /* If one row in so many is undecided, comparing all with vectors beats gathering those. */
     DENSE_ROWS = 24,
+    /* A branch that only one row in so many takes costs less than collecting bits. */
+    ROWS_FOR_A_BRANCH = 48,
     /* A worker ranks the runs that start in a slice. All workers together rank the long ones. */
     SLICE = ROW_STEP(8192, 16),
     LONG_RUN = 4 * SLICE,

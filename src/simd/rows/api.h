@@ -144,7 +144,8 @@ FORCE_INLINE void write_rows_as(size_t w, const struct query *q, const struct re
 }
 
 /* The values that `to` may ask for are those of the first key. */
-static ctopk_status run_row_call(struct row_call *call, const struct results *to, bool in_one_block) {
+static ctopk_status run_row_call(struct row_call *call, const struct results *to,
+                                 bool in_one_block) {
     struct query *q = &call->query;
     for (size_t i = 0; i < q->key_count; i++)
         if (q->n && !call->keys[i].values.data) return CTOPK_ERROR_NULL;

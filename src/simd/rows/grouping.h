@@ -51,13 +51,15 @@ static struct numbering number_rows(struct query *q, struct grouping *grouping) 
         const size_t end = all.first + (count = min_size(count, q->n - all.first));
         all.new_groups = 0;
         if (share(q, workers_for(q, count, FILTER_WORK), count, STRETCH, number_part, &all)) break;
-        for (size_t row = all.first; counter_is_set(&all.new_groups) && row < end; row += ROW_BLOCK) {
+        for (size_t row = all.first; counter_is_set(&all.new_groups) && row < end;
+             row += ROW_BLOCK) {
             const size_t some = min_size(end - row, ROW_BLOCK);
             int64_t list[ROW_BLOCK];
             uint32_t groups[ROW_BLOCK];
             size_t listed = 0;
             FOR_EACH_WHERE(i, some, all.groups[row + i] == NO_GROUP,
-                           if (!all.competes || all.competes[row + i]) list[listed++] = (int64_t)(row + i));
+                           if (!all.competes || all.competes[row + i]) list[listed++] =
+                               (int64_t)(row + i));
             if (listed) grouping->add(grouping, q, (struct rows){list, 0, listed}, groups);
             if (q->status != CTOPK_OK) return all;
             for (size_t i = 0; i < listed; i++) all.groups[list[i]] = groups[i];

@@ -29,6 +29,7 @@ struct lister {
     size_t count;
     struct span rest; /* of its stretch */
     bool has_new_group;
+    bool lists_few; /* as it did in its last block */
 };
 
 struct heaps {
@@ -122,10 +123,17 @@ static void list_block(const struct heaps *h, size_t worker, struct rows rows, s
     bool has_new_group = false;
     read_digits(h->q->keys, 0, rows, digits);
     h->grouping->find(h->grouping, worker, rows, groups);
-    FOR_EACH_WHERE(i, rows.count, digits[i] <= thresholds[(uint32_t)(groups[i] + 1)], {
-        *to++ = ((struct entrant){digits[i], (uint32_t)(rows.first + i), groups[i]});
-        has_new_group |= groups[i] == NO_GROUP;
-    });
+#define PASSES (digits[i] <= thresholds[(uint32_t)(groups[i] + 1)])
+#define LIST (*to++ = (struct entrant){digits[i], (uint32_t)(rows.first + i), groups[i]})
+    if (l->lists_few) {
+        UNROLL_FOUR for (size_t i = 0; i < rows.count; i++) if (SELDOM(PASSES)) LIST;
+    } else {
+        FOR_EACH_WHERE(i, rows.count, PASSES, LIST);
+    }
+#undef PASSES
+#undef LIST
+    for (const struct entrant *e = from; e < to; e++) has_new_group |= e->group == NO_GROUP;
+    l->lists_few = to - from <= ROW_BLOCK / ROWS_FOR_A_BRANCH;
     l->count += (size_t)(to - from);
     l->has_new_group |= has_new_group;
     if (to > from && h->has_outsiders) drop_outsiders(h->q, from, l);
@@ -133,7 +141,7 @@ static void list_block(const struct heaps *h, size_t worker, struct rows rows, s
 
 static void list_offers(void *context, size_t worker) {
     struct heaps *h = (struct heaps *)context;
-    struct lister l = {h->listers[worker].offers, 0, h->listers[worker].rest, false};
+    struct lister l = {h->listers[worker].offers, 0, h->listers[worker].rest, false, false};
     while (!counter_is_set(&h->round_is_over)) {
         if (l.rest.begin == l.rest.end) l.rest = take_stretch(h);
         const struct rows rows = {NULL, l.rest.begin,
@@ -275,7 +283,7 @@ static void open_heaps(struct heaps *h, struct query *q, struct grouping *groupi
     for (size_t i = 0; i < h->workers; i++) {
         const size_t room = (h->workers > 1 ? MOST_OFFERS : ROW_BLOCK) + ROW_BLOCK;
         const struct lister l = {
-            (struct entrant *)take(q, room, sizeof *l.offers), 0, {0, 0}, false};
+            (struct entrant *)take(q, room, sizeof *l.offers), 0, {0, 0}, false, false};
         if (h->listers) h->listers[i] = l;
     }
     add_heaps(h);

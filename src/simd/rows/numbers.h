@@ -2,6 +2,7 @@
 #ifndef CTOPK_ROWS_NUMBERS_H
 #define CTOPK_ROWS_NUMBERS_H
 
+#include "../io/prefetch.h"
 #include "columns.h"
 
 FORCE_INLINE void copy_items_as(size_t w, const struct column *column, struct rows rows, char *to) {
@@ -103,7 +104,8 @@ static void mark_within(const struct key *key, int64_t threshold, size_t first, 
             memset(stage + some * w, 0, (strips * STRIP - some) * w);
             x = stage;
         }
-        key->kernels->mark_lane(&key->order, threshold, x, strips, bits + done / STRIP);
+        key->kernels->mark_lane(&key->order, threshold, x, strips, ahead_of_stream(),
+                                bits + done / STRIP);
     }
 }
 

@@ -95,9 +95,10 @@ static bool select_digits(struct query *q, const int64_t *digits, const int64_t 
 
 /* ---- One digit of a batch of runs ---- */
 
-/* Scratch for up to `room` rows in so many runs. If they are all rows, only their digits need it. */
-static void open_batch(struct row_sort *r, struct batch *b, size_t room, size_t runs, size_t workers,
-                       bool only_digits) {
+/* Scratch for up to `room` rows in so many runs. If they are all rows, only their digits need it.
+ */
+static void open_batch(struct row_sort *r, struct batch *b, size_t room, size_t runs,
+                       size_t workers, bool only_digits) {
     int64_t *at = (int64_t *)take(r->q, (only_digits ? 1 : 3) * (uint64_t)room + 3 * (runs + 1), 8);
     *b = (struct batch){.ranking = r, .room = only_digits ? 0 : room, .begins = at};
     b->options = take_sort_options(r->q, room, r->k + 1, workers);
@@ -112,7 +113,9 @@ static void open_batch(struct row_sort *r, struct batch *b, size_t room, size_t 
 /* Then it is one run, and does not hold them. */
 FORCE_INLINE bool has_all_rows(const struct batch *b) { return b->ranking->is_whole && !b->depth; }
 
-FORCE_INLINE int64_t *picks_of(const struct batch *b) { return has_all_rows(b) ? b->ranking->rows : b->picks; }
+FORCE_INLINE int64_t *picks_of(const struct batch *b) {
+    return has_all_rows(b) ? b->ranking->rows : b->picks;
+}
 
 FORCE_INLINE void add_run(struct batch *b, struct span run) {
     if (!b->runs) b->offsets[0] = 0, b->longest = 0;
@@ -182,7 +185,8 @@ static void finish_run(const struct batch *b, size_t run) {
     const int64_t *later = b->digits + pick + 1, digit = later[-1];
     const size_t count = mark == APART ? 0 : last - pick - 1;
     FOR_EACH_WHERE(i, count, later[i] == digit,
-                   r->rows[at++] = has_all_rows(b) ? (int64_t)(pick + 1 + i) : b->held[pick + 1 + i]);
+                   r->rows[at++] =
+                       has_all_rows(b) ? (int64_t)(pick + 1 + i) : b->held[pick + 1 + i]);
     memset(r->marks + first, mark, at - first);
     memset(r->marks + at, APART, end - at);
 }
@@ -207,7 +211,10 @@ static void place_picks(void *context, size_t worker, struct span part) {
         if (marks_only_nulls && all_digits[picks[i + count - 1]] != INT64_MAX) {
             memset(r->marks + place, APART, count);
         } else if (is_marked) {
-            for (size_t j = 0; j < count; j++) digits[j + 1] = all_digits[picks[i + j]];
+            const int64_t last = all_digits[picks[i + count - 1]];
+            const bool all_tie = all_digits[picks[i]] == last; /* which spares reads at random */
+            for (size_t j = 0; j < count; j++)
+                digits[j + 1] = all_tie ? last : all_digits[picks[i + j]];
             digits[0] = rank ? all_digits[picks[i - 1]] : ~digits[1];
             any_goes_on |= mark_digits(r->key, b->depth, digits + 1, count, r->marks + place);
         }

@@ -65,7 +65,8 @@ static void compare_listed(const struct shortlist *s, const struct key *key, int
         size_t tied = 0;
         read_digits(key, depth, (struct rows){list, 0, count}, digits);
         FOR_EACH_WHERE(i, count, digits[i] > bound, unmark(s->bits, list[i]));
-        FOR_EACH_WHERE(i, count, digits[i] == bound, if ((size_t)list[i] != s->bound) list[tied++] = list[i]);
+        FOR_EACH_WHERE(i, count, digits[i] == bound,
+                       if ((size_t)list[i] != s->bound) list[tied++] = list[i]);
         count = tied;
         if (goes_on(key, depth, bound) && !should_stop(q))
             depth++;
