@@ -9,6 +9,7 @@
 
 #include "../simd/rows/grouping.h"
 #include "label_words.h"
+#include "view_memo.h"
 
 enum {
     LEAST_LABEL_SAMPLE = ROW_STEP(1024, 128),
@@ -36,6 +37,7 @@ struct labels {
     size_t in_ranges;    /* groups that are numbered without the table; the others follow them */
     uint64_t seeds[2];
     uint64_t *blocks; /* the words of ROW_BLOCK rows, for each worker */
+    struct view_memo memo;
     /* The table. Its entries count from 1, and an empty slot names a blank one. */
     uint32_t *slots;
     unsigned bits;
@@ -101,7 +103,7 @@ FORCE_INLINE void find_entries_as(size_t count, const struct labels *given, stru
         UNROLL_FOUR for (size_t i = 0; i < rows.count; i++) {
             const size_t entry = l.slots[home_of(&l, count, words + i, ROW_BLOCK)];
             groups[i] = (uint32_t)entry - 1;
-            if (SELDOM(!is_spelt(&l, count, entry, words + i)))
+            if (SELDOM(!is_spelt(&l, count, entry, words + i)) && entry)
                 groups[i] = *find_slot(given, words + i, 0, false) - 1;
         }
         return;
@@ -190,9 +192,15 @@ static void find_labels(const struct grouping *self, size_t worker, struct rows 
     int64_t list[ROW_BLOCK];
     uint32_t found[ROW_BLOCK];
     size_t count = 0;
-    if (!l->in_ranges) find_entries(l, worker, rows, groups);
-    if (!l->in_ranges || !number_in_ranges(l, rows, groups)) return;
-    FOR_EACH_WHERE(i, rows.count, groups[i] == NO_GROUP, list[count++] = (int64_t)(rows.first + i));
+    if (l->memo.cells) {
+        count = recall_groups(&l->memo, rows, groups, list);
+    } else if (!l->in_ranges) {
+        find_entries(l, worker, rows, groups);
+    } else if (number_in_ranges(l, rows, groups)) {
+        FOR_EACH_WHERE(i, rows.count, groups[i] == NO_GROUP,
+                       list[count++] = (int64_t)(rows.first + i));
+    }
+    if (!count) return;
     find_entries(l, worker, (struct rows){list, 0, count}, found);
     for (size_t i = 0; i < count; i++)
         if (found[i] != NO_GROUP)
@@ -228,9 +236,11 @@ static void grow_table(struct labels *l, struct query *q) {
 static void add_labels(struct grouping *self, struct query *q, struct rows rows, uint32_t *groups) {
     struct labels *l = (struct labels *)self;
     const bool any_is_long = spell_rows(l, rows, l->blocks);
-    for (size_t i = 0; i < rows.count; i++)
+    for (size_t i = 0; l->bits > SPARSE_SLOT_BITS && i < rows.count; i++)
         prefetch_near(l->slots + home_of(l, l->words, l->blocks + i, ROW_BLOCK), 0);
-    for (size_t i = 0; i < rows.count; i++) {
+    for (size_t i = 0, entry = 0; i < rows.count; i++) {
+        groups[i] = (uint32_t)(l->in_ranges + entry - 1); /* a group's rows often lie together */
+        if (entry && !any_is_long && is_spelt(l, l->words, entry, l->blocks + i)) continue;
         if (l->entries == l->room) grow_table(l, q);
         if (q->status != CTOPK_OK) return;
         uint32_t *slot = find_slot(l, l->blocks + i, row_at(rows, i), any_is_long);
@@ -240,8 +250,10 @@ static void add_labels(struct grouping *self, struct query *q, struct rows rows,
             for (size_t j = 0; j < l->words; j++)
                 l->spellings[l->entries * l->words + j] = l->blocks[j * ROW_BLOCK + i];
         }
-        groups[i] = (uint32_t)(l->in_ranges + *slot - 1);
+        entry = *slot;
+        groups[i] = (uint32_t)(l->in_ranges + entry - 1);
     }
+    if (l->memo.cells) remember_groups(&l->memo, rows, groups);
     self->count = l->in_ranges + l->entries;
 }
 
@@ -315,6 +327,8 @@ static ctopk_status open_labels(struct labels *l, struct query *q, const uint64_
          !ranges_are_filled(l, q, sample, size)))
         l->in_ranges = 0;
     l->grouping.count = l->in_ranges;
+    if (l->count == 1 && are_mostly_in_buffers(l->each->key, sample, size))
+        open_memo(&l->memo, q, &l->each->key->column);
     l->blocks = (uint64_t *)take(q, (uint64_t)q->workers * l->words, ROW_BLOCK * 8);
     grow_table(l, q);
     return q->status;

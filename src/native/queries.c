@@ -55,7 +55,7 @@ static ctopk_status close_request(struct query *q, numbers *rows, numbers *offse
 static int64_t *sort_groups(struct query *q, const int64_t *through, size_t count) {
     struct row_sort r = ranking_of(q, count);
     r.key = q->keys + q->key_count;
-    r.is_whole = true;
+    for (size_t i = 0; r.rows && i < count; i++) r.rows[i] = (int64_t)i;
     r.through = through;
     open_ranking(&r, q->all_keys - q->key_count, count, false);
     rank_all(&r);

@@ -55,7 +55,7 @@ enum { ROWS_AHEAD = 2 * ROW_BLOCK }; /* from those that are read to those that a
         uint64_t met_ = 0;                                                                         \
         size_t i = min_size(strip_ + STRIP, count);                                                \
         while (i % 4) MEET_(i, condition);                                                         \
-        while (i > strip_)                                                                         \
+        while (i != strip_) /* with `>`, GCC 12 for s390x runs this only once */                   \
             MEET_(i, condition), MEET_(i, condition), MEET_(i, condition), MEET_(i, condition);    \
         for (; met_; met_ &= met_ - 1) {                                                           \
             i = strip_ + first_bit(met_);                                                          \

@@ -78,11 +78,17 @@ static void add_heaps(struct heaps *h) {
     struct query *q = h->q;
     const size_t count = h->grouping->count, added = count - h->count;
     if (count > h->room || !h->thresholds) {
+        /* One block, which gets huge pages sooner than two would. */
         h->room = max_size(count, 2 * h->room);
-        h->heaps = (char *)take_more(q, h->heaps, h->count * q->k, (uint64_t)h->room * q->k, 12);
-        h->thresholds =
-            (int64_t *)take_more(q, h->thresholds, h->count + !!h->count, (uint64_t)h->room + 1, 8);
-        if (!h->thresholds) return;
+        int64_t *block = (int64_t *)take(q, capped(h->room * (uint64_t)(2 + 3 * q->k)) + 2, 4);
+        if (!block) return;
+        if (h->count) {
+            memcpy(block, h->thresholds, (h->count + 1) * 8);
+            memcpy(block + h->room + 1, h->heaps, h->count * q->k * 12);
+        }
+        give_back(q, h->thresholds);
+        h->thresholds = block;
+        h->heaps = (char *)(block + h->room + 1);
         h->thresholds[0] = INT64_MAX;
     }
     if (added)
@@ -355,12 +361,13 @@ static void append_ties(struct heaps *h, size_t count) {
     struct query *q = h->q;
     const int64_t bounds[2] = {0, (int64_t)count};
     int64_t ends[2];
-    open_tie_sort(h, count);
+    const size_t most = allocates(q) ? count : min_size(most_ties(h), q->n);
+    open_tie_sort(h, most);
     if (q->status != CTOPK_OK) return;
     TRACE(shortcut, SHORTCUT_TIES_SET_ASIDE);
     int64_t *rows = h->tie_words, *order = rows + count;
     for (size_t i = 0; i < count; i++) rows[i] = h->ties[i].row;
-    if (!select_digits(q, rows, bounds, 1, count, order, ends, h->tie_options))
+    if (!select_digits(q, rows, bounds, 1, most, most, order, ends, h->tie_options))
         note_status(q, should_stop(q) ? CTOPK_ERROR_CANCELLED : CTOPK_ERROR_MEMORY);
     for (size_t i = 0; q->status == CTOPK_OK && i < count; i++)
         q->rows[h->thresholds[h->ties[order[i]].group + 1]++] = rows[order[i]];
@@ -410,7 +417,8 @@ static ctopk_status empty_heaps(struct heaps *h) {
     for (size_t i = 0; i < ties; i++) q->offsets[h->ties[i].group + 1]++;
     if (h->seeks_ties) seek_ties(h, q->offsets + 1, NULL);
     q->offsets[0] = 0;
-    for (size_t i = 0; i < h->count; i++) q->offsets[i + 1] += q->offsets[i];
+    for (size_t i = 0; i < h->count; i++) /* if the input changes, a row may count twice */
+        q->offsets[i + 1] = (int64_t)min_size((size_t)(q->offsets[i + 1] + q->offsets[i]), q->n);
     q->rows = (int64_t *)take(q, (uint64_t)q->offsets[h->count], 8);
     if (h->seeks_ties) place_sought_ties(h);
     CHECK(share(q, workers, h->count, heaps_in_part(q), copy_heaps, h));
@@ -431,7 +439,6 @@ static size_t measure_heaps(struct heaps *h) {
 }
 
 static void close_heaps(struct heaps *h) {
-    give_back(h->q, h->heaps);
     give_back(h->q, h->thresholds);
     give_back(h->q, h->ties);
     give_back(h->q, h->tie_words);

@@ -9,6 +9,7 @@
 #ifndef CTOPK_ROWS_QUERY_H
 #define CTOPK_ROWS_QUERY_H
 
+#include "../core/span.h"
 #include "../core/threads.h"
 #include "numbers.h"
 
@@ -69,6 +70,12 @@ static struct lease *detach(struct query *q, const void *scratch) {
 static void give_back(struct query *q, const void *scratch) {
     struct lease *lease = detach(q, scratch);
     if (lease) CTOPK_FREE(lease);
+}
+
+/* Gives a call of the library a part of the query's workspace. */
+static void lend_workspace(struct query *q, ctopk_options *options, size_t size) {
+    options->workspace = take(q, size, 1);
+    options->workspace_size = size;
 }
 
 /* Moves the first `used` things into room for `count`. */

@@ -24,7 +24,7 @@ enum mark {
 /* Some runs, and the scratch to rank them. The arrays after `begins` have them end to end. */
 struct batch {
     struct row_sort *ranking;
-    size_t runs, longest, depth, room;
+    size_t runs, depth, room;
     int64_t *begins;         /* of the runs, among the places of the ranking */
     int64_t *offsets, *ends; /* of the runs, and of what is selected from them */
     int64_t *held, *digits;  /* their rows, and a digit of each */
@@ -41,7 +41,7 @@ struct row_sort {
     int64_t *rows;
     uint8_t *marks;
     size_t count;
-    bool is_whole;          /* the rows are 0, 1, 2, ..., which `rows` need not hold yet */
+    size_t most;            /* the count that a workspace was measured for, or zero for all rows */
     const int64_t *through; /* NULL, or the row that each entry of `rows` stands for */
     size_t depth, workers;
     size_t *cuts;       /* for each slice, where its first run starts */
@@ -55,7 +55,8 @@ FORCE_INLINE bool ties_matter(const struct row_sort *r) {
 
 /* ---- Selecting among digits ---- */
 
-/* Options for a selection among up to `most` digits. They have a part of any workspace. */
+/* Options for a selection of k or k - 1 among up to `most` digits. They have a part of any
+ * workspace. Less work may take more scratch, so only the very numbers that were measured do. */
 static ctopk_options take_sort_options(struct query *q, size_t most, size_t k, size_t workers) {
     ctopk_options options = q->options;
     options.flags = CTOPK_SMALLEST;
@@ -69,38 +70,40 @@ static ctopk_options take_sort_options(struct query *q, size_t most, size_t k, s
     if (q->status == CTOPK_OK) note_status(q, read_operands(&job, &x, 0, 0, &no_output));
     if (q->status != CTOPK_OK) return options;
     plan_segments(&job, &worst, most);
-    options.workspace_size = add_sizes(segments_scratch(&job, &worst), 2 * CACHE_LINE + RED_ZONE);
-    options.workspace = take(q, options.workspace_size, 1);
+    size_t size = segments_scratch(&job, &worst);
+    worst.k = max_size(min_size(k - 1, most), 1);
+    size = max_size(size, segments_scratch(&job, &worst));
+    lend_workspace(q, &options, add_sizes(size, 2 * CACHE_LINE + RED_ZONE));
     return options;
 }
 
 /* The places of the least k digits of each run. A failure is reported by the next run_step(). */
 static bool select_digits(struct query *q, const int64_t *digits, const int64_t *offsets,
-                          size_t runs, size_t k, int64_t *picks, int64_t *ends,
+                          size_t runs, size_t most, size_t k, int64_t *picks, int64_t *ends,
                           ctopk_options options) {
     const size_t count = (size_t)offsets[runs];
     const ctopk_array x = {digits, CTOPK_I64, 1, &count, NULL};
     const ctopk_output out = {NULL, picks, NULL, NULL};
-    for (;; options.threads = 1) { /* a part of the workspace is sure to be enough for one */
-        struct segment_call call;
-        ctopk_status status =
-            read_segments(&call, &x, offsets, runs, k, NULL, &out, count, &options, CTOPK_SMALLEST);
-        if (status == CTOPK_OK) status = run_segment_call(&call, ends);
-        if (status == CTOPK_OK) return true;
-        if (status == CTOPK_ERROR_WORKSPACE && options.threads > 1) continue;
-        fetch_increment(status == CTOPK_ERROR_CANCELLED ? &q->stops : &q->short_sorts);
-        return false;
+    struct segment_call call;
+    struct segments *s = &call.segments;
+    ctopk_status status =
+        read_segments(&call, &x, offsets, runs, k, NULL, &out, count, &options, CTOPK_SMALLEST);
+    if (status == CTOPK_OK) status = run_segment_call(&call, ends);
+    if (status == CTOPK_ERROR_WORKSPACE) { /* it is sure to be enough for the worst, alone */
+        s->k = min_size(k, most), s->longest = s->longest_whole = most, s->workers = 1;
+        status = run_segment_call(&call, ends);
     }
+    if (status == CTOPK_OK) return true;
+    fetch_increment(status == CTOPK_ERROR_CANCELLED ? &q->stops : &q->short_sorts);
+    return false;
 }
 
 /* ---- One digit of a batch of runs ---- */
 
-/* Scratch for up to `room` rows in so many runs. If they are all rows, only their digits need it.
- */
 static void open_batch(struct row_sort *r, struct batch *b, size_t room, size_t runs,
-                       size_t workers, bool only_digits) {
-    int64_t *at = (int64_t *)take(r->q, (only_digits ? 1 : 3) * (uint64_t)room + 3 * (runs + 1), 8);
-    *b = (struct batch){.ranking = r, .room = only_digits ? 0 : room, .begins = at};
+                       size_t workers) {
+    int64_t *at = (int64_t *)take(r->q, 3 * ((uint64_t)room + runs + 1), 8);
+    *b = (struct batch){.ranking = r, .room = room, .begins = at};
     b->options = take_sort_options(r->q, room, r->k + 1, workers);
     if (!at) return;
     b->offsets = at += runs + 1;
@@ -110,18 +113,10 @@ static void open_batch(struct row_sort *r, struct batch *b, size_t room, size_t 
     b->held = at + b->room;
 }
 
-/* Then it is one run, and does not hold them. */
-FORCE_INLINE bool has_all_rows(const struct batch *b) { return b->ranking->is_whole && !b->depth; }
-
-FORCE_INLINE int64_t *picks_of(const struct batch *b) {
-    return has_all_rows(b) ? b->ranking->rows : b->picks;
-}
-
 FORCE_INLINE void add_run(struct batch *b, struct span run) {
-    if (!b->runs) b->offsets[0] = 0, b->longest = 0;
+    if (!b->runs) b->offsets[0] = 0;
     b->begins[b->runs] = (int64_t)run.begin;
     b->offsets[b->runs + 1] = b->offsets[b->runs] + (int64_t)(run.end - run.begin);
-    b->longest = max_size(b->longest, run.end - run.begin);
     b->runs++;
 }
 
@@ -144,15 +139,14 @@ static void gather_digits(void *context, size_t worker, struct span part) {
     const struct batch *b = (const struct batch *)context;
     const struct row_sort *r = b->ranking;
     (void)worker;
-    for (size_t run = find_offset(b->offsets, b->runs, part.begin), i = part.begin;
-         !has_all_rows(b) && i < part.end; run++) {
+    for (size_t run = find_offset(b->offsets, b->runs, part.begin), i = part.begin; i < part.end;
+         run++) {
         const int64_t *from = r->rows + b->begins[run] + (i - (size_t)b->offsets[run]);
         for (const size_t end = min_size((size_t)b->offsets[run + 1], part.end); i < end; i++)
             b->held[i] = *from++;
     }
     for (size_t i = part.begin; i < part.end; i += ROW_BLOCK) {
-        const struct rows rows = {has_all_rows(b) ? NULL : b->held + i, i,
-                                  min_size(part.end - i, ROW_BLOCK)};
+        const struct rows rows = {b->held + i, 0, min_size(part.end - i, ROW_BLOCK)};
         read_ranked(r, b->depth, rows, b->digits + i);
     }
 }
@@ -180,13 +174,11 @@ static void finish_run(const struct batch *b, size_t run) {
     const size_t end = begin + last - (size_t)b->offsets[run];
     size_t at = begin + (size_t)(b->ends[run + 1] - b->ends[run]);
     if (at == end) return;
-    const size_t first = at, pick = (size_t)picks_of(b)[b->ends[run + 1] - 1];
+    const size_t first = at, pick = (size_t)b->picks[b->ends[run + 1] - 1];
     const uint8_t mark = r->marks[at - 1];
     const int64_t *later = b->digits + pick + 1, digit = later[-1];
     const size_t count = mark == APART ? 0 : last - pick - 1;
-    FOR_EACH_WHERE(i, count, later[i] == digit,
-                   r->rows[at++] =
-                       has_all_rows(b) ? (int64_t)(pick + 1 + i) : b->held[pick + 1 + i]);
+    FOR_EACH_WHERE(i, count, later[i] == digit, r->rows[at++] = b->held[pick + 1 + i]);
     memset(r->marks + first, mark, at - first);
     memset(r->marks + at, APART, end - at);
 }
@@ -195,10 +187,8 @@ static void finish_run(const struct batch *b, size_t run) {
 static void place_picks(void *context, size_t worker, struct span part) {
     struct batch *b = (struct batch *)context;
     const struct row_sort *r = b->ranking;
-    const int64_t *picks = picks_of(b), *held = b->held, *all_digits = b->digits;
+    const int64_t *picks = b->picks, *held = b->held, *all_digits = b->digits;
     const bool is_marked = ties_matter(r);
-    const bool marks_only_nulls = is_marked && !r->keeps_ties && r->key == r->last_key &&
-                                  r->key->column.kind == &numbers_kind;
     bool any_goes_on = false;
     int64_t digits[ROW_BLOCK + 1];
     (void)worker;
@@ -206,15 +196,9 @@ static void place_picks(void *context, size_t worker, struct span part) {
         const size_t rank = i - (size_t)b->ends[run], place = (size_t)b->begins[run] + rank;
         const size_t count = min_size(min_size((size_t)b->ends[run + 1], part.end) - i, ROW_BLOCK);
         int64_t *rows = r->rows + place;
-        if (!has_all_rows(b))
-            for (size_t j = 0; j < count; j++) rows[j] = held[picks[i + j]];
-        if (marks_only_nulls && all_digits[picks[i + count - 1]] != INT64_MAX) {
-            memset(r->marks + place, APART, count);
-        } else if (is_marked) {
-            const int64_t last = all_digits[picks[i + count - 1]];
-            const bool all_tie = all_digits[picks[i]] == last; /* which spares reads at random */
-            for (size_t j = 0; j < count; j++)
-                digits[j + 1] = all_tie ? last : all_digits[picks[i + j]];
+        for (size_t j = 0; j < count; j++) rows[j] = held[picks[i + j]];
+        if (is_marked) {
+            for (size_t j = 0; j < count; j++) digits[j + 1] = all_digits[picks[i + j]];
             digits[0] = rank ? all_digits[picks[i - 1]] : ~digits[1];
             any_goes_on |= mark_digits(r->key, b->depth, digits + 1, count, r->marks + place);
         }
@@ -228,9 +212,8 @@ static void place_picks(void *context, size_t worker, struct span part) {
 static bool select_in_batch(struct batch *b) {
     const struct row_sort *r = b->ranking;
     b->goes_on = 0;
-    return select_digits(r->q, b->digits, b->offsets, b->runs,
-                         min_size(r->k + ties_matter(r), b->longest), picks_of(b), b->ends,
-                         b->options);
+    return select_digits(r->q, b->digits, b->offsets, b->runs, b->room, r->k + ties_matter(r),
+                         b->picks, b->ends, b->options);
 }
 
 /* ---- One key of all runs ---- */
@@ -269,11 +252,10 @@ static void rank_slice(void *context, size_t worker, struct span part) {
 
 /* A workspace has room once, for all rows. */
 static void make_room_for_long_runs(struct row_sort *r, size_t count) {
-    const bool is_exact = allocates(r->q);
     if (count <= r->all.room) return;
     give_back(r->q, r->all.begins);
-    count = is_exact ? count : r->count;
-    open_batch(r, &r->all, count, count / LONG_RUN, r->workers, is_exact && r->is_whole);
+    count = allocates(r->q) ? count : r->most;
+    open_batch(r, &r->all, count, count / LONG_RUN, r->workers);
 }
 
 /* One digit of the long runs. Returns whether any goes on. */
@@ -298,18 +280,19 @@ static bool rank_long_runs(struct row_sort *r, size_t slices) {
 /* Completes a ranking that has its query, its first key and its count. */
 static void open_ranking(struct row_sort *r, size_t key_count, size_t k, bool keeps_ties) {
     struct query *q = r->q;
-    const size_t slices = divide_up(r->count, SLICE), room = min_size(r->count, SLICE + LONG_RUN);
+    r->most = allocates(q) ? r->count : r->most ? r->most : q->n;
+    const size_t slices = divide_up(r->count, SLICE), room = min_size(r->most, SLICE + LONG_RUN);
     r->last_key = r->key + (key_count - 1);
-    r->k = min_size(k, r->count);
+    r->k = min_size(k, r->most);
     r->keeps_ties = keeps_ties;
-    r->workers = workers_for(q, r->count, RANK_WORK);
+    r->workers = workers_for(q, r->most, RANK_WORK);
     r->marks = (uint8_t *)take(q, r->count, 1);
     r->cuts = (size_t *)take(q, (uint64_t)slices + 1, sizeof *r->cuts);
     r->longs = (struct span *)take(q, slices, sizeof *r->longs);
     r->batches = (struct batch *)take(q, r->workers, sizeof *r->batches);
     for (size_t i = 0; i < r->workers; i++) {
         struct batch unused;
-        open_batch(r, r->batches ? &r->batches[i] : &unused, room, room / 2, 1, false);
+        open_batch(r, r->batches ? &r->batches[i] : &unused, room, room / 2, 1);
     }
     if (q->is_measuring && r->count > LONG_RUN) make_room_for_long_runs(r, r->count);
 }
@@ -326,10 +309,8 @@ static ctopk_status rank_runs(struct row_sort *r, size_t depth) {
                 r->cuts[i] = find_mark(r, i * SLICE, end, APART);
                 if (r->cuts[i] == end) r->cuts[i] = r->cuts[i + 1];
             }
-            const size_t workers = min_size(r->workers, r->is_whole ? 1 : slices);
-            CHECK(share(r->q, workers, slices, 1, rank_slice, r));
+            CHECK(share(r->q, r->workers, slices, 1, rank_slice, r));
             goes = rank_long_runs(r, slices);
-            r->is_whole = false;
         }
         if (r->key == r->last_key || r->q->status != CTOPK_OK) break;
     }
@@ -342,7 +323,6 @@ static ctopk_status rank_all(struct row_sort *r) {
     if (r->q->status != CTOPK_OK || !r->count) return r->q->status;
     memset(r->marks, TIED, r->count);
     r->marks[0] = APART;
-    if (r->is_whole) r->rows[0] = 0; /* one row makes no run */
     return rank_runs(r, 0);
 }
 
