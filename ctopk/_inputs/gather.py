@@ -57,7 +57,8 @@ def of_polars(frame: Any, rows: NDArray[np.int64], threads: int | None = 1) -> A
                 )
     if len(rows) == 0:
         return frame.clear()
-    if len(rows) < _MANY_ROWS or isinstance(frame, polars.Series):
+    is_few = len(rows) < _MANY_ROWS or isinstance(frame, polars.Series)
+    if is_few or (threads or _core.default_threads()) == 1:
         return frame[_as_index(rows, frame)]
     taken = {column.name: _of_numbers(column, rows, threads) for column in frame.get_columns()}
     if others := [name for name, column in taken.items() if column is None]:
@@ -71,9 +72,13 @@ def _as_index(rows: NDArray[np.int64], frame: Any) -> Any:
 
 
 def _of_numbers(series: Any, rows: NDArray[np.int64], threads: int | None) -> Any | None:
-    """Polars gives a column one thread, and that takes twice as long."""
+    """Polars would give a column only one thread."""
     polars, dtype = sys.modules["polars"], series.dtype
     is_number = dtype.is_integer() or dtype.is_float() or dtype.is_temporal()
-    if not is_number or series.null_count() or (column := _core.open_column(series.to_physical())) is None:
+    if (
+        not is_number
+        or series.null_count()
+        or (column := _core.open_column(series.to_physical())) is None
+    ):
         return None
     return polars.Series(series.name, column.take(rows, threads).items()).cast(dtype)

@@ -1,6 +1,7 @@
 # Queries of columns: the best rows overall or by labels, and the ranks of labels.
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.math cimport sqrt
 
 
 cdef extern from "queries.h" nogil:
@@ -27,6 +28,11 @@ cdef extern from "queries.h" nogil:
 
 cdef enum:
     COPIED_BYTES = 1 << 16  # a shorter result is copied out of the engine's scratch
+    # Texts are ranked beforehand if there are so many, and this many rows for each distinct one, and
+    # fewer than this many for each result.
+    FEWEST_RANKED_TEXTS = 1 << 14
+    ROWS_FOR_A_TEXT = 16
+    ROWS_FOR_A_RESULT = 4
 
 cdef bytes label_seeds = os.urandom(16)
 cdef dict dtypes_by_width = {1: uint8, 2: np.dtype(np.uint16), 4: np.dtype(np.uint32), 8: int64}
@@ -99,22 +105,40 @@ cdef Asking ask(list keys, list labels, uint32_t label_flags, object threads):
     return asking
 
 
+cdef bint repeat_often(list columns) except -1:
+    """Among g equally likely rows, a sample of 4 sqrt(n) has about 8 n / g repeats."""
+    cdef size_t n = len(columns[0]), size = 4 * <size_t>sqrt(n)
+    sample = np.arange(size) * n // size
+    return size - len(ranks_of([column.take(sample) for column in columns])[1]) > 8 * ROWS_FOR_A_TEXT
+
+
+cdef Column with_ranks(list earlier, Column key, threads):
+    """For a sort of most rows. If texts repeat, it pays to sort only the distinct ones."""
+    if not (key.column.kind == kind_of_texts and repeat_often([key])
+            and (not earlier or repeat_often(earlier))):
+        return key
+    return column_of_numbers(ranks_of([key], threads)[0]).masked(key.valid())
+
+
 cpdef tuple best_rows(list keys, tuple largest, list labels, k, nan, cnp.ndarray where, keep_ties,
                       threads, bint needs_labels=False, bint orders_groups=True):
     """Return the first k rows of each group that has a competitor, end to end, and their offsets.
 
     Without labels all rows are one group. A missing label is one more, unless it `needs_labels`.
     """
+    cdef size_t i
     if not keys:
         raise ValueError("a query needs a key")
+    k = parse_k(k)
+    if len(keys[0]) >= FEWEST_RANKED_TEXTS and k > len(keys[0]) // ROWS_FOR_A_RESULT:
+        keys = [with_ranks(keys[:i], key, threads) for i, key in enumerate(keys)]
     cdef Asking asking = ask(keys, labels, capi.CTOPK_NAN_OMIT if needs_labels else 0, threads)
     cdef request *r = &asking.r
-    cdef size_t i
     for i in range(r.key_count):
         asking.terms[i].flags = selection_flags(largest[i], nan)
         if (<Column>asking.columns[i]).nan_is_null:
             asking.terms[i].flags |= capi.CTOPK_NAN_LAST
-    r.k, r.keeps_ties, r.orders_groups = parse_k(k), parse_flag(keep_ties, "keep_ties"), orders_groups
+    r.k, r.keeps_ties, r.orders_groups = k, parse_flag(keep_ties, "keep_ties"), orders_groups
     if where is not None:
         where = broadcast_mask(where, (r.n,))
         r.where = <const uint8_t *>cnp.PyArray_DATA(where)
@@ -141,9 +165,9 @@ def order_groups(cnp.ndarray rows not None, cnp.ndarray offsets not None, list l
     return asking.results(status)
 
 
-def ranks_of(list labels):
+def ranks_of(list labels, threads=1):
     """Return the rank of each row's labels among the distinct ones, and the first row of each."""
-    cdef Asking asking = ask([], labels, 0, 1)
+    cdef Asking asking = ask([], labels, 0, threads)
     cdef numbers *ranks = &asking.first.held
     cdef numbers *firsts = &asking.second.held
     cdef capi.ctopk_status status

@@ -96,7 +96,10 @@ FORCE_INLINE uint64_t bytes_at(struct padded_text t, size_t offset) {
 
 /* Less than, equal to or more than zero, for texts that agree before an offset. */
 FORCE_INLINE int compare_texts(struct padded_text a, struct padded_text b, size_t offset) {
-    for (; offset < min_size(a.size, b.size); offset += 8) {
+    const size_t common = min_size(a.size, b.size);
+    while (offset + 8 <= common && load_int(8, a.at + offset) == load_int(8, b.at + offset))
+        offset += 8;
+    for (; offset < common; offset += 8) {
         const uint64_t x = bytes_at(a, offset), y = bytes_at(b, offset);
         if (x != y) return (x > y) - (x < y);
     }

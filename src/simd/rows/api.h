@@ -83,24 +83,26 @@ static ctopk_status read_row_call(struct row_call *call, const ctopk_key *keys, 
     return CTOPK_OK;
 }
 
+static void open_key(const struct query *q, const ctopk_key *given, struct column_chunk *chunk,
+                     struct key *key) {
+    const ctopk_array *x = &given->values;
+    *chunk = (struct column_chunk){.end = q->n,
+                                   .items = (const char *)x->data,
+                                   .stride = x->strides && q->n > 1 ? x->strides[0]
+                                                                    : dtype_traits[x->dtype].width,
+                                   .flags = given->validity,
+                                   .first_bit = given->first_bit};
+    key->column = (struct column){&numbers_kind, x->dtype, chunk, 1, given->validity, NULL, 0, 0};
+    key->kernels = q->kernels;
+    order_key(key, given->flags);
+}
+
 static void open_keys(struct row_call *call) {
     struct query *q = &call->query;
     struct key *keys = (struct key *)take(q, q->key_count, sizeof *keys);
     struct column_chunk *chunks = (struct column_chunk *)take(q, q->key_count, sizeof *chunks);
-    for (size_t i = 0; chunks && i < q->key_count; i++) {
-        const ctopk_key *key = &call->keys[i];
-        const ctopk_array *x = &key->values;
-        chunks[i] = (struct column_chunk){
-            .end = q->n,
-            .items = (const char *)x->data,
-            .stride = x->strides && q->n > 1 ? x->strides[0] : dtype_traits[x->dtype].width,
-            .flags = key->validity,
-            .first_bit = key->first_bit};
-        keys[i].column =
-            (struct column){&numbers_kind, x->dtype, &chunks[i], 1, key->validity, NULL, 0, 0};
-        keys[i].kernels = q->kernels;
-        order_key(&keys[i], key->flags);
-    }
+    for (size_t i = 0; chunks && i < q->key_count; i++)
+        open_key(q, &call->keys[i], &chunks[i], &keys[i]);
     q->keys = keys;
 }
 
@@ -116,16 +118,16 @@ FORCE_INLINE bool is_idle(const struct row_call *call) {
     return !call->query.n || (!call->query.k && !call->is_grouped);
 }
 
-/* Of the keys, the stages ask only whether the first is exact. Any may omit rows. */
+/* Of the keys, the stages look only at the first. Any may omit rows. */
 static ctopk_status measure_row_call(struct row_call call, size_t *bytes) {
     struct query *q = &call.query;
-    struct key first = {.column = {.kind = &numbers_kind, .format = call.keys->values.dtype}};
+    struct column_chunk chunk;
+    struct key first;
     q->is_measuring = true;
     if (!is_idle(&call)) {
         open_query(q);
         open_keys(&call);
-        first.column.has_nulls = call.keys->validity != NULL;
-        order_key(&first, call.keys->flags);
+        open_key(q, call.keys, &chunk, &first);
         q->keys = q->where = &first;
         q->all_keys = 1;
         CHECK(run_stages(&call));

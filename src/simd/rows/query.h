@@ -72,6 +72,12 @@ static void give_back(struct query *q, const void *scratch) {
     if (lease) CTOPK_FREE(lease);
 }
 
+/* Gives a call of the library a part of the query's workspace. */
+static void lend_workspace(struct query *q, ctopk_options *options, size_t size) {
+    options->workspace = take(q, size, 1);
+    options->workspace_size = size;
+}
+
 /* Moves the first `used` things into room for `count`. */
 static void *take_more(struct query *q, void *old, size_t used, uint64_t count, size_t size) {
     void *more = take(q, count, size);

@@ -7,7 +7,7 @@
 #ifndef CTOPK_ROWS_SHORTLIST_H
 #define CTOPK_ROWS_SHORTLIST_H
 
-#include "ranking.h"
+#include "first_digits.h"
 
 enum { STRETCH_STRIPS = STRETCH / STRIP };
 
@@ -65,7 +65,8 @@ static void compare_listed(const struct shortlist *s, const struct key *key, int
         size_t tied = 0;
         read_digits(key, depth, (struct rows){list, 0, count}, digits);
         FOR_EACH_WHERE(i, count, digits[i] > bound, unmark(s->bits, list[i]));
-        FOR_EACH_WHERE(i, count, digits[i] == bound, if ((size_t)list[i] != s->bound) list[tied++] = list[i]);
+        FOR_EACH_WHERE(i, count, digits[i] == bound,
+                       if ((size_t)list[i] != s->bound) list[tied++] = list[i]);
         count = tied;
         if (goes_on(key, depth, bound) && !should_stop(q))
             depth++;
@@ -175,19 +176,14 @@ static size_t mark_shortlist(struct shortlist *s, struct guess guess) {
     return total;
 }
 
-static ctopk_status run_overall(struct query *q) {
+static ctopk_status rank_shortlist(struct query *q, struct guess guess) {
     struct shortlist s = {q, q->n, omits_rows(q), NULL, NULL};
-    const struct guess guess = guess_bound(q->n, q->k, false);
-    const bool is_whole = !guess.rank && !q->where && !s.omits;
-    size_t count = q->n;
-    if (!is_whole) {
-        s.bits = (uint64_t *)take(q, divide_up(q->n, STRIP), 8);
-        s.counts = (size_t *)take(q, divide_up(q->n, STRETCH), sizeof *s.counts);
-        count = mark_shortlist(&s, guess);
-        if (q->is_measuring || (count < q->k && s.bound < q->n)) {
-            if (!q->is_measuring) TRACE(shortcut, SHORTCUT_SURE_BOUND);
-            count = mark_shortlist(&s, guess_bound(q->n, q->k, true));
-        }
+    s.bits = (uint64_t *)take(q, divide_up(q->n, STRIP), 8);
+    s.counts = (size_t *)take(q, divide_up(q->n, STRETCH), sizeof *s.counts);
+    size_t count = mark_shortlist(&s, guess);
+    if (q->is_measuring || (count < q->k && s.bound < q->n)) {
+        if (!q->is_measuring) TRACE(shortcut, SHORTCUT_SURE_BOUND);
+        count = mark_shortlist(&s, guess_bound(q->n, q->k, true));
     }
     struct row_sort r = ranking_of(q, q->is_measuring ? q->n : count);
     open_ranking(&r, q->key_count, q->k, q->keeps_ties);
@@ -195,11 +191,25 @@ static ctopk_status run_overall(struct query *q) {
     if (q->is_measuring || q->status != CTOPK_OK) return q->status;
     q->rows = r.rows;
     q->groups = 1;
-    r.is_whole = is_whole;
-    if (!is_whole) share(q, workers_for(q, count, COPY_WORK), q->n, STRETCH, list_stretch, &s);
+    share(q, workers_for(q, count, COPY_WORK), q->n, STRETCH, list_stretch, &s);
     CHECK(rank_all(&r));
     q->offsets[0] = 0;
     q->offsets[1] = (int64_t)end_of_results(&r, 0, count);
+    return CTOPK_OK;
+}
+
+/* A measurement is for any mask, so for the greater of the two ways. */
+static ctopk_status run_overall(struct query *q) {
+    const struct guess guess = guess_bound(q->n, q->k, false);
+    const uint64_t before = q->arena.used;
+    if (!guess.rank && (q->is_measuring || !(q->where || omits_rows(q)))) {
+        CHECK(select_in_all(q));
+        if (!q->is_measuring) return CTOPK_OK;
+    }
+    const uint64_t for_all = q->arena.used;
+    q->arena.used = before;
+    CHECK(rank_shortlist(q, guess));
+    if (q->arena.used < for_all) q->arena.used = for_all;
     return CTOPK_OK;
 }
 
