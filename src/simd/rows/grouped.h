@@ -19,7 +19,7 @@ static ctopk_status fill_buckets(struct query *q, struct grouping *grouping) {
     if (!allocates(q)) {
         CHECK(measure_buckets(&call, &size));
         lend_workspace(q, &a.options, size);
-        if (q->is_measuring) return q->status;
+        if (!a.options.workspace) return q->status;
         CHECK(read_groups(&call, &a.x, q->groups, q->k, &mask, &out, room, &a.options));
     }
     CHECK(fill_digit_array(&a));
