@@ -94,10 +94,11 @@ def _locate(rows: Numbers, starts: Numbers, detaches: bool) -> _Picks:
 
 def of_table(table: Any, rows: Numbers, detaches: bool = False) -> Any:
     """Rows of a Table or a RecordBatch."""
-    columns = table.columns
-    if columns and all(suits_arrow(column, detaches) for column in columns):
-        return table.take(sys.modules["pyarrow"].array(rows))
-    return type(table).from_arrays(list(of_columns(columns, rows, detaches)), schema=table.schema)
+    arrow, schema = sys.modules["pyarrow"], table.schema
+    is_one_batch = isinstance(table, arrow.RecordBatch) or len(table.to_batches()) == 1
+    if is_one_batch and all(map(is_plain, schema.types)) and len(schema):
+        return table.take(arrow.array(rows))
+    return type(table).from_arrays(list(of_columns(table.columns, rows, detaches)), schema=schema)
 
 
 def of_column(column: Any, rows: Numbers) -> Any:

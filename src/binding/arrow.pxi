@@ -183,7 +183,8 @@ cdef int check_stream(ArrowStreamStruct *stream, int code) except -1:
 cpdef tuple import_arrow(carrier):
     """Returns the ArrowType of an object that exports Arrow data, and its chunks."""
     # What has both may hold several chunks, which only the stream can give.
-    if hasattr(carrier, "__arrow_c_array__") and not hasattr(carrier, "__arrow_c_stream__"):
+    export = getattr(carrier, "__arrow_c_stream__", None)
+    if export is None and hasattr(carrier, "__arrow_c_array__"):
         schema_capsule, capsule = carrier.__arrow_c_array__()
         arrow_type = read_arrow_type(
             <ArrowSchemaStruct *>PyCapsule_GetPointer(schema_capsule, "arrow_schema")
@@ -191,10 +192,10 @@ cpdef tuple import_arrow(carrier):
         return arrow_type, [wrap_arrow_array(
             capsule, <ArrowArrayStruct *>PyCapsule_GetPointer(capsule, "arrow_array"), arrow_type
         )]
-    if not hasattr(carrier, "__arrow_c_stream__"):
+    if export is None:
         raise TypeError(f"this {type(carrier).__name__} does not export Arrow data in capsules; "
                         "upgrade its library")
-    capsule = carrier.__arrow_c_stream__(None)  # early Polars has no default for the schema
+    capsule = export(None)  # early Polars has no default for the schema
     cdef ArrowStreamStruct *stream = (
         <ArrowStreamStruct *>PyCapsule_GetPointer(capsule, "arrow_array_stream")
     )

@@ -55,7 +55,7 @@ FORCE_INLINE struct padded_text read_text(text_layout layout, const struct key *
     }
     const size_t w = layout == TEXTS_OFFSETS_32 ? 4 : 8;
     const uint64_t begin = (uint64_t)load_int(w, item), end = (uint64_t)load_int(w, item + w);
-    if (begin <= end && end <= c->extent)
+    if (!SELDOM(begin > end || end > c->extent))
         return (struct padded_text){c->buffers[0] + begin, (size_t)(end - begin),
                                     c->extent - (size_t)begin};
     note_fault(key);
@@ -87,7 +87,7 @@ FORCE_INLINE uint64_t bytes_at(struct padded_text t, size_t offset) {
                                       UINT64_MAX << 8,
                                       UINT64_MAX};
     const size_t left = min_size(t.size - min_size(offset, t.size), 8);
-    if (offset + 8 <= t.readable) return load_big_endian(t.at + offset) & masks[left];
+    if (!SELDOM(offset + 8 > t.readable)) return load_big_endian(t.at + offset) & masks[left];
     if (left && t.size >= 8) return load_big_endian(t.at + t.size - 8) << (64 - 8 * left);
     uint64_t bytes = 0;
     for (size_t i = 0; i < left; i++) bytes |= (uint64_t)(uint8_t)t.at[offset + i] << (56 - 8 * i);
@@ -149,7 +149,7 @@ FORCE_INLINE void mark_texts_as(text_layout layout, const struct key *key, struc
             const struct padded_text t = read_text(layout, key, &c, row);
             const uint64_t head = bytes_at(t, 0) ^ flip;
             if (layout == TEXTS_VIEWS) prefetch(item_of(&c, row), ITEMS_AHEAD);
-            if (head > heads[0]) continue;
+            if (!SELDOM(head <= heads[0])) continue;
             if (head == heads[0]) {
                 if ((bytes_at(t, 8) ^ flip) > heads[1]) continue;
                 const int sign = compare_texts(t, bound, 8);

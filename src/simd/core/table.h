@@ -140,6 +140,7 @@ struct kernels {
     /* NULL if both CTOPK_NO_ROWS and CTOPK_NO_GROUPS are set. */
     void (*mark_lane)(const struct order *o, int64_t threshold, const char *x, size_t strips,
                       ptrdiff_t ahead, uint64_t *bits);
+    size_t (*count_marks)(const uint64_t *bits, size_t strips);
     uint64_t (*mark_nonzero)(const uint8_t *bytes);
     /* NULL under CTOPK_NO_SAMPLING. */
     uint64_t (*sum_weights)(const struct scale *s, char *keys, size_t count);

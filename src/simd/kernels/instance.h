@@ -81,6 +81,7 @@ static const struct kernels ISA_NAME(kernels) = {
     VECTOR_KERNEL(confirm_rows),
 #if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
     KERNEL(mark_lane),
+    KERNEL(count_marks),
     KERNEL(mark_nonzero),
 #endif
 #ifndef CTOPK_NO_SAMPLING

@@ -18,6 +18,12 @@ V_KERNEL void mark_lane(const struct order *o, int64_t threshold, const char *x,
     }
 }
 
+V_KERNEL size_t count_marks(const uint64_t *bits, size_t strips) {
+    size_t count = 0;
+    for (size_t i = 0; i < strips; i++) count += count_bits(bits[i]);
+    return count;
+}
+
 /* A bit for each of a strip of bytes that is not zero. */
 V_KERNEL uint64_t mark_nonzero(const uint8_t *bytes) { return nonzero_bits(bytes); }
 

@@ -315,6 +315,7 @@
 
 /* marks.h */
 #define mark_lane(...) ISA_NAME(mark_lane)(__VA_ARGS__)
+#define count_marks(...) ISA_NAME(count_marks)(__VA_ARGS__)
 #define mark_nonzero(...) ISA_NAME(mark_nonzero)(__VA_ARGS__)
 
 /* weigh.h */

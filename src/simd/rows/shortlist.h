@@ -33,13 +33,6 @@ static void mark_rows(const struct key *key, size_t bound, bool strict, size_t f
     if (is_present || strict) clear_nulls(key, first, count, bits);
 }
 
-static size_t count_marked(const uint64_t *bits, size_t strips) {
-    size_t count = 0;
-    for (size_t i = 0; i < strips; i++)
-        if (bits[i]) count += count_bits(bits[i]);
-    return count;
-}
-
 /* Lists marked rows from the strip `*strip` on, whole strips at a time, while there is room. */
 static size_t list_marked(const uint64_t *bits, size_t *strip, size_t end, size_t room,
                           int64_t *list) {
@@ -85,11 +78,11 @@ static void compare_marked(const struct shortlist *s, size_t first, size_t count
     const struct key *key = q->keys, *end = key + q->key_count;
     uint64_t *open = s->bits + first / STRIP, marked[STRETCH_STRIPS], won[STRETCH_STRIPS] = {0};
     int64_t list[ROW_BLOCK];
-    while (count_marked(open, strips) > most) {
+    while (q->kernels->count_marks(open, strips) > most) {
         TRACE(shortcut, SHORTCUT_DENSE_TIES);
         mark_rows(key, s->bound, true, first, count, marked);
         for (size_t i = 0; i < strips; i++) won[i] |= open[i] & marked[i], open[i] &= ~marked[i];
-        if (++key == end || count_marked(open, strips) <= most) break;
+        if (++key == end || q->kernels->count_marks(open, strips) <= most) break;
         mark_rows(key, s->bound, false, first, count, marked);
         for (size_t i = 0; i < strips; i++) open[i] &= marked[i];
     }
@@ -123,7 +116,7 @@ static void mark_stretch(void *context, size_t worker, struct span part) {
     if (q->where) clear_nulls(q->where, part.begin, count, bits);
     if (s->bound < q->n) compare_marked(s, part.begin, count);
     if (s->omits) unmark_omitted(s, part.begin / STRIP, part.begin / STRIP + strips);
-    s->counts[part.begin / STRETCH] = count_marked(bits, strips);
+    s->counts[part.begin / STRETCH] = q->kernels->count_marks(bits, strips);
 }
 
 static void list_stretch(void *context, size_t worker, struct span part) {
