@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
+from ctopk._inputs import gather
 from ctopk._inputs.frames import is_dask_frame, is_reader, open_frame
 from ctopk._ops import queries, reductions
 
@@ -94,6 +95,8 @@ def topk(
     {'shop': ['a', 'b'], 'day': [1, 2], 'price': [9, 5]}
     """
     query = queries.parse(k, by, largest, per, nan, where, keep_ties, threads)
+    if (rows := queries.answer_by_names(frame, query)) is not None:
+        return gather.in_own_library(frame, rows, query.threads)
     if is_reader(frame):
         return reductions.of_reader(frame, query)
     if is_dask_frame(frame):
@@ -124,4 +127,5 @@ def argtopk(
     array([3, 0, 2, 1])
     """
     query = queries.parse(k, by, largest, per, nan, where, keep_ties, threads)
-    return queries.answer(open_frame(frame), query)
+    rows = queries.answer_by_names(frame, query)
+    return queries.answer(open_frame(frame), query) if rows is None else rows

@@ -177,7 +177,7 @@ class Coded(NamedTuple):
     """A 1-D column whose codes tell its values apart, but whose values are read row by row."""
 
     codes: Column
-    take: Callable[[NDArray[Any]], Input]
+    take: Callable[[NDArray[Any]], Input | Stored]
 
 
 class Table(NamedTuple):

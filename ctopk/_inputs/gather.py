@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from ctopk._inputs.read import read
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-# Earlier versions take the wrong rows of an Object column with several chunks, or never return.
-_POLARS_TAKES_OBJECTS = (1, 11)
-_MANY_ROWS = 1 << 15  # which repay taking each column by itself
+# Polars takes a frame's rows on its own threads, a column to each. Waking those costs as much as
+# taking a few rows of so many columns one by one. And so many rows repay sharing a column.
+_FEW_COLUMNS = 8
+_MANY_ROWS = 1 << 15
 
 
 def of_column(column: Any, rows: NDArray[np.int64]) -> Any:
@@ -28,13 +30,13 @@ def of_column(column: Any, rows: NDArray[np.int64]) -> Any:
     return some.values() if some.allowed is None else np.ma.array(some.values(), mask=~some.allowed)
 
 
-def in_own_library(column: Any, rows: NDArray[np.int64]) -> Any | None:
+def in_own_library(column: Any, rows: NDArray[np.int64], threads: int | None = 1) -> Any | None:
     if is_of(column, "polars", "Series", "DataFrame"):
-        return of_polars(column, rows)
-    if is_of(column, "pyarrow", "Array", "ChunkedArray"):
-        return arrow_rows.of_column(column, rows)
+        return of_polars(column, rows, threads)
     if is_of(column, "pyarrow", "Table", "RecordBatch"):
         return arrow_rows.of_table(column, rows)
+    if is_of(column, "pyarrow", "Array", "ChunkedArray"):
+        return arrow_rows.of_column(column, rows)
     if is_pandas_column(column) or is_of(column, "pandas", "DataFrame"):
         return pandas_rows.take(column, rows)
     is_array = isinstance(column, np.ndarray) or is_of(column, "torch", "Tensor")
@@ -48,7 +50,7 @@ def in_own_library(column: Any, rows: NDArray[np.int64]) -> Any | None:
 
 def of_polars(frame: Any, rows: NDArray[np.int64], threads: int | None = 1) -> Any:
     polars = sys.modules["polars"]
-    if tuple(map(int, polars.__version__.split(".")[:2])) < _POLARS_TAKES_OBJECTS:
+    if not _takes_objects(polars.__version__):
         for column in [frame] if isinstance(frame, polars.Series) else frame.get_columns():
             if column.dtype == polars.Object and column.n_chunks() > 1:
                 raise TypeError(
@@ -57,13 +59,24 @@ def of_polars(frame: Any, rows: NDArray[np.int64], threads: int | None = 1) -> A
                 )
     if len(rows) == 0:
         return frame.clear()
-    is_few = len(rows) < _MANY_ROWS or isinstance(frame, polars.Series)
-    if is_few or (threads or _core.default_threads()) == 1:
+    if type(frame) is not polars.DataFrame or not frame.width:
+        return frame[_as_index(rows, frame)]
+    if len(rows) < _MANY_ROWS and frame.width <= _FEW_COLUMNS:
+        index = _as_index(rows, frame)
+        first, *others = [column[index] for column in frame.get_columns()]
+        return first.to_frame().hstack(others)
+    if len(rows) < _MANY_ROWS or (threads or _core.default_threads()) == 1:
         return frame[_as_index(rows, frame)]
     taken = {column.name: _of_numbers(column, rows, threads) for column in frame.get_columns()}
-    if others := [name for name, column in taken.items() if column is None]:
-        taken.update(frame[others][_as_index(rows, frame)].to_dict())
-    return type(frame)(taken)
+    if left := [place for place, column in enumerate(taken.values()) if column is None]:
+        taken.update(frame[:, left][_as_index(rows, frame)].to_dict())
+    return polars.DataFrame(taken)
+
+
+@cache
+def _takes_objects(version: str) -> bool:
+    """Earlier versions take the wrong rows of an Object column with several chunks, or hang."""
+    return tuple(map(int, version.split(".")[:2])) >= (1, 11)
 
 
 def _as_index(rows: NDArray[np.int64], frame: Any) -> Any:
@@ -72,7 +85,6 @@ def _as_index(rows: NDArray[np.int64], frame: Any) -> Any:
 
 
 def _of_numbers(series: Any, rows: NDArray[np.int64], threads: int | None) -> Any | None:
-    """Polars would give a column only one thread."""
     polars, dtype = sys.modules["polars"], series.dtype
     is_number = dtype.is_integer() or dtype.is_float() or dtype.is_temporal()
     if (

@@ -29,7 +29,7 @@ def rankable_lazily(form: Form) -> Input | Stored:
         return _as_matrix(form)
     if isinstance(form, Coded):
         ranks, firsts = _core.ranks_of([form.codes])  # the nulls have one, whose row gives a null
-        return look_up(form.take(firsts), ranks, None)
+        return look_up(whole(form.take(firsts)), ranks, None)
     if not isinstance(form, Input):
         return form
     if isinstance(form.meaning, Categories) and not form.ordered:

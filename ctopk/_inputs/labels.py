@@ -34,7 +34,7 @@ class Label(NamedTuple):
     column: Column
     # Given if the column only tells labels apart. It reads the labels of some rows, since ranking
     # one row of each group afterwards spares a pass over all.
-    take: Callable[[NDArray[Any]], Input] | None = None
+    take: Callable[[NDArray[Any]], Input | Stored] | None = None
 
     def of_rows(self, rows: NDArray[Any]) -> Column:
         """What ranks as the labels of some rows do."""
@@ -106,8 +106,8 @@ def _read(form: Form) -> tuple[list[Label], Meaning]:
     return [Label(column_of(ranked).masked(ranked.allowed))], spell
 
 
-def _spelt(take: Callable[[NDArray[Any]], Input], rows: NDArray[Any]) -> NDArray[Any]:
-    some = take(rows)
+def _spelt(take: Callable[[NDArray[Any]], Input | Stored], rows: NDArray[Any]) -> NDArray[Any]:
+    some = whole(take(rows))
     return replace(some, data=canonical(some.data), valid=None, allowed=None).values()
 
 

@@ -48,8 +48,8 @@ def read_column(series: Any, depth: int = 0) -> Form:
 def _read_categorical(series: Any, polars: Any) -> Coded:
     """Its export would hash the text of every row. One row for each code is enough."""
 
-    def take(rows: NDArray[Any]) -> Input:
-        return rankable(_export(series.gather(rows).cast(polars.String)))
+    def take(rows: NDArray[Any]) -> Input | Stored:
+        return rankable_lazily(_export(series.gather(rows).cast(polars.String)))
 
     return Coded(column_of(rankable_lazily(_export(series.to_physical()))), take)
 

@@ -74,6 +74,20 @@ def parse(
     )
 
 
+def answer_by_names(frame: Any, query: Query) -> Rows | None:
+    """As `answer`, if the query only names columns that need no reading. Otherwise None.
+
+    On a thousand rows, finding out what the entries are would take as long as the rest.
+    """
+    k, by, largest, per, nan, where, keep_ties, threads = query
+    if where is not None or not (by := _core.open_named(frame, by)):
+        return None
+    largest = largest if isinstance(largest, tuple) else (largest,) * len(by)
+    if len(largest) != len(by) or (per := _core.open_named(frame, per)) is None:
+        return None
+    return _core.best_rows(by, largest, per, k, nan, None, keep_ties, threads)[0]
+
+
 def answer(frame: Frame, query: Query) -> Rows:
     """The positions of the rows that a query asks for."""
     named, largest = _keys_of(frame, query)

@@ -93,11 +93,14 @@ cdef enum Carrier:
     POLARS_SERIES
     PANDAS_SERIES
     TORCH_TENSOR
+    ARROW_TABLE
+    POLARS_FRAME
 
 cdef list carrier_classes = [
     ("pyarrow", "Array", ARROW_COLUMN), ("pyarrow", "ChunkedArray", ARROW_COLUMN),
     ("polars", "Series", POLARS_SERIES), ("pandas", "Series", PANDAS_SERIES),
-    ("torch", "Tensor", TORCH_TENSOR),
+    ("torch", "Tensor", TORCH_TENSOR), ("polars", "DataFrame", POLARS_FRAME),
+    ("pyarrow", "Table", ARROW_TABLE), ("pyarrow", "RecordBatch", ARROW_TABLE),
 ]
 cdef dict carriers = {}  # by the libraries' own classes, which live as long as those do
 # The export of any other is costly or unsound, or has a meaning.
@@ -141,6 +144,25 @@ cpdef Column open_column(object a):
     column = column_of_numbers(a)
     column.nan_is_null = carrier == PANDAS_SERIES
     return column
+
+
+def open_named(frame, names):
+    """The columns of Arrow or Polars that a str or a list of those names, if all can be opened."""
+    cdef Carrier carrier = carrier_of(frame)
+    if carrier != ARROW_TABLE and carrier != POLARS_FRAME:
+        return None
+    columns = []
+    for name in names if type(names) is list else [names]:
+        if type(name) is not str:
+            return None
+        try:
+            held = frame.column(name) if carrier == ARROW_TABLE else frame.get_column(name)
+        except Exception:  # no column has the name, or several do
+            return None
+        columns.append(open_column(held))
+        if columns[-1] is None:
+            return None
+    return columns
 
 
 cdef inline cnp.ndarray plain_array(object a):

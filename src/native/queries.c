@@ -90,7 +90,8 @@ static void order_groups(struct query *q, const int64_t *through, const int64_t 
     q->offsets[0] = 0;
     for (size_t i = 0; i < q->groups; i++)
         q->offsets[i + 1] = q->offsets[i] + (offsets[m.order[i] + 1] - offsets[m.order[i]]);
-    share(q, workers_for(q, count, FILTER_WORK), count, STRETCH, move_rows, &m);
+    share(q, workers_for(q, q->groups + count / 16, RANK_WORK), count, SHORT_STRETCH, move_rows,
+          &m);
 }
 
 static void drop_empty_groups(struct query *q) {
@@ -286,7 +287,8 @@ ctopk_status copy_rows(const struct column *column, size_t width, const int64_t 
         items, valid};
     open_query(&q);
     q.n = column->count ? column->chunks[column->count - 1].end : 0;
-    share(&q, workers_for(&q, count, list ? RANK_WORK : 1), count, STRETCH, copy_part, &copy);
+    share(&q, workers_for(&q, count, list ? RANK_WORK : 1), count, list ? SHORT_STRETCH : STRETCH,
+          copy_part, &copy);
     close_query(&q);
     return q.status;
 }

@@ -136,20 +136,46 @@ static bool text_goes_on(const struct key *key, size_t depth, int64_t digit) {
     return (void)depth, (uint8_t)((uint64_t)digit ^ flip_of_texts(key)) == DIGIT_BYTES + 2;
 }
 
+/* How many texts between offsets, of `count` from a row on, plainly lose by their first bytes. */
+FORCE_INLINE size_t count_losers_as(size_t w, const struct column_chunk *c, size_t row,
+                                    size_t count, uint64_t flip, uint64_t head) {
+    const char *offsets = item_of(c, row), *bytes = c->buffers[0];
+    const uint64_t limit = c->extent - min_size(c->extent, 8);
+    uint64_t begin = (uint64_t)load_int(w, offsets), end;
+    size_t i = 0;
+    for (; i < count; i++, begin = end) {
+        end = (uint64_t)load_int(w, offsets + (i + 1) * w);
+        if (end < begin || end >= limit) break;
+        const struct padded_text t = {bytes + begin, (size_t)(end - begin), SIZE_MAX};
+        if ((bytes_at(t, 0) ^ flip) <= head) break;
+    }
+    return i;
+}
+
+NO_INLINE size_t count_losers(const struct column_chunk *c, size_t row, size_t count, uint64_t flip,
+                              uint64_t head) {
+    return BY_INDEX_WIDTH(c->stride, count_losers_as, c, row, count, flip, head);
+}
+
 /* Nearly all texts lose to a bound, and most of them by their first sixteen bytes. */
 FORCE_INLINE void mark_texts_as(text_layout layout, const struct key *key, struct padded_text bound,
                                 bool strict, size_t first, size_t count, uint64_t *bits) {
     const uint64_t flip = key->largest ? UINT64_MAX : 0;
     const uint64_t heads[2] = {bytes_at(bound, 0) ^ flip, bytes_at(bound, 8) ^ flip};
     const struct column_chunk *next = chunk_of(&key->column, key->column.chunks, first);
+    bool last_tied = false; /* as all may, if they begin alike */
     memset(bits, 0, divide_up(count, STRIP) * 8);
     for (size_t row = first; row < first + count;) {
         const struct column_chunk c = *next++;
         for (const size_t end = min_size(first + count, c.end); row < end; row++) {
+            if ((layout == TEXTS_OFFSETS_32 || layout == TEXTS_OFFSETS_64) && !last_tied &&
+                (row += count_losers(next - 1, row, end - row, flip, heads[0])) == end)
+                break;
             const struct padded_text t = read_text(layout, key, &c, row);
             const uint64_t head = bytes_at(t, 0) ^ flip;
             if (layout == TEXTS_VIEWS) prefetch(item_of(&c, row), ITEMS_AHEAD);
-            if (!SELDOM(head <= heads[0])) continue;
+            last_tied = head == heads[0];
+            if (head > heads[0]) continue;
             if (head == heads[0]) {
                 if ((bytes_at(t, 8) ^ flip) > heads[1]) continue;
                 const int sign = compare_texts(t, bound, 8);

@@ -26,8 +26,8 @@ struct batch *leave_batch(void) {
 #include <stdatomic.h>
 #include <time.h>
 
-/* A caller that runs out of tasks looks this many times, some tens of
- * microseconds, before it sleeps: the others are usually about to finish. */
+/* A thread that runs out of tasks looks this many times, some tens of microseconds, before it
+ * sleeps: the others are usually about to finish, and the call's next step about to begin. */
 enum { IDLE_SECONDS = 1, LOOKS_BEFORE_SLEEP = 100000, NS_BETWEEN_QUESTIONS = 50000000 };
 
 struct batch {
@@ -62,6 +62,7 @@ static struct pool {
     pthread_mutex_t lock;
     pthread_cond_t has_work, has_finished;
     struct batch *waiting; /* those with tasks that nobody has taken */
+    atomic_size_t batches; /* that there have been */
     size_t threads, busy;  /* those that are not busy are idle, or about to start */
     bool dismissing;
     /* A thread that leaves joins the one that left before it, so at most one is unjoined. */
@@ -134,6 +135,14 @@ static void run_task(struct batch *batch) {
     if (atomic_fetch_sub(&batch->unfinished, 1) == 1) pthread_cond_broadcast(&pool.has_finished);
 }
 
+/* The lock is held before and after. */
+static void look_for_batch(void) {
+    const size_t seen = atomic_load(&pool.batches);
+    pthread_mutex_unlock(&pool.lock);
+    for (int look = 0; look < LOOKS_BEFORE_SLEEP && atomic_load(&pool.batches) == seen;) look++;
+    pthread_mutex_lock(&pool.lock);
+}
+
 static void *serve(void *unused) {
     pthread_mutex_lock(&pool.lock);
     for (int timed_out = 0; !pool.dismissing && (pool.waiting || !timed_out);) {
@@ -143,6 +152,7 @@ static void *serve(void *unused) {
             run_task(pool.waiting);
             pool.busy--;
             timed_out = 0;
+            if (!pool.waiting) look_for_batch();
             continue;
         }
         struct timespec deadline;
@@ -207,6 +217,7 @@ static void run_batch(void *context, size_t count, void (*task)(void *, size_t),
     while (may_share && !pool.dismissing && pool.threads < count - 1 && start_server())
         pool.threads++;
     for (size_t i = 1; i < count; i++) pthread_cond_signal(&pool.has_work);
+    atomic_fetch_add(&pool.batches, 1);
     while (batch.taken < count && !is_orphaned(&batch)) run_task(&batch);
     pthread_mutex_unlock(&pool.lock);
     await_batch(&batch);

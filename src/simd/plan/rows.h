@@ -17,6 +17,8 @@ enum {
     ROW_BLOCK = ROW_STEP(256, 64),
     /* Rows that a worker takes at once: enough for memory to stream, and whole strips. */
     STRETCH = ROW_STEP(16384, 128),
+    /* The same for rows that are read at random. */
+    SHORT_STRETCH = ROW_STEP(2048, 64),
     /* Ranking up to this many rows takes less time than finding a bound for them. */
     FEW_ROWS = ROW_STEP(2048, 16),
     /* A sample has this many rows more than it should need, for when it should need none. */
@@ -28,7 +30,9 @@ enum {
     /* A worker ranks the runs that start in a slice. All workers together rank the long ones. */
     SLICE = ROW_STEP(8192, 16),
     LONG_RUN = 4 * SLICE,
-    /* The most rows that a worker lists for the heaps before all stop to make the offers. */
+    /* The least and most rows that a worker lists for the heaps before all stop to make the offers.
+     */
+    LEAST_OFFERS = ROW_STEP(4096, 16),
     MOST_OFFERS = ROW_STEP(65536, 64),
     /* Heaps stop setting ties aside once one row in so many ties with its group's threshold. */
     ROWS_FOR_A_TIE = 6,
@@ -45,7 +49,7 @@ enum {
     COPY_WORK = 2,
     FILTER_WORK = 6,
     OFFER_WORK = 30,
-    RANK_WORK = 20,
+    RANK_WORK = 40,
 };
 
 /* The row of a sample, one from each `step` rows, that at least k rows are to reach. */

@@ -102,7 +102,7 @@ static ctopk_status break_ties(struct query *q, size_t most) {
     struct row_sort r = {.q = q, .key = q->keys, .rows = q->rows, .count = count};
     open_ranking(&r, q->key_count, q->k, q->keeps_ties);
     if (q->is_measuring || !count) return q->status;
-    CHECK(share(q, r.workers, count, STRETCH / 4, mark_first_digits, &r));
+    CHECK(share(q, r.workers, count, SHORT_STRETCH, mark_first_digits, &r));
     for (size_t i = 0; i < q->groups && (size_t)q->offsets[i] < count; i++)
         r.marks[q->offsets[i]] = APART;
     CHECK(rank_runs(&r, 1));

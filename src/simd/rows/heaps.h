@@ -59,8 +59,8 @@ FORCE_INLINE bool sets_ties_aside(const struct heaps *h) {
     return (h->keeps_all_ties || !h->q->keys->is_exact) && !h->seeks_ties;
 }
 
-/* Groups for a part of a step, which is about a stretch of records. */
-FORCE_INLINE size_t heaps_in_part(const struct query *q) { return divide_up(STRETCH / 4, q->k); }
+/* Groups for a part of a step. */
+FORCE_INLINE size_t heaps_in_part(const struct query *q) { return divide_up(SHORT_STRETCH, q->k); }
 
 static void clear_heaps(void *context, size_t worker, struct span part) {
     const struct heaps *h = (const struct heaps *)context;
@@ -299,7 +299,7 @@ static void open_heaps(struct heaps *h, struct query *q, struct grouping *groupi
  * groups are new and their thresholds let everything through. */
 static bool fill_heaps(struct heaps *h, size_t most) {
     struct query *q = h->q;
-    for (h->limit = ROW_BLOCK / 2;;) {
+    for (h->limit = h->workers > 1 ? LEAST_OFFERS : ROW_BLOCK / 2;;) {
         size_t count = 0;
         bool is_left = false;
         h->round_is_over = 0;

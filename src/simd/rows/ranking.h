@@ -271,9 +271,9 @@ static bool rank_long_runs(struct row_sort *r, size_t slices) {
     TRACE(shortcut, SHORTCUT_LONG_RUNS);
     const size_t workers = workers_for(r->q, count, RANK_WORK);
     b->depth = r->depth;
-    if (share(r->q, workers, count, STRETCH, gather_digits, b) != CTOPK_OK) return false;
+    if (share(r->q, workers, count, SHORT_STRETCH, gather_digits, b) != CTOPK_OK) return false;
     const size_t picked = select_in_batch(b) ? (size_t)b->ends[b->runs] : 0;
-    return share(r->q, workers, picked, STRETCH, place_picks, b) == CTOPK_OK &&
+    return share(r->q, workers, picked, SHORT_STRETCH, place_picks, b) == CTOPK_OK &&
            counter_is_set(&b->goes_on);
 }
 
