@@ -85,12 +85,12 @@ def _as_index(rows: NDArray[np.int64], frame: Any) -> Any:
 
 
 def _of_numbers(series: Any, rows: NDArray[np.int64], threads: int | None) -> Any | None:
-    polars, dtype = sys.modules["polars"], series.dtype
+    dtype = series.dtype
     is_number = dtype.is_integer() or dtype.is_float() or dtype.is_temporal()
-    if (
-        not is_number
-        or series.null_count()
-        or (column := _core.open_column(series.to_physical())) is None
-    ):
+    column = _core.open_column(series) if is_number and not series.null_count() else None
+    if column is None:
         return None
-    return polars.Series(series.name, column.take(rows, threads).items()).cast(dtype)
+    items = column.take(rows, threads).items()
+    if not dtype.is_temporal():
+        return sys.modules["polars"].Series(series.name, items)
+    return sys.modules["polars"].Series(series.name, items.view(f"i{items.itemsize}")).cast(dtype)

@@ -9,7 +9,7 @@ import numpy as np
 from ctopk import _core
 from ctopk._core import GroupTopK
 from ctopk._inputs import pairing
-from ctopk._inputs.forms import column_of
+from ctopk._inputs.forms import Input, column_of
 from ctopk._inputs.labels import read_labels
 from ctopk._ops.queries import Query, best_in_groups
 from ctopk._ops.ragged import read_competitors, read_values
@@ -92,10 +92,14 @@ def group_topk(
     allowed = read_competitors(source, where, argument)
     # With k = 0 the groups are still those that have a competitor, so one row of each is found.
     query = Query(count or 1, None, True, None, nan, None, keep_ties, threads)  # type: ignore[arg-type]
-    rows, offsets = best_in_groups([column_of(source)], (largest,), per, allowed, query, True)
+    key = column_of(source)
+    rows, offsets = best_in_groups([key], (largest,), per, allowed, query, True)
     names = _in_steps(spell, rows[offsets[:-1]])
     if count == 0:
         rows, offsets = rows[:0].copy(), np.zeros_like(offsets)
+    is_bare = isinstance(source, Input) and source.is_plain and source.valid is None
+    if is_bare and key.dtype == source.data.dtype:  # type: ignore[union-attr]
+        return GroupTopK(key.take(rows, threads).items(), rows, offsets, names)
     return GroupTopK(source.take(rows).values(), rows, offsets, names)
 
 

@@ -33,6 +33,7 @@ cdef enum:
     FEWEST_RANKED_TEXTS = 1 << 14
     ROWS_FOR_A_TEXT = 16
     ROWS_FOR_A_RESULT = 4
+    ROWS_FOR_A_DECODED = 128  # `topk` of a column with fewer for each result masks its nulls
 
 cdef bytes label_seeds = os.urandom(16)
 cdef dict dtypes_by_width = {1: uint8, 2: np.dtype(np.uint16), 4: np.dtype(np.uint32), 8: int64}
@@ -199,12 +200,27 @@ cdef inline bint is_bare(Column column) noexcept:
             and not column.column.has_nulls)
 
 
+cdef object topk_without_nulls(Column column, k, axis, largest, sorted, nan, kind, cnp.ndarray where,
+                               threads):
+    """The kernels make many values from their keys, where a query would fetch each at random."""
+    if selection_flags(largest, nan_rule_of(column, nan)):  # so any NaN ties with the nulls
+        nan = "omit"
+    valid = column.valid() if where is None else column.valid() & broadcast_mask(where, (column.rows,))
+    return topk_of_array(column.items(), k, axis, largest, sorted, nan, kind, valid, None, None,
+                         threads)
+
+
 cdef object topk_of_column(Column column, k, axis, largest, sorted, nan, kind, cnp.ndarray where,
                            threads):
     """`topk` of a plain column, or None if the result has a null or padding."""
     if is_bare(column):
         return topk_of_array(column.items(), k, axis, largest, sorted, nan_rule_of(column, nan),
                              kind, where, None, None, threads)
+    if (column.column.kind == kind_of_numbers and column.is_array()
+            and parse_k(k, column.rows) > max(column.rows // ROWS_FOR_A_DECODED, BRIEF_INPUT)):
+        best = topk_without_nulls(column, k, axis, largest, sorted, nan, kind, where, threads)
+        if best[1][-1] < column.rows:
+            return best
     cdef cnp.ndarray rows = rows_of_column(column, k, axis, largest, sorted, nan, kind, where,
                                            threads)
     cdef Py_ssize_t count = cnp.PyArray_SIZE(rows)

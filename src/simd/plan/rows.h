@@ -44,11 +44,12 @@ enum {
      */
     SLIDES_PER_STEP = 3,
     SIFT_COST = 6,
+    WIDE_KEY_BYTES = 64, /* a text or a wide integer takes as long to compare as a scan of these */
     /* Cycles for a row that is copied, tested against its group's threshold, offered to a heap, or
      * ranked. */
     COPY_WORK = 2,
     FILTER_WORK = 6,
-    OFFER_WORK = 30,
+    OFFER_WORK = 60,
     RANK_WORK = 40,
 };
 
