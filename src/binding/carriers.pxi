@@ -8,7 +8,8 @@ cdef dict arrow_dtypes = {
         *zip("csilCSILefg", "i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split()),
         *[(f"{form}{unit[0]}", f"{kind}8[{unit}]") for form, kind in [("ts", "M"), ("tD", "m")]
           for unit in ["s", "ms", "us", "ns"]],
-        ("tdm", "M8[ms]"), ("tdD", "i4"), ("tts", "i4"), ("ttm", "i4"), ("ttu", "i8"), ("ttn", "i8"),
+        ("tdm", "M8[ms]"), ("tdD", "i4"),
+        ("tts", "i4"), ("ttm", "i4"), ("ttu", "i8"), ("ttn", "i8"),
     ]
 }
 # The layout, and the bytes of an item.

@@ -28,8 +28,8 @@ cdef extern from "queries.h" nogil:
 
 cdef enum:
     COPIED_BYTES = 1 << 16  # a shorter result is copied out of the engine's scratch
-    # Texts are ranked beforehand if there are so many, and this many rows for each distinct one, and
-    # fewer than this many for each result.
+    # Texts are ranked beforehand if there are so many, with this many rows for each distinct one,
+    # and fewer than this many for each result.
     FEWEST_RANKED_TEXTS = 1 << 14
     ROWS_FOR_A_TEXT = 16
     ROWS_FOR_A_RESULT = 4
@@ -110,7 +110,8 @@ cdef bint repeat_often(list columns) except -1:
     """Among g equally likely rows, a sample of 4 sqrt(n) has about 8 n / g repeats."""
     cdef size_t n = len(columns[0]), size = 4 * <size_t>sqrt(n)
     sample = np.arange(size) * n // size
-    return size - len(ranks_of([column.take(sample) for column in columns])[1]) > 8 * ROWS_FOR_A_TEXT
+    distinct = len(ranks_of([column.take(sample) for column in columns])[1])
+    return size - distinct > 8 * ROWS_FOR_A_TEXT
 
 
 cdef Column with_ranks(list earlier, Column key, threads):
@@ -200,12 +201,14 @@ cdef inline bint is_bare(Column column) noexcept:
             and not column.column.has_nulls)
 
 
-cdef object topk_without_nulls(Column column, k, axis, largest, sorted, nan, kind, cnp.ndarray where,
-                               threads):
+cdef object topk_without_nulls(Column column, k, axis, largest, sorted, nan, kind,
+                               cnp.ndarray where, threads):
     """The kernels make many values from their keys, where a query would fetch each at random."""
     if selection_flags(largest, nan_rule_of(column, nan)):  # so any NaN ties with the nulls
         nan = "omit"
-    valid = column.valid() if where is None else column.valid() & broadcast_mask(where, (column.rows,))
+    valid = column.valid()
+    if where is not None:
+        valid &= broadcast_mask(where, (column.rows,))
     return topk_of_array(column.items(), k, axis, largest, sorted, nan, kind, valid, None, None,
                          threads)
 
