@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 from arrays import seeded
+from calls import python_calls
 from memory import peak_memory
 
 import ctopk
@@ -99,6 +100,54 @@ def test_long_texts(layout):
     first, second = words[rng.integers(400, size=(2, n))]
     check(300, [first, second], hold=hold)
     check(2, [first], [second], hold=hold, keep_ties=True)
+
+
+@pytest.mark.parametrize("largest", [True, False])
+def test_a_sort_by_texts_that_repeat(largest):
+    """Only the distinct ones are sorted, so the rows need no digits of 8 bytes."""
+    pa, rng, n = pytest.importorskip("pyarrow"), seeded(), 100_000
+    first, second = rng.integers(3, size=n), rng.integers(40, size=n)
+    texts = pa.array([f"some text {i:02}" for i in range(40)]).take(
+        pa.array(second, mask=second < 2)
+    )
+    ranks = np.where(second < 2, 99, -second if largest else second)
+    frame = pa.table({"a": first, "b": texts})
+    for by, keys in (["b"], [ranks]), (["a", "b"], [-first if largest else first, ranks]):
+        rows = ctopk.frame.argtopk(frame, None, by, largest)
+        np.testing.assert_array_equal(rows, np.lexsort(keys[::-1]))
+    distinct = pa.array(rng.permutation(n)).cast("string")
+    assert (
+        peak_memory(ctopk.argsort, texts.fill_null("")) < peak_memory(ctopk.argsort, distinct) * 0.7
+    )
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_plain_names_need_no_look_at_the_frame(library):
+    module = pytest.importorskip(library)
+    make = module.DataFrame if library == "polars" else module.table
+    frame = make({"a": [1, 3, 2], "g": ["x", "y", "x"]})
+    for where in None, [True] * 3:
+        with python_calls() as calls:
+            rows = ctopk.frame.argtopk(frame, 1, ["a"], per="g", where=where)
+        assert rows.tolist() == [2, 1] and ("open_frame" in calls) == (where is not None)
+
+
+@pytest.mark.parametrize(("k", "threads"), [(9, 2), (40_000, 1), (40_000, 2)])
+def test_each_way_of_taking_polars_rows_keeps_every_column(k, threads):
+    pl, rng, n = pytest.importorskip("polars"), seeded(), 50_000
+    numbers = pl.Series(rng.integers(1000, size=n))
+    dtypes = [pl.Int16, pl.UInt64, pl.Float32, pl.Boolean, pl.String, pl.Date, pl.Time]
+    dtypes += [pl.Datetime("ms", "Asia/Tokyo"), pl.Duration("ns"), getattr(pl, "Float16", pl.Int32)]
+    columns = {str(i): numbers.cast(dtype) for i, dtype in enumerate(dtypes)}
+    columns["gaps"] = numbers.set(numbers < 99, None)
+    columns["chunks"] = pl.concat([numbers[7:], numbers[:7]], rechunk=False)
+    wide = pl.DataFrame({"key": rng.permutation(n), **columns})
+    for frame in wide, wide[:, :5], wide[:, :3].rename({"0": ""}):
+        with python_calls() as calls:
+            best = ctopk.frame.topk(frame, k, "key", False, threads=threads)
+        right = frame.sort("key").head(k)
+        assert best.schema == right.schema and best.equals(right)
+        assert ("_of_numbers" in calls) == (k > 9 and threads > 1)
 
 
 @pytest.mark.parametrize("dtype", ["i8", "S8"])

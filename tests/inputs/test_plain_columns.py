@@ -1,10 +1,12 @@
 """Columns that the extension opens by itself, and the results that columns give."""
 
-import sys
-from pathlib import Path
+import itertools
 
 import numpy as np
 import pytest
+from arrays import seeded
+from calls import python_calls
+from carriers import draw, expected
 
 import ctopk
 from ctopk.compat import top_k
@@ -28,15 +30,34 @@ COLUMNS = {
 
 @pytest.mark.parametrize("library", COLUMNS)
 def test_they_run_none_of_the_packages_python_code(library):
-    files, package = [], Path(ctopk.__file__).parent
     for column in COLUMNS[library](pytest.importorskip(library)):
-        sys.setprofile(lambda frame, *_: files.append(frame.f_code.co_filename))
-        try:
+        with python_calls() as calls:
             best, order = ctopk.topk(column, 2), ctopk.argsort(column, descending=True)
-        finally:
-            sys.setprofile(None)
         assert best.indices.tolist() == [1, 0] and order.tolist() == [1, 0, 2]
-        assert not [file for file in files if Path(file).is_relative_to(package)], column
+        assert calls == [], column
+
+
+@pytest.mark.parametrize("library", COLUMNS)
+def test_nor_do_their_ranks(library):
+    column = COLUMNS[library](pytest.importorskip(library))[0]
+    with python_calls() as calls:
+        ranks = ctopk.median(column), ctopk.quantile(column, 0.75), *ctopk.kth(column, 1)
+    assert ranks == (2, 2.5, 3, 1) and calls == []
+
+
+@pytest.mark.parametrize("nan", ["greatest", "last", "omit"])
+@pytest.mark.parametrize("largest", [True, False])
+def test_a_large_k_among_nulls(largest, nan):
+    """The first k leaves the nulls out of the result, and the second does not."""
+    pa, rng, n = pytest.importorskip("pyarrow"), seeded(), 60_000
+    items = draw(rng, [*map(float, range(300)), np.nan], n, 0.2)
+    column = pa.array(items)
+    for k, where in itertools.product([n // 3, n - 9], [None, rng.random(n) < 0.7]):
+        best = ctopk.topk(column, k, largest=largest, nan=nan, where=where)
+        rows = expected(items, k, largest, nan, where)
+        assert best.indices.tolist() == rows
+        some = rows[: n // 3]
+        np.testing.assert_array_equal(best.values[: n // 3], [items[row] for row in some])
 
 
 @pytest.mark.parametrize("library", COLUMNS)

@@ -88,7 +88,7 @@ FORCE_INLINE bool is_valid(const struct column_chunk *c, size_t row) {
     return !c->flags[(ptrdiff_t)i * c->flag_stride] == (c->validity == NULL_BYTES);
 }
 
-/* A bit for each of up to a strip of rows that is no null. `*c` follows the chunks. */
+/* A bit for each of up to a strip of rows that is no null. `*chunk` follows the chunks. */
 static uint64_t valid_bits(const struct key *key, const struct column_chunk **chunk, size_t row,
                            size_t count) {
     const struct column_chunk *c = *chunk = chunk_of(&key->column, *chunk, row);

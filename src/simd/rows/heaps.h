@@ -1,9 +1,9 @@
 /* Groups that are much larger than k: one pass, with a heap of first digits for each group.
  *
  * The worst digit of a heap is its group's threshold. The pass goes in rounds. First the workers
- * share out the rows, and a loop without branches lists those that are within their thresholds.
- * Then they share out the groups, and each offers those rows to its own heaps. So there is one heap
- * for each group, however many workers there are.
+ * share out the rows, and list those that are within their thresholds. Then they share out the
+ * groups, and each offers those rows to its own heaps. So there is one heap for each group, however
+ * many workers there are.
  *
  * A heap compares rows as well as digits, so the stretches may come in any order. They come
  * scrambled, which makes a trend in the values as cheap as noise. Rows that tie with a threshold
