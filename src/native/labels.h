@@ -38,6 +38,8 @@ struct labels {
     uint64_t seeds[2];
     uint64_t *blocks; /* the words of ROW_BLOCK rows, for each worker */
     struct view_memo memo;
+    bool probes_views; /* the first label is short views, at most one word follows, no entry is long
+                        */
     /* The table. Its entries count from 1, and an empty slot names a blank one. */
     uint32_t *slots;
     unsigned bits;
@@ -62,10 +64,10 @@ FORCE_INLINE size_t home_of(const struct labels *l, size_t count, const uint64_t
 }
 
 FORCE_INLINE bool is_spelt(const struct labels *l, size_t count, size_t entry,
-                           const uint64_t *words) {
+                           const uint64_t *words, size_t pitch) {
     uint64_t difference = 0;
     UNROLL for (size_t j = 0; j < count; j++) difference |=
-        l->spellings[entry * count + j] ^ words[j * ROW_BLOCK];
+        l->spellings[entry * count + j] ^ words[j * pitch];
     return !difference;
 }
 
@@ -75,7 +77,7 @@ static uint32_t *find_slot(const struct labels *l, const uint64_t *words, size_t
     const size_t count = l->words;
     for (size_t i = home_of(l, count, words, ROW_BLOCK);; i = (i + 1) & low_bits(l->bits)) {
         const size_t entry = l->slots[i];
-        bool is_same = is_spelt(l, count, entry, words);
+        bool is_same = is_spelt(l, count, entry, words, ROW_BLOCK);
         for (size_t j = 0; may_be_long && entry && is_same && j < l->count; j++)
             is_same =
                 have_same_label(l->each[j].key, l->each[j].words, row, (size_t)l->firsts[entry]);
@@ -83,9 +85,10 @@ static uint32_t *find_slot(const struct labels *l, const uint64_t *words, size_t
     }
 }
 
-static bool spell_rows(const struct labels *l, struct rows rows, uint64_t *words) {
+/* Spells the labels from one on. */
+static bool spell_rows(const struct labels *l, size_t first, struct rows rows, uint64_t *words) {
     bool any_is_long = false;
-    for (size_t j = 0; j < l->count; words += l->each[j++].words * ROW_BLOCK)
+    for (size_t j = first; j < l->count; words += l->each[j++].words * ROW_BLOCK)
         any_is_long |= spell_label(l->each[j].key, l->seeds, l->each[j].words, rows, words);
     return any_is_long;
 }
@@ -103,25 +106,27 @@ FORCE_INLINE void find_entries_as(size_t count, const struct labels *given, stru
         UNROLL_FOUR for (size_t i = 0; i < rows.count; i++) {
             const size_t entry = l.slots[home_of(&l, count, words + i, ROW_BLOCK)];
             groups[i] = (uint32_t)entry - 1;
-            if (SELDOM(!is_spelt(&l, count, entry, words + i)) && entry)
+            if (SELDOM(!is_spelt(&l, count, entry, words + i, ROW_BLOCK)) && entry)
                 groups[i] = *find_slot(given, words + i, 0, false) - 1;
         }
         return;
     }
     UNROLL_FOUR for (size_t i = 0; i < rows.count; i++) groups[i] =
         l.slots[home_of(&l, count, words + i, ROW_BLOCK)] - 1;
-    FOR_EACH_WHERE(i, rows.count, !is_spelt(&l, count, (uint32_t)(groups[i] + 1), words + i), {
-        places[waiting] = (uint32_t)home_of(&l, count, words + i, ROW_BLOCK);
-        left[waiting++] = (uint32_t)i;
-    });
+    FOR_EACH_WHERE(i, rows.count,
+                   !is_spelt(&l, count, (uint32_t)(groups[i] + 1), words + i, ROW_BLOCK), {
+                       places[waiting] = (uint32_t)home_of(&l, count, words + i, ROW_BLOCK);
+                       left[waiting++] = (uint32_t)i;
+                   });
     for (size_t step = 1, some; (some = waiting) > 0; step++) {
         for (size_t j = 0; j < some; j++)
             groups[left[j]] = (l.slots[(places[j] + step) & last] - 1) |
                               (0 - (uint32_t)(groups[left[j]] == NO_GROUP));
         waiting = 0;
         FOR_EACH_WHERE(j, some,
-                       (groups[left[j]] != NO_GROUP) &
-                           !is_spelt(&l, count, (uint32_t)(groups[left[j]] + 1), words + left[j]),
+                       (groups[left[j]] != NO_GROUP) & !is_spelt(&l, count,
+                                                                 (uint32_t)(groups[left[j]] + 1),
+                                                                 words + left[j], ROW_BLOCK),
                        {
                            places[waiting] = places[j];
                            left[waiting++] = left[j];
@@ -129,11 +134,53 @@ FORCE_INLINE void find_entries_as(size_t count, const struct labels *given, stru
     }
 }
 
+/* Lists the rows whose entries are not in their homes. */
+FORCE_INLINE size_t probe_views_as(size_t count, const struct labels *given, const char *views,
+                                   size_t rows, const uint64_t *words, uint32_t *groups,
+                                   uint32_t *left) {
+    const struct labels l = *given;
+    uint32_t *next = left;
+    UNROLL_FOUR for (size_t i = 0; i < rows; i++) {
+        const char *view = views + i * VIEW_BYTES;
+        const uint64_t raw[3] = {(uint64_t)load_int(8, view), (uint64_t)load_int(8, view + 8),
+                                 count > 2 ? words[2 * ROW_BLOCK + i] : 0};
+        const size_t entry = l.slots[home_of(&l, count, raw, 1)];
+        prefetch(view, ITEMS_AHEAD);
+        groups[i] = (uint32_t)entry - 1;
+        if (SELDOM(!is_spelt(&l, count, entry, raw, 1))) *next++ = (uint32_t)i;
+    }
+    return (size_t)(next - left);
+}
+
+/* A view that holds its text is its own two words, unless the bytes after the text are not zero. So
+ * it is looked up where it lies, and spelt only if that fails. False if all rows must be spelt. */
+NO_INLINE bool find_views(const struct labels *l, struct rows rows, uint64_t *words,
+                          uint32_t *groups) {
+    const struct column *column = &l->each->key->column;
+    const struct column_chunk *c = chunk_of(column, column->chunks, rows.first);
+    const char *views = item_of(c, rows.first);
+    uint32_t left[ROW_BLOCK];
+    if (rows.first + rows.count > c->end || spell_rows(l, 1, rows, words + 2 * ROW_BLOCK))
+        return false;
+    size_t count = l->words == 2 ? probe_views_as(2, l, views, rows.count, words, groups, left)
+                                 : probe_views_as(3, l, views, rows.count, words, groups, left);
+    if (count < rows.count) TRACE(shortcut, SHORTCUT_PROBED_VIEWS);
+    while (count--) {
+        const size_t i = left[count];
+        if (!spell_views(views + i * VIEW_BYTES, 1, words + i)) return false;
+        groups[i] = *find_slot(l, words + i, 0, false) - 1;
+    }
+    return true;
+}
+
 /* Numbers the groups in the table as if there were no others. */
 static void find_entries(const struct labels *l, size_t worker, struct rows rows,
                          uint32_t *groups) {
     uint64_t *words = l->blocks + worker * l->words * ROW_BLOCK;
-    const bool any_is_long = spell_rows(l, rows, words);
+    if (l->probes_views && !rows.list && l->bits <= SPARSE_SLOT_BITS &&
+        find_views(l, rows, words, groups))
+        return;
+    const bool any_is_long = spell_rows(l, 0, rows, words);
     switch (l->words) {
     case 1: find_entries_as(1, l, rows, words, groups); break;
     case 2: find_entries_as(2, l, rows, words, groups); break;
@@ -235,12 +282,14 @@ static void grow_table(struct labels *l, struct query *q) {
 
 static void add_labels(struct grouping *self, struct query *q, struct rows rows, uint32_t *groups) {
     struct labels *l = (struct labels *)self;
-    const bool any_is_long = spell_rows(l, rows, l->blocks);
+    const bool any_is_long = spell_rows(l, 0, rows, l->blocks);
+    l->probes_views &= !any_is_long;
     for (size_t i = 0; l->bits > SPARSE_SLOT_BITS && i < rows.count; i++)
         prefetch_near(l->slots + home_of(l, l->words, l->blocks + i, ROW_BLOCK), 0);
     for (size_t i = 0, entry = 0; i < rows.count; i++) {
         groups[i] = (uint32_t)(l->in_ranges + entry - 1); /* a group's rows often lie together */
-        if (entry && !any_is_long && is_spelt(l, l->words, entry, l->blocks + i)) continue;
+        if (entry && !any_is_long && is_spelt(l, l->words, entry, l->blocks + i, ROW_BLOCK))
+            continue;
         if (l->entries == l->room) grow_table(l, q);
         if (q->status != CTOPK_OK) return;
         uint32_t *slot = find_slot(l, l->blocks + i, row_at(rows, i), any_is_long);
@@ -327,6 +376,8 @@ static ctopk_status open_labels(struct labels *l, struct query *q, const uint64_
          !ranges_are_filled(l, q, sample, size)))
         l->in_ranges = 0;
     l->grouping.count = l->in_ranges;
+    l->probes_views = are_views(l->each->key) && !l->each->key->column.has_nulls &&
+                      l->each->words == 2 && l->words <= 3;
     if (l->count == 1 && are_mostly_in_buffers(l->each->key, sample, size))
         open_memo(&l->memo, q, &l->each->key->column);
     l->blocks = (uint64_t *)take(q, (uint64_t)q->workers * l->words, ROW_BLOCK * 8);

@@ -29,9 +29,13 @@ struct view_memo {
     struct memo_cell *cells; /* NULL if there is no memo */
 };
 
+FORCE_INLINE bool are_views(const struct key *key) {
+    return key->column.kind == &texts_kind && key->column.format == TEXTS_VIEWS;
+}
+
 static bool are_mostly_in_buffers(const struct key *key, const int64_t *sample, size_t size) {
     size_t count = 0;
-    if (key->column.kind != &texts_kind || key->column.format != TEXTS_VIEWS) return false;
+    if (!are_views(key)) return false;
     for (size_t i = 0; i < size; i++) count += text_at(key, (size_t)sample[i]).size > INLINE_BYTES;
     return count > size / 2;
 }
@@ -84,6 +88,7 @@ static size_t recall_groups(const struct view_memo *memo, struct rows rows, uint
     const struct column_chunk *next = chunk_of(memo->column, memo->column->chunks, rows.first);
     uint32_t tags[ROW_BLOCK];
     size_t count = 0;
+    TRACE(shortcut, SHORTCUT_VIEW_MEMO);
     for (size_t i = 0; i < rows.count; next++) {
         const struct column_chunk c = *next;
         const uint64_t *starts = starts_of(memo, next);

@@ -224,7 +224,7 @@ void test_row_shortcuts(size_t effort) {
         size_t rows, k;
         recipe recipe;
         uint32_t threads;
-    } calls[QUERY_TURN_COUNT] = {
+    } calls[WAY_SHORTCUT_PROBED_VIEWS] = {
         [WAY_SHORTCUT_BOUND] = {3000, 10, {.values = 3000}, 1},
         [WAY_SHORTCUT_SURE_BOUND] = {3000, 40, {.values = 3000, .misleads = true}, 1},
         [WAY_SHORTCUT_DENSE_TIES] = {3000, 10, {.values = 3}, 1},
@@ -253,4 +253,12 @@ void test_row_shortcuts(size_t effort) {
     query_turns_taken = 0;
     run_crowded_heaps(&r, false);
     CHECK(!(query_turns_taken & (WAY(SHORTCUT_HEAPS_GIVEN_UP) | WAY(SHORTCUT_TIES_SET_ASIDE))));
+#if defined(WITH_EXTENSION) && defined(CTOPK_SHORT_STEPS)
+    const uint64_t of_labels = WAY(SHORTCUT_PROBED_VIEWS) | WAY(SHORTCUT_VIEW_MEMO);
+    for (size_t tries = 0; (query_turns_taken & of_labels) != of_labels; tries++) {
+        const job j = job_of_rows(&r, 300);
+        CHECK(tries < 2000);
+        request_run(&j, &(table_tally){0});
+    }
+#endif
 }

@@ -76,7 +76,11 @@ enum shortcut {
     SHORTCUT_GROUP_HEAPS,    /* a heap for each group */
     SHORTCUT_TIES_SET_ASIDE, /* rows that tie with its threshold follow it */
     SHORTCUT_HEAPS_GIVEN_UP, /* there are too many of those, or too many groups */
-    SHORTCUT_SHARED_QUERY    /* a step has several workers */
+    SHORTCUT_SHARED_QUERY,   /* a step has several workers */
+
+    /* The Python package's labels. */
+    SHORTCUT_PROBED_VIEWS, /* short texts are looked up where they lie */
+    SHORTCUT_VIEW_MEMO     /* longer ones by where they point */
 };
 
 #endif
