@@ -22,6 +22,7 @@ typedef struct source {
     text *texts;
     uint32_t *codes;
     bool is_corrupt;
+    bool is_usual; /* views of a few brief texts, the label that has ways of its own */
 } source;
 
 typedef struct request_call {
@@ -39,10 +40,11 @@ typedef struct request_call {
 static char awkward_byte(table *t) { return "\0\0\0\1a\x7f\x80\xff"[rng_below(&t->r, 8)]; }
 
 /* They all follow one stem, and differ in their sizes or in a few bytes, mostly late ones. */
-static void draw_texts(table *t, text *pool, size_t count, bool is_fixed) {
+static void draw_texts(table *t, text *pool, size_t count, bool is_fixed, bool is_brief) {
     static const size_t sizes[] = {0, 1, 4, 6, 7, 8, 11, 12, 13, 14, 16, 20, 28, 59, 60, 61, 90};
-    const size_t least = sizes[rng_below(&t->r, COUNT(sizes))];
-    const size_t spread = is_fixed ? 1 : rng_scale(&t->r, 20), rarity = rng_scale(&t->r, 300);
+    const size_t least = sizes[rng_below(&t->r, is_brief ? 10 : COUNT(sizes))];
+    const size_t spread = is_fixed ? 1 : rng_scale(&t->r, is_brief ? 4 : 20),
+                 rarity = rng_scale(&t->r, 300);
     char stem[LONGEST_TEXT], *at = table_memory(t, count, LONGEST_TEXT);
     for (size_t i = 0, zeros = rng_scale(&t->r, LONGEST_TEXT); i < LONGEST_TEXT; i++)
         stem[i] = i < zeros ? awkward_byte(t) : 0;
@@ -91,14 +93,15 @@ static int by_bytes(const void *left, const void *right) {
 
 /* Gives each row one of some texts or wide integers, and its rank. */
 static void fill_texts(table *t, source *s) {
-    const size_t count = rng_scale(&t->r, one_in(t, 3) ? 8 : smaller(2 * t->n + 1, MOST_DISTINCT));
+    const size_t count =
+        rng_scale(&t->r, s->is_usual || one_in(t, 3) ? 8 : smaller(2 * t->n + 1, MOST_DISTINCT));
     text *pool = table_memory(t, count, sizeof *pool);
     uint32_t *ranks = table_memory(t, count, sizeof *ranks);
     const uint32_t *drawn = table_draw(t, count);
     if (s->column->kind == kind_of_words)
         draw_words(t, pool, count, s->width, s->column->format < 0);
     else
-        draw_texts(t, pool, count, s->column->format == TEXTS_FIXED);
+        draw_texts(t, pool, count, s->column->format == TEXTS_FIXED, s->is_usual);
     qsort(pool, count, sizeof *pool, by_bytes);
     for (size_t i = 0; i < count; i++)
         ranks[i] = i ? ranks[i - 1] + (by_bytes(&pool[i - 1], &pool[i]) != 0) : 0;
@@ -157,35 +160,49 @@ static void lay_offsets(table *t, source *s, struct column_chunk *c, bool corrup
     s->is_corrupt |= corrupts;
 }
 
-/* What follows an inline text is noise, and so is much of a null's view. */
+/* The first of a chunk's early rows that was given the same text as its row i, or else i. */
+static size_t first_alike(const text *texts, size_t i, size_t early) {
+    size_t first = 0;
+    while (first < smaller(i, early) && texts[first].at != texts[i].at) first++;
+    return first < early ? first : i;
+}
+
+/* What follows an inline text may be noise, as much of a null's view is. Rows may share bytes. */
 static void lay_views(table *t, source *s, struct column_chunk *c, bool corrupts) {
     const size_t count = c->end - c->begin, buffer_count = 1 + rng_below(&t->r, MOST_BUFFERS);
     const lane views = new_items(t, c, VIEW, count, true);
+    const text *texts = s->texts + c->begin;
+    const size_t early = one_in(t, 3) ? 0 : 32;
+    const bool has_noise = one_in(t, 2);
     int64_t *sizes = table_memory(t, buffer_count, sizeof *sizes);
     char **buffers = table_memory(t, buffer_count, sizeof *buffers);
     for (size_t b = 0; b < buffer_count; b++) {
         size_t size = 0;
-        for (size_t i = c->begin + b; i < c->end; i += buffer_count)
-            size += s->texts[i].size > INLINE ? s->texts[i].size : 0;
+        for (size_t i = b; i < count; i += buffer_count)
+            if (texts[i].size > INLINE && first_alike(texts, i, early) == i) size += texts[i].size;
         buffers[b] = size ? table_memory(t, size, 1) : NULL;
         sizes[b] = 0;
     }
     for (size_t i = 0; i < count; i++) {
-        const text own = s->texts[c->begin + i];
+        const text own = texts[i];
         const lane view = {lane_skip(views, i).first, 4, 4};
-        const size_t b = i % buffer_count;
-        for (size_t j = 0; j < 4; j++) lane_set(view, j, rng_next(&t->r));
+        const size_t b = i % buffer_count, first = first_alike(texts, i, early);
+        for (size_t j = 0; j < 4; j++) lane_set(view, j, has_noise ? rng_next(&t->r) : 0);
         lane_set(view, 0, own.size);
         memcpy(view.first + 4, own.at, own.size > INLINE ? 4 : own.size);
-        if (own.size > INLINE) {
+        if (first < i) {
+            memcpy(view.first, lane_skip(views, first).first, VIEW);
+        } else if (own.size > INLINE) {
             lane_set(view, 2, b);
             lane_set(view, 3, (uint64_t)sizes[b]);
             memcpy(buffers[b] + sizes[b], own.at, own.size);
             sizes[b] += (int64_t)own.size;
         }
-        if (is_null(s->f, c->begin + i))
-            lane_set(view, rng_below(&t->r, 4), rng_next(&t->r) >> rng_below(&t->r, 64));
     }
+    for (size_t i = 0; i < count; i++)
+        if (is_null(s->f, c->begin + i))
+            lane_set((lane){lane_skip(views, i).first, 4, 4}, rng_below(&t->r, 4),
+                     rng_next(&t->r) >> rng_below(&t->r, 64));
     c->buffers = (const char *const *)buffers;
     c->sizes = (const char *)sizes;
     c->extent = buffer_count;
@@ -280,8 +297,10 @@ static void build_term(request_call *c, size_t number) {
     table *t = &c->t;
     source *s = &c->sources[number];
     struct column *column = s->column = &c->terms[number].column;
-    const size_t kind = rng_below(&t->r, 8);
+    s->is_usual = number == t->keys && one_in(t, 4);
+    const size_t kind = s->is_usual ? 7 : rng_below(&t->r, 8);
     s->f = table_field(t, number);
+    if (s->is_usual && one_in(t, 2)) s->f->nulls = NULL;
     c->terms[number].flags = s->f->flags;
     if (kind < 3) {
         table_fill_numbers(t, s->f);
@@ -295,7 +314,8 @@ static void build_term(request_call *c, size_t number) {
         s->width = 8 * (size_t)words;
         fill_texts(t, s);
     } else {
-        const size_t form = smaller(rng_below(&t->r, TEXTS_VIEWS + 2), TEXTS_VIEWS);
+        const size_t form =
+            s->is_usual ? TEXTS_VIEWS : smaller(rng_below(&t->r, TEXTS_VIEWS + 2), TEXTS_VIEWS);
         *column = (struct column){.kind = kind_of_texts, .format = (int)form};
         s->width = sizeof(text);
         fill_texts(t, s);

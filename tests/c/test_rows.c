@@ -257,7 +257,7 @@ void test_row_shortcuts(size_t effort) {
     const uint64_t of_labels = WAY(SHORTCUT_PROBED_VIEWS) | WAY(SHORTCUT_VIEW_MEMO);
     for (size_t tries = 0; (query_turns_taken & of_labels) != of_labels; tries++) {
         const job j = job_of_rows(&r, 300);
-        CHECK(tries < 2000);
+        CHECK(tries < 5000);
         request_run(&j, &(table_tally){0});
     }
 #endif

@@ -72,8 +72,8 @@
     X(SHORTCUT_LONG_RUNS)                                                                          \
     X(SHORTCUT_GROUP_HEAPS)                                                                        \
     X(SHORTCUT_TIES_SET_ASIDE)                                                                     \
-    X(SHORTCUT_HEAPS_GIVEN_UP) X(SHORTCUT_SHARED_QUERY) X(SHORTCUT_PROBED_VIEWS)                   \
-        X(SHORTCUT_VIEW_MEMO)
+    X(SHORTCUT_HEAPS_GIVEN_UP)                                                                     \
+    X(SHORTCUT_SHARED_QUERY) X(SHORTCUT_PROBED_VIEWS) X(SHORTCUT_VIEW_MEMO)
 
 #define WAY_NUMBER(name) WAY_##name,
 enum { WAYS(WAY_NUMBER) WAY_COUNT };
