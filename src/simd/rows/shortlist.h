@@ -15,8 +15,8 @@ struct shortlist {
     struct query *q;
     size_t bound; /* n if there is none */
     bool omits;
-    uint64_t *bits; /* one for each row */
-    size_t *counts; /* of the bits in each stretch, and then of those before it */
+    uint64_t *bits; /* one for each row. A stretch with few has their rows in its place. */
+    size_t *counts; /* of the bits in each stretch; then of those before it, and of all */
 };
 
 /* As a kind's `mark`, for any bound, and with the nulls in their place. */
@@ -102,6 +102,11 @@ static void unmark_omitted(const struct shortlist *s, size_t strip, size_t end) 
     }
 }
 
+/* So that the calling thread need not read all bits again. */
+FORCE_INLINE bool keeps_list(size_t marked, struct span stretch) {
+    return marked <= min_size(STRIP, (stretch.end - stretch.begin) / STRIP);
+}
+
 static void mark_stretch(void *context, size_t worker, struct span part) {
     const struct shortlist *s = (const struct shortlist *)context;
     const struct query *q = s->q;
@@ -116,15 +121,23 @@ static void mark_stretch(void *context, size_t worker, struct span part) {
     if (q->where) clear_nulls(q->where, part.begin, count, bits);
     if (s->bound < q->n) compare_marked(s, part.begin, count);
     if (s->omits) unmark_omitted(s, part.begin / STRIP, part.begin / STRIP + strips);
-    s->counts[part.begin / STRETCH] = q->kernels->count_marks(bits, strips);
+    const size_t marked = s->counts[part.begin / STRETCH] = q->kernels->count_marks(bits, strips);
+    if (!marked || !keeps_list(marked, part)) return;
+    int64_t list[STRIP];
+    size_t strip = part.begin / STRIP;
+    memcpy(bits, list, 8 * list_marked(s->bits, &strip, strip + strips, SIZE_MAX, list));
 }
 
 static void list_stretch(void *context, size_t worker, struct span part) {
     const struct shortlist *s = (const struct shortlist *)context;
     size_t strip = part.begin / STRIP;
+    const size_t *before = s->counts + part.begin / STRETCH, marked = before[1] - before[0];
+    int64_t *rows = s->q->rows + before[0];
     (void)worker;
-    list_marked(s->bits, &strip, divide_up(part.end, STRIP), SIZE_MAX,
-                s->q->rows + s->counts[part.begin / STRETCH]);
+    if (keeps_list(marked, part))
+        memcpy(rows, s->bits + strip, marked * 8);
+    else
+        list_marked(s->bits, &strip, divide_up(part.end, STRIP), SIZE_MAX, rows);
 }
 
 static struct row_sort ranking_of(struct query *q, size_t count) {
@@ -167,13 +180,13 @@ static size_t mark_shortlist(struct shortlist *s, struct guess guess) {
         s->counts[i] = total;
         total += count;
     }
-    return total;
+    return s->counts[divide_up(q->n, STRETCH)] = total;
 }
 
 static ctopk_status rank_shortlist(struct query *q, struct guess guess) {
     struct shortlist s = {q, q->n, omits_rows(q), NULL, NULL};
     s.bits = (uint64_t *)take(q, divide_up(q->n, STRIP), 8);
-    s.counts = (size_t *)take(q, divide_up(q->n, STRETCH), sizeof *s.counts);
+    s.counts = (size_t *)take(q, divide_up(q->n, STRETCH) + 1, sizeof *s.counts);
     size_t count = mark_shortlist(&s, guess);
     if (q->is_measuring || (count < q->k && s.bound < q->n)) {
         if (!q->is_measuring) TRACE(shortcut, SHORTCUT_SURE_BOUND);
