@@ -49,7 +49,7 @@ def _read_categorical(series: Any, polars: Any) -> Coded:
     """Its export would hash the text of every row. One row for each code is enough."""
 
     def take(rows: NDArray[Any]) -> Input | Stored:
-        return rankable_lazily(_export(series.gather(rows).cast(polars.String)))
+        return rankable_lazily(_export(series[rows].cast(polars.String)))
 
     return Coded(column_of(rankable_lazily(_export(series.to_physical()))), take)
 

@@ -120,6 +120,10 @@ FORCE_INLINE void read_texts_as(text_layout layout, const struct key *key, size_
         c = chunk_of(&key->column, c, row_at(rows, i));
         prefetch_near(item_of(c, row_at(rows, i)), 0);
     }
+    for (size_t i = 0; layout != TEXTS_FIXED && rows.list && i < rows.count; i++) {
+        c = chunk_of(&key->column, c, row_at(rows, i));
+        prefetch_near(read_text(layout, key, c, row_at(rows, i)).at, (ptrdiff_t)offset);
+    }
     for (size_t i = 0; i < rows.count; i++) {
         c = chunk_of(&key->column, c, row_at(rows, i));
         const struct padded_text t = read_text(layout, key, c, row_at(rows, i));
