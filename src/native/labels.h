@@ -22,6 +22,7 @@ enum {
     FIRST_SLOT_BITS = ROW_STEP(12, 4),
     SPARSE_SLOT_BITS = ROW_STEP(16, 6),
     ROOMY_SLOT_BITS = 18,
+    ROWS_FOR_A_SLOT = 8, /* repay clearing the largest sparse table from the start */
 };
 
 struct label {
@@ -38,8 +39,7 @@ struct labels {
     uint64_t seeds[2];
     uint64_t *blocks; /* the words of ROW_BLOCK rows, for each worker */
     struct view_memo memo;
-    bool probes_views; /* the first label is short views, at most one word follows, no entry is long
-                        */
+    bool probes_in_place; /* until an entry is long */
     /* The table. Its entries count from 1, and an empty slot names a blank one. */
     uint32_t *slots;
     unsigned bits;
@@ -134,51 +134,65 @@ FORCE_INLINE void find_entries_as(size_t count, const struct labels *given, stru
     }
 }
 
-/* Lists the rows whose entries are not in their homes. */
-FORCE_INLINE size_t probe_views_as(size_t count, const struct labels *given, const char *views,
+/* The first label's items are one word if that is all, and else two. Lists the rows whose entries
+ * are not in their homes. */
+FORCE_INLINE size_t probe_items_as(size_t count, const struct labels *given, const char *items,
                                    size_t rows, const uint64_t *words, uint32_t *groups,
                                    uint32_t *left) {
     const struct labels l = *given;
     uint32_t *next = left;
     UNROLL_FOUR for (size_t i = 0; i < rows; i++) {
-        const char *view = views + i * VIEW_BYTES;
-        const uint64_t raw[3] = {(uint64_t)load_int(8, view), (uint64_t)load_int(8, view + 8),
+        const char *item = items + i * min_size(count, 2) * 8;
+        const uint64_t raw[3] = {(uint64_t)load_int(8, item),
+                                 count > 1 ? (uint64_t)load_int(8, item + 8) : 0,
                                  count > 2 ? words[2 * ROW_BLOCK + i] : 0};
         const size_t entry = l.slots[home_of(&l, count, raw, 1)];
-        prefetch(view, ITEMS_AHEAD);
+        prefetch(item, ITEMS_AHEAD);
         groups[i] = (uint32_t)entry - 1;
         if (SELDOM(!is_spelt(&l, count, entry, raw, 1))) *next++ = (uint32_t)i;
     }
     return (size_t)(next - left);
 }
 
-/* A view that holds its text is its own two words, unless the bytes after the text are not zero. So
- * it is looked up where it lies, and spelt only if that fails. False if all rows must be spelt. */
-NO_INLINE bool find_views(const struct labels *l, struct rows rows, uint64_t *words,
-                          uint32_t *groups) {
+/* An int64 is its own word, and a view that holds its text its own two, unless the bytes after the
+ * text are not zero. So they are looked up where they lie, and spelt only if that fails. False if
+ * all rows must be spelt. */
+NO_INLINE bool find_in_place(const struct labels *l, struct rows rows, uint64_t *words,
+                             uint32_t *groups) {
     const struct column *column = &l->each->key->column;
     const struct column_chunk *c = chunk_of(column, column->chunks, rows.first);
-    const char *views = item_of(c, rows.first);
+    const size_t own = l->each->words;
+    const char *items = item_of(c, rows.first);
     uint32_t left[ROW_BLOCK];
-    if (rows.first + rows.count > c->end || spell_rows(l, 1, rows, words + 2 * ROW_BLOCK))
+    if (rows.first + rows.count > c->end || c->stride != (ptrdiff_t)(8 * own) ||
+        spell_rows(l, 1, rows, words + own * ROW_BLOCK))
         return false;
-    size_t count = l->words == 2 ? probe_views_as(2, l, views, rows.count, words, groups, left)
-                                 : probe_views_as(3, l, views, rows.count, words, groups, left);
-    if (count < rows.count) TRACE(shortcut, SHORTCUT_PROBED_VIEWS);
+    size_t count = l->words == 1   ? probe_items_as(1, l, items, rows.count, words, groups, left)
+                   : l->words == 2 ? probe_items_as(2, l, items, rows.count, words, groups, left)
+                                   : probe_items_as(3, l, items, rows.count, words, groups, left);
+    if (count < rows.count) TRACE(shortcut, own == 1 ? SHORTCUT_PROBED_IDS : SHORTCUT_PROBED_VIEWS);
     while (count--) {
         const size_t i = left[count];
-        if (!spell_views(views + i * VIEW_BYTES, 1, words + i)) return false;
+        words[i] = (uint64_t)load_int(8, items + i * own * 8);
+        if (own == 2 && !spell_views(items + i * VIEW_BYTES, 1, words + i)) return false;
         groups[i] = *find_slot(l, words + i, 0, false) - 1;
     }
     return true;
+}
+
+static bool can_probe_in_place(const struct labels *l) {
+    const struct column *c = &l->each->key->column;
+    if (c->has_nulls) return false;
+    if (are_views(l->each->key)) return l->each->words == 2 && l->words <= 3;
+    return c->kind == &numbers_kind && c->format == CTOPK_I64 && !c->table && l->words == 1;
 }
 
 /* Numbers the groups in the table as if there were no others. */
 static void find_entries(const struct labels *l, size_t worker, struct rows rows,
                          uint32_t *groups) {
     uint64_t *words = l->blocks + worker * l->words * ROW_BLOCK;
-    if (l->probes_views && !rows.list && l->bits <= SPARSE_SLOT_BITS &&
-        find_views(l, rows, words, groups))
+    if (l->probes_in_place && !rows.list && l->bits <= SPARSE_SLOT_BITS &&
+        find_in_place(l, rows, words, groups))
         return;
     const bool any_is_long = spell_rows(l, 0, rows, words);
     switch (l->words) {
@@ -254,9 +268,20 @@ static void find_labels(const struct grouping *self, size_t worker, struct rows 
             groups[(size_t)list[i] - rows.first] = (uint32_t)l->in_ranges + found[i];
 }
 
+static void compare_labels(const struct grouping *self, size_t worker, struct rows rows,
+                           uint64_t *differences) {
+    const struct labels *l = (const struct labels *)self;
+    uint64_t *words = l->blocks + worker * l->words * ROW_BLOCK;
+    memset(differences, spell_rows(l, 0, rows, words), rows.count * 8); /* a hash is not sure */
+    for (size_t j = 0; j < l->words; j++, words += ROW_BLOCK)
+        for (size_t i = 1; i < rows.count; i++) differences[i - 1] |= words[i - 1] ^ words[i];
+}
+
 /* Makes the table four times as large, or begins it. */
 static void grow_table(struct labels *l, struct query *q) {
-    const unsigned bits = l->bits ? l->bits + 2 : FIRST_SLOT_BITS;
+    const unsigned first =
+        q->n >> SPARSE_SLOT_BITS >= ROWS_FOR_A_SLOT ? SPARSE_SLOT_BITS : FIRST_SLOT_BITS;
+    const unsigned bits = l->bits ? l->bits + 2 : first;
     const uint64_t slots = (uint64_t)1 << bits;
     const uint64_t room = slots / (bits <= SPARSE_SLOT_BITS  ? ROW_STEP(32, 8)
                                    : bits <= ROOMY_SLOT_BITS ? 4
@@ -283,7 +308,7 @@ static void grow_table(struct labels *l, struct query *q) {
 static void add_labels(struct grouping *self, struct query *q, struct rows rows, uint32_t *groups) {
     struct labels *l = (struct labels *)self;
     const bool any_is_long = spell_rows(l, 0, rows, l->blocks);
-    l->probes_views &= !any_is_long;
+    l->probes_in_place &= !any_is_long;
     for (size_t i = 0; l->bits > SPARSE_SLOT_BITS && i < rows.count; i++)
         prefetch_near(l->slots + home_of(l, l->words, l->blocks + i, ROW_BLOCK), 0);
     for (size_t i = 0, entry = 0; i < rows.count; i++) {
@@ -358,7 +383,7 @@ static ctopk_status open_labels(struct labels *l, struct query *q, const uint64_
         max_size(q->n / max_size(2 * root_of((double)q->n, 2), LEAST_LABEL_SAMPLE), 1);
     const size_t size = q->n / step;
     int64_t *sample = (int64_t *)take(q, size, 8);
-    *l = (struct labels){{0, find_labels, add_labels},
+    *l = (struct labels){{0, find_labels, add_labels, compare_labels},
                          .count = q->all_keys - q->key_count,
                          .in_ranges = 1,
                          .seeds = {seeds[0], seeds[1]}};
@@ -376,8 +401,7 @@ static ctopk_status open_labels(struct labels *l, struct query *q, const uint64_
          !ranges_are_filled(l, q, sample, size)))
         l->in_ranges = 0;
     l->grouping.count = l->in_ranges;
-    l->probes_views = are_views(l->each->key) && !l->each->key->column.has_nulls &&
-                      l->each->words == 2 && l->words <= 3;
+    l->probes_in_place = can_probe_in_place(l);
     if (l->count == 1 && are_mostly_in_buffers(l->each->key, sample, size))
         open_memo(&l->memo, q, &l->each->key->column);
     l->blocks = (uint64_t *)take(q, (uint64_t)q->workers * l->words, ROW_BLOCK * 8);

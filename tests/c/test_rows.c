@@ -224,12 +224,13 @@ void test_row_shortcuts(size_t effort) {
         size_t rows, k;
         recipe recipe;
         uint32_t threads;
-    } calls[WAY_SHORTCUT_PROBED_VIEWS] = {
+    } calls[WAY_SHORTCUT_PROBED_IDS] = {
         [WAY_SHORTCUT_BOUND] = {3000, 10, {.values = 3000}, 1},
         [WAY_SHORTCUT_SURE_BOUND] = {3000, 40, {.values = 3000, .misleads = true}, 1},
         [WAY_SHORTCUT_DENSE_TIES] = {3000, 10, {.values = 3}, 1},
         [WAY_SHORTCUT_LONG_RUNS] = {LONG, LONG, {.values = 1}, 1},
         [WAY_SHORTCUT_GROUP_HEAPS] = {3000, 3, {.values = 3000, .groups = 5}, 1},
+        [WAY_SHORTCUT_RUNS_OF_A_GROUP] = {3000, 3, {.values = 3000, .groups = 1}, 1},
         [WAY_SHORTCUT_TIES_SET_ASIDE] = {3000, 3, {.values = 30, .groups = 5}, 1},
         [WAY_SHORTCUT_HEAPS_GIVEN_UP] = {2 * LONG + 1000, 3, {.values = 1, .groups = 5}, 1},
         [WAY_SHORTCUT_SHARED_QUERY] = {80000, 3, {.values = 80000, .groups = 5}, 2},
@@ -254,7 +255,8 @@ void test_row_shortcuts(size_t effort) {
     run_crowded_heaps(&r, false);
     CHECK(!(query_turns_taken & (WAY(SHORTCUT_HEAPS_GIVEN_UP) | WAY(SHORTCUT_TIES_SET_ASIDE))));
 #if defined(WITH_EXTENSION) && defined(CTOPK_SHORT_STEPS)
-    const uint64_t of_labels = WAY(SHORTCUT_PROBED_VIEWS) | WAY(SHORTCUT_VIEW_MEMO);
+    const uint64_t of_labels =
+        WAY(SHORTCUT_PROBED_IDS) | WAY(SHORTCUT_PROBED_VIEWS) | WAY(SHORTCUT_VIEW_MEMO);
     for (size_t tries = 0; (query_turns_taken & of_labels) != of_labels; tries++) {
         const job j = job_of_rows(&r, 300);
         CHECK(tries < 5000);

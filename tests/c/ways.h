@@ -71,9 +71,10 @@
     X(SHORTCUT_DENSE_TIES)                                                                         \
     X(SHORTCUT_LONG_RUNS)                                                                          \
     X(SHORTCUT_GROUP_HEAPS)                                                                        \
+    X(SHORTCUT_RUNS_OF_A_GROUP)                                                                    \
     X(SHORTCUT_TIES_SET_ASIDE)                                                                     \
     X(SHORTCUT_HEAPS_GIVEN_UP)                                                                     \
-    X(SHORTCUT_SHARED_QUERY) X(SHORTCUT_PROBED_VIEWS) X(SHORTCUT_VIEW_MEMO)
+    X(SHORTCUT_SHARED_QUERY) X(SHORTCUT_PROBED_IDS) X(SHORTCUT_PROBED_VIEWS) X(SHORTCUT_VIEW_MEMO)
 
 #define WAY_NUMBER(name) WAY_##name,
 enum { WAYS(WAY_NUMBER) WAY_COUNT };

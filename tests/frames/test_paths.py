@@ -60,6 +60,7 @@ def test_labels(shape):
     rng = seeded(shape)
     labels, score = LABELS[shape](rng), rng.integers(ROWS, size=ROWS)
     check(2, [score], labels)
+    check(3, [score], labels, where=score % 50 == 0)
     check(30, [score // 500, -np.arange(ROWS) // 9], labels, keep_ties=True)
 
 
@@ -87,6 +88,16 @@ def test_more_ties_than_are_set_aside(k):
     key = (rng.random(n) < 0.1).astype("i1")
     key[rng.integers(n, size=50 * k)] = -1
     check(k, [key], [labels], keep_ties=True, where=rng.random(n) < 0.95)
+
+
+def test_as_many_ties_in_runs_of_views_that_share_their_bytes():
+    """Each text lies in several places, of which a run's first row shows only one."""
+    pl, rng, n = pytest.importorskip("polars"), seeded(), 4 * ROWS
+    labels, key = np.sort(rng.integers(50, size=n)), (rng.random(n) < 0.1).astype("i1")
+    texts = pl.Series([f"a rather long text {i // 900:02}" for i in range(50 * 900)])
+    frame = pl.DataFrame({"a": key, "g": texts.gather(labels * 900 + rng.integers(900, size=n))})
+    rows = ctopk.frame.argtopk(frame, 3, "a", False, per="g", keep_ties=True, threads=1)
+    np.testing.assert_array_equal(rows, np.flatnonzero(key == 0))
 
 
 @pytest.mark.parametrize("layout", ["numpy", "binary", "binary_view"])

@@ -69,17 +69,19 @@ enum shortcut {
     SHORTCUT_LOADED_LOGITS,  /* a whole lane becomes keys, and gives its best, in one pass */
 
     /* Queries. */
-    SHORTCUT_BOUND,          /* a row of a sample rules out most others */
-    SHORTCUT_SURE_BOUND,     /* it ruled out too many, so a larger sample gives another */
-    SHORTCUT_DENSE_TIES,     /* so many rows tie with it that vectors compare the next key */
-    SHORTCUT_LONG_RUNS,      /* all workers rank one digit of some runs together */
-    SHORTCUT_GROUP_HEAPS,    /* a heap for each group */
-    SHORTCUT_TIES_SET_ASIDE, /* rows that tie with its threshold follow it */
-    SHORTCUT_HEAPS_GIVEN_UP, /* there are too many of those, or too many groups */
-    SHORTCUT_SHARED_QUERY,   /* a step has several workers */
+    SHORTCUT_BOUND,           /* a row of a sample rules out most others */
+    SHORTCUT_SURE_BOUND,      /* it ruled out too many, so a larger sample gives another */
+    SHORTCUT_DENSE_TIES,      /* so many rows tie with it that vectors compare the next key */
+    SHORTCUT_LONG_RUNS,       /* all workers rank one digit of some runs together */
+    SHORTCUT_GROUP_HEAPS,     /* a heap for each group */
+    SHORTCUT_RUNS_OF_A_GROUP, /* its rows lie together, and give their own threshold */
+    SHORTCUT_TIES_SET_ASIDE,  /* rows that tie with a heap's threshold follow it */
+    SHORTCUT_HEAPS_GIVEN_UP,  /* there are too many of those, or too many groups */
+    SHORTCUT_SHARED_QUERY,    /* a step has several workers */
 
     /* The Python package's labels. */
-    SHORTCUT_PROBED_VIEWS, /* short texts are looked up where they lie */
+    SHORTCUT_PROBED_IDS,   /* integers are looked up where they lie */
+    SHORTCUT_PROBED_VIEWS, /* and so are short texts */
     SHORTCUT_VIEW_MEMO     /* longer ones by where they point */
 };
 

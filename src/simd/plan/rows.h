@@ -27,6 +27,10 @@ enum {
     DENSE_ROWS = 24,
     /* A branch that only one row in so many takes costs less than collecting bits. */
     ROWS_FOR_A_BRANCH = 48,
+    /* Runs of one group's rows are taken one by one if they are this long, and this many times k.
+     */
+    LEAST_GROUP_RUN = ROW_STEP(16, 4),
+    RUN_FOR_A_RESULT = ROW_STEP(4, 1),
     /* A worker ranks the runs that start in a slice. All workers together rank the long ones. */
     SLICE = ROW_STEP(8192, 16),
     LONG_RUN = 4 * SLICE,

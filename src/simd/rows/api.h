@@ -38,6 +38,13 @@ static void find_codes(const struct grouping *self, size_t worker, struct rows r
         if (groups[i] == NO_GROUP && is_valid(g->where, rows.first + i)) fetch_increment(g->strays);
 }
 
+static void compare_codes(const struct grouping *self, size_t worker, struct rows rows,
+                          uint64_t *differences) {
+    uint32_t groups[ROW_BLOCK];
+    find_codes(self, worker, rows, groups);
+    for (size_t i = 1; i < rows.count; i++) differences[i - 1] = groups[i - 1] ^ groups[i];
+}
+
 static void refuse_codes(struct grouping *self, struct query *q, struct rows rows,
                          uint32_t *groups) {
     (void)self, (void)rows, (void)groups;
@@ -180,7 +187,7 @@ static ctopk_status run_row_call(struct row_call *call, const struct results *to
 static void set_groups(struct row_call *call, const struct groups *g) {
     call->is_grouped = true;
     call->groups = (struct coded_groups){
-        {g->count, find_codes, refuse_codes}, g->codes, NULL, &call->where.chunk};
+        {g->count, find_codes, refuse_codes, compare_codes}, g->codes, NULL, &call->where.chunk};
 }
 
 /* ---- Rows ---- */

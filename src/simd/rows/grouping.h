@@ -9,11 +9,29 @@
 
 struct grouping {
     size_t count; /* of the groups so far, some of which may have no row */
-    /* Takes rows without a list. Writes NO_GROUP for each whose group is new. */
+    /* Takes rows without a list. Writes NO_GROUP for each whose group is new, and may for any that
+     * `add` has not had. */
     void (*find)(const struct grouping *self, size_t worker, struct rows rows, uint32_t *groups);
     /* Takes a list of competitors that had NO_GROUP. It may fail the query. */
     void (*add)(struct grouping *self, struct query *q, struct rows rows, uint32_t *groups);
+    /* Takes rows without a list. For each but the last, writes zero only if the next is sure to be
+     * in the same group, which may be new. */
+    void (*compare)(const struct grouping *self, size_t worker, struct rows rows,
+                    uint64_t *differences);
 };
+
+/* Takes rows without a list, and their verdicts or NULL. Gives each competitor its group. */
+static void add_missing(struct query *q, struct grouping *grouping, struct rows rows,
+                        const uint8_t *competes, uint32_t *groups) {
+    int64_t list[ROW_BLOCK];
+    uint32_t added[ROW_BLOCK];
+    size_t count = 0;
+    FOR_EACH_WHERE(i, rows.count, groups[i] == NO_GROUP,
+                   if (!competes || competes[i]) list[count++] = (int64_t)(rows.first + i));
+    if (count) grouping->add(grouping, q, (struct rows){list, 0, count}, added);
+    for (size_t i = 0; q->status == CTOPK_OK && i < count; i++)
+        groups[(size_t)list[i] - rows.first] = added[i];
+}
 
 /* The group of every row. */
 struct numbering {
@@ -53,16 +71,10 @@ static struct numbering number_rows(struct query *q, struct grouping *grouping) 
         if (share(q, workers_for(q, count, FILTER_WORK), count, STRETCH, number_part, &all)) break;
         for (size_t row = all.first; counter_is_set(&all.new_groups) && row < end;
              row += ROW_BLOCK) {
-            const size_t some = min_size(end - row, ROW_BLOCK);
-            int64_t list[ROW_BLOCK];
-            uint32_t groups[ROW_BLOCK];
-            size_t listed = 0;
-            FOR_EACH_WHERE(i, some, all.groups[row + i] == NO_GROUP,
-                           if (!all.competes || all.competes[row + i]) list[listed++] =
-                               (int64_t)(row + i));
-            if (listed) grouping->add(grouping, q, (struct rows){list, 0, listed}, groups);
+            const struct rows rows = {NULL, row, min_size(end - row, ROW_BLOCK)};
+            add_missing(q, grouping, rows, all.competes ? all.competes + row : NULL,
+                        all.groups + row);
             if (q->status != CTOPK_OK) return all;
-            for (size_t i = 0; i < listed; i++) all.groups[list[i]] = groups[i];
         }
     }
     return all;

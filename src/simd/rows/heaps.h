@@ -29,7 +29,7 @@ struct lister {
     size_t count;
     struct span rest; /* of its stretch */
     bool has_new_group;
-    bool lists_few; /* as it did in its last block */
+    bool lists_few, meets_runs; /* as it did in its last block */
 };
 
 struct heaps {
@@ -121,13 +121,11 @@ static void drop_outsiders(const struct query *q, struct entrant *from, struct l
     FOR_EACH_WHERE(i, count, competes[i] & 1, l->offers[l->count++] = from[i]);
 }
 
-static void list_block(const struct heaps *h, size_t worker, struct rows rows, struct lister *l) {
+static void list_rows(const struct heaps *h, size_t worker, struct rows rows, const int64_t *digits,
+                      struct lister *l) {
     const int64_t *thresholds = h->thresholds;
-    int64_t digits[ROW_BLOCK];
     uint32_t groups[ROW_BLOCK];
     struct entrant *from = l->offers + l->count, *to = from;
-    bool has_new_group = false;
-    read_digits(h->q->keys, 0, rows, digits);
     h->grouping->find(h->grouping, worker, rows, groups);
 #define PASSES (digits[i] <= thresholds[(uint32_t)(groups[i] + 1)])
 #define LIST (*to++ = (struct entrant){digits[i], (uint32_t)(rows.first + i), groups[i]})
@@ -138,16 +136,74 @@ static void list_block(const struct heaps *h, size_t worker, struct rows rows, s
     }
 #undef PASSES
 #undef LIST
-    for (const struct entrant *e = from; e < to; e++) has_new_group |= e->group == NO_GROUP;
     l->lists_few = to - from <= ROW_BLOCK / ROWS_FOR_A_BRANCH;
+    l->meets_runs = to - from >= ROW_BLOCK / 4 && from[0].group == from[3].group &&
+                    from[0].group == from[6].group && to[-1].group == to[-4].group;
     l->count += (size_t)(to - from);
+}
+
+/* A digit that at least k of a run reach: the worst of the best of k interleaved parts. */
+static int64_t bound_run(const int64_t *digits, size_t count, size_t k) {
+    int64_t bound = count < k ? INT64_MAX : INT64_MIN;
+    for (size_t part = 0; count >= k && part < k; part++) {
+        int64_t best = INT64_MAX;
+        for (size_t i = part; i < count; i += k) best = digits[i] < best ? digits[i] : best;
+        bound = best > bound ? best : bound;
+    }
+    return bound;
+}
+
+/* Where a group's rows lie together, they come before it has a threshold. So each run gets one of
+ * its own, and its group is looked up once. False if the runs are too short. */
+NO_INLINE bool list_runs(const struct heaps *h, size_t worker, struct rows rows, int64_t *digits,
+                         struct lister *l) {
+    const size_t k = h->q->k, before = l->count;
+    uint64_t words[ROW_BLOCK];
+    uint16_t ends[ROW_BLOCK];
+    size_t runs = 0;
+    if (k > ROW_BLOCK / RUN_FOR_A_RESULT) return false;
+    h->grouping->compare(h->grouping, worker, rows, words);
+    words[rows.count - 1] = 1;
+    FOR_EACH_WHERE(i, rows.count, words[i] != 0, ends[runs++] = (uint16_t)(i + 1));
+    if ((runs - 1) * max_size(LEAST_GROUP_RUN, k * RUN_FOR_A_RESULT) > rows.count) return false;
+    TRACE(shortcut, SHORTCUT_RUNS_OF_A_GROUP);
+    if (h->has_outsiders) {
+        find_competitors(h->q, rows, (int64_t *)words);
+        for (size_t i = 0; i < rows.count; i++) digits[i] = words[i] ? digits[i] : INT64_MAX;
+    }
+    struct entrant *to = l->offers + l->count;
+    for (size_t run = 0, begin = 0; run < runs; begin = ends[run++]) {
+        const size_t first = rows.first + begin, count = ends[run] - begin;
+        const int64_t *own = digits + begin;
+        uint32_t group;
+        h->grouping->find(h->grouping, worker, (struct rows){NULL, first, 1}, &group);
+        const int64_t bound = bound_run(own, count, k), held = h->thresholds[(uint32_t)(group + 1)];
+        const int64_t threshold = bound < held ? bound : held;
+        FOR_EACH_WHERE(i, count, own[i] <= threshold,
+                       *to++ = ((struct entrant){own[i], (uint32_t)(first + i), group}));
+    }
+    l->count = (size_t)(to - l->offers);
+    l->meets_runs = l->count > before;
+    return true;
+}
+
+static void list_block(const struct heaps *h, size_t worker, struct rows rows, struct lister *l) {
+    struct entrant *from = l->offers + l->count;
+    int64_t digits[ROW_BLOCK];
+    bool has_new_group = false;
+    read_digits(h->q->keys, 0, rows, digits);
+    if (!l->meets_runs || !list_runs(h, worker, rows, digits, l))
+        list_rows(h, worker, rows, digits, l);
+    const struct entrant *to = l->offers + l->count;
+    for (const struct entrant *e = from; e < to; e++) has_new_group |= e->group == NO_GROUP;
     l->has_new_group |= has_new_group;
     if (to > from && h->has_outsiders) drop_outsiders(h->q, from, l);
 }
 
 static void list_offers(void *context, size_t worker) {
     struct heaps *h = (struct heaps *)context;
-    struct lister l = {h->listers[worker].offers, 0, h->listers[worker].rest, false, false};
+    struct lister l = h->listers[worker];
+    l.count = 0, l.has_new_group = false;
     while (!counter_is_set(&h->round_is_over)) {
         if (l.rest.begin == l.rest.end) l.rest = take_stretch(h);
         const struct rows rows = {NULL, l.rest.begin,
@@ -288,8 +344,7 @@ static void open_heaps(struct heaps *h, struct query *q, struct grouping *groupi
     h->listers = (struct lister *)take(q, h->workers, sizeof *h->listers);
     for (size_t i = 0; i < h->workers; i++) {
         const size_t room = (h->workers > 1 ? MOST_OFFERS : ROW_BLOCK) + ROW_BLOCK;
-        const struct lister l = {
-            (struct entrant *)take(q, room, sizeof *l.offers), 0, {0, 0}, false, false};
+        const struct lister l = {.offers = (struct entrant *)take(q, room, sizeof *l.offers)};
         if (h->listers) h->listers[i] = l;
     }
     add_heaps(h);
@@ -379,11 +434,15 @@ NO_INLINE void seek_ties(const struct heaps *h, int64_t *cursors, int64_t *to) {
     struct query *q = h->q;
     int64_t digits[ROW_BLOCK], competes[ROW_BLOCK];
     uint32_t groups[ROW_BLOCK];
-    for (size_t first = 0; first < q->n && (first % STRETCH || !should_stop(q));) {
+    uint8_t verdicts[ROW_BLOCK];
+    for (size_t first = 0;
+         first < q->n && q->status == CTOPK_OK && (first % STRETCH || !should_stop(q));) {
         const struct rows rows = {NULL, first, min_size(q->n - first, ROW_BLOCK)};
         read_digits(q->keys, 0, rows, digits);
         h->grouping->find(h->grouping, 0, rows, groups);
         find_competitors(q, rows, competes);
+        for (size_t i = 0; i < rows.count; i++) verdicts[i] = competes[i] & 1;
+        add_missing(q, h->grouping, rows, verdicts, groups);
         for (size_t i = 0; i < rows.count; i++, first++) {
             const size_t g = groups[i];
             if (!competes[i] || g >= h->count || digits[i] != h->thresholds[g + 1]) continue;
