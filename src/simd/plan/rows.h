@@ -27,15 +27,13 @@ enum {
     DENSE_ROWS = 24,
     /* A branch that only one row in so many takes costs less than collecting bits. */
     ROWS_FOR_A_BRANCH = 48,
-    /* Runs of one group's rows are taken one by one if they are this long, and this many times k.
-     */
+    /* Runs of a group's rows are taken whole if they are this long, and this many times k. */
     LEAST_GROUP_RUN = ROW_STEP(16, 4),
     RUN_FOR_A_RESULT = ROW_STEP(4, 1),
     /* A worker ranks the runs that start in a slice. All workers together rank the long ones. */
     SLICE = ROW_STEP(8192, 16),
     LONG_RUN = 4 * SLICE,
-    /* The least and most rows that a worker lists for the heaps before all stop to make the offers.
-     */
+    /* The least and most rows that a worker lists for the heaps before all stop to offer them. */
     LEAST_OFFERS = ROW_STEP(4096, 16),
     MOST_OFFERS = ROW_STEP(65536, 64),
     /* Heaps stop setting ties aside once one row in so many ties with its group's threshold. */

@@ -4,7 +4,7 @@
 
 #include "../groups/buckets.h"
 #include "first_digits.h"
-#include "heaps.h"
+#include "heap_results.h"
 
 /* Most rows are results here, or tie with one, so this copies the columns. */
 static ctopk_status fill_buckets(struct query *q, struct grouping *grouping) {
