@@ -1,6 +1,7 @@
 """The logic of the benchmark harness: its oracle, checks, schedule and verdicts. No figures."""
 
 import ctypes
+import importlib.metadata
 import itertools
 import json
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toolchain
+from packaging.version import Version
 
 import ctopk
 
@@ -358,6 +360,8 @@ def smoke(monkeypatch):
 
 
 def test_small_queries_also_give_duckdb_a_batch_for_each_thread(smoke):
+    if Version(importlib.metadata.version("polars")) < Version("1.25"):
+        pytest.skip("not applicable: this Polars has no streaming engine, and so is no fair peer")
     rows, report = smoke(queries, "lead-1000-(text-second|per-two-labels)", threads=2)
     assert {"DuckDB order by, plain", "DuckDB order by, plain batches"} < set(rows[0]["timings"])
     assert "mean lead at 1,000 rows" in report.markdown()
