@@ -343,6 +343,8 @@ def smoke(monkeypatch):
     """Runs some jobs of a suite with one call of each contestant, on two inputs."""
     for library in ("bottleneck", "duckdb", "pandas", "polars", "pyarrow", "torch"):
         pytest.importorskip(library)
+    if Version(importlib.metadata.version("polars")) < Version("1.25"):
+        pytest.skip("not applicable: this Polars has no streaming engine, and so is no fair peer")
 
     def once(calls, *_, **__):
         return {name: timing.Timing([timing.batch(call, 1)]) for name, call in calls.items()}
@@ -360,8 +362,6 @@ def smoke(monkeypatch):
 
 
 def test_small_queries_also_give_duckdb_a_batch_for_each_thread(smoke):
-    if Version(importlib.metadata.version("polars")) < Version("1.25"):
-        pytest.skip("not applicable: this Polars has no streaming engine, and so is no fair peer")
     rows, report = smoke(queries, "lead-1000-(text-second|per-two-labels)", threads=2)
     assert {"DuckDB order by, plain", "DuckDB order by, plain batches"} < set(rows[0]["timings"])
     assert "mean lead at 1,000 rows" in report.markdown()
