@@ -10,6 +10,7 @@ import typing as _typing
 
 try:
     from ctopk._core import (
+        GroupQuantile,
         GroupTopK,
         RaggedTopK,
         TopK,
@@ -19,6 +20,7 @@ try:
         kth,
         median,
         quantile,
+        rolling_quantile,
         sample,
         segment_topk,
         top_p,
@@ -34,7 +36,7 @@ except ModuleNotFoundError as _error:
 
 from ctopk import _cgroups, _core, _ops
 from ctopk._ops.accumulator import Accumulator
-from ctopk._ops.groups import group_topk
+from ctopk._ops.groups import group_quantile, group_topk
 from ctopk._sources import get_include
 
 _core.hand_over_to(_ops)
@@ -42,17 +44,20 @@ _core._set_cpu_quota(_cgroups.cpu_quota())
 
 __all__ = [
     "Accumulator",
+    "GroupQuantile",
     "GroupTopK",
     "RaggedTopK",
     "TopK",
     "__version__",
     "argsort",
     "get_include",
+    "group_quantile",
     "group_topk",
     "info",
     "kth",
     "median",
     "quantile",
+    "rolling_quantile",
     "sample",
     "segment_topk",
     "top_p",

@@ -26,6 +26,10 @@ class _Info(TypedDict):
     isa: str
     threads: int
 
+class GroupQuantile(NamedTuple):
+    values: NDArray[Any]
+    labels: NDArray[Any]
+
 class GroupTopK(NamedTuple):
     values: NDArray[Any]
     indices: NDArray[np.int64]
@@ -102,7 +106,21 @@ def sample(
 def info() -> _Info: ...
 
 _Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
-_Method: TypeAlias = Literal["linear", "lower", "higher", "nearest", "midpoint"]
+_Method: TypeAlias = Literal[
+    "linear",
+    "lower",
+    "higher",
+    "nearest",
+    "midpoint",
+    "inverted_cdf",
+    "averaged_inverted_cdf",
+    "closest_observation",
+    "interpolated_inverted_cdf",
+    "hazen",
+    "weibull",
+    "median_unbiased",
+    "normal_unbiased",
+]
 _NanRule: TypeAlias = Literal["propagate", "omit"]
 
 def kth(
@@ -135,6 +153,19 @@ def median(
     keepdims: _Flag = False,
     threads: SupportsIndex | None = None,
 ) -> Any: ...
+def rolling_quantile(
+    a: ArrayLike,
+    window: SupportsIndex,
+    q: ArrayLike = 0.5,
+    axis: SupportsIndex = -1,
+    *,
+    method: _Method = "linear",
+    min_count: SupportsIndex | None = None,
+    center: _Flag = False,
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    threads: SupportsIndex | None = None,
+) -> NDArray[Any]: ...
 
 # The rest is for ctopk's own modules and tests.
 
@@ -142,16 +173,51 @@ class Fractions:
     rising: NDArray[np.float64]
     def __init__(self, q: NDArray[Any], method: _Method, least: np.dtype[Any] | None) -> None: ...
     def picks(self) -> bool: ...
-    def is_midpoint(self) -> bool: ...
+    def formula(self) -> tuple[int, int, int] | None: ...
+    def in_given_order(self, found: NDArray[Any]) -> Any: ...
 
-class Neighbours:
+class Quantiles:
+    fractions: Fractions
+    # Each of these is None unless the call needs it.
+    found: NDArray[Any]
     lower: NDArray[Any]
     upper: NDArray[Any]
-    counts: NDArray[np.int64]  # may be None unless they were asked for
-    def picked(self) -> NDArray[Any]: ...
+    counts: NDArray[np.int64]
+    def __init__(self, fractions: Fractions, omits: bool, neighbours: bool) -> None: ...
+    def of_lanes(
+        self,
+        given: NDArray[Any],
+        where: _Mask,
+        axis: _Axes,
+        keepdims: _Flag,
+        threads: SupportsIndex | None,
+    ) -> Quantiles: ...
+    def of_windows(
+        self,
+        given: NDArray[Any],
+        where: _Mask,
+        window: SupportsIndex,
+        axis: SupportsIndex,
+        min_count: SupportsIndex | None,
+        center: _Flag,
+        threads: SupportsIndex | None,
+    ) -> Quantiles: ...
+    def of_groups(
+        self,
+        given: NDArray[Any],
+        group_of: NDArray[np.uint32],
+        groups: int,
+        threads: SupportsIndex | None,
+    ) -> NDArray[np.int64]: ...
+    def keep(self, lanes: NDArray[Any]) -> None: ...
     def between(self, lower: NDArray[Any], upper: NDArray[Any]) -> NDArray[Any]: ...
-    def finish(self, found: NDArray[Any], marks_empty: bool) -> Any: ...
+    def finish(self, found: NDArray[Any], has_empty: bool = False) -> Any: ...
 
+def parse_fractions(q: ArrayLike, method: _Method) -> Fractions: ...
+def quantiles_omit(nan: _NanRule) -> bool: ...
+def number_groups(
+    labels: list[Column], where: _Mask, threads: SupportsIndex | None
+) -> tuple[NDArray[np.uint32], int, bool]: ...
 def check_fractions(q: NDArray[Any]) -> int: ...
 def parse_rank(k: _Count, n: int) -> int: ...
 def kth_of_array(
@@ -163,25 +229,6 @@ def kth_of_array(
     nan: _NanOrOmit,
     threads: SupportsIndex | None,
 ) -> TopK[Any, Any]: ...
-def neighbours_of_array(
-    given: NDArray[Any],
-    where: _Mask,
-    fractions: Fractions,
-    axis: _Axes,
-    omits: bool,
-    keepdims: _Flag,
-    threads: SupportsIndex | None,
-    counted: bool,
-) -> Neighbours: ...
-def quantile_of_array(
-    given: NDArray[Any],
-    where: _Mask,
-    fractions: Fractions,
-    axis: _Axes,
-    omits: bool,
-    keepdims: _Flag,
-    threads: SupportsIndex | None,
-) -> Any: ...
 def hand_over_to(module: ModuleType) -> None: ...
 def topk_of_array(
     given: NDArray[Any],

@@ -35,6 +35,7 @@ cdef extern from "ctopk.h" nogil:
         CTOPK_ERROR_LOGIT
         CTOPK_ERROR_NO_TOKEN
         CTOPK_ERROR_FRACTION
+        CTOPK_ERROR_WINDOW
 
     enum:
         CTOPK_SMALLEST
@@ -43,6 +44,20 @@ cdef extern from "ctopk.h" nogil:
         CTOPK_DESCENDING
         CTOPK_NAN_OMIT
         CTOPK_KEEP_TIES
+        CTOPK_SWAPPED
+        CTOPK_METHOD_LINEAR
+        CTOPK_METHOD_LOWER
+        CTOPK_METHOD_HIGHER
+        CTOPK_METHOD_NEAREST
+        CTOPK_METHOD_MIDPOINT
+        CTOPK_METHOD_INTERPOLATED_INVERTED_CDF
+        CTOPK_METHOD_INVERTED_CDF
+        CTOPK_METHOD_CLOSEST_OBSERVATION
+        CTOPK_METHOD_AVERAGED_INVERTED_CDF
+        CTOPK_METHOD_HAZEN
+        CTOPK_METHOD_WEIBULL
+        CTOPK_METHOD_MEDIAN_UNBIASED
+        CTOPK_METHOD_NORMAL_UNBIASED
 
     ctopk_status ctopk_topk_i8(const int8_t *x, size_t n, size_t k, uint32_t flags,
                                int8_t *values, int64_t *indices)
@@ -186,6 +201,18 @@ cdef extern from "ctopk.h" nogil:
                                  const double *fractions, size_t count, const ctopk_mask *mask,
                                  void *lower, void *upper, int64_t *counts,
                                  const ctopk_options *options)
+    ctypedef struct ctopk_window:
+        size_t length
+        size_t after
+        size_t min_count
+    ctopk_status ctopk_rolling_quantiles(const ctopk_array *x, int axis, const ctopk_window *window,
+                                         const double *fractions, size_t count,
+                                         const ctopk_mask *mask, void *lower, void *upper,
+                                         int64_t *counts, const ctopk_options *options)
+    ctopk_status ctopk_group_quantiles(const ctopk_array *x, const ctopk_array *codes,
+                                       size_t groups, const double *fractions, size_t count,
+                                       const ctopk_mask *mask, void *lower, void *upper,
+                                       int64_t *counts, const ctopk_options *options)
     ctopk_status ctopk_top_p(const ctopk_array *logits, const ctopk_sampling *sampling,
                              const ctopk_output *out, size_t capacity, int64_t *out_offsets,
                              size_t *detail, const ctopk_options *options)
@@ -212,6 +239,13 @@ cdef extern from "ctopk.h" nogil:
                                                size_t axis_count, size_t count,
                                                const ctopk_mask *mask,
                                                const ctopk_options *options, size_t *bytes)
+    ctopk_status ctopk_rolling_workspace_size(const ctopk_array *x, int axis,
+                                              const ctopk_window *window, size_t count,
+                                              const ctopk_mask *mask, const ctopk_options *options,
+                                              size_t *bytes)
+    ctopk_status ctopk_group_quantile_workspace_size(const ctopk_array *x, size_t groups,
+                                                     size_t count, const ctopk_options *options,
+                                                     size_t *bytes)
     ctopk_status ctopk_sampling_workspace_size(const ctopk_array *logits,
                                                const ctopk_sampling *sampling, size_t capacity,
                                                const ctopk_options *options, size_t *bytes)

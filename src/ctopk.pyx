@@ -34,12 +34,16 @@ include "binding/settings.pxi"
 
 # Selection.
 include "binding/lanes.pxi"
-include "binding/quantiles.pxi"
-include "binding/between.pxi"
 include "binding/ragged.pxi"
 include "binding/sampling.pxi"
 include "binding/sparse.pxi"
 include "binding/stream.pxi"
+
+# The k-th element, and quantiles.
+include "binding/kth.pxi"
+include "binding/fractions.pxi"
+include "binding/quantiles.pxi"
+include "binding/order_statistics.pxi"
 
 # Queries of columns.
 include "binding/arrow.pxi"

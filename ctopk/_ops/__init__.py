@@ -5,7 +5,7 @@ The extension's public functions send here every call that is not on plain array
 
 from ctopk._ops.kth import kth
 from ctopk._ops.lanes import argsort, topk
-from ctopk._ops.quantiles import quantile, read_fractions
+from ctopk._ops.quantiles import quantile, read_fractions, rolling_quantile
 from ctopk._ops.ragged import segment_topk
 from ctopk._ops.sampling import sample, top_p
 
@@ -14,6 +14,7 @@ __all__ = [
     "kth",
     "quantile",
     "read_fractions",
+    "rolling_quantile",
     "sample",
     "segment_topk",
     "top_p",

@@ -1,4 +1,4 @@
-"""`group_topk`: selects in the groups that labels make, and names them in order."""
+"""`group_topk` and `group_quantile`: they select in the groups that labels make, and name them in order."""
 
 from __future__ import annotations
 
@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from ctopk import _core
-from ctopk._core import GroupTopK
+from ctopk._core import GroupQuantile, GroupTopK
 from ctopk._inputs import pairing
-from ctopk._inputs.forms import Input, column_of
+from ctopk._inputs.forms import Input, column_of, whole
 from ctopk._inputs.labels import read_labels
+from ctopk._ops import quantiles
 from ctopk._ops.queries import Query, best_in_groups
 from ctopk._ops.ragged import read_competitors, read_values
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from ctopk._core import _Count, _Flag, _NanOrOmit
+    from ctopk._core import _Count, _Flag, _Method, _NanOrOmit, _NanRule
     from ctopk._inputs.forms import Meaning
 
 # NumPy hears no Ctrl-C while it gathers objects, which for millions takes seconds.
@@ -101,6 +102,67 @@ def group_topk(
     if is_bare and key.dtype == source.data.dtype:  # type: ignore[union-attr]
         return GroupTopK(key.take(rows, threads).items(), rows, offsets, names)
     return GroupTopK(source.take(rows).values(), rows, offsets, names)
+
+
+def group_quantile(
+    values: ArrayLike,
+    labels: ArrayLike,
+    q: ArrayLike = 0.5,
+    *,
+    method: _Method = "linear",
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    threads: SupportsIndex | None = None,
+) -> GroupQuantile:
+    """Return a quantile, by default the median, of the values with each label.
+
+    Parameters
+    ----------
+    values : array_like
+        1-D: any array or column that `quantile` takes.
+    labels : array_like
+        As for `group_topk`. A row with a label that is null, NaN or NaT belongs to no group.
+    q, method, nan, where, threads
+        As for `quantile`.
+
+    Returns
+    -------
+    GroupQuantile
+        The named tuple ``(values, labels)``. ``values[..., i]`` is what `quantile` gives for the
+        rows with ``labels[i]``. The groups come in the order that `group_topk` gives them, without
+        any in which nothing counts.
+
+    Raises
+    ------
+    ValueError
+        If q is out of range, or `values` and `labels` are not 1-D and equally long.
+    TypeError
+        If a dtype is not supported, or the labels cannot be put in order.
+
+    Examples
+    --------
+    >>> medians, labels = ctopk.group_quantile([4, 9, 6, 2, 8], ["b", "a", "b", "b", "a"])
+    >>> labels.tolist(), medians.tolist()
+    (['a', 'b'], [8.5, 4.0])
+    """
+    fractions, argument = _core.parse_fractions(q, method), pairing.first("values")
+    if fractions.rising.size == 0:  # the groups are the same for any
+        found, names = group_quantile(
+            values, labels, np.zeros_like(q, shape=1), method=method, nan=nan, where=where,
+            threads=threads,
+        )  # fmt: skip
+        return GroupQuantile(found[:0], names)
+    omits, source = _core.quantiles_omit(nan), whole(read_values(values, argument))
+    per, spell = read_labels(labels, len(source), argument)
+    source, counting, made = quantiles.prepare(source, fractions, omits, where, argument)
+    group_of, count, in_order = _core.number_groups([one.column for one in per], counting, threads)
+    firsts = made.of_groups(source.data, group_of, count, threads)
+    listed = np.flatnonzero(made.counts if omits or source.nan_is_null else firsts >= 0)
+    if not in_order or any(label.take for label in per):
+        columns = [label.of_rows(firsts[listed]) for label in per]
+        listed, _ = _core.order_groups(listed, np.arange(len(listed) + 1), columns, threads)
+    made.keep(listed)
+    return GroupQuantile(quantiles.finish(source, made), _in_steps(spell, firsts[listed]))
 
 
 def _in_steps(spell: Meaning, rows: NDArray[Any]) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""`quantile` and `median` of anything but a plain array, and any `q` but plain numbers."""
+"""Quantiles of anything but a plain array, and any `q` but plain numbers."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ctopk._inputs.forms import Mask
+    from ctopk._inputs.pairing import Argument
 
 
 def read_fractions(q: Any, method: Any) -> _core.Fractions:
@@ -48,17 +49,36 @@ def quantile(
     threads: Any,
 ) -> Any:  # fmt: skip
     argument = None if where is None else pairing.first("a")
-    source = read(a, argument)
+    source, counting, made = prepare(read(a, argument), fractions, omits, where, argument)
+    return finish(source, made.of_lanes(source.data, counting, axis, keepdims, threads))
+
+
+def rolling_quantile(
+    a: object, window: Any, fractions: _core.Fractions, axis: Any, min_count: Any, center: Any,
+    omits: bool, where: object, threads: Any,
+) -> Any:  # fmt: skip
+    argument = None if where is None else pairing.first("a")
+    source, counting, made = prepare(read(a, argument), fractions, omits, where, argument)
+    made.of_windows(source.data, counting, window, axis, min_count, center, threads)
+    return finish(source, made)
+
+
+def prepare(
+    source: Input, fractions: _core.Fractions, omits: bool, where: object, argument: Argument | None
+) -> tuple[Input, Mask, _core.Quantiles]:
+    """Return the input as it is to be ranked, what counts of it, and a place for the results."""
     source.check_rankable()
     if isinstance(source.meaning, Categories) and not fractions.picks():
         source = _by_value(source, source.meaning)
     data = source.data
     counting = both(both(read_where(where, data.shape, argument), source.allowed), source.valid)
-    arguments = (data, counting, fractions, axis, omits or source.nan_is_null, keepdims, threads)
-    if source.meaning is None and data.dtype != _core.BFLOAT16_BITS:
-        found = _core.quantile_of_array(*arguments)
-    else:
-        found = _of_meanings(source, fractions, _core.neighbours_of_array(*arguments, True))
+    only_stands = source.meaning is not None or data.dtype == _core.BFLOAT16_BITS
+    return source, counting, _core.Quantiles(fractions, omits or source.nan_is_null, only_stands)
+
+
+def finish(source: Input, made: _core.Quantiles) -> Any:
+    is_found = source.meaning is None and source.data.dtype != _core.BFLOAT16_BITS
+    found = made.finish(made.found) if is_found else _of_meanings(source, made)
     return found if source.unit is None else units.attach(np.asarray(found), source.unit)[()]
 
 
@@ -68,7 +88,7 @@ def _by_value(source: Input, categories: Categories) -> Input:
     if table.refusal or (table.data[:-1] > table.data[1:]).any() or _is_text(table.values()[:1]):
         raise TypeError(
             "categories in an order of their own, objects, text and bytes have no quantiles "
-            "between two of them; call quantile with the method "
+            "between two of them; use a method that picks one, such as "
             '"lower", "higher" or "nearest"'
         )
     return keys.rankable(source.decoded())
@@ -80,26 +100,21 @@ def _is_text(values: NDArray[Any]) -> bool:
     )
 
 
-def _of_meanings(source: Input, fractions: _core.Fractions, neighbours: _core.Neighbours) -> Any:
+def _of_meanings(source: Input, made: _core.Quantiles) -> Any:
     """The quantiles of data that only stand for the values."""
-    counts = neighbours.counts.reshape(-1)
+    fractions, counts = made.fractions, made.counts.reshape(-1)
     shape = (fractions.rising.size, counts.size)
     empty = None if counts.all() else np.broadcast_to(counts == 0, shape)
-    if fractions.picks():
-        found = _decoded(source, neighbours.picked().reshape(shape), empty)
-    else:
-        lower = _decoded(source, neighbours.lower.reshape(shape), empty)
-        upper = _decoded(source, neighbours.upper.reshape(shape), empty)
-        if lower.dtype != object:
-            found = neighbours.between(lower, upper)
-        elif fractions.is_midpoint():
-            found = between_objects(lower, upper, np.array([0.5]), np.array([1]))
+    found = _decoded(source, made.lower.reshape(shape), empty)
+    if not fractions.picks():
+        upper = _decoded(source, made.upper.reshape(shape), empty)
+        if found.dtype == object:
+            found = between_objects(found, upper, fractions.rising, counts, fractions.formula())
         else:
-            spans = counts - (counts > 0)
-            found = between_objects(lower, upper, fractions.rising.reshape(-1, 1), spans)
+            found = made.between(found, upper)
     if source.meaning is times_of_day:
         found = times_of_day(found.view(np.int64).reshape(-1))
-    return neighbours.finish(found.reshape(neighbours.lower.shape), True)
+    return made.finish(found.reshape(made.lower.shape), empty is not None and found.size > 0)
 
 
 def _decoded(source: Input, stored: NDArray[Any], empty: Mask) -> NDArray[Any]:

@@ -1,5 +1,5 @@
-# The public functions `kth`, `quantile` and `median`. Like those in ctopk.pyx, they take plain
-# arrays and columns themselves, and hand any other call to `general`.
+# The public functions `kth`, `quantile`, `median` and `rolling_quantile`. Like those in ctopk.pyx,
+# they take plain arrays and columns themselves, and hand any other call to `general`.
 
 cdef inline bint holds_its_values(cnp.ndarray array) except -1:
     """Whether the kernels can take it, and it is not a record that stands for bfloat16."""
@@ -50,9 +50,9 @@ def quantile(a, q, axis=None, *, method="linear", nan="propagate", where=None, k
              threads=None):
     """Return quantiles along some axes, as ``np.quantile`` does, without copying the input.
 
-    Among the c elements of a lane that count, in ascending order, q stands at the position
-    ``q * (c - 1)``, which is a whole number if it is within rounding of one. The elements on both
-    sides of that are found exactly.
+    Among the c elements of a lane that count, in ascending order, q stands at a position that the
+    method gives: by default ``q * (c - 1)``. That is a whole number if it is within rounding of
+    one. The elements on both sides of it are found exactly.
 
     Parameters
     ----------
@@ -64,8 +64,9 @@ def quantile(a, q, axis=None, *, method="linear", nan="propagate", where=None, k
         From 0 to 1, in any order.
     axis : int, sequence of int or None, default None
         The axes that a lane runs along. None is all of them.
-    method : {"linear", "lower", "higher", "nearest", "midpoint"}, default "linear"
-        What to take between two elements, as in NumPy.
+    method : str, default "linear"
+        Any of NumPy's thirteen. "lower", "higher", "nearest", "inverted_cdf" and
+        "closest_observation" pick an element.
     nan : {"propagate", "omit"}, default "propagate"
         Whether NaN and NaT become their lane's result, or do not count, as in ``np.nanquantile``.
     where : array_like of bool, optional
@@ -99,10 +100,7 @@ def quantile(a, q, axis=None, *, method="linear", nan="propagate", where=None, k
     >>> float(ctopk.quantile([1.0, float("nan"), 3.0, 4.0], 0.3, method="higher", nan="omit"))
     3.0
     """
-    cdef Fractions fractions = plain_fractions(q, method)
-    if fractions is None:
-        fractions = general.read_fractions(q, method)
-    return quantile_of_any(a, fractions, axis, nan, where, keepdims, threads)
+    return quantile_of_any(a, parse_fractions(q, method), axis, nan, where, keepdims, threads)
 
 
 def median(a, axis=None, *, nan="propagate", where=None, keepdims=False, threads=None):
@@ -121,14 +119,72 @@ def median(a, axis=None, *, nan="propagate", where=None, keepdims=False, threads
     return quantile_of_any(a, one_half, axis, nan, where, keepdims, threads)
 
 
-cdef object quantile_of_any(a, Fractions fractions, axis, nan, where, keepdims, threads):
+def rolling_quantile(a, window, q=0.5, axis=-1, *, method="linear", min_count=None, center=False,
+                     nan="propagate", where=None, threads=None):
+    """Return a quantile, by default the median, of a window that moves along an axis.
+
+    Each entry is what `quantile` gives for the elements of its window. The time is linear in the
+    size of `a`, however long the window is.
+
+    Parameters
+    ----------
+    a, q, method, nan, where, threads
+        As for `quantile`.
+    window : int
+        Entry i covers so many elements that end at i, less any that lie outside the axis.
+    axis : int, default -1
+        The axis that the window moves along.
+    min_count : int, optional
+        From 1 to `window`, the default. A window in which fewer count gives NaN or NaT.
+    center : bool, default False
+        True centres the window on i. An even one has one more before it than after, as in pandas.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `a`, after the axis of a 1-D `q`, and the dtype that `quantile` gives.
+
+    Raises
+    ------
+    ValueError
+        If `window` or `min_count` is out of range, or too few count in a window whose result would
+        be an integer or a bool.
+    TypeError, numpy.exceptions.AxisError
+        As `quantile` does.
+
+    Examples
+    --------
+    >>> ctopk.rolling_quantile([3, 9, 1, 7, 8], 3).tolist()
+    [nan, nan, 3.0, 7.0, 7.0]
+    >>> ctopk.rolling_quantile([3, 9, 1, 7, 8], 3, center=True, min_count=1).tolist()
+    [6.0, 3.0, 7.0, 7.0, 7.5]
+    """
+    cdef Fractions fractions = parse_fractions(q, method)
+    cdef Quantiles made = Quantiles.__new__(Quantiles, fractions, quantiles_omit(nan), False)
+    array, where, is_read = counting_elements(a, where, made)
+    if not is_read:
+        return general.rolling_quantile(array, window, fractions, axis, min_count, center,
+                                        made.omits, where, threads)
+    made.of_windows(array, where, window, axis, min_count, center, threads)
+    return made.finish(made.found)
+
+
+cdef tuple counting_elements(a, where, Quantiles made):
+    """An array, its mask and True, if it takes no Python code to read them."""
     cdef cnp.ndarray array = plain_array(a)
-    cdef bint omits = quantiles_omit(nan)
-    if holds_its_values(array) and is_plain_mask(where):
-        return quantile_of_array(array, where, fractions, axis, omits, keepdims, threads)
-    cdef Column column = open_column(a) if array is None and where is None else None
-    if column is not None and column.is_plain and column.column.kind == kind_of_numbers:
-        return quantile_of_array(column.items(), column.valid(), fractions, axis,
-                                 omits or column.nan_is_null, keepdims, threads)
-    return general.quantile(a if array is None else array, fractions, axis, omits, where, keepdims,
-                            threads)
+    if array is not None:
+        return array, where, holds_its_values(array) and is_plain_mask(where)
+    cdef Column column = open_column(a) if where is None else None
+    if column is None or not column.is_plain or column.column.kind != kind_of_numbers:
+        return a, where, False
+    made.omits |= column.nan_is_null
+    return column.items(), column.valid(), True
+
+
+cdef object quantile_of_any(a, Fractions fractions, axis, nan, where, keepdims, threads):
+    cdef Quantiles made = Quantiles.__new__(Quantiles, fractions, quantiles_omit(nan), False)
+    array, where, is_read = counting_elements(a, where, made)
+    if not is_read:
+        return general.quantile(array, fractions, axis, made.omits, where, keepdims, threads)
+    made.of_lanes(array, where, axis, keepdims, threads)
+    return made.finish(made.found)

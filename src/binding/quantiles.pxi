@@ -1,301 +1,182 @@
-# The k-th element, and quantiles, of lanes that run along some axes.
+# Quantiles of arrays: of lanes, of windows and of groups.
 
-include "order_statistics.pxi"
+cdef extern from "quantiles.h" nogil:
+    enum:
+        LONG_DOUBLES
+    ctypedef struct delivery:
+        const double *fractions
+        size_t count
+        capi.ctopk_mask mask
+        capi.ctopk_options options
+        char *lower
+        char *upper
+        int64_t *counts
+        char *found
+        capi.ctopk_dtype source "from", to
+        bint has_empty
+    capi.ctopk_status deliver_lanes(const capi.ctopk_array *x, const int *axes, size_t axis_count,
+                                    delivery *d)
+    capi.ctopk_status deliver_windows(const capi.ctopk_array *x, int axis,
+                                      const capi.ctopk_window *window, delivery *d)
+    capi.ctopk_status deliver_groups(const capi.ctopk_array *x, const uint32_t *group_of,
+                                     size_t groups, int64_t *firsts, delivery *d)
+    void deliver_between(const delivery *d, size_t lanes)
 
 cdef extern from "numpy/arrayobject.h":
-    """
-    static PyObject *scalar_or_array(PyObject *array) {
-        Py_INCREF(array); /* the call steals a reference */
-        return PyArray_Return((PyArrayObject *)array);
-    }
-    """
-    object scalar_or_array(object array)  # as `array[()]`
-    Py_ssize_t PyArray_CountNonzero(cnp.ndarray array) except -1
-
-cdef enum:
-    # `topk` finds a k this small two to five times as fast, and its other results take little room.
-    FEW_FOR_TOPK = 3
-    LANE_BYTES_FOR_EACH_MORE = 512
-
-cdef enum Method:
-    LINEAR, LOWER, HIGHER, NEAREST, MIDPOINT
-
-cdef tuple method_names = ("linear", "lower", "higher", "nearest", "midpoint")
-cdef cnp.dtype float32 = np.dtype(np.float32), float64 = np.dtype(np.float64)
+    cnp.dtype PyArray_PromoteTypes(cnp.dtype one, cnp.dtype other)
 
 
-cdef struct Inquiry:
-    capi.ctopk_array x
-    int[capi.CTOPK_MAX_DIMS] axes
-    size_t axis_count
-    capi.ctopk_mask mask
-    capi.ctopk_options options
-    Py_ssize_t n
-    # The shape of one result for each lane starts at shape[1], after room for an axis of fractions.
-    cnp.npy_intp[capi.CTOPK_MAX_DIMS + 1] shape
-    int ndim
+cdef inline cnp.dtype native_dtype(cnp.ndarray array):
+    return array.dtype.newbyteorder("=") if cnp.PyArray_ISBYTESWAPPED(array) else array.descr
 
 
-cdef int list_axes(Inquiry *inquiry, cnp.ndarray given, axis, bint keeps) except -1:
-    """Reads None, an axis or several, and works out the lanes' length and the results' shape."""
-    cdef int i, ndim = cnp.PyArray_NDIM(given)
-    cdef uint64_t listed = 0, bit
-    if axis is None:
-        listed = ~listed
-    elif (type(axis) is int or not hasattr(type(axis), "__iter__") or isinstance(axis, (str, bytes))
-          or getattr(axis, "ndim", 1) == 0):
-        listed = <uint64_t>1 << parse_axis(axis, ndim)
-    else:
-        for one in axis:
-            bit = <uint64_t>1 << parse_axis(one, ndim)
-            if listed & bit:
-                raise ValueError(f"axis must not name an axis twice, as {axis} does")
-            listed |= bit
-    inquiry.axis_count = inquiry.ndim = 0
-    inquiry.n = 1
-    for i in range(ndim):
-        bit = listed >> i & 1
-        if bit:
-            inquiry.axes[inquiry.axis_count] = i
-            inquiry.axis_count += 1
-            inquiry.n *= cnp.PyArray_DIM(given, i)
-        if keeps or not bit:
-            inquiry.ndim += 1
-            inquiry.shape[inquiry.ndim] = 1 if bit else cnp.PyArray_DIM(given, i)
-    return 0
-
-
-cdef cnp.ndarray mask_like(cnp.ndarray where, cnp.ndarray given):
-    """As `broadcast_mask`, which runs Python code of NumPy's and is left to word the error."""
-    if where is None or cnp.PyArray_SAMESHAPE(where, given):
-        return where
-    cdef cnp.npy_intp[capi.CTOPK_MAX_DIMS] strides
-    cdef int i, ndim = cnp.PyArray_NDIM(given), added = ndim - cnp.PyArray_NDIM(where)
-    cdef bint fits = added >= 0
-    for i in range(ndim):
-        strides[i] = 0
-        if fits and i >= added and cnp.PyArray_DIM(where, i - added) != 1:
-            fits = cnp.PyArray_DIM(where, i - added) == cnp.PyArray_DIM(given, i)
-            strides[i] = cnp.PyArray_STRIDE(where, i - added)
-    if not fits:
-        return broadcast_mask(where, shape_of(given))
-    return borrow(where, cnp.PyArray_DATA(where), where.descr, ndim, cnp.PyArray_DIMS(given),
-                  strides)
-
-
-cdef cnp.ndarray open_inquiry(Inquiry *inquiry, cnp.ndarray given, cnp.ndarray where,
-                              uint32_t flags, threads):
-    """`where` has the shape of `given`. The inquiry borrows it, and the array that is returned."""
-    cdef capi.ctopk_dtype code = dtype_code(given)
-    set_options(&inquiry.options, flags, threads, cnp.PyArray_SIZE(given))
-    cdef cnp.ndarray array = in_native_order(given)
-    inquiry.x = describe(array, code)
-    inquiry.mask = describe_mask(where)
-    return array
-
-
-cdef inline cnp.ndarray allocate_for_lanes(Inquiry *inquiry, cnp.dtype dtype):
-    return <cnp.ndarray>new_array(inquiry.ndim, inquiry.shape + 1, NULL, NULL, dtype)
-
-
-cpdef Py_ssize_t parse_rank(object k, Py_ssize_t n) except -1:
-    """Returns the k of `kth`, for lanes of n elements."""
-    if cnp.PyArray_Check(k) and k.size == 1 and k.dtype.kind in "iu":
-        k = k.item()
-    k = parse_integer(k, "k")
-    if not 1 <= k <= n:
-        advice = "; it counts from 1, unlike the kth of np.partition" if k <= 0 < n else ""
-        raise ValueError(f"k must be between 1 and {n}, the length of the axis, not {k}{advice}")
-    return k
-
-
-cpdef object kth_of_array(cnp.ndarray given, cnp.ndarray where, k, axis, largest, nan, threads):
-    """`kth`, with bools or None as `where`."""
-    cdef Inquiry inquiry
-    where = mask_like(where, given)
-    list_axes(&inquiry, given, None if axis is None else parse_axis_number(axis), False)
-    cdef Py_ssize_t rank = parse_rank(k, inquiry.n)
-    cdef Py_ssize_t lane_bytes = inquiry.n * cnp.PyArray_ITEMSIZE(given)
-    if (rank <= FEW_FOR_TOPK + lane_bytes // LANE_BYTES_FOR_EACH_MORE
-            and (axis is not None or cnp.PyArray_IS_C_CONTIGUOUS(given))):
-        best = topk_of_array(given, rank, axis, largest, True, nan, default_kind, where, None, None,
-                             threads)
-        along = 0 if axis is None else axis
-        return new_named_tuple(result_type, 2, best[0].take(-1, along), best[1].take(-1, along),
-                               None)
-    _borrowed = open_inquiry(&inquiry, given, where, selection_flags(largest, nan), threads)
-    cdef cnp.ndarray values = allocate_for_lanes(&inquiry, given.descr)
-    cdef cnp.ndarray indices = allocate_for_lanes(&inquiry, int64)
-    cdef capi.ctopk_status status
-    with nogil:
-        status = capi.ctopk_kth(&inquiry.x, inquiry.axes, inquiry.axis_count, rank, &inquiry.mask,
-                                cnp.PyArray_DATA(values), <int64_t *>cnp.PyArray_DATA(indices),
-                                &inquiry.options)
-    check_status(status)
-    restore_byte_order(values)
-    return new_named_tuple(result_type, 2, scalar_or_array(values), scalar_or_array(indices), None)
-
-
-cdef bint quantiles_omit(object nan) except -1:
-    """Checks the `nan` of `quantile` and `median`, and says whether NaN does not count."""
-    if isinstance(nan, str):
-        if nan == "propagate":
-            return False
-        if nan == "omit":
-            return True
-    raise ValueError(f"nan must be 'propagate' or 'omit', not {nan!r}")
-
-
-cpdef int check_fractions(cnp.ndarray q) except -1:
-    if cnp.PyArray_NDIM(q) > 1:
-        raise ValueError(f"q must be a number or 1-D, not of shape {shape_of(q)}")
-    for fraction in cnp.PyArray_ToList(q) if cnp.PyArray_NDIM(q) else [cnp.PyArray_ToList(q)]:
-        if not 0 <= fraction <= 1:
-            advice = "; divide a percentile by 100" if 1 < fraction <= 100 else ""
-            raise ValueError(f"q must be between 0 and 1, not {fraction}{advice}")
-    return 0
+cdef inline char *bytes_or_null(cnp.ndarray array) noexcept:
+    return NULL if array is None else cnp.PyArray_BYTES(array)
 
 
 @cython.final
-cdef class Fractions:
-    """The `q` and `method` of a call, once they are checked.
+cdef class Quantiles:
+    """The results of one call, with any axis of rising fractions first.
 
-    `least` is a dtype that an interpolated result is promoted with, or None.
+    Data that only stand for values need `neighbours`: the elements on both sides of each fraction,
+    and the number that count in each lane. Otherwise there is only `found`.
     """
-    cdef readonly cnp.ndarray rising  # float64, with the shape of q
-    cdef cnp.ndarray places  # of the caller's fractions among those, unless they rose already
-    cdef cnp.dtype least
-    cdef Method method
+    cdef readonly cnp.ndarray found, lower, upper, counts
+    cdef readonly Fractions fractions
+    cdef bint omits, neighbours
+    cdef delivery d
+    cdef capi.ctopk_window window  # of length zero, unless the lanes are windows
 
-    def __cinit__(self, cnp.ndarray q not None, method, cnp.dtype least):
-        if not (isinstance(method, str) and method in method_names):
-            raise ValueError(
-                f"method must be one of {', '.join(map(repr, method_names))}, not {method!r}"
-            )
-        check_fractions(q)
-        self.rising, self.least = cnp.PyArray_Cast(q, cnp.NPY_DOUBLE), least
-        self.method = <Method><int>method_names.index(method)
-        if self.method == LINEAR and not cnp.PyArray_ISFLOAT(q):  # 0 and 1 need no arithmetic
-            self.method = LOWER
-        elif self.method == LINEAR and self.is_one_half():
-            self.method = MIDPOINT
-        cdef const double *given = <const double *>cnp.PyArray_DATA(self.rising)
-        cdef Py_ssize_t i
-        for i in range(1, cnp.PyArray_SIZE(q)):
-            if given[i] < given[i - 1]:
-                order = self.rising.argsort()
-                self.rising, self.places = self.rising.take(order), order.argsort()
-                break
+    def __cinit__(self, Fractions fractions not None, bint omits, bint neighbours):
+        self.fractions, self.omits, self.neighbours = fractions, omits, neighbours
+        self.d.fractions = <const double *>cnp.PyArray_DATA(fractions.rising)
+        self.d.count = cnp.PyArray_SIZE(fractions.rising)
 
-    cdef bint is_one_half(self) noexcept:
-        return (cnp.PyArray_SIZE(self.rising) == 1
-                and (<const double *>cnp.PyArray_DATA(self.rising))[0] == 0.5)
+    cdef cnp.dtype dtype_between(self, cnp.ndarray given):
+        """Also tells the delivery."""
+        cdef cnp.dtype dtype = native_dtype(given), least = self.fractions.least
+        self.d.source = dtype_code(given)
+        if least is not None and self.d.source != capi.CTOPK_TIME:
+            dtype = PyArray_PromoteTypes(float32 if self.d.source == capi.CTOPK_BF16 else dtype, least)
+        elif is_whole(given):
+            dtype = float64
+        self.d.to = LONG_DOUBLES if dtype.type_num == cnp.NPY_LONGDOUBLE else parse_dtype(dtype)
+        return dtype
 
-    cpdef bint picks(self) noexcept:
-        """Whether each result is one of its neighbours."""
-        return self.method != LINEAR and self.method != MIDPOINT
+    cdef int open(self, cnp.ndarray given, cnp.ndarray where, int ndim, cnp.npy_intp *shape,
+                  threads, bint counted) except -1:
+        """Takes the shape of the lanes, after a free entry. It borrows `where`."""
+        cdef int added = cnp.PyArray_NDIM(self.fractions.rising)
+        set_options(&self.d.options, self.fractions.flags | byte_order_flag(given)
+                    | (capi.CTOPK_NAN_OMIT if self.omits else 0), threads, cnp.PyArray_SIZE(given))
+        self.d.mask = describe_mask(where)
+        if counted or self.neighbours:
+            self.counts = cnp.PyArray_ZEROS(ndim, shape + 1, cnp.NPY_INT64, 0)
+        shape[0], ndim, shape = self.d.count, ndim + added, shape + 1 - added
+        if self.fractions.picks():
+            self.found = self.lower = new_array(ndim, shape, NULL, NULL, native_dtype(given))
+        elif self.neighbours:
+            self.lower = new_array(ndim, shape, NULL, NULL, native_dtype(given))
+            self.upper = new_array(ndim, shape, NULL, NULL, self.lower.descr)
+        else:
+            self.found = new_array(ndim, shape, NULL, NULL, self.dtype_between(given))
+            self.d.found = cnp.PyArray_BYTES(self.found)
+        self.d.lower, self.d.upper = bytes_or_null(self.lower), bytes_or_null(self.upper)
+        self.d.counts = <int64_t *>bytes_or_null(self.counts)
+        return 0
 
-    def is_midpoint(self):
-        return self.method == MIDPOINT
+    cpdef Quantiles of_lanes(self, cnp.ndarray given, cnp.ndarray where, axis, keepdims, threads):
+        cdef Inquiry inquiry
+        cdef capi.ctopk_status status = capi.CTOPK_OK
+        list_axes(&inquiry, given, axis, parse_flag(keepdims, "keepdims"))
+        cdef capi.ctopk_array x = describe(given, dtype_code(given))
+        where = mask_like(where, given)
+        self.open(given, where, inquiry.ndim, inquiry.shape, threads, False)
+        if self.d.count:
+            with nogil:
+                status = deliver_lanes(&x, inquiry.axes, inquiry.axis_count, &self.d)
+        check_status(status)
+        return self
 
+    cpdef Quantiles of_windows(self, cnp.ndarray given, cnp.ndarray where, window, axis, min_count,
+                               center, threads):
+        cdef cnp.npy_intp[capi.CTOPK_MAX_DIMS + 1] shape
+        cdef capi.ctopk_status status = capi.CTOPK_OK
+        cdef int ndim = cnp.PyArray_NDIM(given), along = parse_axis(axis, ndim)
+        cdef capi.ctopk_array x = describe(given, dtype_code(given))
+        self.window = parse_window(window, min_count, center)
+        memcpy(shape + 1, cnp.PyArray_DIMS(given), ndim * sizeof(cnp.npy_intp))
+        where = mask_like(where, given)
+        self.open(given, where, ndim, shape, threads, False)
+        if self.d.count:
+            with nogil:
+                status = deliver_windows(&x, along, &self.window, &self.d)
+        check_status(status)
+        return self
 
-cdef Fractions plain_fractions(q, method):
-    """Reads Python's numbers, and NumPy's integers and float64. For any other q it gives None."""
-    if type(q) is float or type(q) is int:  # as in NumPy, these have no say in the result's dtype
-        return Fractions.__new__(Fractions, cnp.PyArray_FROM_O(q), method, None)
-    cdef cnp.ndarray array = cnp.PyArray_FROM_O(q) if isinstance(q, float) else as_plain(q)
-    if array is not None and (cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE or is_whole(array)):
-        return Fractions.__new__(Fractions, array, method, float64)
-    return None
+    def of_groups(self, cnp.ndarray given not None, cnp.ndarray group_of not None, size_t groups,
+                  threads):
+        """Take what `number_groups` has returned. Return the first row of each group, or -1."""
+        cdef cnp.npy_intp[2] shape = [0, groups]
+        cdef cnp.ndarray array = given.astype(native_dtype(given), copy=False)
+        cdef cnp.ndarray firsts = allocate_vector(groups, int64)
+        cdef capi.ctopk_array x = describe(array, dtype_code(array))
+        cdef capi.ctopk_status status
+        if shape_of(array) != shape_of(group_of) or not self.d.count:
+            raise ValueError("each value needs a group, and there must be a fraction")
+        self.open(array, None, 1, shape, threads, self.omits)
+        with nogil:
+            status = deliver_groups(&x, <const uint32_t *>cnp.PyArray_DATA(group_of), groups,
+                                    <int64_t *>cnp.PyArray_DATA(firsts), &self.d)
+        check_status(status)
+        return firsts
 
-
-cdef Fractions one_half = plain_fractions(0.5, "midpoint")
-
-
-cdef inline bint is_whole(cnp.ndarray array) noexcept:
-    return cnp.PyArray_ISINTEGER(array) or cnp.PyArray_TYPE(array) == cnp.NPY_BOOL
-
-
-@cython.final
-cdef class Neighbours:
-    """The elements on both sides of each of some rising fractions, in each lane.
-
-    They have the shape of the result, and native byte order. `counts` has the number of elements
-    that count in each lane. It is None if n will do for all, in that any other lane gives NaN.
-    """
-    cdef readonly cnp.ndarray lower, upper, counts
-    cdef Fractions fractions
-    cdef Py_ssize_t n
-    cdef bint may_vary  # whether some elements may not count
-
-    cpdef cnp.ndarray picked(self):
-        """The neighbours that a method which picks one takes."""
-        if self.fractions.method == NEAREST:
-            return nearest_neighbours(self)
-        return self.upper if self.fractions.method == HIGHER else self.lower
+    def keep(self, cnp.ndarray lanes not None):
+        """Keep only these lanes of the last axis, in this order."""
+        self.found, self.lower, self.upper, self.counts = [
+            None if part is None else part.take(lanes, -1)
+            for part in (self.found, self.lower, self.upper, self.counts)
+        ]
 
     def between(self, cnp.ndarray lower not None, cnp.ndarray upper not None):
         """Interpolate between the numbers or times that the neighbours stand for."""
+        cdef size_t lanes = cnp.PyArray_SIZE(self.counts)
         if not cnp.PyArray_SIZE(lower) == cnp.PyArray_SIZE(upper) == cnp.PyArray_SIZE(self.lower):
             raise ValueError("there must be one value for each neighbour")
-        return interpolate(self, lower, upper)
-
-    cpdef object finish(self, cnp.ndarray found, bint marks_empty):
-        """The caller's result, from one for each pair of neighbours."""
-        if (marks_empty and self.counts is not None and cnp.PyArray_SIZE(found)
-                and PyArray_CountNonzero(self.counts) < cnp.PyArray_SIZE(self.counts)):
-            if is_whole(found):
-                raise ValueError(
-                    f"nothing counts in a lane, and a result of dtype {found.dtype} has no NaN to "
-                    "say so; cast the input to floats, or leave out the empty lanes"
-                )
-            found[..., self.counts == 0] = "NaT" if found.dtype.kind in "mM" else np.nan
-        if self.fractions.places is not None:
-            return found.take(self.fractions.places, 0)
-        return scalar_or_array(found)
-
-
-cpdef Neighbours neighbours_of_array(cnp.ndarray given, cnp.ndarray where, Fractions fractions,
-                                     axis, bint omits, keepdims, threads, bint counted):
-    """The lanes are counted if the method needs that, or if `counted` asks for it."""
-    cdef Inquiry inquiry
-    list_axes(&inquiry, given, axis, parse_flag(keepdims, "keepdims"))
-    where = mask_like(where, given)
-    _borrowed = open_inquiry(&inquiry, given, where, capi.CTOPK_NAN_OMIT if omits else 0, threads)
-    cdef Neighbours found = Neighbours.__new__(Neighbours)
-    found.fractions, found.n = fractions, inquiry.n
-    found.may_vary = where is not None or (omits and not is_whole(given))
-    # The counts give each lane's position, and show the empty lanes where no NaN can.
-    counted |= found.may_vary and fractions.method in (LINEAR, NEAREST)
-    counted |= is_whole(given) and (found.may_vary or not inquiry.n)
-    cdef int64_t *counts = NULL
-    if counted:
-        found.counts = cnp.PyArray_ZEROS(inquiry.ndim, inquiry.shape + 1, cnp.NPY_INT64, 0)
-        counts = <int64_t *>cnp.PyArray_DATA(found.counts)
-    dtype = given.dtype.newbyteorder("=") if cnp.PyArray_ISBYTESWAPPED(given) else given.descr
-    cdef int added = cnp.PyArray_NDIM(fractions.rising)
-    cdef size_t count = cnp.PyArray_SIZE(fractions.rising)
-    inquiry.shape[0] = count
-    found.lower = new_array(inquiry.ndim + added, inquiry.shape + 1 - added, NULL, NULL, dtype)
-    found.upper = allocate_like(found.lower, dtype)
-    cdef const double *wanted = <const double *>cnp.PyArray_DATA(fractions.rising)
-    cdef void *lower = cnp.PyArray_DATA(found.lower)
-    cdef void *upper = cnp.PyArray_DATA(found.upper)
-    cdef capi.ctopk_status status = capi.CTOPK_OK
-    if count:
+        lower = np.require(lower, native_dtype(lower), "CA")
+        upper = np.require(upper, lower.descr, "CA")
+        cdef cnp.ndarray found = np.empty(shape_of(lower), self.dtype_between(lower))
+        self.d.lower, self.d.upper = cnp.PyArray_BYTES(lower), cnp.PyArray_BYTES(upper)
+        self.d.counts, self.d.found = <int64_t *>cnp.PyArray_DATA(self.counts), cnp.PyArray_BYTES(found)
         with nogil:
-            status = capi.ctopk_quantiles(&inquiry.x, inquiry.axes, inquiry.axis_count, wanted,
-                                          count, &inquiry.mask, lower, upper, counts,
-                                          &inquiry.options)
-    check_status(status)
-    return found
+            deliver_between(&self.d, lanes)
+        return found
+
+    cpdef object finish(self, cnp.ndarray found, bint has_empty=False):
+        """The caller's result, from one for each fraction and lane."""
+        if (has_empty or self.d.has_empty) and is_whole(found):
+            raise ValueError(
+                f"fewer than min_count={self.window.min_count} elements count in a window, and a "
+                f"result of dtype {found.dtype} has no NaN to say so; pass min_count=1, or cast "
+                "the input to floats"
+                if self.window.min_count > 1 else
+                f"nothing counts in a {'window' if self.window.length else 'lane'}, and a result "
+                f"of dtype {found.dtype} has no NaN to say so; cast the input to floats"
+                + ("" if self.window.length else ", or leave out the empty lanes")
+            )
+        if has_empty:
+            found[..., self.counts == 0] = "NaT" if found.dtype.kind in "mM" else np.nan
+        return self.fractions.in_given_order(found)
 
 
-cpdef object quantile_of_array(cnp.ndarray given, cnp.ndarray where, Fractions fractions, axis,
-                               bint omits, keepdims, threads):
-    """`quantile` of numbers or times, with bools or None as `where`. `one_half` gives `median`."""
-    cdef Neighbours found = neighbours_of_array(given, where, fractions, axis, omits, keepdims,
-                                                threads, False)
-    return found.finish(
-        found.picked() if fractions.picks() else interpolate(found, found.lower, found.upper),
-        is_whole(given))
+cdef capi.ctopk_window parse_window(window, min_count, center) except *:
+    cdef capi.ctopk_window made
+    window = parse_integer(window, "window")
+    if window < 1:
+        raise ValueError(f"window must be at least 1, not {window}")
+    min_count = window if min_count is None else parse_integer(min_count, "min_count")
+    if not 1 <= min_count <= window:
+        raise ValueError(f"min_count must be between 1 and the window, {window}, not {min_count}")
+    made.length, made.min_count = min(window, PY_SSIZE_T_MAX), min(min_count, PY_SSIZE_T_MAX)
+    made.after = (made.length - 1) // 2 if parse_flag(center, "center") else 0
+    return made

@@ -5,6 +5,7 @@ from libc.math cimport sqrt
 
 
 cdef extern from "queries.h" nogil:
+    ctypedef bint flag "bool"
     ctypedef struct term:
         ColumnStruct column
         uint32_t flags
@@ -25,6 +26,8 @@ cdef extern from "queries.h" nogil:
     capi.ctopk_status reorder_groups(const request *r, const int64_t *given_rows,
                                      const int64_t *given_offsets, numbers *rows, numbers *offsets)
     capi.ctopk_status rank_labels(const request *r, numbers *ranks, numbers *firsts)
+    capi.ctopk_status number_labels(const request *r, numbers *group_of, size_t *groups,
+                                    flag *in_order)
 
 cdef enum:
     COPIED_BYTES = 1 << 16  # a shorter result is copied out of the engine's scratch
@@ -106,6 +109,15 @@ cdef Asking ask(list keys, list labels, uint32_t label_flags, object threads):
     return asking
 
 
+cdef cnp.ndarray set_where(request *r, cnp.ndarray where):
+    """The request borrows what is returned."""
+    if where is not None:
+        where = broadcast_mask(where, (r.n,))
+        r.where = <const uint8_t *>cnp.PyArray_DATA(where)
+        r.where_stride = cnp.PyArray_STRIDE(where, 0)
+    return where
+
+
 cdef bint repeat_often(list columns) except -1:
     """Among g equally likely rows, a sample of 4 sqrt(n) has about 8 n / g repeats."""
     cdef size_t n = len(columns[0]), size = 4 * <size_t>sqrt(n)
@@ -141,10 +153,7 @@ cpdef tuple best_rows(list keys, tuple largest, list labels, k, nan, cnp.ndarray
         if (<Column>asking.columns[i]).nan_is_null:
             asking.terms[i].flags |= capi.CTOPK_NAN_LAST
     r.k, r.keeps_ties, r.orders_groups = k, parse_flag(keep_ties, "keep_ties"), orders_groups
-    if where is not None:
-        where = broadcast_mask(where, (r.n,))
-        r.where = <const uint8_t *>cnp.PyArray_DATA(where)
-        r.where_stride = cnp.PyArray_STRIDE(where, 0)
+    where = set_where(r, where)
     cdef numbers *rows = &asking.first.held
     cdef numbers *offsets = &asking.second.held
     cdef capi.ctopk_status status
@@ -176,6 +185,23 @@ def ranks_of(list labels, threads=1):
     with nogil:
         status = rank_labels(&asking.r, ranks, firsts)
     return asking.results(status)
+
+
+def number_groups(list labels, cnp.ndarray where, threads):
+    """Return each row's group, how many there are, and whether they are in the labels' order.
+
+    A row that `where` leaves out, or that lacks a label, has none.
+    """
+    cdef Asking asking = ask([], labels, capi.CTOPK_NAN_OMIT, threads)
+    cdef numbers *group_of = &asking.first.held
+    cdef size_t groups
+    cdef flag in_order
+    cdef capi.ctopk_status status
+    where = set_where(&asking.r, where)
+    with nogil:
+        status = number_labels(&asking.r, group_of, &groups, &in_order)
+    check_column_status(status)
+    return asking.first.as_array(), groups, in_order
 
 
 cpdef cnp.ndarray rows_of_column(Column column, k, axis, largest, sorted, nan, kind,

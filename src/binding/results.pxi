@@ -34,3 +34,6 @@ GroupTopK = collections.namedtuple("GroupTopK", ["values", "indices", "offsets",
                                    module="ctopk")
 GroupTopK.__doc__ = ("The best rows of each group: group i has the label ``labels[i]``, and "
                      "``offsets[i]:offsets[i + 1]`` of the values and their int64 indices.")
+
+GroupQuantile = collections.namedtuple("GroupQuantile", ["values", "labels"], module="ctopk")
+GroupQuantile.__doc__ = "The quantiles of each group: ``values[..., i]`` are those of ``labels[i]``."

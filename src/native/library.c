@@ -56,6 +56,7 @@ static void give_back_scratch(void *block) {
 #endif
 #include "../simd/ctopk.c"
 
+#include "quantiles.c"
 #include "queries.c"
 #include "stream.c"
 #include "ties.c"

@@ -206,6 +206,19 @@ ctopk_status rank_labels(const request *r, numbers *ranks, numbers *firsts) {
     return q->status;
 }
 
+ctopk_status number_labels(const request *r, numbers *group_of, size_t *groups, bool *in_order) {
+    struct open_request o;
+    struct query *q = &o.query;
+    struct labels labels = {.entries = 0};
+    const bool has_rows =
+        open_request(&o, r) == CTOPK_OK && q->n && open_labels(&labels, q, r->seeds) == CTOPK_OK;
+    void *all = has_rows ? number_competitors(q, &labels.grouping) : take(q, 0, 4);
+    if (q->status == CTOPK_OK) *group_of = hand_over(q, all, q->n, 4);
+    *groups = labels.grouping.count, *in_order = !labels.entries;
+    close_query(q);
+    return q->status;
+}
+
 /* ---- Copies ---- */
 
 #define SPREAD(b)                                                                                  \

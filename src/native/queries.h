@@ -64,6 +64,10 @@ ctopk_status reorder_groups(const request *r, const int64_t *given_rows,
  * first row that has each rank. */
 ctopk_status rank_labels(const request *r, numbers *ranks, numbers *firsts);
 
+/* The group of each row, as 4 bytes that are all ones if it does not compete. Some of the `groups`
+ * may have no row, and their numbers rise with their labels if they are `in_order`. */
+ctopk_status number_labels(const request *r, numbers *group_of, size_t *groups, bool *in_order);
+
 /* A bool for each bit of a byte, the least significant first. */
 extern const uint8_t spread_bits[256][8];
 

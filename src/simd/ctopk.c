@@ -7,5 +7,6 @@
 #include "driver/api.h"
 #include "groups/segments.h"
 #include "quantiles/api.h"
+#include "quantiles/windows.h"
 #include "rows/api.h"
 #include "sampling/api.h"

@@ -75,6 +75,11 @@
 #define ctopk_kth CTOPK_NAME_(CTOPK_PREFIX, ctopk_kth)
 #define ctopk_quantiles CTOPK_NAME_(CTOPK_PREFIX, ctopk_quantiles)
 #define ctopk_quantile_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_quantile_workspace_size)
+#define ctopk_rolling_quantiles CTOPK_NAME_(CTOPK_PREFIX, ctopk_rolling_quantiles)
+#define ctopk_rolling_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_rolling_workspace_size)
+#define ctopk_group_quantiles CTOPK_NAME_(CTOPK_PREFIX, ctopk_group_quantiles)
+#define ctopk_group_quantile_workspace_size                                                        \
+    CTOPK_NAME_(CTOPK_PREFIX, ctopk_group_quantile_workspace_size)
 #define ctopk_top_p CTOPK_NAME_(CTOPK_PREFIX, ctopk_top_p)
 #define ctopk_sample CTOPK_NAME_(CTOPK_PREFIX, ctopk_sample)
 #define ctopk_sampling_workspace_size CTOPK_NAME_(CTOPK_PREFIX, ctopk_sampling_workspace_size)
@@ -112,7 +117,8 @@ enum {
     CTOPK_ERROR_SETTING = 18,  /* a row's k, p, min_p, temperature or uniform is out of range */
     CTOPK_ERROR_LOGIT = 19,    /* a logit that competes is NaN or +infinity */
     CTOPK_ERROR_NO_TOKEN = 20, /* no token of a row competes */
-    CTOPK_ERROR_FRACTION = 21  /* there are no fractions, or they fall or leave [0, 1] */
+    CTOPK_ERROR_FRACTION = 21, /* there are no fractions, or they fall or leave [0, 1] */
+    CTOPK_ERROR_WINDOW = 22    /* a window is empty, or shorter than its other fields need */
 };
 
 /* Flags. Zero is largest first, sorted, NaN above +infinity. */
@@ -121,9 +127,11 @@ enum {
 #define CTOPK_NAN_LAST 4u   /* NaN comes after every number, in both directions */
 #define CTOPK_DESCENDING 8u /* ctopk_argsort only, which is ascending without it */
 /* These two are for ctopk_segment_topk_masked and ctopk_group_topk. Besides, ctopk_topk_masked,
- * ctopk_kth, ctopk_quantiles and a key take the first, and ctopk_topk_rows the second. */
+ * ctopk_kth, all quantiles and a key take the first, and ctopk_topk_rows the second. */
 #define CTOPK_NAN_OMIT 16u  /* NaN does not compete */
 #define CTOPK_KEEP_TIES 32u /* every element that equals the k-th is a result too */
+/* For ctopk_kth, ctopk_quantiles and ctopk_rolling_quantiles. The outputs keep the machine's. */
+#define CTOPK_SWAPPED 64u /* the input has the other byte order */
 
 /* ---- One contiguous vector ---------------------------------------------- */
 
@@ -339,26 +347,71 @@ CTOPK_API ctopk_status ctopk_topk_rows(const ctopk_key *keys, size_t key_count,
 
 /* Writes the last entry that ctopk_topk_masked would give for each lane, so padding
  * if fewer than k compete. k is from 1 to n. Either output may be NULL. Takes
- * CTOPK_SMALLEST, CTOPK_NAN_LAST and CTOPK_NAN_OMIT. */
+ * CTOPK_SMALLEST, CTOPK_NAN_LAST, CTOPK_NAN_OMIT and CTOPK_SWAPPED. */
 CTOPK_API ctopk_status ctopk_kth(const ctopk_array *x, const int *axes, size_t axis_count, size_t k,
                                  const ctopk_mask *mask, void *values, int64_t *indices,
                                  const ctopk_options *options);
 
-/* Finds the two neighbours of `count` fractions, one or more, that lie in [0, 1] and
- * do not fall. If a lane has c competitors, fraction f stands at the position
- * f * (c - 1) among them in ascending order, counted from 0 and rounded to a double.
- * If moving f by 2^-51 or less makes that a whole number above 0, it is that number:
- * 0.29 of 101 competitors stands at 29, though the product is 28.999999999999996.
- * The elements at that position, rounded down and up, go to lower[i * lanes + lane]
- * and upper[i * lanes + lane] for the i-th fraction. -0.0 ranks below +0.0 here.
- * `counts` may be NULL, and otherwise gets c for each lane.
+/* A method, named as in NumPy, says where fraction f stands among c competitors in ascending
+ * order. That *position* counts from 0, and is kept within [0, c - 1]. The elements at it, rounded
+ * down and up, are the *neighbours*. The quantile lies between them as the position does, unless
+ * the method says otherwise. One that picks an element gives it as both neighbours.
  *
- * The only flag is CTOPK_NAN_OMIT. Without it, a lane in which a NaN competes
- * counts as empty. An empty lane's neighbours are NaN or NaT, or else zero. */
+ * The product in a position is rounded to a double. If moving a non-zero f by 2^-51 or less makes
+ * the position a whole number, it is that number: 0.29 of 101 competitors stands at 29, though the
+ * product is 28.999999999999996. Add one of these to the flags. */
+#define CTOPK_METHOD_LINEAR 0x000u                    /* f (c - 1) */
+#define CTOPK_METHOD_LOWER 0x100u                     /* picks that, rounded down */
+#define CTOPK_METHOD_HIGHER 0x200u                    /* or up */
+#define CTOPK_METHOD_NEAREST 0x300u                   /* or to the nearest, and at a half to even */
+#define CTOPK_METHOD_MIDPOINT 0x400u                  /* halfway between its neighbours */
+#define CTOPK_METHOD_INTERPOLATED_INVERTED_CDF 0x500u /* f c - 1 */
+#define CTOPK_METHOD_INVERTED_CDF 0x600u              /* picks that, rounded up */
+#define CTOPK_METHOD_CLOSEST_OBSERVATION 0x700u       /* or to the nearest, and at a half to odd */
+#define CTOPK_METHOD_AVERAGED_INVERTED_CDF 0x800u     /* or up, but a whole one moves up a half */
+#define CTOPK_METHOD_HAZEN 0x900u                     /* f c - 1/2 */
+#define CTOPK_METHOD_WEIBULL 0xa00u                   /* f (c + 1) - 1 */
+#define CTOPK_METHOD_MEDIAN_UNBIASED 0xb00u           /* (f (3 c + 1) - 2) / 3 */
+#define CTOPK_METHOD_NORMAL_UNBIASED 0xc00u           /* (f (8 c + 2) - 5) / 8 */
+
+/* Finds the neighbours of `count` fractions, one or more, that lie in [0, 1] and do not fall.
+ * Those of the i-th go to lower[i * lanes + lane] and upper[i * lanes + lane], but `upper` may be
+ * NULL if the method picks. -0.0 ranks below +0.0 here. `counts` may be NULL, and otherwise gets c
+ * for each lane.
+ *
+ * Takes a method, CTOPK_SWAPPED and CTOPK_NAN_OMIT. Without the last, a lane in which a NaN
+ * competes counts as empty. An empty lane's neighbours are NaN or NaT, or else zero. */
 CTOPK_API ctopk_status ctopk_quantiles(const ctopk_array *x, const int *axes, size_t axis_count,
                                        const double *fractions, size_t count,
                                        const ctopk_mask *mask, void *lower, void *upper,
                                        int64_t *counts, const ctopk_options *options);
+
+/* The window of element i ends at element i + after of its lane. It has `length` elements, less
+ * any that would lie outside the lane. */
+typedef struct ctopk_window {
+    size_t length;    /* 1 or more */
+    size_t after;     /* below the length */
+    size_t min_count; /* with fewer competitors it counts as empty; at most the length */
+} ctopk_window;
+
+/* ctopk_quantiles of each element's window along `axis`. Each element of x, in C order, takes the
+ * place of a lane in the outputs. Time is linear in the size of x, and a thread's scratch is a
+ * multiple of the window. Windows of more than 2^28 elements of a lane give
+ * CTOPK_ERROR_OVERFLOW. */
+CTOPK_API ctopk_status ctopk_rolling_quantiles(const ctopk_array *x, int axis,
+                                               const ctopk_window *window, const double *fractions,
+                                               size_t count, const ctopk_mask *mask, void *lower,
+                                               void *upper, int64_t *counts,
+                                               const ctopk_options *options);
+
+/* ctopk_quantiles of each group, which takes the place of a lane in the outputs. x, `codes`,
+ * `groups` and the mask are as for ctopk_group_topk, though a NaN always needs a good code. It does
+ * not take CTOPK_SWAPPED. A group of more than 2^31 elements gives CTOPK_ERROR_OVERFLOW.
+ * CTOPK_NO_GROUPS leaves this out too. */
+CTOPK_API ctopk_status ctopk_group_quantiles(const ctopk_array *x, const ctopk_array *codes,
+                                             size_t groups, const double *fractions, size_t count,
+                                             const ctopk_mask *mask, void *lower, void *upper,
+                                             int64_t *counts, const ctopk_options *options);
 
 /* ---- Sampling ------------------------------------------------------------ */
 
@@ -450,6 +503,19 @@ CTOPK_API ctopk_status ctopk_quantile_workspace_size(const ctopk_array *x, const
                                                      size_t axis_count, size_t count,
                                                      const ctopk_mask *mask,
                                                      const ctopk_options *options, size_t *bytes);
+
+/* The same for ctopk_rolling_quantiles. */
+CTOPK_API ctopk_status ctopk_rolling_workspace_size(const ctopk_array *x, int axis,
+                                                    const ctopk_window *window, size_t count,
+                                                    const ctopk_mask *mask,
+                                                    const ctopk_options *options, size_t *bytes);
+
+/* The same for ctopk_group_quantiles, with any codes and any mask. It is a multiple of the length
+ * of x, beside what each thread needs for the fractions. */
+CTOPK_API ctopk_status ctopk_group_quantile_workspace_size(const ctopk_array *x, size_t groups,
+                                                           size_t count,
+                                                           const ctopk_options *options,
+                                                           size_t *bytes);
 
 /* The same for ctopk_top_p, and with a capacity of 0 for ctopk_sample. It reads the
  * settings, of which only k matters: the size without a k is enough for any. */

@@ -34,6 +34,8 @@ CALLERS = {
     "groups/segment_jobs.h",
     "groups/segments.h",
     "quantiles/api.h",
+    "quantiles/windows.h",
+    "rows/group_quantiles.h",
     "rows/query.h",
     "rows/ranking.h",
     "sampling/api.h",

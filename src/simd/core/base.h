@@ -154,6 +154,13 @@ FORCE_INLINE void store_int(size_t w, void *to, int64_t x) {
     memcpy(to, w == 1 ? (void *)&i8 : w == 2 ? (void *)&i16 : w == 4 ? (void *)&i32 : &x, w);
 }
 
+/* An integer in the other byte order. */
+FORCE_INLINE int64_t swapped(size_t w, int64_t x) {
+    uint64_t other = 0;
+    UNROLL_SHORT for (size_t i = 0; i < w; i++) other = other << 8 | ((uint64_t)x >> 8 * i & 255);
+    return int_wrap(w, other);
+}
+
 /* The lowest `n` bits, for n up to 64. */
 FORCE_INLINE uint64_t low_bits(size_t n) { return n < 64 ? ((uint64_t)1 << n) - 1 : UINT64_MAX; }
 

@@ -1,14 +1,17 @@
 /* The table of kernels, which is all that the rest of the library may ask of a back end, and the
  * types of their arguments. Each kernel is described where it is defined, in kernels/. A `w` here
- * is the width of a key, 4 or 8, except that copy_runs() takes that of an element. */
+ * is the width of a key, 4 or 8, except that copy_runs() and swap_bytes() take that of an element.
+ */
 #ifndef CTOPK_CORE_TABLE_H
 #define CTOPK_CORE_TABLE_H
 
+#include "histogram.h"
 #include "order.h"
 #include "ranks.h"
 #include "records.h"
 #include "scale.h"
 #include "slots.h"
+#include "window.h"
 
 /* What the kernels are built for. These size buffers; the planner has its own numbers. */
 enum {
@@ -25,6 +28,23 @@ _Static_assert(
     (int)RECORD_SLACK >= STRIP + 2 * MAX_VECTOR_BYTES,
     "a filter lists a strip past its room, and keys are then read two vectors at a time");
 _Static_assert(MOST_COUNTED % (2 * KEY_SLOTS) == 0, "records are ranked two vectors at a time");
+
+/* Runs a statement for each i below a count that meets a condition, which is tested without a
+ * branch, a strip at a time. Appending each i to a list would do too, but some CPUs let no load
+ * pass a store whose address is not yet known, and there it takes three times as long. */
+#define MEET_(i, condition) (i--, met_ += met_ + (condition))
+#define FOR_EACH_WHERE(i, count, condition, statement)                                             \
+    for (size_t strip_ = 0; strip_ < (count); strip_ += STRIP) {                                   \
+        uint64_t met_ = 0;                                                                         \
+        size_t i = min_size(strip_ + STRIP, count);                                                \
+        while (i % 4) MEET_(i, condition);                                                         \
+        while (i != strip_) /* with `>`, GCC 12 for s390x runs this only once */                   \
+            MEET_(i, condition), MEET_(i, condition), MEET_(i, condition), MEET_(i, condition);    \
+        for (; met_; met_ &= met_ - 1) {                                                           \
+            i = strip_ + first_bit(met_);                                                          \
+            statement;                                                                             \
+        }                                                                                          \
+    }
 
 /* kernels/block_minima.h keeps a vector of minima for each block of this many elements. A block is
  * whole strips and at least 256 bytes, so that the minima take at most an eighth of the lane. */
@@ -151,14 +171,23 @@ struct kernels {
     size_t (*copy_side)(size_t w, const char *keys, size_t count, int64_t pivot, bool above,
                         char *out);
     /* NULL under CTOPK_NO_QUANTILES. */
-    void (*widen_keys)(const struct order *o, const struct runs *in, char *keys);
+    struct key_range (*load_keys)(const struct question *q, const struct stretch *in, char *keys,
+                                  char *shorts);
+    size_t (*count_lower)(size_t w, const char *keys, size_t count, int64_t top);
+    void (*swap_bytes)(size_t w, char *x, size_t count);
     size_t (*filter_by_fences)(const struct question *q, const struct stretch *in,
                                struct fences *fences, char *kept);
     size_t (*find_tie)(const struct question *q, const struct stretch *in, int64_t key,
                        size_t *ties);
     void (*find_picks)(size_t w, char *keys, size_t count, char *spare, size_t base,
                        struct pick *picks, size_t wanted);
-    void (*rank_stack)(const struct question *q, const struct stack *s);
+    bool (*rank_stack)(const struct question *q, const struct stack *s, const struct sheet *sheet);
+    void (*bisect_lanes)(const struct question *q, const struct bisection *b,
+                         const struct sheet *sheet);
+    void (*count_keys)(const struct question *q, const struct stretch *in, struct histogram *h);
+    size_t (*keep_wanted)(const struct question *q, const struct stretch *in,
+                          const struct histogram *h);
+    void (*slide_window)(const struct slide *s);
 };
 
 #endif

@@ -126,6 +126,7 @@ CTOPK_API const char *ctopk_status_string(ctopk_status status) {
     case CTOPK_ERROR_LOGIT: return "a logit is NaN or +infinity";
     case CTOPK_ERROR_NO_TOKEN: return "no token of a row competes";
     case CTOPK_ERROR_FRACTION: return "no fractions, or not rising within [0, 1]";
+    case CTOPK_ERROR_WINDOW: return "the window is empty, or too short for its other fields";
     default: return "unknown status";
     }
 }

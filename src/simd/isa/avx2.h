@@ -148,6 +148,9 @@ V_INLINE vec_t v_shift_left(vec_t v, unsigned bits) { return _mm256_sllv_epi32(v
 V_INLINE vec_t v_shift_right(size_t w, vec_t v, unsigned bits) {
     return w == 4 ? _mm256_srlv_epi32(v, v_set(4, bits)) : _mm256_srlv_epi64(v, v_set(8, bits));
 }
+V_INLINE vec_t v_shift_signed(vec_t v, unsigned bits) {
+    return _mm256_srav_epi32(v, v_set(4, bits));
+}
 
 V_INLINE vec_t v_shift_each_left(size_t w, vec_t v, vec_t counts) {
     return w == 4 ? _mm256_sllv_epi32(v, counts) : _mm256_sllv_epi64(v, counts);
@@ -254,6 +257,20 @@ V_INLINE vec_t v_halve(const vec_t *vs) {
         _mm256_shuffle_ps(_mm256_castsi256_ps(vs[0]), _mm256_castsi256_ps(vs[1]), 0x88));
     return _mm256_permute4x64_epi64(v_or(v_uppers(vs), v_min_unsigned(4, lowers, v_set(4, 1))),
                                     0xd8);
+}
+V_INLINE vec_t v_saturate(const vec_t *vs) {
+    return _mm256_packs_epi16(_mm256_packs_epi32(vs[0], vs[1]), _mm256_packs_epi32(vs[2], vs[3]));
+}
+V_INLINE vec_t v_sum_bytes(const vec_t *vs) {
+    vec_t sums[4];
+    UNROLL for (size_t i = 0; i < 4; i++) sums[i] = _mm256_sad_epu8(vs[i], v_set(1, 0));
+    vec_t all = v_or(v_or(sums[0], _mm256_slli_epi64(sums[1], 16)),
+                     v_or(_mm256_slli_epi64(sums[2], 32), _mm256_slli_epi64(sums[3], 48)));
+    all = v_add(2, all, _mm256_shuffle_epi32(all, 0x4e));
+    return v_add(2, all, _mm256_permute2x128_si256(all, all, 1));
+}
+V_INLINE vec_t v_spread_byte(vec_t v, size_t i) {
+    return _mm256_shuffle_epi8(v, v_set(1, (int64_t)(2 * i)));
 }
 /* The slots of a and b in turn, from the lower or the upper part of each half. */
 V_INLINE vec_t avx2_unpack(size_t w, bool upper, vec_t a, vec_t b) {

@@ -129,6 +129,9 @@ V_INLINE vec_t v_shift_right(size_t w, vec_t v, unsigned bits) {
     return w == 4 ? FROM(u32, vshlq_u32(AS(u32, v), vdupq_n_s32(-(int32_t)bits)))
                   : FROM(u64, vshlq_u64(AS(u64, v), vdupq_n_s64(-(int64_t)bits)));
 }
+V_INLINE vec_t v_shift_signed(vec_t v, unsigned bits) {
+    return FROM(s32, vshlq_s32(AS(s32, v), vdupq_n_s32(-(int32_t)bits)));
+}
 
 /* A shift reads the low byte of its count, and goes right if that is negative. */
 V_INLINE vec_t neon_shift(size_t w, vec_t v, vec_t counts, bool right) {
@@ -259,6 +262,19 @@ V_INLINE void v_pair_up(size_t bytes, vec_t a, vec_t b, vec_t *pair) { v_zip(byt
 V_INLINE vec_t v_narrow(const vec_t *vs) { return v_evens(4, vs[0], vs[1]); }
 V_INLINE vec_t v_halve(const vec_t *vs) {
     return v_or(v_uppers(vs), v_min_unsigned(4, v_narrow(vs), v_set(4, 1)));
+}
+V_INLINE vec_t v_saturate(const vec_t *vs) {
+    const int16x8_t low = vqmovn_high_s32(vqmovn_s32(AS(s32, vs[0])), AS(s32, vs[1]));
+    const int16x8_t high = vqmovn_high_s32(vqmovn_s32(AS(s32, vs[2])), AS(s32, vs[3]));
+    return FROM(s8, vqmovn_high_s16(vqmovn_s16(low), high));
+}
+V_INLINE vec_t v_sum_bytes(const vec_t *vs) {
+    const uint16x8_t halves = vpaddq_u16(vpaddq_u16(vpaddlq_u8(vs[0]), vpaddlq_u8(vs[1])),
+                                         vpaddq_u16(vpaddlq_u8(vs[2]), vpaddlq_u8(vs[3])));
+    return FROM(u16, vpaddq_u16(halves, halves));
+}
+V_INLINE vec_t v_spread_byte(vec_t v, size_t i) {
+    return vqtbl1q_u8(v, v_set(1, (int64_t)(2 * i)));
 }
 V_INLINE void v_transpose(size_t w, vec_t *vs) {
     const size_t half = ISA_SLOTS(w) / 2;

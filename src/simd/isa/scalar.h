@@ -50,6 +50,7 @@ V_INLINE vec_t v_shift_left(vec_t v, unsigned bits) { return int_wrap(4, (uint64
 V_INLINE vec_t v_shift_right(size_t w, vec_t v, unsigned bits) {
     return int_wrap(w, ((uint64_t)v & low_bits(8 * w)) >> bits);
 }
+V_INLINE vec_t v_shift_signed(vec_t v, unsigned bits) { return v >> bits; }
 
 V_INLINE vec_t v_shift_each_left(size_t w, vec_t v, vec_t counts) {
     return int_wrap(w, (uint64_t)v << (counts & 63)) & -(vec_t)((uint64_t)counts < 64);
@@ -97,6 +98,9 @@ V_INLINE void v_zip_three(size_t w, vec_t *vs) { (void)w, (void)vs; }
 V_INLINE void v_pair_up(size_t bytes, vec_t a, vec_t b, vec_t *pair) { v_zip(bytes, a, b, pair); }
 V_INLINE vec_t v_narrow(const vec_t *vs) { return int_wrap(4, (uint64_t)vs[0]); }
 V_INLINE vec_t v_halve(const vec_t *vs) { return vs[0] >> 32 | ((uint32_t)vs[0] != 0); }
+V_INLINE vec_t v_saturate(const vec_t *vs) { return v_max(4, v_min(4, vs[0], 127), -128); }
+V_INLINE vec_t v_sum_bytes(const vec_t *vs) { return vs[0] & 255; }
+V_INLINE vec_t v_spread_byte(vec_t v, size_t i) { return (void)i, int_wrap(1, (uint64_t)v); }
 V_INLINE void v_transpose(size_t w, vec_t *vs) { (void)w, (void)vs; }
 
 #endif

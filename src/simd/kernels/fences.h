@@ -4,43 +4,15 @@
  * only the keys near a wanted rank are copied. The counts are exact, so they show whether that rank
  * is among them.
  *
- * Elements have 4 or 8 bytes here. Narrower ones are first widened to keys. */
+ * Elements of 1 or 2 bytes are compared at their own width. No primitive compresses such slots, so
+ * they are *packed*: kept 4 bytes at a time, with the greatest key in place of the unwanted ones.
+ * That is below no edge, so it is never meant, and goes when the kept keys are widened. */
 #ifndef CTOPK_KERNELS_FENCES_H
 #define CTOPK_KERNELS_FENCES_H
 
-#include "introselect.h"
+#include "loading.h"
 
-V_INLINE void widen_keys_as(size_t w, bool is_float, const struct order *o, struct runs in,
-                            char *keys) {
-    const size_t slots = ISA_SLOTS(w), last = max_size(in.length, slots) - slots;
-    const struct v_order vo = spread_order(w, o);
-    for (size_t i = 0; i < in.length; i += slots) {
-        const size_t at = min_size(i, last);
-        prefetch(in.x + at * w, in.ahead);
-        v_store_wide(w, keys + 4 * at, loose_keys(w, is_float, &vo, in.x + at * w));
-    }
-}
-
-/* Writes the loose keys of one run of 1-byte or 2-byte elements, as 4 bytes each. A run that is
- * shorter than a vector must lie in scratch, since a whole vector is read. */
-V_KERNEL void widen_keys(const struct order *o, const struct runs *in, char *keys) {
-    if (o->width == 1)
-        widen_keys_as(1, false, o, *in, keys);
-    else
-        widen_keys_as(2, true, o, *in, keys);
-}
-
-/* A vector of keys as the question wants them: exact if it `merges`, and otherwise loose. */
-V_INLINE vec_t asked_keys(size_t w, bool merges, const struct v_order *o, const char *from) {
-    const vec_t keys = loose_keys(w, true, o, from);
-    return merges ? exact_keys(w, true, o, keys) : keys;
-}
-
-/* A hidden element gets the greatest key, which is below no fence, so it is never counted or
- * kept. */
-V_INLINE vec_t hide_keys(size_t w, vec_t keys, vec_t hidden) {
-    return v_select(hidden, v_set(w, int_max(w)), keys);
-}
+#define IS_PACKED(w) ((w) < 4 && ISA_SLOTS(w) > 1)
 
 /* A pass goes by *steps* of four vectors, which share the tests of the loop and the prefetching,
  * and still fit the registers. Without vectors a step is one element. */
@@ -51,10 +23,14 @@ V_INLINE vec_t hide_keys(size_t w, vec_t keys, vec_t hidden) {
  * same loop can take them. The step ends where the stretch does, and its mask hides the elements
  * before those. A stretch that is shorter than a step is copied, so that nothing outside it is
  * read. */
-V_INLINE struct stretch last_step_of(size_t w, struct stretch in, struct last_step *copy) {
-    static const uint64_t zeros_then_ones[] = {0,          0,          0,          0,
-                                               UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    const size_t step = STEP_LENGTH(w);
+V_INLINE struct stretch last_step_of(size_t w, size_t step, struct stretch in,
+                                     struct last_step *copy) {
+#define FOUR_TIMES(x) x, x, x, x
+    static const uint64_t zeros_then_ones[2][MOST_STEP_BYTES / 8] = {
+        {0},
+        {FOUR_TIMES(UINT64_MAX), FOUR_TIMES(UINT64_MAX), FOUR_TIMES(UINT64_MAX),
+         FOUR_TIMES(UINT64_MAX)}};
+#undef FOUR_TIMES
     const size_t left = in.length & (step - 1), before = step - left;
     struct stretch last = {copy->x, copy->mask, step, 0};
     if (in.length > step) {
@@ -64,10 +40,10 @@ V_INLINE struct stretch last_step_of(size_t w, struct stretch in, struct last_st
         memcpy(copy->x + before * w, in.x, left * w);
     }
     if (in.mask) {
-        memset(copy->mask, 0, sizeof copy->mask);
+        memset(copy->mask, 0, step);
         memcpy(copy->mask + before, in.mask + (in.length - left), left);
     } else {
-        last.mask = (const uint8_t *)zeros_then_ones + MOST_STEP_LENGTH - before;
+        last.mask = (const uint8_t *)zeros_then_ones + MOST_STEP_BYTES - before;
     }
     return last;
 }
@@ -89,10 +65,10 @@ V_INLINE bool load_step(size_t w, struct fence_pass *s, vec_t *keys) {
     const char *x = s->in.x + s->done * w;
     prefetch_bytes(x, s->in.ahead, STEP_LENGTH(w) * w);
     UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) keys[j] =
-        loose_keys(w, true, &s->order, x + j * slots * w);
+        loose_keys(w, w > 1, &s->order, x + j * slots * w);
     if (s->merges) {
         UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) keys[j] =
-            exact_keys(w, true, &s->order, keys[j]);
+            exact_keys(w, w > 1, &s->order, keys[j]);
     }
     if (s->in.mask) {
         UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) {
@@ -106,17 +82,24 @@ V_INLINE bool load_step(size_t w, struct fence_pass *s, vec_t *keys) {
 }
 
 V_INLINE void keep_slots(size_t w, struct fence_pass *s, vec_t keys, vec_t chosen) {
-    const uint32_t bits = v_bits(w, chosen);
-    v_store(w, s->kept, v_compress(w, keys, bits));
-    s->kept += v_count(bits) * w;
+    const size_t kw = max_size(w, 4);
+    uint32_t bits = 0;
+    if (IS_PACKED(w)) {
+        keys = v_max(w, keys, v_xor(chosen, v_set(w, int_max(w))));
+        bits = (uint32_t)low_bits(ISA_SLOTS(4));
+        chosen = v_equal(4, chosen, v_set(4, 0));
+    }
+    bits ^= v_bits(kw, chosen);
+    v_store(kw, s->kept, v_compress(kw, keys, bits));
+    s->kept += v_count(bits) * kw;
 }
 
 /* The pass for one edge, as when all of a lane's competitors are loaded. Most lanes have nothing to
  * leave out, so it stores whole steps without compressing them. After the first step that does
  * leave something out, it stops testing for that, as the branch would be hard to predict. */
-V_INLINE void pass_top(size_t w, struct fence_pass *s, struct fences *f) {
+V_INLINE void pass_top(size_t w, struct fence_pass *s, const struct fences *f) {
+    const size_t kw = max_size(w, 4);
     const vec_t top = v_set(w, f->at[0]);
-    const char *const first = s->kept;
     vec_t keys[STEP_VECTORS], less[STEP_VECTORS];
     for (bool hopes = !s->in.mask; load_step(w, s, keys);) {
         UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) less[j] = v_less(w, keys[j], top);
@@ -124,14 +107,13 @@ V_INLINE void pass_top(size_t w, struct fence_pass *s, struct fences *f) {
         UNROLL_SHORT for (size_t j = 1; j < STEP_VECTORS; j++) all = v_and(all, less[j]);
         hopes = hopes && v_all(all);
         if (hopes) {
-            UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++, s->kept += ISA_SLOTS(w) * w)
-                v_store(w, s->kept, keys[j]);
+            UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++, s->kept += ISA_SLOTS(kw) * kw)
+                v_store(kw, s->kept, keys[j]);
         } else {
             UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++)
                 keep_slots(w, s, keys[j], less[j]);
         }
     }
-    f->below[0] += (size_t)(s->kept - first) / w;
 }
 
 /* Folds the chosen keys of a whole step into one vector, and keeps them by one compress and store
@@ -153,7 +135,6 @@ V_INLINE bool keep_folded(size_t w, struct fence_pass *s, const vec_t *keys, con
  * kept. */
 V_INLINE void pass_bracket(size_t w, struct fence_pass *s, struct fences *f) {
     const vec_t low = v_set(w, f->at[0]), high = v_set(w, f->at[1]), top = v_set(w, f->at[2]);
-    const char *const first = s->kept;
     const bool folds = STEP_VECTORS > 1 && f->keeps_few;
     vec_t keys[STEP_VECTORS], inside[STEP_VECTORS], below_low = v_set(w, 0), below_top = below_low;
     while (load_step(w, s, keys)) {
@@ -166,10 +147,10 @@ V_INLINE void pass_bracket(size_t w, struct fence_pass *s, struct fences *f) {
         if (folds && keep_folded(w, s, keys, inside)) continue;
         UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) keep_slots(w, s, keys[j], inside[j]);
     }
-    const size_t below = sum_of_slots(w, below_low);
+    const size_t below = sum_of_counts(w, below_low);
     f->below[0] += below;
-    f->below[1] += below + (size_t)(s->kept - first) / w;
-    f->below[2] += sum_of_slots(w, below_top);
+    f->below[1] += below;
+    f->below[2] += sum_of_counts(w, below_top);
 }
 
 /* The pass for any fences. Each edge that a key is below toggles whether it is kept. */
@@ -194,12 +175,13 @@ V_INLINE void pass_any_fences(size_t w, struct fence_pass *s, struct fences *f) 
         if (!edges) continue;
         UNROLL_SHORT for (size_t j = 0; j < STEP_VECTORS; j++) keep_slots(w, s, keys[j], inside[j]);
     }
-    for (size_t i = 0; i < count; i++) f->below[i] += sum_of_slots(w, below[i]);
+    for (size_t i = 0; i < count; i++) f->below[i] += sum_of_counts(w, below[i]);
 }
 
-V_INLINE size_t filter_by_fences_as(size_t w, const struct question *q, const struct stretch *in,
-                                    struct fences *f, char *kept) {
-    struct fence_pass s = {spread_order(w, &q->order), q->merges_keys, *in, 0, kept, v_set(w, 0)};
+/* Returns how many bytes it has kept. The caller adds those keys to a count that goes by them. */
+V_INLINE size_t pass_stretch(size_t w, const struct question *q, struct stretch in,
+                             struct fences *f, char *kept) {
+    struct fence_pass s = {spread_order(w, &q->order), q->merges_keys, in, 0, kept, v_set(w, 0)};
     struct last_step copy;
     /* This runs at most twice: for the whole steps, and for the last one. */
     for (;; s.done = 0) {
@@ -211,10 +193,31 @@ V_INLINE size_t filter_by_fences_as(size_t w, const struct question *q, const st
         }
         f->shown += s.done;
         if (s.done == s.in.length || STEP_LENGTH(w) == 1) break;
-        s.in = last_step_of(w, s.in, &copy);
+        s.in = last_step_of(w, STEP_LENGTH(w), s.in, &copy);
     }
-    f->shown -= sum_of_slots(w, s.hidden);
-    return (size_t)(s.kept - kept) / w;
+    f->shown -= sum_of_counts(w, s.hidden);
+    return (size_t)(s.kept - kept);
+}
+
+/* Narrow elements go a part at a time, so that a count fits a slot of one byte. */
+V_INLINE size_t filter_by_fences_as(size_t w, const struct question *q, const struct stretch *in,
+                                    struct fences *f, char *kept) {
+    enum { PART_VECTORS = 128 };
+    if (w >= 4) return pass_stretch(w, q, *in, f, kept) / w;
+    char packed[(PART_VECTORS + 1) * ISA_SLOTS(4) * 4];
+    size_t count = 0;
+    for (size_t first = 0; first < in->length; first += PART_VECTORS * ISA_SLOTS(w)) {
+        const struct stretch part = {in->x + first * w, in->mask ? in->mask + first : NULL,
+                                     min_size(in->length - first, PART_VECTORS * ISA_SLOTS(w)),
+                                     in->ahead};
+        char *const to = kept + count * 4;
+        const size_t bytes = pass_stretch(w, q, part, f, IS_PACKED(w) ? packed : to);
+        for (size_t i = 0; IS_PACKED(w) && i < bytes; i += ISA_SLOTS(w) * w)
+            v_store_wide(w, to + i / w * 4, v_load(w, packed + i));
+        count +=
+            IS_PACKED(w) ? keep_side(4, to, bytes / w, v_set(4, int_max(w)), false, to) : bytes / 4;
+    }
+    return count;
 }
 
 /* Adds a stretch of fewer than 2^31 elements to the counts of some fences. Writes the keys that
@@ -222,25 +225,30 @@ V_INLINE size_t filter_by_fences_as(size_t w, const struct question *q, const st
 V_KERNEL size_t filter_by_fences(const struct question *q, const struct stretch *in,
                                  struct fences *f, char *kept) {
     TRACE(fence_layout, layout_of_fences(f));
-    return BY_KEY_WIDTH(q->order.width, filter_by_fences_as, q, in, f, kept);
+    const size_t count = BY_WIDTH(q->order.width, filter_by_fences_as, q, in, f, kept);
+    if (layout_of_fences(f) != FENCES_ANY) f->below[f->count > 1] += count;
+    return count;
 }
 
 V_INLINE size_t find_tie_as(size_t w, const struct question *q, struct stretch in, int64_t key,
                             size_t *ties) {
-    const size_t slots = ISA_SLOTS(w), length = in.length;
+    const size_t slots = ISA_SLOTS(w), step = min_size(STEP_LENGTH(w), 32), length = in.length;
     const struct v_order o = spread_order(w, &q->order);
     const bool merges = q->merges_keys;
     struct last_step copy;
-    for (size_t first = 0, i = 0; first < length; first += STEP_LENGTH(w), i += STEP_LENGTH(w)) {
+    for (size_t first = 0, i = 0; first < length; first += step, i += step) {
+        vec_t equal[STEP_VECTORS];
         uint32_t bits = 0;
-        const size_t start = length - first < STEP_LENGTH(w) ? length - STEP_LENGTH(w) : first;
-        if (start != first) in = last_step_of(w, in, &copy), i = 0;
-        prefetch_bytes(in.x + i * w, in.ahead, STEP_LENGTH(w) * w);
-        UNROLL for (size_t j = 0; j < STEP_VECTORS * slots; j += slots) {
-            vec_t equal = v_equal(w, asked_keys(w, merges, &o, in.x + (i + j) * w), v_set(w, key));
-            if (in.mask) equal = v_less(w, equal, hidden_slots(w, in.mask + i + j));
-            bits |= v_bits(w, equal) << j;
+        const size_t start = length - first < step ? length - step : first;
+        if (start != first) in = last_step_of(w, step, in, &copy), i = 0;
+        prefetch_bytes(in.x + i * w, in.ahead, step * w);
+        UNROLL for (size_t j = 0; j < step / slots; j++) {
+            const size_t at = i + j * slots;
+            equal[j] = v_equal(w, asked_keys(w, merges, &o, in.x + at * w), v_set(w, key));
+            if (in.mask) equal[j] = v_less(w, equal[j], hidden_slots(w, in.mask + at));
+            if (!IS_PACKED(w)) bits |= v_bits(w, equal[j]) << j * slots;
         }
+        if (IS_PACKED(w)) bits = v_bits32(w, equal);
         if (!bits) continue;
         if (count_bits(bits) > *ties) {
             for (; *ties; --*ties) bits &= bits - 1;
@@ -256,7 +264,7 @@ V_INLINE size_t find_tie_as(size_t w, const struct question *q, struct stretch i
  * it passed, so that the search can go on in the next stretch. */
 V_KERNEL size_t find_tie(const struct question *q, const struct stretch *in, int64_t key,
                          size_t *ties) {
-    return BY_KEY_WIDTH(q->order.width, find_tie_as, q, *in, key, ties);
+    return BY_WIDTH(q->order.width, find_tie_as, q, *in, key, ties);
 }
 
 #endif

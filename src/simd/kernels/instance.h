@@ -33,9 +33,13 @@
 #include "weigh.h"
 #endif
 #ifndef CTOPK_NO_QUANTILES
+#include "loading.h"
 #include "fences.h"
 #include "picks.h"
 #include "stack.h"
+#include "bisection.h"
+#include "histogram.h"
+#include "slide.h"
 #endif
 
 /* The kernels collect verdicts 32 at a time, and scratch is padded for this much. */
@@ -92,11 +96,17 @@ static const struct kernels ISA_NAME(kernels) = {
     KERNEL(copy_side),
 #endif
 #ifndef CTOPK_NO_QUANTILES
-    KERNEL(widen_keys),
+    KERNEL(load_keys),
+    KERNEL(count_lower),
+    KERNEL(swap_bytes),
     KERNEL(filter_by_fences),
     KERNEL(find_tie),
     KERNEL(find_picks),
     VECTOR_KERNEL(rank_stack),
+    VECTOR_KERNEL(bisect_lanes),
+    KERNEL(count_keys),
+    KERNEL(keep_wanted),
+    KERNEL(slide_window),
 #endif
 };
 #undef KERNEL
@@ -129,9 +139,13 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_LEADERS_H
 #undef CTOPK_KERNELS_MARKS_H
 #undef CTOPK_KERNELS_WEIGH_H
+#undef CTOPK_KERNELS_LOADING_H
 #undef CTOPK_KERNELS_FENCES_H
 #undef CTOPK_KERNELS_PICKS_H
 #undef CTOPK_KERNELS_STACK_H
+#undef CTOPK_KERNELS_BISECTION_H
+#undef CTOPK_KERNELS_HISTOGRAM_H
+#undef CTOPK_KERNELS_SLIDE_H
 
 #undef ISA_TARGET
 #undef ISA_SLOTS

@@ -332,19 +332,30 @@
 #define list_between(...) ISA_NAME(list_between)(__VA_ARGS__)
 #define copy_side(...) ISA_NAME(copy_side)(__VA_ARGS__)
 
-/* fences.h */
-#define widen_keys_as ISA_NAME(widen_keys_as)
-#define widen_keys(...) ISA_NAME(widen_keys)(__VA_ARGS__)
+/* loading.h */
 #define asked_keys ISA_NAME(asked_keys)
 #define hide_keys ISA_NAME(hide_keys)
+#define sum_of_counts ISA_NAME(sum_of_counts)
+#define count_shown ISA_NAME(count_shown)
+#define upper_halves ISA_NAME(upper_halves)
+#define range_of_slots ISA_NAME(range_of_slots)
+#define load_keys_as ISA_NAME(load_keys_as)
+#define load_keys(...) ISA_NAME(load_keys)(__VA_ARGS__)
+#define shorten_keys ISA_NAME(shorten_keys)
+#define count_lower(...) ISA_NAME(count_lower)(__VA_ARGS__)
+#define swap_bytes_as ISA_NAME(swap_bytes_as)
+#define swap_bytes(...) ISA_NAME(swap_bytes)(__VA_ARGS__)
+
+/* fences.h */
 #define last_step_of ISA_NAME(last_step_of)
 #define fence_pass ISA_NAME(fence_pass)
 #define load_step ISA_NAME(load_step)
-#define keep_folded ISA_NAME(keep_folded)
 #define keep_slots ISA_NAME(keep_slots)
 #define pass_top ISA_NAME(pass_top)
+#define keep_folded ISA_NAME(keep_folded)
 #define pass_bracket ISA_NAME(pass_bracket)
 #define pass_any_fences ISA_NAME(pass_any_fences)
+#define pass_stretch ISA_NAME(pass_stretch)
 #define filter_by_fences_as ISA_NAME(filter_by_fences_as)
 #define filter_by_fences(...) ISA_NAME(filter_by_fences)(__VA_ARGS__)
 #define find_tie_as ISA_NAME(find_tie_as)
@@ -352,15 +363,49 @@
 
 /* picks.h */
 #define find_previous ISA_NAME(find_previous)
-#define find_picks_as ISA_NAME(find_picks_as)
 #define find_picks(...) ISA_NAME(find_picks)(__VA_ARGS__)
+#define find_picks_as ISA_NAME(find_picks_as)
 
 /* stack.h */
-#define sort_wide_columns ISA_NAME(sort_wide_columns)
+#define sort_other_columns ISA_NAME(sort_other_columns)
+#define stacked_keys ISA_NAME(stacked_keys)
 #define sort_slots ISA_NAME(sort_slots)
+#define count_slots ISA_NAME(count_slots)
+#define store_numbers ISA_NAME(store_numbers)
 #define index_of_kth ISA_NAME(index_of_kth)
-#define pick_neighbours ISA_NAME(pick_neighbours)
+#define listed_ranks ISA_NAME(listed_ranks)
+#define pick_singly ISA_NAME(pick_singly)
 #define rank_stack_as ISA_NAME(rank_stack_as)
 #define rank_stack(...) ISA_NAME(rank_stack)(__VA_ARGS__)
+
+/* bisection.h */
+#define loaded_lane ISA_NAME(loaded_lane)
+#define hunt ISA_NAME(hunt)
+#define find_inner_range ISA_NAME(find_inner_range)
+#define pad_block ISA_NAME(pad_block)
+#define load_lane ISA_NAME(load_lane)
+#define begin_hunt ISA_NAME(begin_hunt)
+#define make_digits ISA_NAME(make_digits)
+#define four_hunts ISA_NAME(four_hunts)
+#define take_round ISA_NAME(take_round)
+#define take_level ISA_NAME(take_level)
+#define nearest_keys_as ISA_NAME(nearest_keys_as)
+#define nearest_keys ISA_NAME(nearest_keys)
+#define end_hunt ISA_NAME(end_hunt)
+#define bisect_lanes_as ISA_NAME(bisect_lanes_as)
+#define bisect_lanes(...) ISA_NAME(bisect_lanes)(__VA_ARGS__)
+
+/* histogram.h */
+#define find_bins ISA_NAME(find_bins)
+#define count_keys(...) ISA_NAME(count_keys)(__VA_ARGS__)
+#define keep_key ISA_NAME(keep_key)
+#define keep_wanted_as ISA_NAME(keep_wanted_as)
+#define keep_wanted(...) ISA_NAME(keep_wanted)(__VA_ARGS__)
+
+/* slide.h */
+#define flip_member ISA_NAME(flip_member)
+#define open_window ISA_NAME(open_window)
+#define slide_window_as ISA_NAME(slide_window_as)
+#define slide_window(...) ISA_NAME(slide_window)(__VA_ARGS__)
 
 #endif

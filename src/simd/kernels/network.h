@@ -24,7 +24,7 @@
  * 4. It transposes the matrix, to write the words out in order.
  *
  * The first two steps alone, sort_columns(), sort a separate lane in each slot. The functions that
- * take a `w` also do that for 8-byte keys, whose rows have as many bytes but half the slots. */
+ * take a `w` also do that for keys of other widths, whose rows have as many bytes. */
 #ifndef CTOPK_KERNELS_NETWORK_H
 #define CTOPK_KERNELS_NETWORK_H
 

@@ -1,61 +1,95 @@
 /* Finds ranks in a stack: short lanes side by side, each in a slot of its own. The network sorts
  * the whole keys of a vector of lanes at once, and the key of rank r is then in row r. No index
- * goes along, so it needs no words and no settling, and its time does not depend on the data. */
+ * goes along, so it needs no words and no settling, and its time does not depend on the data. The
+ * slots are as wide as the elements, so a vector takes four times as many bytes as floats. */
 #ifndef CTOPK_KERNELS_STACK_H
 #define CTOPK_KERNELS_STACK_H
 
-#include "fences.h"
+#include "loading.h"
 #include "network.h"
 #include "slots.h"
 
-V_APART void sort_wide_columns(uint32_t *words, size_t count, size_t run) {
-    sort_columns_as(8, words, count, run, nothing_ahead);
+V_APART void sort_other_columns(size_t w, uint32_t *words, size_t count, size_t run) {
+    BY_WIDTH_IN(WIDTHS & ~4, w, sort_columns_as, words, count, run, nothing_ahead);
 }
 
-/* Sorts the keys of a vector of lanes into s->sorted, and returns their numbers of competitors, as
- * count_competitors() would. Hidden elements and omitted NaNs sort behind all the competitors. */
-V_INLINE vec_t sort_slots(size_t w, const struct question *q, const struct v_order *o,
-                          const struct stack *s, size_t lane, size_t rows) {
-    const vec_t top = v_set(w, q->top);
-    vec_t shown = v_set(w, (int64_t)s->n), lower = v_set(w, 0);
-    const char *const x = s->x + lane * w;
-    uintptr_t next = s->next + lane * s->next_lane;
-    for (size_t row = 0, at = lane; row < s->n; row++, at += s->pitch, next += s->next_row) {
-        prefetch((const void *)next, 0);
-        vec_t keys = asked_keys(w, q->merges_keys, o, x + (ptrdiff_t)row * s->along);
-        if (s->mask) {
-            const vec_t hidden = hidden_slots(w, s->mask + at);
-            keys = hide_keys(w, keys, hidden);
-            shown = v_add(w, shown, hidden);
-        }
-        lower = v_sub(w, lower, v_less(w, keys, top));
-        v_store(w, s->sorted + row * ISA_SLOTS(w) * w, keys);
+V_INLINE vec_t stacked_keys(size_t w, const struct question *q, const struct v_order *o,
+                            const struct stack *s, size_t lane, size_t row, vec_t *any_hidden) {
+    prefetch((const void *)(s->next + lane * s->next_lane + row * s->next_row), 0);
+    const vec_t keys =
+        asked_keys(w, q->merges_keys, o, s->x + lane * w + (ptrdiff_t)row * s->along);
+    if (!s->mask) return keys;
+    const vec_t hidden = hidden_slots(w, s->mask + lane + row * s->mask_pitch);
+    *any_hidden = v_or(*any_hidden, hidden);
+    return hide_keys(w, keys, hidden);
+}
+
+/* Sorts the keys of a vector of lanes into s->sorted, where hidden elements and omitted NaNs are
+ * behind all the competitors. Returns whether each lane has n of those. */
+V_INLINE bool sort_slots(size_t w, const struct question *q, const struct v_order *o,
+                         const struct stack *s, size_t lane, size_t rows) {
+    const size_t step = ISA_SLOTS(w) * w;
+    vec_t any_hidden = v_set(w, 0);
+    if (rows == REGISTER_ROWS) {
+        vec_t v[REGISTER_ROWS];
+        UNROLL_SHORT for (size_t row = 0; row < REGISTER_ROWS; row++) v[row] =
+            row < s->n ? stacked_keys(w, q, o, s, lane, row, &any_hidden) : v_set(w, int_max(w));
+        if (s->n <= 5)
+            sort_some_registers(w, v, 5);
+        else
+            sort_registers(w, v);
+        UNROLL_SHORT for (size_t row = 0; row < REGISTER_ROWS; row++)
+            v_store(w, s->sorted + row * step, v[row]);
+    } else {
+        for (size_t row = 0; row < s->n; row++)
+            v_store(w, s->sorted + row * step, stacked_keys(w, q, o, s, lane, row, &any_hidden));
+        /* Given the true count, the network skips runs of padding. That costs it some divisions,
+         * which a few rows of padding do not repay. */
+        const size_t count = rows - s->n < REGISTER_ROWS ? rows : s->n;
+        if (w == 4)
+            sort_columns((uint32_t *)(void *)s->sorted, count, rows, nothing_ahead);
+        else
+            sort_other_columns(w, (uint32_t *)(void *)s->sorted, count, rows);
     }
-    /* Given the true count, the network skips runs of padding. That costs it some divisions, which
-     * a few rows of padding do not repay. */
-    const size_t count = rows - s->n < REGISTER_ROWS ? rows : s->n;
-    if (w == 8)
-        sort_wide_columns((uint32_t *)(void *)s->sorted, count, rows);
-    else
-        sort_columns((uint32_t *)(void *)s->sorted, count, rows, nothing_ahead);
-    if (q->nan == NAN_COMPETES) return shown;
+    const vec_t last = v_load_once(w, s->sorted + (s->n - 1) * step);
+    return q->nan == NAN_COMPETES ? !v_any(any_hidden) : v_all(v_less(w, last, v_set(w, q->top)));
+}
+
+/* Each lane's competitors in some rows, as count_competitors() gives them but for its least. */
+V_INLINE vec_t count_slots(size_t w, const struct question *q, const struct stack *s, size_t lane,
+                           size_t first, size_t end) {
+    vec_t shown = v_set(w, (int64_t)(end - first)), lower = v_set(w, 0);
+    for (size_t row = first; s->mask && q->nan != NAN_OMITTED && row < end; row++)
+        shown = v_add(w, shown, hidden_slots(w, s->mask + lane + row * s->mask_pitch));
+    if (w == 1 || q->nan == NAN_COMPETES) return shown;
+    for (size_t row = first; row < end; row++) {
+        const vec_t keys = v_load_once(w, s->sorted + row * ISA_SLOTS(w) * w);
+        lower = v_sub(w, lower, v_less(w, keys, v_set(w, q->top)));
+    }
     return q->nan == NAN_OMITTED ? lower : v_and(lower, v_equal(w, lower, shown));
+}
+
+V_INLINE void store_numbers(size_t w, bool adds, vec_t v, int64_t *numbers) {
+    char slots[MAX_VECTOR_BYTES];
+    v_store(w, slots, v);
+    for (size_t i = 0; i < ISA_SLOTS(w); i++)
+        numbers[i] = (adds ? numbers[i] : 0) + load_int(w, slots + i * w);
 }
 
 /* The index of each lane's k-th element, or n if it has fewer than k competitors. Equal keys rank
  * by index. So if m of the first k sorted keys equal the k-th, the answer is the m-th element of
  * the lane with that key. `missing` starts at m and falls at each such element, and the index is
  * the number of rows after which it is still positive. The last row need not be read for that, so
- * the index is in range even if another thread has changed the lane. */
+ * the index is in range even if another thread has changed the lane. A slot must hold n. */
 V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_order *o,
-                            const struct stack *s, size_t lane, vec_t competitors) {
+                            const struct stack *s, size_t lane, bool are_whole) {
     const size_t step = ISA_SLOTS(w) * w;
     const vec_t key = v_load(w, s->sorted + (q->k - 1) * step), none = v_set(w, 0);
     const char *const x = s->x + lane * w;
     vec_t missing = none, index = none;
     for (size_t row = 0; row < q->k; row++)
         missing = v_sub(w, missing, v_equal(w, v_load_once(w, s->sorted + row * step), key));
-    for (size_t row = 0, at = lane; row + 1 < s->n; row++, at += s->pitch) {
+    for (size_t row = 0, at = lane; row + 1 < s->n; row++, at += s->mask_pitch) {
         vec_t equal =
             v_equal(w, asked_keys(w, q->merges_keys, o, x + (ptrdiff_t)row * s->along), key);
         /* On masks, "less" means that the first is set and the second is not. */
@@ -63,63 +97,91 @@ V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_o
         missing = v_add(w, missing, equal);
         index = v_sub(w, index, v_less(w, none, missing));
     }
-    return v_select(v_less(w, competitors, v_set(w, (int64_t)q->k)), v_set(w, (int64_t)s->n),
-                    index);
+    if (are_whole) return index;
+    const vec_t lacks = v_less(w, count_slots(w, q, s, lane, 0, s->n), v_set(w, (int64_t)q->k));
+    return v_max(w, index, v_and(lacks, v_set(w, (int64_t)s->n)));
 }
 
-/* Writes the keys of the two neighbours of each fraction. `are_whole` says that all the lanes have
- * n competitors. They then want the same ranks, and a whole row is copied at once. */
-V_INLINE void pick_neighbours(size_t w, const struct question *q, const struct stack *s,
-                              size_t lane, bool are_whole) {
-    const size_t slots = ISA_SLOTS(w), step = slots * w;
+V_INLINE struct neighbours listed_ranks(const struct question *q, const struct stack *s,
+                                        size_t fraction, size_t competitors) {
+    uint16_t unlisted = 0, *entry = &unlisted;
+    if (competitors <= s->most_listed)
+        entry = &s->ranks[fraction * (s->most_listed + 1) + competitors];
+    if (SELDOM(!*entry)) {
+        const struct neighbours ranks = ranks_of(q, fraction, competitors + !competitors);
+        *entry = (uint16_t)(1 + ranks.lower + ranks.upper);
+    }
+    const struct neighbours ranks = {(size_t)(*entry - 1) / 2, (size_t)*entry / 2};
+    return ranks;
+}
+
+/* The two neighbours of each fraction, as keys, for lanes whose competitors must be counted. */
+V_INLINE void pick_singly(size_t w, const struct question *q, const struct stack *s,
+                          const struct sheet *sheet, size_t lane) {
+    const size_t step = ISA_SLOTS(w) * w, most = w == 1 ? INT8_MAX : s->n;
+    int64_t *const counts = sheet->numbers + lane;
+    for (size_t row = 0; row < s->n; row += most)
+        store_numbers(w, row > 0, count_slots(w, q, s, lane, row, min_size(row + most, s->n)),
+                      counts);
     for (size_t j = 0; j < q->count; j++) {
-        const struct margin fraction = margin_of(q->fractions[j]);
-        char *const lower = s->neighbours + (2 * j * s->pitch + lane) * w;
-        char *const upper = lower + s->pitch * w;
-        if (are_whole) {
-            const struct neighbours ranks = neighbours_of(fraction, s->n);
-            v_store(w, lower, v_load_once(w, s->sorted + ranks.lower * step));
-            v_store(w, upper, v_load_once(w, s->sorted + ranks.upper * step));
-            continue;
-        }
-        for (size_t at = 0; at < step; at += w) {
-            const size_t competitors = (size_t)load_int(w, s->numbers + lane * w + at);
-            const struct neighbours ranks = neighbours_of(fraction, competitors + !competitors);
-            const int64_t low = load_int(w, s->sorted + ranks.lower * step + at);
-            const int64_t high = load_int(w, s->sorted + ranks.upper * step + at);
-            store_int(w, lower + at, competitors ? low : q->nothing);
-            store_int(w, upper + at, competitors ? high : q->nothing);
+        char *const lower = sheet_cell(w, sheet, j, false, lane),
+                    *upper = sheet_cell(w, sheet, j, true, lane);
+        for (size_t i = 0; i < ISA_SLOTS(w); i++) {
+            const size_t count = (size_t)counts[i] < q->least ? 0 : (size_t)counts[i];
+            const struct neighbours ranks = listed_ranks(q, s, j, count);
+            const int64_t low = load_int(w, s->sorted + ranks.lower * step + i * w);
+            const int64_t high = load_int(w, s->sorted + ranks.upper * step + i * w);
+            counts[i] = (int64_t)count;
+            store_int(w, lower + i * w, count ? low : q->nothing);
+            store_int(w, upper + i * w, count ? high : q->nothing);
         }
     }
 }
 
-V_INLINE void rank_stack_as(size_t w, struct question q, struct stack s) {
-    const size_t slots = ISA_SLOTS(w), rows = network_size(s.n);
+V_INLINE bool rank_stack_as(size_t w, struct question q, struct stack s, struct sheet sheet) {
+    const size_t slots = ISA_SLOTS(w), step = slots * w, rows = network_size(s.n);
     const struct v_order o = spread_order(w, &q.order);
+    size_t counted = 0; /* the lanes whose numbers have been written */
     /* Sorting leaves this padding behind all the keys, so it serves every vector of lanes. */
     for (size_t row = s.n; row < rows; row++)
-        v_store(w, s.sorted + row * slots * w, v_set(w, int_max(w)));
+        v_store(w, s.sorted + row * step, v_set(w, int_max(w)));
     for (size_t lane = 0; lane < s.lanes; lane += slots) {
-        const vec_t competitors = sort_slots(w, &q, &o, &s, lane, rows);
-        v_store(w, s.numbers + lane * w,
-                q.k ? index_of_kth(w, &q, &o, &s, lane, competitors) : competitors);
-        if (!q.k)
-            pick_neighbours(w, &q, &s, lane,
-                            v_all(v_equal(w, competitors, v_set(w, (int64_t)s.n))));
+        const bool are_whole = sort_slots(w, &q, &o, &s, lane, rows) && s.n >= q.least;
+        if (q.k) {
+            store_numbers(w, false, index_of_kth(w, &q, &o, &s, lane, are_whole),
+                          sheet.numbers + lane);
+            counted = lane + slots;
+        } else if (!are_whole) {
+            while (counted < lane) sheet.numbers[counted++] = (int64_t)s.n;
+            pick_singly(w, &q, &s, &sheet, lane);
+            counted += slots;
+        } else {
+            for (size_t j = 0; j < q.count; j++) {
+                const struct neighbours ranks = listed_ranks(&q, &s, j, s.n);
+                v_store(w, sheet_cell(w, &sheet, j, false, lane),
+                        v_load_once(w, s.sorted + ranks.lower * step));
+                v_store(w, sheet_cell(w, &sheet, j, true, lane),
+                        v_load_once(w, s.sorted + ranks.upper * step));
+            }
+        }
     }
+    while (counted && counted < s.lanes) sheet.numbers[counted++] = (int64_t)s.n;
     /* The neighbours are turned from keys back into elements. */
     for (size_t row = 0; !q.k && row < 2 * q.count; row++) {
         for (size_t lane = 0; lane < s.lanes; lane += slots) {
-            char *const at = s.neighbours + (row * s.pitch + lane) * w;
-            v_store(w, at, elements_of(w, true, &o, v_load(w, at)));
+            char *const at = sheet_cell(w, &sheet, row / 2, row % 2, lane);
+            v_store(w, at, elements_of(w, w > 1, &o, v_load(w, at)));
         }
     }
+    return counted > 0;
 }
 
-/* Answers the question for each lane of a stack. It reads and writes whole vectors, so every row
- * must have room up to the end of its last one. */
-V_KERNEL void rank_stack(const struct question *q, const struct stack *s) {
-    BY_KEY_WIDTH(q->order.width, rank_stack_as, *q, *s);
+/* Answers the question for each lane of a stack. Returns whether it has written the sheet's
+ * numbers, which it spares if they all are n competitors. It reads and writes whole vectors, so
+ * every row must have room up to the end of its last one. */
+V_KERNEL bool rank_stack(const struct question *q, const struct stack *s,
+                         const struct sheet *sheet) {
+    return BY_WIDTH(q->order.width, rank_stack_as, *q, *s, *sheet);
 }
 
 #endif

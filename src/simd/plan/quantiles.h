@@ -1,5 +1,5 @@
-/* Plans an inquiry. The plan does not depend on the values of the fractions, or on whether a k is
- * asked in place of one fraction, so neither does the scratch. */
+/* Plans an inquiry. The plan does not depend on the values of the fractions or of k, so
+ * neither does the scratch. */
 #ifndef CTOPK_PLAN_QUANTILES_H
 #define CTOPK_PLAN_QUANTILES_H
 
@@ -7,23 +7,36 @@
 #include "job.h"
 
 enum {
-    /* A network's cost for each element grows with log^2, and passes introselect's at these lengths
-     * for 4-byte and 8-byte keys. Further fractions cost it nothing, so each of the first few adds
-     * as much again. */
-    SORTED_MOST_N = 512,
-    WIDE_SORTED_MOST_N = 192,
+    /* A network's cost for each element grows with log^2, so past some length bisection wins: see
+     * most_sorted(). Further fractions cost it nothing, so each of the first few adds as much
+     * again.
+     */
     SORTED_MOST_GAIN = 4,
+    SORTED_MOST_N = 4096,
     SORTED_LEAST_LANES = 4, /* fewer leave most slots of a vector empty */
     /* A stack should stay in the L2 cache. Where its lanes lie side by side it is read a row at a
      * time, and memory is fastest if those are long. One that is transposed should stay in the L1
      * cache. */
     STACK_BYTES = 131072,
     STACK_ROW_BYTES = 512,
+    STACK_MOST_LANES = 2048, /* so that their results are still in the cache for the receiver */
     TRANSPOSED_STACK_BYTES = 32768,
     /* Addresses that are a multiple of CACHE_WAY_BYTES apart share one set of an L2 cache, which
      * holds CACHE_WAYS lines. */
     CACHE_WAY_BYTES = 65536,
     CACHE_WAYS = 16,
+    /* Bisection takes each fraction by itself, and four lanes or fractions at once. A batch should
+     * stay in the L1 cache. */
+    BISECTED_MOST_FRACTIONS = 4,
+    BISECTED_LEAST_HUNTS = 3,
+    BISECTED_BYTES = 20480,
+    /* From this many fractions on, two passes with a histogram beat those that brackets need. It
+     * has a bin for every few elements, and at most a few more than 2-byte elements can fill. */
+    COUNTED_LEAST_FRACTIONS = 6,
+    ELEMENTS_FOR_A_BIN = 8,
+    MOST_BINS = 65536 + 256,
+    MOST_BIN_SAMPLE = 4096,
+    COUNTED_BLOCK = 2048,
     /* Up to this size of its keys, a sample and a pass cost a lane more than introselect on the
      * whole. Further fractions have brackets of their own, so each adds half as much again. */
     LOADED_MOST_BYTES = 32768,
@@ -45,6 +58,7 @@ enum {
     /* A pass takes this many elements in a cycle. The other methods take so many cycles each. */
     PASSED_PER_CYCLE = 2,
     SELECT_WORK = 2,
+    COUNT_WORK = 2,
     SAMPLE_WORK = 24, /* each sampled element misses the cache */
 };
 
@@ -84,17 +98,59 @@ static void plan_bracket(struct inquiry *in, size_t fractions) {
 /* An odd number of cache lines of elements or of their mask, so that rows spread over the cache. */
 static size_t stage_pitch(size_t length) { return round_up(length, CACHE_LINE) | CACHE_LINE; }
 
-/* Also picks the dimension that tiles divide: the innermost, unless it leaves slots empty. */
-static enum rank_method plan_rank_method(struct job *job, size_t fractions) {
-    const size_t n = job->whole.n, kw = job->order.key_width;
-    const size_t sorted_most =
-        (kw == 8 ? WIDE_SORTED_MOST_N : SORTED_MOST_N) * min_size(fractions, SORTED_MOST_GAIN);
-    if (n > LOADED_MOST_BYTES / kw * (1 + fractions) / 2) return RANK_BRACKETED;
-    if (!n || n > sorted_most || !has_vectors(job)) return RANK_LOADED;
-    size_t lanes = job->dims[0].size;
-    for (size_t d = 1; d < job->ndim && lanes < KEY_SLOTS; d++)
-        if (job->dims[d].size > lanes) job->plan.tile_dim = d, lanes = job->dims[d].size;
-    return lanes >= SORTED_LEAST_LANES ? RANK_SORTED : RANK_LOADED;
+FORCE_INLINE bool lanes_share_lines(const struct inquiry *in, const struct dim *dim) {
+    return dim->step[SOURCE] && magnitude(dim->step[SOURCE]) < least_step(in);
+}
+
+/* The longest lanes for the network. Either it or bisection needs them transposed. The slots of a
+ * k-th element's index are as narrow as the elements. */
+static size_t most_sorted(const struct inquiry *in, const struct dim *dim, size_t fractions) {
+    const size_t w = in->job.order.width;
+    const size_t most = lanes_share_lines(in, dim) ? (w == 8 ? 128 : 2048 / w) : w == 8 ? 40 : 64;
+    const size_t gain = fractions > BISECTED_MOST_FRACTIONS ? 4 * SORTED_MOST_GAIN
+                                                            : min_size(fractions, SORTED_MOST_GAIN);
+    return min_size(most * gain,
+                    in->question.k && w == 1 ? INT8_MAX : SORTED_MOST_N / max_size(w / 2, 1));
+}
+
+/* The dimension that tiles should divide: the innermost, unless it leaves slots empty. */
+static size_t fullest_dim(const struct job *job) {
+    size_t best = 0;
+    for (size_t d = 1; d < job->ndim && job->dims[best].size < KEY_SLOTS; d++)
+        if (job->dims[d].size > job->dims[best].size) best = d;
+    return best;
+}
+
+static enum rank_method plan_rank_method(struct inquiry *in, size_t fractions) {
+    struct job *job = &in->job;
+    const size_t n = job->whole.n, kw = job->order.key_width, count = in->question.count;
+    const size_t d = fullest_dim(job), lanes = job->dims[d].size;
+    if (n > LOADED_MOST_BYTES / kw * (1 + fractions) / 2)
+        return count >= COUNTED_LEAST_FRACTIONS && (uint64_t)n <= UINT32_MAX ? RANK_COUNTED
+                                                                             : RANK_BRACKETED;
+    if (!n || !has_vectors(job)) return RANK_LOADED;
+    const bool is_sorted =
+        lanes >= SORTED_LEAST_LANES && n <= most_sorted(in, &job->dims[d], fractions);
+    const bool is_bisected = n >= BISECTED_BLOCK && count <= BISECTED_MOST_FRACTIONS &&
+                             min_size(lanes, MOST_BISECTED) * count >= BISECTED_LEAST_HUNTS;
+    if (!is_sorted && !is_bisected) return RANK_LOADED;
+    job->plan.tile_dim = d;
+    return is_sorted ? RANK_SORTED : RANK_BISECTED;
+}
+
+/* How many lanes of up to n keys are bisected together. */
+static size_t plan_together(size_t kw, size_t n, size_t fractions) {
+    const size_t fitting = BISECTED_BYTES / (n * (kw == 8 ? 12 : 4) + n * fractions) * fractions;
+    return divide_up(min_size(max_size(fitting / 4 * 4, 4), MOST_BISECTED / fractions * fractions),
+                     fractions);
+}
+
+/* The counts of the worker with the pool lie in its spare keys. */
+static void plan_histogram(struct inquiry *in) {
+    const size_t n = in->job.whole.n;
+    in->bins = min_size(min_size(n / ELEMENTS_FOR_A_BIN, MOST_BINS),
+                        in->capacity * (in->job.order.key_width / 4));
+    in->bin_sample = min_size(min_size(n / 32, MOST_BIN_SAMPLE), in->capacity);
 }
 
 /* Do more rows of a stack share each set of the cache than it holds, as images of 512x512 do? Rows
@@ -107,24 +163,34 @@ static bool rows_collide(const struct inquiry *in) {
 /* How much is read at once, and how it lies in the stage. */
 static void plan_reads(struct inquiry *in) {
     const struct dim *dim = &in->job.dims[in->job.plan.tile_dim];
-    const size_t n = in->job.whole.n, w = in->job.order.width, kw = in->job.order.key_width;
-    const size_t across = magnitude(dim->step[SOURCE]);
-    const bool shares_lines = across && across < least_step(in);
+    const size_t n = in->job.whole.n, w = in->job.order.width;
+    const bool shares_lines = lanes_share_lines(in, dim);
     in->reads_row_by_row = in->method == RANK_SORTED && shares_lines && rows_collide(in);
     if (in->method == RANK_SORTED) {
-        const size_t least = shares_lines ? STACK_ROW_BYTES / kw : KEY_SLOTS;
+        const size_t slots = MAX_VECTOR_BYTES / min_size(w, 4);
+        const size_t least = shares_lines ? STACK_ROW_BYTES / w : slots;
         const size_t bytes = shares_lines ? STACK_BYTES : TRANSPOSED_STACK_BYTES;
-        in->batch = min_size(max_size(bytes / kw / n / KEY_SLOTS * KEY_SLOTS, least), dim->size);
+        const size_t fitting =
+            min_size(bytes / w / max_size(n, in->question.count), STACK_MOST_LANES);
+        in->batch = min_size(max_size(fitting / slots * slots, least), dim->size);
         in->block = n;
         /* Rows that are a multiple of four cache lines apart would crowd into few sets. */
-        const size_t row = round_up(in->batch * kw, MAX_VECTOR_BYTES);
-        in->pitch = (row % (4 * CACHE_LINE) ? row : row + CACHE_LINE) / kw;
-    } else {
-        const size_t most = min_size(dim->size, BATCH_FRACTIONS / in->question.count);
-        in->batch = max_size(shares_lines ? min_size(SHARED_ROW_BYTES / across, most) : 1, 1);
-        in->block = min_size(max_size(n, 1), min_size(STAGE, COPY_BYTES / w / in->batch));
-        in->pitch = stage_pitch(in->block);
+        const size_t row = round_up(in->batch * w, MAX_VECTOR_BYTES);
+        in->pitch = (row % (4 * CACHE_LINE) ? row : row + CACHE_LINE) / w;
+        return;
     }
+    const size_t most = min_size(dim->size, BATCH_FRACTIONS / in->question.count);
+    const size_t sharing = shares_lines ? SHARED_ROW_BYTES / magnitude(dim->step[SOURCE]) : 1;
+    in->batch = in->method == RANK_COUNTED ? 1 : max_size(min_size(sharing, most), 1);
+    in->block = min_size(max_size(n, 1),
+                         min_size(in->bins ? COUNTED_BLOCK : STAGE, COPY_BYTES / w / in->batch));
+    if (in->method == RANK_BISECTED) {
+        in->together =
+            min_size(plan_together(in->job.order.key_width, n, in->question.count), most);
+        in->batch = min_size(round_up(in->batch, in->together), most);
+        in->block = n;
+    }
+    in->pitch = stage_pitch(in->block);
 }
 
 /* Only the sample of a long lane, and the passes over it, can be split among threads. */
@@ -132,7 +198,10 @@ static void plan_inquiry_threads(struct inquiry *in) {
     struct job *job = &in->job;
     struct plan *plan = &job->plan;
     const size_t n = job->whole.n;
-    const double work = in->sample ? (double)n / PASSED_PER_CYCLE : (double)(n + 1) * SELECT_WORK;
+    const size_t narrowness = in->method == RANK_SORTED ? 4 / min_size(job->order.width, 4) : 1;
+    const double work = in->bins     ? (double)n * COUNT_WORK
+                        : in->sample ? (double)n / PASSED_PER_CYCLE
+                                     : (double)n * SELECT_WORK / (double)narrowness + SELECT_WORK;
     const size_t workers = plan_workers(&job->options, work * (double)job->lanes);
     const size_t splitters = in->sample ? plan_workers(&job->options, work * (double)in->batch) : 1;
     plan_tiles(job, round_up((size_t)(TILE_WORK / work) + 1, in->batch));
@@ -145,10 +214,11 @@ static void plan_inquiry_threads(struct inquiry *in) {
 static void plan_inquiry(struct inquiry *in) {
     const size_t fractions = min_size(in->question.count, MOST_PLANNED_FRACTIONS);
     begin_plan(&in->job, in->job.whole.n);
-    in->method = plan_rank_method(&in->job, fractions);
-    in->sample = 0;
+    in->method = plan_rank_method(in, fractions);
+    in->sample = in->bins = 0;
     in->capacity = in->job.whole.n;
-    if (in->method == RANK_BRACKETED) plan_bracket(in, fractions);
+    if (in->method >= RANK_BRACKETED) plan_bracket(in, fractions);
+    if (in->method == RANK_COUNTED) plan_histogram(in);
     plan_reads(in);
     plan_inquiry_threads(in);
 }

@@ -9,12 +9,14 @@
 #include "../core/root.h"
 #include "reading.h"
 
-enum { PART_BITS = 16 };
+enum {
+    PART_BITS = 16,
+    PLACES_FOR_A_TIE = 16, /* fewer ties at a bracket's end are kept like any other keys */
+};
 
 /* The sample has an element of each of some equal parts of the lane. This is their length, with
  * PART_BITS after the point. */
-FORCE_INLINE uint64_t sampled_part(const struct inquiry *in) {
-    const uint64_t n = in->job.whole.n, size = in->sample;
+FORCE_INLINE uint64_t sampled_part(uint64_t n, uint64_t size) {
     return (n / size << PART_BITS) + (n % size << PART_BITS) / size;
 }
 
@@ -32,9 +34,8 @@ FORCE_INLINE void copy_scattered_as(size_t w, const char *const *from, size_t co
 
 /* Many elements are prefetched before any is read, so that they wait for memory together. */
 NO_INLINE void copy_sampled(size_t w, const struct inquiry *in, size_t operand, const char *x,
-                            size_t first, size_t count, char *to) {
+                            uint64_t part, size_t first, size_t count, char *to) {
     enum { TOGETHER = 64 };
-    const uint64_t part = sampled_part(in);
     for (size_t done = 0; done < count; done += TOGETHER) {
         const size_t some = min_size(count - done, TOGETHER);
         const char *from[TOGETHER];
@@ -46,15 +47,19 @@ NO_INLINE void copy_sampled(size_t w, const struct inquiry *in, size_t operand, 
     }
 }
 
-/* Stages a block of one lane's sample, from place `first` on. */
+/* Stages a block of one lane's sample of some size, from place `first` on. */
 static struct block read_sample(const struct inquiry *in, struct worker *worker,
-                                const struct tile *tile, size_t lane, size_t first, size_t end) {
+                                const struct tile *tile, size_t lane, size_t size, size_t first,
+                                size_t end) {
+    const size_t w = in->job.order.width;
+    const uint64_t part = sampled_part(tile->n, size);
     struct block block = {
         {{worker->stage, 0, 0}, {NULL, 0, 0}}, min_size(in->block, end - first), 0};
-    copy_sampled(in->job.order.width, in, SOURCE, element_at(&tile->view[SOURCE], lane, 0), first,
-                 block.length, worker->stage);
+    copy_sampled(w, in, SOURCE, element_at(&tile->view[SOURCE], lane, 0), part, first, block.length,
+                 worker->stage);
+    if (in->is_swapped) in->job.kernels->swap_bytes(w, worker->stage, block.length);
     if (tile->view[MASK].at)
-        copy_sampled(1, in, MASK, element_at(&tile->view[MASK], lane, 0), first, block.length,
+        copy_sampled(1, in, MASK, element_at(&tile->view[MASK], lane, 0), part, first, block.length,
                      block.view[MASK].at = worker->stage_mask);
     return block;
 }
@@ -107,7 +112,7 @@ static void fill_brackets(const struct inquiry *in, struct rank_scratch *scratch
         const struct pick *high = b->last <= keys ? pick++ : &top;
         b->low = low->key;
         b->high = high->key;
-        b->has_ties = low->ties || high->ties;
+        b->has_ties = max_size(low->ties, high->ties) * PLACES_FOR_A_TIE > b->last - b->first;
     }
 }
 

@@ -35,8 +35,9 @@ static void pass_share(void *argument, size_t i) {
             struct search *s = &scratch_of(in, pass->first_worker)->searches[lane];
             struct fences *fences = &scratch->searches[lane].fences;
             if (!fences->count) continue;
-            if (pass->is_sample) block = read_sample(in, worker, pass->tile, lane, first, end);
-            const struct stretch stretch = stretch_of(in, scratch, &block, lane);
+            if (pass->is_sample)
+                block = read_sample(in, worker, pass->tile, lane, pass->length, first, end);
+            const struct stretch stretch = stretch_of(&block, lane);
             if (!in->sample) {
                 s->kept += in->job.kernels->filter_by_fences(&in->question, &stretch, fences,
                                                              s->pool + s->kept * kw);
@@ -54,14 +55,20 @@ static void pass_share(void *argument, size_t i) {
     }
 }
 
+FORCE_INLINE size_t splitters_of(const struct inquiry *in) {
+    return in->job.plan.split ? in->job.plan.workers : 1;
+}
+
+/* Over a sample of some size, or with zero over the whole lanes. */
 static void run_pass(const struct inquiry *in, struct worker *worker, const struct tile *tile,
-                     bool is_sample) {
-    const size_t splitters = is_sample            ? in->samplers
-                             : in->job.plan.split ? in->job.plan.workers
-                                                  : 1;
+                     size_t sample) {
+    const bool is_sample = sample > 0;
+    const size_t splitters = !is_sample             ? splitters_of(in)
+                             : sample == in->sample ? in->samplers
+                                                    : 1;
     struct rank_scratch *scratches = scratch_of(in, worker);
     struct pass pass = {in, worker, tile, is_sample, tile->n, in->job.plan.share};
-    if (is_sample) pass.length = in->sample, pass.share = divide_up(in->sample, splitters);
+    if (is_sample) pass.length = sample, pass.share = divide_up(sample, splitters);
     if (is_sample && splitters > 1) TRACE(rank_turn, RANK_TURN_SHARED_SAMPLE);
     for (size_t i = 1; i < splitters; i++)
         for (size_t lane = 0; lane < tile->lanes; lane++)
@@ -126,7 +133,7 @@ static void find_indices(const struct inquiry *in, struct worker *worker, const 
             struct search *s = &scratch->searches[lane];
             if (!s->target_count || first < s->index) continue;
             if (!block.length) block = read_block(in, worker, tile, first, tile->n);
-            const struct stretch stretch = stretch_of(in, scratch, &block, lane);
+            const struct stretch stretch = stretch_of(&block, lane);
             const size_t at = in->job.kernels->find_tie(&in->question, &stretch, s->targets->key,
                                                         &s->targets->ties);
             if (at < block.length) s->index = first + at, s->target_count = 0, left--;
@@ -134,43 +141,34 @@ static void find_indices(const struct inquiry *in, struct worker *worker, const 
     }
 }
 
-static void write_search(const struct inquiry *in, const struct tile *tile, size_t lane,
-                         const struct search *s) {
-    const struct question *q = &in->question;
+static void note_search(const struct question *q, const struct search *s, const struct sheet *sheet,
+                        size_t lane) {
     const struct target *t = s->targets;
-    if (q->k) {
-        write_kth(in, tile, lane, s->index);
-        return;
-    }
-    if (tile->view[INDICES].at)
-        store_int(8, element_at(&tile->view[INDICES], lane, 0), (int64_t)s->competitors);
-    for (size_t i = 0; i < q->count; i++) {
+    sheet->numbers[lane] = (int64_t)(q->k ? s->index : s->competitors);
+    for (size_t i = 0; !q->k && i < q->count; i++) {
         int64_t keys[2] = {q->nothing, q->nothing};
         if (s->competitors) {
-            const struct neighbours ranks =
-                neighbours_of(margin_of(q->fractions[i]), s->competitors);
+            const struct neighbours ranks = ranks_of(q, i, s->competitors);
             while (t->rank < ranks.lower) t++;
             keys[0] = t->key;
             keys[1] = t[ranks.upper - ranks.lower].key;
         }
-        for (size_t side = 0; side < 2; side++)
-            store_element(in->job.order.width, place_of_neighbour(in, tile, lane, i, side),
-                          element_of(&in->job.order, keys[side]));
+        note_neighbours(&q->order, sheet, i, lane, keys[0], keys[1]);
     }
 }
 
-static void run_searches(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
+/* Takes searches that keep all keys, until each has found all of its targets. */
+static void run_passes(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
     struct rank_scratch *scratch = scratch_of(in, worker);
     size_t open = tile->lanes;
-    for (size_t lane = 0; lane < tile->lanes; lane++) open_search(in, &scratch->searches[lane]);
-    if (in->sample) run_pass(in, worker, tile, true);
+    if (in->sample) run_pass(in, worker, tile, in->sample);
     for (size_t lane = 0; in->sample && lane < tile->lanes; lane++) {
         if (has_stopped(worker)) return;
         settle_sample(in, scratch, lane);
         open -= !scratch->searches[lane].fences.count;
     }
     while (open) {
-        run_pass(in, worker, tile, false);
+        run_pass(in, worker, tile, 0);
         if (in->sample && must_stop(worker)) return;
         for (struct search *s = scratch->searches; s < scratch->searches + tile->lanes; s++) {
             if (!s->fences.count) continue;
@@ -178,9 +176,23 @@ static void run_searches(const struct inquiry *in, struct worker *worker, const 
             open -= !s->fences.count;
         }
     }
+}
+
+static void close_searches(const struct inquiry *in, struct worker *worker,
+                           const struct tile *tile) {
+    const struct rank_scratch *scratch = scratch_of(in, worker);
+    if (has_stopped(worker)) return;
     if (in->question.k) find_indices(in, worker, tile);
     for (size_t lane = 0; lane < tile->lanes; lane++)
-        write_search(in, tile, lane, &scratch->searches[lane]);
+        note_search(&in->question, &scratch->searches[lane], &scratch->sheet, lane);
+    hand_in(in, tile, &scratch->sheet, true);
+}
+
+static void run_searches(const struct inquiry *in, struct worker *worker, const struct tile *tile) {
+    for (size_t lane = 0; lane < tile->lanes; lane++)
+        open_search(in, &scratch_of(in, worker)->searches[lane]);
+    run_passes(in, worker, tile);
+    close_searches(in, worker, tile);
 }
 
 #endif

@@ -17,9 +17,10 @@ FORCE_INLINE ptrdiff_t offset_in_lane(const struct inquiry *in, size_t operand, 
     return offset + (ptrdiff_t)index * dim->step[operand];
 }
 
-/* Copies elements [first, first + count) of a tile's lanes, as runs that lie in->pitch apart. */
-static void stage_part(const struct inquiry *in, const struct tile *tile, size_t operand,
-                       size_t first, size_t count, enum order_of_runs by, char *to) {
+/* Copies elements [first, first + count) of a tile's lanes, as runs that lie `pitch` apart. */
+static void copy_part_of(const struct inquiry *in, const struct tile *tile, size_t operand,
+                         size_t first, size_t count, enum order_of_runs by, char *to,
+                         size_t pitch) {
     const size_t w = operand == MASK ? 1 : in->job.order.width;
     const struct dim *inner = &in->dims[0], *outer = &in->dims[1];
     for (size_t index = first, end = first + count; index < end;) {
@@ -36,7 +37,7 @@ static void stage_part(const struct inquiry *in, const struct tile *tile, size_t
             for (size_t lane = 0; lane < tile->lanes; lane++) {
                 const struct view box = {element_at(&x, lane, 0), x.along, outer->step[operand]};
                 stage_grid(&in->job, w, grid_of(&box, lines, 0, length, BY_LANE),
-                           to + (lane * in->pitch + done) * w);
+                           to + (lane * pitch + done) * w);
             }
             index += lines * length;
             continue;
@@ -47,23 +48,19 @@ static void stage_part(const struct inquiry *in, const struct tile *tile, size_t
         if (by == BY_ROW) grid.runs.ahead = in->reads_row_by_row ? grid.runs.stride : 0;
         const struct runs column = {x.at, length, 1, x.along, 0};
         in->job.kernels->copy_runs(w, by == BY_ROW && tile->lanes == 1 ? &column : &grid.runs,
-                                   grid.step, to + done * w * (by == BY_ROW ? in->pitch : 1),
-                                   in->pitch);
+                                   grid.step, to + done * w * (by == BY_ROW ? pitch : 1), pitch);
         index += length;
     }
 }
 
-/* What the kernels are to read for some elements: themselves, or if they are narrow their keys. */
-static const char *widened(const struct inquiry *in, struct rank_scratch *scratch, const char *x,
-                           size_t count, ptrdiff_t ahead) {
-    const struct job *job = &in->job;
-    const struct runs run = {x, 1, count, 0, ahead};
-    if (job->order.width >= 4) return x;
-    if (in->question.k)
-        job->kernels->map_keys(&job->order, &run, scratch->widened, 0);
-    else
-        job->kernels->widen_keys(&job->order, &run, scratch->widened);
-    return scratch->widened;
+/* The same in the machine's byte order. The stage needs a vector of slack. */
+static void stage_part(const struct inquiry *in, const struct tile *tile, size_t operand,
+                       size_t first, size_t count, enum order_of_runs by, char *to, size_t pitch) {
+    copy_part_of(in, tile, operand, first, count, by, to, pitch);
+    if (operand == SOURCE && in->is_swapped && count)
+        in->job.kernels->swap_bytes(in->job.order.width, to,
+                                    by == BY_ROW ? (count - 1) * pitch + tile->lanes
+                                                 : (tile->lanes - 1) * pitch + count);
 }
 
 /* A pass has too much arithmetic for the hardware to keep far enough ahead of it. */
@@ -87,25 +84,23 @@ static struct block read_block(const struct inquiry *in, struct worker *worker,
         const size_t w = operand == MASK ? 1 : in->job.order.width;
         struct view *x = &block.view[operand];
         if (in->dims[0].step[operand] == (ptrdiff_t)w && in->dims[0].size == tile->n &&
-            block.length >= MAX_VECTOR_BYTES) {
+            block.length >= MAX_VECTOR_BYTES && (operand == MASK || !in->is_swapped)) {
             x->at += first * w;
             if (operand == SOURCE) block.ahead = ahead_of_pass(tile, w);
             continue;
         }
         x->at = operand == MASK ? worker->stage_mask : worker->stage;
         x->across = (ptrdiff_t)(in->pitch * w);
-        stage_part(in, tile, operand, first, block.length, BY_LANE, x->at);
+        stage_part(in, tile, operand, first, block.length, BY_LANE, x->at, in->pitch);
     }
     return block;
 }
 
-FORCE_INLINE struct stretch stretch_of(const struct inquiry *in, struct rank_scratch *scratch,
-                                       const struct block *block, size_t lane) {
+FORCE_INLINE struct stretch stretch_of(const struct block *block, size_t lane) {
     const struct view *mask = &block->view[MASK];
-    const struct stretch stretch = {widened(in, scratch, element_at(&block->view[SOURCE], lane, 0),
-                                            block->length, block->ahead),
+    const struct stretch stretch = {element_at(&block->view[SOURCE], lane, 0),
                                     mask->at ? (const uint8_t *)element_at(mask, lane, 0) : NULL,
-                                    block->length, in->job.order.width < 4 ? 0 : block->ahead};
+                                    block->length, block->ahead};
     return stretch;
 }
 

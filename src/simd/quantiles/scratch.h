@@ -5,19 +5,6 @@
 #include "../job/inquiry.h"
 #include "../job/worker.h"
 
-/* The turns that a tile takes by what it finds. */
-enum rank_turn {
-    RANK_TURN_STACK_IN_PLACE, /* its lanes lie side by side and fill their vectors */
-    RANK_TURN_STACK_BY_ROWS,  /* its rows collide in the cache, so they are fetched one by one */
-    RANK_TURN_SHARED_SAMPLE,  /* several workers take the sample */
-    RANK_TURN_SKIPPED_BLOCKS, /* the pool shows which block has the k-th element */
-    RANK_TURN_SAMPLED_NAN,    /* the sample has a NaN that spoils the lane, so no pass is needed */
-    RANK_TURN_TIED_ENDS,      /* the keys at a bracket's ends are counted, and not kept */
-    RANK_TURN_MORE_BRACKETS,  /* they do not all fit one pass */
-    RANK_TURN_SPLIT_RANGE,    /* a rank is outside the brackets, among too many keys to keep */
-    RANK_TURN_MISSED          /* or among few enough */
-};
-
 /* A rank that is wanted. Until its key is found, that lies in [low, high), where the keys have the
  * ranks [below, through). */
 struct target {
@@ -33,7 +20,7 @@ struct target {
 struct bracket {
     size_t first, last;
     int64_t low, high;
-    bool has_ties; /* at one of its ends */
+    bool has_ties; /* many, at one of its ends */
 };
 
 /* The keys that a pass has kept from one block: a range of the pool. */
@@ -59,8 +46,11 @@ struct rank_scratch {
     struct search *searches; /* for each lane of a batch */
     struct bracket *brackets;
     struct pick *picks;
-    char *spare, *passed, *widened;
+    char *spare, *passed;
+    struct sheet sheet;
     struct stack stack;
+    struct bisection bisection;
+    struct histogram histogram;
 };
 
 FORCE_INLINE struct rank_scratch *scratch_of(const struct inquiry *in,
@@ -68,13 +58,43 @@ FORCE_INLINE struct rank_scratch *scratch_of(const struct inquiry *in,
     return &in->scratches[worker - in->workers];
 }
 
-static void carve_stack(struct arena *arena, const struct inquiry *in,
-                        struct rank_scratch *scratch) {
-    const size_t kw = in->job.order.key_width;
-    struct stack *s = &scratch->stack;
-    s->sorted = (char *)carve(arena, network_size(in->block), MAX_VECTOR_BYTES);
-    s->numbers = (char *)carve(arena, in->pitch, kw);
-    s->neighbours = (char *)carve(arena, capped(in->question.count), 2 * in->pitch * kw);
+static void carve_sheet(struct arena *arena, size_t w, size_t fractions, size_t lanes,
+                        struct sheet *sheet) {
+    sheet->pitch = lanes;
+    sheet->neighbours = (char *)carve(arena, capped(fractions), 2 * lanes * w);
+    sheet->numbers = (int64_t *)carve(arena, lanes, 8);
+}
+
+/* For lanes of up to n elements. */
+static void carve_stack(struct arena *arena, size_t fractions, size_t n, struct stack *s) {
+    enum { MOST_RANKS = 1 << 15 };
+    s->sorted = (char *)carve(arena, network_size(n), MAX_VECTOR_BYTES);
+    s->most_listed = min_size(n, MOST_RANKS / fractions);
+    s->ranks = (uint16_t *)carve(arena, capped(fractions), 2 * (s->most_listed + 1));
+    if (s->ranks) memset(s->ranks, 0, fractions * 2 * (s->most_listed + 1));
+    s->next = (uintptr_t)s->sorted; /* nothing to prefetch */
+    s->next_lane = s->next_row = 0;
+}
+
+/* For lanes of up to n elements, with so many `keys` and `hunts` between them. */
+static void carve_bisection(struct arena *arena, size_t kw, size_t n, size_t keys, size_t hunts,
+                            struct bisection *b) {
+    const size_t padded = round_up(n, BISECTED_BLOCK);
+    b->keys = (char *)carve(arena, keys + RECORD_SLACK, kw);
+    b->shorts = (char *)carve(arena, kw == 8 ? keys : 0, 4);
+    b->spare = (char *)carve(arena, kw == 8 ? padded + RECORD_SLACK : 0, 8);
+    b->digits = (char *)carve(arena, round_up(hunts, 4), padded);
+}
+
+/* The counts of the worker that `owns` the pool are done with before it needs its spare keys. */
+static void carve_histogram(struct arena *arena, const struct inquiry *in, bool owns,
+                            struct rank_scratch *scratch) {
+    struct histogram *h = &scratch->histogram;
+    h->keys = scratch->passed;
+    h->numbers = (uint32_t *)carve(arena, in->block + RECORD_SLACK, 4);
+    h->counts = (uint32_t *)(owns ? (void *)scratch->spare : carve(arena, in->bins, 4));
+    h->wanted = (struct wanted_bin *)carve(
+        arena, owns ? min_size(2 * in->question.count, in->bins) : 0, sizeof *h->wanted);
 }
 
 /* Where workers split a pass, all but the one that `owns` the pools have nothing in their searches
@@ -89,7 +109,8 @@ static void carve_searches(struct arena *arena, const struct inquiry *in, bool o
     const bool may_be_k = in->sample && in->question.count == 1;
     const uint64_t blocks = may_be_k ? capped(divide_up(in->job.whole.n, in->block)) : 0;
     scratch->spare = (char *)carve(arena, keys, kw);
-    scratch->picks = (struct pick *)carve(arena, 2 * fractions, sizeof *scratch->picks);
+    scratch->picks = (struct pick *)carve(arena, 2 * fractions + (in->bins ? FITTED_KEYS : 0),
+                                          sizeof *scratch->picks);
     scratch->brackets = (struct bracket *)carve(arena, in->sample ? fractions * in->batch : 0,
                                                 sizeof *scratch->brackets);
     for (size_t i = 0; i < in->batch; i++) {
@@ -105,21 +126,27 @@ NO_INLINE double *carve_inquiry(struct arena *arena, struct inquiry *in) {
     const struct job *job = &in->job;
     const size_t count = job->plan.workers;
     const bool is_stack = in->method == RANK_SORTED;
-    /* Narrow elements become keys a vector at a time, however few they are. */
+    const size_t w = job->order.width, fractions = in->question.count;
+    /* Kernels take the stage a vector at a time, however few its elements are. */
     const size_t staged = (is_stack ? in->block : in->batch) * in->pitch + MAX_VECTOR_BYTES;
-    const size_t widened = is_stack ? staged : in->block + MAX_VECTOR_BYTES;
     in->workers = carve_workers(arena, job);
     in->scratches = (struct rank_scratch *)carve(arena, count, sizeof *in->scratches);
     for (size_t i = 0; i < count; i++) {
         struct worker no_worker, *worker = in->workers ? &in->workers[i] : &no_worker;
         struct rank_scratch no_scratch, *scratch = in->scratches ? &in->scratches[i] : &no_scratch;
-        worker->stage = (char *)carve(arena, staged, job->order.width);
+        const bool owns = i == 0 || !job->plan.split;
+        worker->stage = (char *)carve(arena, staged, w);
         worker->stage_mask = (char *)carve(arena, job->mask.where ? staged : 0, 1);
-        scratch->widened = (char *)carve(arena, job->order.width < 4 ? widened : 0, 4);
+        carve_sheet(arena, w, fractions, is_stack ? in->pitch : in->batch, &scratch->sheet);
         if (is_stack)
-            carve_stack(arena, in, scratch);
+            carve_stack(arena, fractions, in->block, &scratch->stack);
+        else if (in->method == RANK_BISECTED)
+            carve_bisection(arena, job->order.key_width, in->block,
+                            in->together * round_up(in->block, BISECTED_BLOCK),
+                            in->together * fractions, &scratch->bisection);
         else
-            carve_searches(arena, in, i == 0 || !job->plan.split, scratch);
+            carve_searches(arena, in, owns, scratch);
+        if (in->bins) carve_histogram(arena, in, owns, scratch);
     }
     return (double *)carve(arena, capped(in->question.count), sizeof(double));
 }

@@ -76,23 +76,32 @@ static void place_fences(const struct inquiry *in, struct search *s) {
     add_fence(&s->fences, in->question.top, false);
 }
 
-/* The first pass keeps all keys below the top: those of the sample, or else of the whole lane. */
+/* For a pass over a sample, or else over the whole lane. */
+static void keep_all_keys(const struct inquiry *in, struct search *s) {
+    clear_fences(s);
+    add_fence(&s->fences, in->question.top, true);
+}
+
 static void open_search(const struct inquiry *in, struct search *s) {
     s->is_counted = false;
     s->competitors = s->target_count = 0;
     s->brackets = s->brackets_end = NULL;
-    clear_fences(s);
-    add_fence(&s->fences, in->question.top, true);
+    keep_all_keys(in, s);
+}
+
+/* Whether the pass over its sample shows that a lane is empty, which ends its search. */
+static bool is_spoilt(const struct inquiry *in, struct search *s) {
+    if (in->question.nan != NAN_SPOILS || s->fences.below[0] == s->fences.shown) return false;
+    TRACE(rank_turn, RANK_TURN_SAMPLED_NAN);
+    s->competitors = s->target_count = 0;
+    return s->is_counted = true;
 }
 
 static void settle_sample(const struct inquiry *in, struct rank_scratch *scratch, size_t lane) {
     struct search *s = &scratch->searches[lane];
     const size_t keys = s->fences.below[0], shown = s->fences.shown;
     s->brackets = s->brackets_end = scratch->brackets + lane * in->question.count;
-    if (in->question.nan == NAN_SPOILS && keys < shown) {
-        TRACE(rank_turn, RANK_TURN_SAMPLED_NAN);
-        s->is_counted = true;
-    } else {
+    if (!is_spoilt(in, s)) {
         place_brackets(in, keys, count_competitors(&in->question, shown, keys), s);
         fill_brackets(in, scratch, keys, s);
     }
@@ -106,13 +115,12 @@ FORCE_INLINE void add_target(const struct inquiry *in, struct search *s, size_t 
 }
 
 /* The first pass has counted the competitors, on which the ranks depend. */
-static void list_targets(const struct inquiry *in, struct search *s) {
+static void list_targets(const struct inquiry *in, struct search *s, size_t shown, size_t lower) {
     const struct question *q = &in->question;
     s->is_counted = true;
-    s->competitors = count_competitors(q, s->fences.shown, s->fences.below[s->fences.count - 1]);
-    if (q->k && q->k <= s->competitors) add_target(in, s, q->k - 1);
-    for (size_t i = 0; !q->k && s->competitors && i < q->count; i++) {
-        const struct neighbours ranks = neighbours_of(margin_of(q->fractions[i]), s->competitors);
+    s->competitors = count_competitors(q, shown, lower);
+    for (size_t i = 0; s->competitors >= max_size(q->k, 1) && i < q->count; i++) {
+        const struct neighbours ranks = ranks_of(q, i, s->competitors);
         add_target(in, s, ranks.lower);
         add_target(in, s, ranks.upper);
     }
@@ -128,11 +136,26 @@ FORCE_INLINE bool narrow_target(const struct fences *f, size_t i, struct target 
     return t->low >= t->high || t->low + 1 == t->high;
 }
 
+/* Finds the targets that are picked, whose ranks in the pool are those of the scratch's picks. */
+static void pick_targets(const struct inquiry *in, struct rank_scratch *scratch, struct search *s,
+                         size_t picked) {
+    const struct pick *pick = scratch->picks;
+    if (picked)
+        in->job.kernels->find_picks(in->job.order.key_width, s->pool, s->kept, scratch->spare, 0,
+                                    scratch->picks, picked);
+    for (struct target *t = s->targets; pick < scratch->picks + picked; t++) {
+        if (t->is_found || !t->is_picked) continue;
+        t->is_found = true;
+        t->key = pick->key;
+        t->ties = pick++->ties;
+    }
+}
+
 static void settle_pass(const struct inquiry *in, struct rank_scratch *scratch, struct search *s) {
     const struct fences *f = &s->fences;
     const size_t kept = s->kept;
     size_t picked = 0, fence = 0, dropped = 0; /* keys below that fence's part, and not kept */
-    if (!s->is_counted) list_targets(in, s);
+    if (!s->is_counted) list_targets(in, s, f->shown, f->below[f->count - 1]);
     for (struct target *t = s->targets; t < s->targets + s->target_count; t++) {
         if (t->is_found) continue;
         for (; fence < f->count && f->below[fence] <= t->rank; fence++)
@@ -143,16 +166,7 @@ static void settle_pass(const struct inquiry *in, struct rank_scratch *scratch, 
                        t->rank - dropped < kept;
         if (t->is_picked) scratch->picks[picked++].rank = t->rank - dropped;
     }
-    if (picked)
-        in->job.kernels->find_picks(in->job.order.key_width, s->pool, kept, scratch->spare, 0,
-                                    scratch->picks, picked);
-    const struct pick *pick = scratch->picks;
-    for (struct target *t = s->targets; pick < scratch->picks + picked; t++) {
-        if (t->is_found || !t->is_picked) continue;
-        t->is_found = true;
-        t->key = pick->key;
-        t->ties = pick++->ties;
-    }
+    pick_targets(in, scratch, s, picked);
     place_fences(in, s);
 }
 

@@ -80,4 +80,18 @@ static struct numbering number_rows(struct query *q, struct grouping *grouping) 
     return all;
 }
 
+static void hide_part(void *context, size_t worker, struct span part) {
+    const struct numbering all = *(const struct numbering *)context;
+    (void)worker;
+    for (size_t i = part.begin; i < part.end; i++) all.groups[i] |= (uint32_t)all.competes[i] - 1;
+}
+
+/* The same in one array, where each row that does not compete has NO_GROUP. */
+static uint32_t *number_competitors(struct query *q, struct grouping *grouping) {
+    struct numbering all = number_rows(q, grouping);
+    if (all.competes) share(q, workers_for(q, q->n, 1), q->n, STRETCH, hide_part, &all);
+    give_back(q, all.competes);
+    return all.groups;
+}
+
 #endif

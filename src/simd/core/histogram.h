@@ -1,0 +1,56 @@
+/* What quantiles/histograms.h tells kernels/histogram.h. */
+#ifndef CTOPK_CORE_HISTOGRAM_H
+#define CTOPK_CORE_HISTOGRAM_H
+
+#include "counter.h"
+#include "ranks.h"
+
+/* Sends keys to bins, in their order. Two ranges of 4-byte or short keys are laid end to end, and
+ * cut into bins of 2^shift keys. A key outside them goes where their nearest end does.
+ *
+ *     keys      ... -9 -8 -7 -6 ... 20 21 22 23 ...      ranges -9 to -6 and 20 to 23
+ *     bins       0   0  0  1  1  1   1  2  2  3  3       shift 1 */
+struct binning {
+    struct shortening shortening; /* for 8-byte keys */
+    struct key_range ranges[2];
+    unsigned shift;
+    size_t bins;
+};
+
+FORCE_INLINE size_t bin_of(const struct binning *b, size_t key_width, int64_t key) {
+    uint64_t place = 0;
+    if (key_width == 8) key = short_key(&b->shortening, key);
+    for (const struct key_range *r = b->ranges; r < b->ranges + 2; r++)
+        place += (uint64_t)((key < r->low ? r->low : key > r->high ? r->high : key) - r->low);
+    return (size_t)(place >> b->shift);
+}
+
+/* Keys are counted in this many streams. An increment has to wait for the last one of the same
+ * count, so where many keys share a bin each stream has a copy of the counts. */
+enum { COUNT_STREAMS = 4 };
+
+/* A bin whose keys a pass keeps. If it has a `common` key, that is left out, and the others are
+ * counted. */
+struct wanted_bin {
+    size_t number, below, count; /* it has the ranks [below, below + count) */
+    bool has_common;
+    int64_t common;
+    shared_counter sides[2]; /* below and above it */
+};
+
+/* One worker's part in the passes over a lane. */
+struct histogram {
+    const struct binning *binning;
+    char *keys;        /* room for a stretch's, with RECORD_SLACK */
+    uint32_t *numbers; /* and for their bins */
+    /* The first pass adds to these: `lower` counts the keys below the top. */
+    uint32_t *counts;
+    size_t copy_pitch; /* from one stream's counts to the next's, or zero */
+    size_t shown, lower;
+    /* The later ones look up each bin: whether it is wanted, and if so which of those it is. */
+    const uint8_t *is_wanted;
+    const uint16_t *places;
+    struct wanted_bin *wanted;
+};
+
+#endif

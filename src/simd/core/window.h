@@ -1,0 +1,63 @@
+/* A window that slides over elements whose ranks are known, for kernels/slide.h. */
+#ifndef CTOPK_CORE_WINDOW_H
+#define CTOPK_CORE_WINDOW_H
+
+#include "base.h"
+
+enum { MOST_BIT_LEVELS = 6 }; /* enough for 2^32 members */
+
+/* A set of numbers, as bits. Each further level has a bit for each word of the one before that is
+ * not zero, so a search crosses any gap in a few steps. */
+struct bit_tree {
+    uint64_t *levels[MOST_BIT_LEVELS];
+    size_t depth, words; /* those of all levels, which lie end to end */
+};
+
+/* For the numbers below `size`. `room` is NULL if only the words are to be counted. */
+static struct bit_tree lay_out_bits(uint64_t *room, size_t size) {
+    struct bit_tree tree = {{NULL}, 0, 0};
+    do {
+        if (room) tree.levels[tree.depth] = room + tree.words;
+        tree.words += size = divide_up(size, 64);
+        tree.depth++;
+    } while (size > 1);
+    return tree;
+}
+
+/* To be called when a word of the first level has become zero, or is zero no more. */
+NO_INLINE void flip_above(const struct bit_tree *tree, size_t word) {
+    for (size_t level = 1; level < tree->depth; level++, word /= 64) {
+        const uint64_t before = tree->levels[level][word / 64];
+        if ((tree->levels[level][word / 64] ^= (uint64_t)1 << word % 64) && before) return;
+    }
+}
+
+/* The nearest member above or below a number. There must be one. */
+NO_INLINE size_t nearest_member(const struct bit_tree *tree, size_t at, bool is_above) {
+    size_t level = 0;
+    uint64_t word;
+    for (;; level++, at /= 64) {
+        ASSERT(level < tree->depth);
+        word =
+            tree->levels[level][at / 64] & (is_above ? ~(uint64_t)1 << at % 64 : low_bits(at % 64));
+        if (word) break;
+    }
+    for (at /= 64;; word = tree->levels[--level][at]) {
+        at = at * 64 + (is_above ? first_bit(word) : bit_length(word) - 1);
+        if (!level) return at;
+    }
+}
+
+/* Elements [i, i + length) are the i-th of `count` windows. */
+struct slide {
+    size_t length, count;
+    const uint32_t *ranks; /* of each element among them all, with no ties */
+    /* What each window asks for, as the sum of its two neighbours' ranks within it. Unless it
+     * `varies`, there is only one entry. */
+    const uint32_t *asked;
+    bool varies;
+    struct bit_tree members; /* with room for one rank more */
+    uint32_t *lower, *upper; /* get their ranks among all; `upper` is NULL if they are the same */
+};
+
+#endif

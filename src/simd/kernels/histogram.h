@@ -1,0 +1,73 @@
+/* The passes of quantiles/histograms.h. Vectors find the bins of a stretch's keys, and scalar code
+ * then counts them, or looks them up. */
+#ifndef CTOPK_KERNELS_HISTOGRAM_H
+#define CTOPK_KERNELS_HISTOGRAM_H
+
+#include "loading.h"
+
+/* Fills in the keys and their bins. Returns whether any key may reach the top. */
+V_KERNEL bool find_bins(const struct question *q, const struct stretch *in,
+                        const struct histogram *h) {
+    const struct binning *b = h->binning;
+    const bool is_wide = IS_WIDTH(KEY_WIDTHS, q->order.key_width, 8);
+    char *const numbers = (char *)h->numbers;
+    const char *const shorts = is_wide ? numbers : h->keys;
+    const int64_t highest = load_keys(q, in, h->keys, numbers).high;
+    if (is_wide && b->shortening.shift < 32)
+        shorten_keys(&b->shortening, h->keys, in->length, numbers);
+    const vec_t low[2] = {v_set(4, b->ranges[0].low), v_set(4, b->ranges[1].low)};
+    const vec_t high[2] = {v_set(4, b->ranges[0].high), v_set(4, b->ranges[1].high)};
+    const vec_t origin = v_add(4, low[0], low[1]);
+    const unsigned shift = b->shift;
+    UNROLL_FOUR for (size_t i = 0, length = in->length; i < length; i += ISA_SLOTS(4)) {
+        const vec_t v = v_load(4, shorts + i * 4);
+        const vec_t sum = v_add(4, v_min(4, v_max(4, v, low[0]), high[0]),
+                                v_min(4, v_max(4, v, low[1]), high[1]));
+        v_store(4, numbers + i * 4, v_shift_right(4, v_sub(4, sum, origin), shift));
+    }
+    return highest >= (is_wide ? q->top >> 32 : q->top);
+}
+
+/* Each stream takes a part of the stretch, so that keys which change slowly are counted in several
+ * bins at once. The bins are read ahead of the counts' stores, which some CPUs let no load pass. */
+V_KERNEL void count_keys(const struct question *q, const struct stretch *in, struct histogram *h) {
+    const size_t length = in->length, part = length / (2 * COUNT_STREAMS) * 2;
+    const uint32_t *const numbers = h->numbers;
+    uint32_t *counts[COUNT_STREAMS];
+    h->lower +=
+        find_bins(q, in, h) ? count_lower(q->order.key_width, h->keys, length, q->top) : length;
+    h->shown += count_shown(in);
+    UNROLL_SHORT for (size_t j = 0; j < COUNT_STREAMS; j++) counts[j] =
+        h->counts + j * h->copy_pitch;
+    for (size_t i = 0; i < part; i += 2) {
+        uint64_t pairs[COUNT_STREAMS];
+        UNROLL_SHORT for (size_t j = 0; j < COUNT_STREAMS; j++) pairs[j] =
+            (uint64_t)load_int(8, numbers + j * part + i);
+        UNROLL_SHORT for (size_t j = 0; j < COUNT_STREAMS; j++) counts[j][(uint32_t)pairs[j]]++;
+        UNROLL_SHORT for (size_t j = 0; j < COUNT_STREAMS; j++) counts[j][pairs[j] >> 32]++;
+    }
+    for (size_t i = COUNT_STREAMS * part; i < length; i++) counts[0][numbers[i]]++;
+}
+
+V_INLINE void keep_key(size_t kw, const struct histogram *h, int64_t top, size_t i, size_t *kept) {
+    const int64_t key = load_int(kw, h->keys + i * kw);
+    struct wanted_bin *bin = &h->wanted[h->places[h->numbers[i]]];
+    if ((key >= top) | (bin->has_common & (key == bin->common))) return;
+    if (bin->has_common) fetch_increment(&bin->sides[key > bin->common]);
+    store_int(kw, h->keys + (*kept)++ * kw, key);
+}
+
+V_INLINE size_t keep_wanted_as(size_t kw, struct histogram h, int64_t top, size_t length) {
+    size_t kept = 0;
+    FOR_EACH_WHERE(i, length, h.is_wanted[h.numbers[i]], keep_key(kw, &h, top, i, &kept));
+    return kept;
+}
+
+/* Leaves the keys that the wanted bins keep at the start of h->keys, and returns their number. */
+V_KERNEL size_t keep_wanted(const struct question *q, const struct stretch *in,
+                            const struct histogram *h) {
+    find_bins(q, in, h);
+    return BY_KEY_WIDTH(q->order.key_width, keep_wanted_as, *h, q->top, in->length);
+}
+
+#endif

@@ -1,0 +1,118 @@
+/* Makes the keys that a question asks about, and short keys of those. */
+#ifndef CTOPK_KERNELS_LOADING_H
+#define CTOPK_KERNELS_LOADING_H
+
+#include "introselect.h"
+
+/* A vector of keys as the question wants them: exact if it `merges`, and otherwise loose. */
+V_INLINE vec_t asked_keys(size_t w, bool merges, const struct v_order *o, const char *from) {
+    const vec_t keys = loose_keys(w, w > 1, o, from);
+    return merges ? exact_keys(w, w > 1, o, keys) : keys;
+}
+
+/* A hidden element gets the greatest key, so it ranks behind all competitors or ties with them. */
+V_INLINE vec_t hide_keys(size_t w, vec_t keys, vec_t hidden) {
+    return w >= 4 ? v_select(hidden, v_set(w, int_max(w)), keys)
+                  : v_max(w, keys, v_xor(hidden, v_set(w, int_min(w))));
+}
+
+/* The sum of slots that have no sign. */
+V_INLINE size_t sum_of_counts(size_t w, vec_t v) {
+    if (w >= 4) return sum_of_slots(w, v);
+    if (ISA_SLOTS(w) == 1) return (size_t)((uint64_t)v_first(w, v) & low_bits(8 * w));
+    const vec_t bytes = v_set(2, 0xff), halves = v_set(4, 0xffff);
+    if (w == 1) v = v_add(2, v_and(v, bytes), v_and(v_shift_right(4, v, 8), bytes));
+    return sum_of_slots(4, v_add(4, v_and(v, halves), v_shift_right(4, v, 16)));
+}
+
+V_KERNEL size_t count_shown(const struct stretch *in) {
+    size_t shown = in->length, i = 0;
+    for (; in->mask && i + 32 <= in->length; i += 32)
+        shown -= count_bits(hidden_bits(in->mask + i));
+    for (; in->mask && i < in->length; i++) shown -= !in->mask[i];
+    return shown;
+}
+
+/* How many vectors of w-byte elements it takes to fill one of 4-byte keys, or else 1. */
+#define KEY_PARTS(w) ((w) == 8 ? ISA_SLOTS(4) / ISA_SLOTS(8) : 1)
+
+V_INLINE vec_t upper_halves(const vec_t *parts) {
+    return ISA_SLOTS(4) > 1 ? v_odds(parts[0], parts[KEY_PARTS(8) - 1]) : v_uppers(parts);
+}
+
+V_INLINE struct key_range range_of_slots(size_t w, vec_t low, vec_t high) {
+    const struct key_range range = {v_first(w, spread_least(w, low)),
+                                    ~v_first(w, spread_least(w, v_xor(high, v_set(w, -1))))};
+    return range;
+}
+
+/* Unless it is `plain`, the question may merge keys and the stretch may have a mask. */
+V_INLINE struct key_range load_keys_as(size_t w, bool plain, const struct question *q,
+                                       struct stretch in, char *keys, char *shorts) {
+    const size_t slots = ISA_SLOTS(w), parts = KEY_PARTS(w), step = parts * slots,
+                 sw = min_size(w, 4);
+    const size_t kw = max_size(w, 4), last = max_size(in.length, step) - step;
+    const struct v_order o = spread_order(w, &q->order);
+    const bool merges = !plain && q->merges_keys;
+    vec_t low = v_set(sw, int_max(sw)), high = v_set(sw, int_min(sw));
+    for (size_t i = 0; i < in.length; i += 2 * step) {
+        prefetch_bytes(in.x + i * w, in.ahead, 2 * step * w);
+        UNROLL_SHORT for (size_t half = 0; half < 2; half++) {
+            const size_t at = min_size(i + half * step, last);
+            vec_t v[2];
+            UNROLL_SHORT for (size_t j = 0; j < parts; j++) {
+                v[j] = asked_keys(w, merges, &o, in.x + (at + j * slots) * w);
+                if (!plain && in.mask)
+                    v[j] = hide_keys(w, v[j], hidden_slots(w, in.mask + at + j * slots));
+                v_store_wide(w, keys + (at + j * slots) * kw, v[j]);
+            }
+            if (w == 8) v_store(4, shorts + at * 4, v[0] = upper_halves(v));
+            low = v_min(sw, low, v[0]), high = v_max(sw, high, v[0]);
+        }
+    }
+    return range_of_slots(sw, low, high);
+}
+
+/* Writes a stretch's keys, and returns their range. Of 8-byte keys it also writes the upper halves
+ * to `shorts`, and the range is theirs. A stretch of under MAX_VECTOR_BYTES elements must lie in
+ * scratch, as that many may be read and written. */
+V_KERNEL struct key_range load_keys(const struct question *q, const struct stretch *in, char *keys,
+                                    char *shorts) {
+    if (in->mask || q->merges_keys)
+        return BY_WIDTH(q->order.width, load_keys_as, false, q, *in, keys, shorts);
+    return BY_WIDTH(q->order.width, load_keys_as, true, q, *in, keys, shorts);
+}
+
+/* Both arrays are taken as whole vectors of short keys. */
+V_KERNEL void shorten_keys(const struct shortening *s, const char *keys, size_t count,
+                           char *shorts) {
+    const vec_t low = v_set(8, s->range.low), high = v_set(8, s->range.high);
+    const unsigned shift = s->shift;
+    for (size_t i = 0; i < count; i += ISA_SLOTS(4)) {
+        vec_t v[2];
+        UNROLL_SHORT for (size_t j = 0; j < KEY_PARTS(8); j++) {
+            v[j] = v_min(8, v_max(8, v_load(8, keys + (i + j * ISA_SLOTS(8)) * 8), low), high);
+            v[j] = v_shift_right(8, v_sub(8, v[j], low), shift);
+        }
+        v_store(4, shorts + i * 4, v_xor(v_narrow(v), v_set(4, INT32_MIN)));
+    }
+}
+
+/* The keys need a vector of slack. */
+V_KERNEL size_t count_lower(size_t w, const char *keys, size_t count, int64_t top) {
+    return IS_WIDTH(KEY_WIDTHS, w, 8) ? count_below(8, keys, count, v_set(8, top))
+                                      : count_below(4, keys, count, v_set(4, top));
+}
+
+V_INLINE void swap_bytes_as(size_t w, char *x, size_t count) {
+    for (size_t i = 0; w > 1 && i < count; i += ISA_SLOTS(w)) {
+        const vec_t v = v_load(w, x + i * w);
+        v_store(w, x + i * w,
+                ISA_SLOTS(w) > 1 ? v_swap(1, v, w - 1) : v_set(w, swapped(w, v_first(w, v))));
+    }
+}
+
+/* Changes the byte order of elements in scratch, and of the rest of their last vector. */
+V_KERNEL void swap_bytes(size_t w, char *x, size_t count) { BY_WIDTH(w, swap_bytes_as, x, count); }
+
+#endif

@@ -1,0 +1,54 @@
+/* Plans the quantiles of groups: the parts that rows are scattered into, and the limits between the
+ * methods for a group's run of keys. */
+#ifndef CTOPK_PLAN_GROUP_QUANTILES_H
+#define CTOPK_PLAN_GROUP_QUANTILES_H
+
+#include "quantiles.h"
+#include "rows.h"
+
+enum {
+    /* A part should fit the L2 cache twice. But each is a stream of writes, or two with its tags,
+     * and every stream needs a line of that cache and an entry of the TLB. */
+    PART_ROWS = ROW_STEP(8192, 32),
+    MOST_PARTS = ROW_STEP(512, 16),
+    /* Groups of this size are parts by themselves, since a batch of them would gain nothing. */
+    LONE_GROUP_ROWS = ROW_STEP(4096, 64),
+    MOST_TAG_BITS = 16,
+    RUN_BATCH = 32, /* runs that fill one sheet; whole vectors of keys */
+    STACKED_RUN_MOST = 48,
+    SCATTER_WORK = 6, /* cycles for a row */
+};
+
+/* Zero if the method is not used. */
+struct run_plan {
+    size_t most_stacked, most_bisected; /* lengths */
+    /* Bisection takes no further runs once it has more keys than are `cached`. */
+    size_t cached_keys, bisected_keys;
+};
+
+/* For runs of up to n keys. A stack reads past a run's end, within its slack. */
+static struct run_plan plan_runs(const struct kernels *kernels, size_t kw, size_t fractions,
+                                 size_t n) {
+    struct run_plan plan = {0, 0, 0, 0};
+    if (!kernels->rank_stack) return plan;
+    plan.most_stacked =
+        min_size(STACKED_RUN_MOST * min_size(fractions, SORTED_MOST_GAIN), RECORD_SLACK);
+    if (fractions > BISECTED_MOST_FRACTIONS || n <= plan.most_stacked) return plan;
+    plan.most_bisected = min_size(n, LONE_GROUP_ROWS > 1024 ? LONE_GROUP_ROWS : 1024);
+    plan.cached_keys = BISECTED_BYTES / (kw == 8 ? 12 : 4) / 2;
+    plan.bisected_keys =
+        min_size(4 * round_up(plan.most_bisected, BISECTED_BLOCK) + plan.cached_keys,
+                 round_up(n, BISECTED_BLOCK) + MOST_BISECTED * BISECTED_BLOCK);
+    return plan;
+}
+
+/* A part has the groups whose numbers differ only in this many bits. */
+static unsigned plan_parts(size_t n, size_t groups) {
+    const size_t most = min_size(max_size(n / PART_ROWS, 1), MOST_PARTS);
+    unsigned bits = 2;
+    if (groups <= 2 * MOST_PARTS && n / groups >= LONE_GROUP_ROWS) return 0;
+    while (bits < MOST_TAG_BITS && (groups - 1) >> bits >= most) bits++;
+    return bits;
+}
+
+#endif
