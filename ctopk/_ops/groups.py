@@ -1,4 +1,4 @@
-"""`group_topk` and `group_quantile`: they select in the groups that labels make, and name them in order."""
+"""`group_topk` and `group_quantile`: each answers the groups that labels make, in their order."""
 
 from __future__ import annotations
 
@@ -152,7 +152,8 @@ def group_quantile(
             threads=threads,
         )  # fmt: skip
         return GroupQuantile(found[:0], names)
-    omits, source = _core.quantiles_omit(nan), whole(read_values(values, argument))
+    omits = _core.quantiles_omit(nan)
+    source = whole(read_values(values, argument, ". Pass one column at a time"))
     per, spell = read_labels(labels, len(source), argument)
     source, counting, made = quantiles.prepare(source, fractions, omits, where, argument)
     group_of, count, in_order = _core.number_groups([one.column for one in per], counting, threads)

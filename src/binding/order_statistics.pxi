@@ -133,7 +133,7 @@ def rolling_quantile(a, window, q=0.5, axis=-1, *, method="linear", min_count=No
     window : int
         Entry i covers so many elements that end at i, less any that lie outside the axis.
     axis : int, default -1
-        The axis that the window moves along.
+        The axis that the window moves along. Pass 0 to move down the rows of a frame.
     min_count : int, optional
         From 1 to `window`, the default. A window in which fewer count gives NaN or NaT.
     center : bool, default False
@@ -159,6 +159,7 @@ def rolling_quantile(a, window, q=0.5, axis=-1, *, method="linear", min_count=No
     >>> ctopk.rolling_quantile([3, 9, 1, 7, 8], 3, center=True, min_count=1).tolist()
     [6.0, 3.0, 7.0, 7.0, 7.5]
     """
+    window = parse_window_length(window)
     cdef Fractions fractions = parse_fractions(q, method)
     cdef Quantiles made = Quantiles.__new__(Quantiles, fractions, quantiles_omit(nan), False)
     array, where, is_read = counting_elements(a, where, made)

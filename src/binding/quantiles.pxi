@@ -169,11 +169,18 @@ cdef class Quantiles:
         return self.fractions.in_given_order(found)
 
 
-cdef capi.ctopk_window parse_window(window, min_count, center) except *:
-    cdef capi.ctopk_window made
+cdef object parse_window_length(window):
+    if type(window) is not int and (isinstance(window, str) or "delta" in type(window).__name__):
+        raise TypeError(f"window must be an integer, not {window!r}: it counts elements, not time")
     window = parse_integer(window, "window")
     if window < 1:
         raise ValueError(f"window must be at least 1, not {window}")
+    return window
+
+
+cdef capi.ctopk_window parse_window(window, min_count, center) except *:
+    cdef capi.ctopk_window made
+    window = parse_window_length(window)
     min_count = window if min_count is None else parse_integer(min_count, "min_count")
     if not 1 <= min_count <= window:
         raise ValueError(f"min_count must be between 1 and the window, {window}, not {min_count}")

@@ -357,9 +357,9 @@ CTOPK_API ctopk_status ctopk_kth(const ctopk_array *x, const int *axes, size_t a
  * down and up, are the *neighbours*. The quantile lies between them as the position does, unless
  * the method says otherwise. One that picks an element gives it as both neighbours.
  *
- * The product in a position is rounded to a double. If moving a non-zero f by 2^-51 or less makes
- * the position a whole number, it is that number: 0.29 of 101 competitors stands at 29, though the
- * product is 28.999999999999996. Add one of these to the flags. */
+ * The product in a position is rounded to a double. If moving f by 2^-51 or less, but not to zero,
+ * makes the position a whole number, it is that number: 0.29 of 101 competitors stands at 29,
+ * though the product is 28.999999999999996. Add one of these to the flags. */
 #define CTOPK_METHOD_LINEAR 0x000u                    /* f (c - 1) */
 #define CTOPK_METHOD_LOWER 0x100u                     /* picks that, rounded down */
 #define CTOPK_METHOD_HIGHER 0x200u                    /* or up */

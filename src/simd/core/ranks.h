@@ -6,7 +6,7 @@
 
 #include "order.h"
 #include "positions.h"
-#include "records.h"
+#include "sorter.h"
 
 /* The turns that an inquiry takes by what it finds. */
 enum rank_turn {
@@ -179,13 +179,14 @@ struct stack {
  * in blocks of that many, the last of which is padded. */
 enum { MOST_BISECTED = 16, BISECTED_BLOCK = 32 };
 
-/* Some lanes that each have a block of elements or more, but under 2^15, and the room to bisect
- * them. */
+/* Some lanes that each have a block of elements or more, but no more than 255 vectors of bytes, and
+ * the room to bisect them. */
 struct bisection {
     size_t count;
     struct stretch lanes[MOST_BISECTED];
     size_t columns[MOST_BISECTED]; /* of the sheet */
-    char *keys;                    /* for all their blocks */
+    struct ahead ahead;
+    char *keys; /* for all their blocks */
     /* For 8-byte keys, a short one for each, and room for those of one lane, with RECORD_SLACK. */
     char *shorts, *spare;
     char *digits; /* the longest lane's blocks as bytes, for each lane and fraction, in fours */

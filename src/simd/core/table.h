@@ -157,7 +157,7 @@ struct kernels {
                                size_t real, uint32_t *doubts);
     size_t (*confirm_rows)(const struct order *o, const struct standings *s, const struct runs *in,
                            size_t first, size_t n, uint32_t *doubts);
-    /* NULL if both CTOPK_NO_ROWS and CTOPK_NO_GROUPS are set. */
+    /* NULL if CTOPK_NO_ROWS, CTOPK_NO_GROUPS and CTOPK_NO_QUANTILES are all set. */
     void (*mark_lane)(const struct order *o, int64_t threshold, const char *x, size_t strips,
                       ptrdiff_t ahead, uint64_t *bits);
     size_t (*count_marks)(const uint64_t *bits, size_t strips);

@@ -52,12 +52,11 @@ NO_INLINE size_t nearest_member(const struct bit_tree *tree, size_t at, bool is_
 struct slide {
     size_t length, count;
     const uint32_t *ranks; /* of each element among them all, with no ties */
-    /* What each window asks for, as the sum of its two neighbours' ranks within it. Unless it
-     * `varies`, there is only one entry. */
+    /* The rank within each window that it asks for. Unless that `varies`, there is one entry. */
     const uint32_t *asked;
     bool varies;
     struct bit_tree members; /* with room for one rank more */
-    uint32_t *lower, *upper; /* get their ranks among all; `upper` is NULL if they are the same */
+    uint32_t *lower, *upper; /* get that member's rank among all and, unless NULL, the next one's */
 };
 
 #endif

@@ -28,7 +28,7 @@ __asm__(ASSEMBLE_AS(vmovdqa, vmovdqu) ASSEMBLE_AS(vmovaps, vmovups) ASSEMBLE_AS(
 #undef ISA_NAME
 #define ISA_NAME(x) avx2_##x
 #ifdef GNU_C
-#define ISA_TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define ISA_TARGET __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt")))
 #else
 #define ISA_TARGET
 #endif
@@ -260,6 +260,10 @@ V_INLINE vec_t v_halve(const vec_t *vs) {
 }
 V_INLINE vec_t v_saturate(const vec_t *vs) {
     return _mm256_packs_epi16(_mm256_packs_epi32(vs[0], vs[1]), _mm256_packs_epi32(vs[2], vs[3]));
+}
+/* Or GCC copies the counts in every round of the loop. */
+V_INLINE vec_t v_tally(vec_t counts, vec_t mask) {
+    return avx2_in_register(v_sub(1, counts, mask));
 }
 V_INLINE vec_t v_sum_bytes(const vec_t *vs) {
     vec_t sums[4];

@@ -46,10 +46,10 @@ static uint32_t saved_registers(void) {
 static bool cpu_has_avx2(void) {
     const uint32_t popcnt_osxsave_avx = 1u << 23 | 1u << 27 | 1u << 28;
     const uint32_t bmi_avx2_bmi2 = 1u << 3 | 1u << 5 | 1u << 8;
-    const uint32_t xmm_ymm = 6;
+    const uint32_t xmm_ymm = 6, lzcnt = 1u << 5;
     return read_cpuid(0).a >= 7 && (read_cpuid(1).c & popcnt_osxsave_avx) == popcnt_osxsave_avx &&
            (saved_registers() & xmm_ymm) == xmm_ymm &&
-           (read_cpuid(7).b & bmi_avx2_bmi2) == bmi_avx2_bmi2;
+           (read_cpuid(7).b & bmi_avx2_bmi2) == bmi_avx2_bmi2 && read_cpuid(0x80000001).c & lzcnt;
 }
 
 enum { CPU_KNOWN = 1, CPU_AVX2 = 2, CPU_AMD = 4 };

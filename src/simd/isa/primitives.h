@@ -40,12 +40,13 @@
 #define v_max ISA_NAME(v_max)
 #define v_min_unsigned ISA_NAME(v_min_unsigned) /* w is 2 or 4, as for the next */
 #define v_max_unsigned ISA_NAME(v_max_unsigned)
-#define v_less ISA_NAME(v_less)                 /* gives a mask */
-#define v_equal ISA_NAME(v_equal)               /* gives a mask */
-#define v_shift_left ISA_NAME(v_shift_left)     /* (v, bits), on 4-byte slots */
-#define v_shift_right ISA_NAME(v_shift_right)   /* (w, v, bits), filling with zeros; w is 4 or 8 */
-#define v_shift_signed ISA_NAME(v_shift_signed) /* (v, bits): 4-byte slots, filling with the sign  \
-                                                 */
+#define v_less ISA_NAME(v_less)               /* gives a mask */
+#define v_equal ISA_NAME(v_equal)             /* gives a mask */
+#define v_shift_left ISA_NAME(v_shift_left)   /* (v, bits), on 4-byte slots */
+#define v_shift_right ISA_NAME(v_shift_right) /* (w, v, bits), filling with zeros; w is 4 or 8 */
+#define v_shift_signed                                                                             \
+    ISA_NAME(v_shift_signed) /* (v, bits): 4-byte slots, filling with the sign                     \
+                              */
 
 /* Each slot has a count of its own, below 2^32; from the width on, it leaves zero. w is 4 or 8. */
 #define v_shift_each_left ISA_NAME(v_shift_each_left)   /* (w, v, counts) */
@@ -90,6 +91,7 @@
     ISA_NAME(v_halve) /* (vs): as v_narrow, but the upper halves, odd if the lower are not zero */
 /* (vs): 4-byte slots, each clamped to a signed byte, that fill one vector in any order */
 #define v_saturate ISA_NAME(v_saturate)
+#define v_tally ISA_NAME(v_tally) /* (counts, mask): v_sub on bytes, for a loop that counts */
 /* (vs): 2-byte slot i gets the sum of the unsigned bytes of vs[i % 4] */
 #define v_sum_bytes ISA_NAME(v_sum_bytes)
 /* (v, i): the low byte of 2-byte slot i in each byte; i is below 4, and the slots repeat in fours

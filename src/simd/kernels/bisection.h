@@ -125,20 +125,19 @@ struct four_hunts {
 
 /* Tries one more bit of each hunt's digit. */
 V_INLINE void take_round(struct four_hunts *four, vec_t bit) {
-    const size_t bytes = ISA_SLOTS(1), most = 4 * bytes * UINT8_MAX; /* that a byte can count */
+    const size_t bytes = ISA_SLOTS(1);
     const vec_t tried = v_xor(four->digits, bit);
-    vec_t pivots[4], below = v_set(2, 0);
-    UNROLL_SHORT for (size_t j = 0; j < 4; j++) pivots[j] = v_spread_byte(tried, j);
-    const char *at = four->first;
+    const char *at = four->first, *const end = four->end;
+    vec_t pivots[4], less[4];
+    UNROLL_SHORT for (size_t j = 0; j < 4; j++) {
+        pivots[j] = v_spread_byte(tried, j);
+        less[j] = v_set(1, 0);
+    }
     do {
-        const char *const end = (size_t)(four->end - at) > most ? at + most : four->end;
-        vec_t less[4] = {v_set(1, 0), v_set(1, 0), v_set(1, 0), v_set(1, 0)};
-        do {
-            UNROLL_SHORT for (size_t j = 0; j < 4; j++) less[j] =
-                v_sub(1, less[j], v_less(1, v_load_once(1, at + j * bytes), pivots[j]));
-        } while ((at += 4 * bytes) < end);
-        below = v_add(2, below, v_sum_bytes(less));
-    } while (SELDOM(at < four->end));
+        UNROLL_SHORT for (size_t j = 0; j < 4; j++) less[j] =
+            v_tally(less[j], v_less(1, v_load_once(1, at + j * bytes), pivots[j]));
+    } while ((at += 4 * bytes) < end);
+    const vec_t below = v_sum_bytes(less);
     const vec_t too_high = v_less(2, four->ranks, below);
     four->digits = v_xor(tried, v_and(bit, too_high));
     four->below = v_max(2, four->below, v_or(below, too_high));
@@ -146,7 +145,7 @@ V_INLINE void take_round(struct four_hunts *four, vec_t bit) {
 
 /* Takes some hunts through a level, and returns how many are still open, at the list's start. A
  * last four that is not full repeats what the scratch happens to hold. */
-V_KERNEL size_t take_level(struct hunt **open, size_t count, char *digits) {
+V_KERNEL size_t take_level(struct hunt **open, size_t count, char *digits, struct ahead ahead) {
     struct four_hunts fours[MOST_BISECTED / 4];
     const size_t bytes = ISA_SLOTS(1), four_count = (count + 3) / 4;
     for (size_t i = 0; i < four_count; i++) {
@@ -169,8 +168,12 @@ V_KERNEL size_t take_level(struct hunt **open, size_t count, char *digits) {
                                        v_set(8, (int64_t)below), digits, digits + 4 * longest};
         digits += 4 * longest;
     }
-    for (int64_t bit = 0x80; bit; bit /= 2)
+    const size_t share = round_up(ahead.bytes / 8, 4 * CACHE_LINE);
+    for (int64_t bit = 0x80; bit; bit /= 2) {
+        for (size_t i = 0; i < share; i += 4 * CACHE_LINE, ahead.at += 4 * CACHE_LINE)
+            prefetch_bytes((const void *)ahead.at, 0, 4 * CACHE_LINE);
         for (size_t i = 0; i < four_count; i++) take_round(&fours[i], v_set(2, bit));
+    }
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
         struct hunt *h = open[left] = open[i];
@@ -257,17 +260,23 @@ V_INLINE void bisect_lanes_as(size_t kw, const struct question *q, const struct 
         }
         if (!is_empty) ranked_for = lane->competitors;
     }
-    for (size_t left = count; left;) left = take_level(open, left, b->digits);
+    struct ahead half = {b->ahead.at, b->ahead.bytes / 2}; /* for each of the usual two levels */
+    for (size_t left = count, level = 0; left; half.at += half.bytes)
+        left = take_level(open, left, b->digits, level++ < 2 ? half : nothing_ahead);
+    const struct order order = q->order;
+    const struct sheet to = *sheet;
     for (struct hunt *h = hunts; h < hunts + count; h++) {
         const size_t i = (size_t)(h->lane - lanes);
         const struct key_range keys = end_hunt(kw, h, b->spare);
+        const int64_t lower = h->ranks.lower < h->ranks.upper ? keys.low : keys.high;
         size_t ties = h->ranks.upper - h->below;
         if (q->k) /* the index is in range even if another thread has changed the lane */
             sheet->numbers[b->columns[i]] =
                 (int64_t)min_size(find_tie(q, &b->lanes[i], keys.high, &ties), h->lane->length - 1);
+        else if (q->order.width == kw)
+            note_neighbours_as(kw, &order, &to, h->fraction, b->columns[i], lower, keys.high);
         else
-            note_neighbours(&q->order, sheet, h->fraction, b->columns[i],
-                            h->ranks.lower < h->ranks.upper ? keys.low : keys.high, keys.high);
+            note_neighbours(&q->order, sheet, h->fraction, b->columns[i], lower, keys.high);
     }
 }
 

@@ -26,7 +26,7 @@
 #include "gang_minima.h"
 #include "tournament.h"
 #include "leaders.h"
-#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
+#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS) || !defined(CTOPK_NO_QUANTILES)
 #include "marks.h"
 #endif
 #ifndef CTOPK_NO_SAMPLING
@@ -83,7 +83,7 @@ static const struct kernels ISA_NAME(kernels) = {
     VECTOR_KERNEL(pack_rows),
     VECTOR_KERNEL(unpack_standings),
     VECTOR_KERNEL(confirm_rows),
-#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
+#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS) || !defined(CTOPK_NO_QUANTILES)
     KERNEL(mark_lane),
     KERNEL(count_marks),
     KERNEL(mark_nonzero),

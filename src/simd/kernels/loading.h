@@ -40,10 +40,18 @@ V_INLINE vec_t upper_halves(const vec_t *parts) {
     return ISA_SLOTS(4) > 1 ? v_odds(parts[0], parts[KEY_PARTS(8) - 1]) : v_uppers(parts);
 }
 
+/* Complementing the highs lets both be reduced together, in alternate slots. */
 V_INLINE struct key_range range_of_slots(size_t w, vec_t low, vec_t high) {
-    const struct key_range range = {v_first(w, spread_least(w, low)),
-                                    ~v_first(w, spread_least(w, v_xor(high, v_set(w, -1))))};
-    return range;
+    vec_t pair[2] = {low, v_xor(high, v_set(w, -1))};
+    if (w == 4 && ISA_SLOTS(4) > 1) {
+        v_pair_up(4, pair[0], pair[1], pair);
+        vec_t v = v_min(4, pair[0], pair[1]);
+        UNROLL for (size_t d = 2; d < ISA_SLOTS(4); d *= 2) v = v_min(4, v, v_swap(4, v, d));
+        const int64_t both = v_first(8, v);
+        return (struct key_range){int_wrap(4, (uint64_t)both), ~(both >> 32)};
+    }
+    return (struct key_range){v_first(w, spread_least(w, pair[0])),
+                              ~v_first(w, spread_least(w, pair[1]))};
 }
 
 /* Unless it is `plain`, the question may merge keys and the stretch may have a mask. */

@@ -34,35 +34,39 @@ V_KERNEL size_t open_window(const struct slide *s, size_t below) {
     return word * 64 + first_bit(rest);
 }
 
-V_INLINE void slide_window_as(bool varies, bool has_upper, const struct slide *given) {
-    const struct slide s = *given;
-    uint64_t *const bits = s.members.levels[0];
-    size_t asked = s.asked[0], at = open_window(given, asked / 2);
-    for (size_t i = 0;;) {
-        s.lower[i] = (uint32_t)at;
+/* Each step waits for `at`. The word that has it seldom changes, so its load need not. */
+V_INLINE void slide_window_as(bool varies, bool has_upper, const struct slide *s) {
+    const struct bit_tree *const members = &s->members;
+    const uint32_t *const leaving = s->ranks, *const entering = leaving + s->length;
+    const uint32_t *const asked = s->asked;
+    uint32_t *const lower = s->lower, *const upper = s->upper;
+    uint64_t *const bits = members->levels[0];
+    size_t at = open_window(s, asked[0]), word = at / 64;
+    for (size_t i = 0, last = s->count - 1;; i++) {
+        lower[i] = (uint32_t)at;
         if (has_upper) {
-            const uint64_t above = bits[at / 64] >> at % 64 >> 1;
-            const size_t next = SELDOM(!above) ? nearest_member(&given->members, at, true)
-                                               : at + 1 + first_bit(above);
-            s.upper[i] = (uint32_t)(at + (next - at) * (asked % 2));
+            const uint64_t above = bits[word] >> at % 64 >> 1;
+            const size_t next =
+                SELDOM(!above) ? nearest_member(members, at, true) : at + 1 + v_lowest(above);
+            upper[i] = (uint32_t)next;
         }
-        const size_t leaves = s.ranks[i];
-        if (++i == s.count) return;
-        const size_t enters = s.ranks[i + s.length - 1];
-        flip_member(&given->members, bits, enters, true);
-        flip_member(&given->members, bits, leaves, false);
-        ptrdiff_t steps = (ptrdiff_t)(leaves < at) - (ptrdiff_t)(enters < at);
-        if (varies) steps += (ptrdiff_t)(s.asked[i] / 2 - asked / 2), asked = s.asked[i];
-        steps += (leaves == at) & (steps >= 0);
-        const uint64_t word = bits[at / 64], above = word >> at % 64 >> 1;
-        const uint64_t under = word << (63 - at % 64) << 1;
-        const size_t up = 0 - (size_t)(steps > 0), down = 0 - (size_t)(steps < 0);
-        if (SELDOM(((above == 0) & up) | ((under == 0) & down) |
-                   (varies && (size_t)(steps + 1) > 2))) {
-            for (; steps; steps += steps > 0 ? -1 : 1)
-                at = nearest_member(&given->members, at, steps > 0);
+        if (i == last) return;
+        const size_t leaves = leaving[i], enters = entering[i];
+        flip_member(members, bits, enters, true);
+        flip_member(members, bits, leaves, false);
+        /* It goes up by `rise` if that is positive, and down by `fall` if that is negative. They
+         * differ only if it has left itself. */
+        const int64_t change = (varies ? (int64_t)asked[i + 1] - asked[i] : 0) - (enters < at);
+        const int64_t rise = change + (leaves <= at), fall = change + (leaves < at);
+        const size_t up = (size_t)(-rise >> 63), down = (size_t)(fall >> 63);
+        const size_t next = at + ((v_lowest(bits[word] >> at % 64 >> 1) + 1) & up) -
+                            ((65 - bit_length(bits[word] << (63 - at % 64) << 1 | 1)) & down);
+        if (SELDOM(next / 64 != word || (varies && (uint64_t)(rise + fall + 2) > 4))) {
+            for (int64_t steps = up ? rise : -fall; steps > 0; steps--)
+                at = nearest_member(members, at, up);
+            word = at / 64;
         } else {
-            at += ((v_lowest(above) + 1) & up) - ((65 - bit_length(under | 1)) & down);
+            at = next;
         }
     }
 }

@@ -7,15 +7,18 @@
 #include "rows.h"
 
 enum {
-    /* A part should fit the L2 cache twice. But each is a stream of writes, or two with its tags,
-     * and every stream needs a line of that cache and an entry of the TLB. */
-    PART_ROWS = ROW_STEP(8192, 32),
-    MOST_PARTS = ROW_STEP(512, 16),
+    /* Each part is a stream of writes, or two with its tags, and beyond a few those miss the L1
+     * cache. So there are more only where that keeps a part near the size of the L2 cache. */
+    LEAST_PART_ROWS = ROW_STEP(8192, 32),
+    MOST_PART_ROWS = ROW_STEP(65536, 128),
+    FEW_PARTS = ROW_STEP(160, 4),
+    MOST_PARTS = ROW_STEP(1024, 16),
     /* Groups of this size are parts by themselves, since a batch of them would gain nothing. */
     LONE_GROUP_ROWS = ROW_STEP(4096, 64),
     MOST_TAG_BITS = 16,
-    RUN_BATCH = 32, /* runs that fill one sheet; whole vectors of keys */
-    STACKED_RUN_MOST = 48,
+    RUN_BATCH = 32,          /* runs that fill one sheet; whole vectors of keys */
+    STACKED_RUN_BYTES = 256, /* at least a block of bisection, which takes the next longer runs */
+    BISECTED_RUN_MOST = 4096,
     SCATTER_WORK = 6, /* cycles for a row */
 };
 
@@ -31,10 +34,10 @@ static struct run_plan plan_runs(const struct kernels *kernels, size_t kw, size_
                                  size_t n) {
     struct run_plan plan = {0, 0, 0, 0};
     if (!kernels->rank_stack) return plan;
-    plan.most_stacked =
-        min_size(STACKED_RUN_MOST * min_size(fractions, SORTED_MOST_GAIN), RECORD_SLACK);
+    plan.most_stacked = min_size(
+        STACKED_RUN_BYTES / kw * min_size(fractions, MOST_PLANNED_FRACTIONS), RECORD_SLACK);
     if (fractions > BISECTED_MOST_FRACTIONS || n <= plan.most_stacked) return plan;
-    plan.most_bisected = min_size(n, LONE_GROUP_ROWS > 1024 ? LONE_GROUP_ROWS : 1024);
+    plan.most_bisected = min_size(n, min_size(most_bisected(kernels), BISECTED_RUN_MOST));
     plan.cached_keys = BISECTED_BYTES / (kw == 8 ? 12 : 4) / 2;
     plan.bisected_keys =
         min_size(4 * round_up(plan.most_bisected, BISECTED_BLOCK) + plan.cached_keys,
@@ -44,9 +47,10 @@ static struct run_plan plan_runs(const struct kernels *kernels, size_t kw, size_
 
 /* A part has the groups whose numbers differ only in this many bits. */
 static unsigned plan_parts(size_t n, size_t groups) {
-    const size_t most = min_size(max_size(n / PART_ROWS, 1), MOST_PARTS);
+    const size_t most = min_size(
+        max_size(min_size(n / LEAST_PART_ROWS + 1, FEW_PARTS), n / MOST_PART_ROWS), MOST_PARTS);
     unsigned bits = 2;
-    if (groups <= 2 * MOST_PARTS && n / groups >= LONE_GROUP_ROWS) return 0;
+    if (groups <= MOST_PARTS && n / groups >= LONE_GROUP_ROWS) return 0;
     while (bits < MOST_TAG_BITS && (groups - 1) >> bits >= most) bits++;
     return bits;
 }

@@ -7,12 +7,7 @@
 #include "job.h"
 
 enum {
-    /* A network's cost for each element grows with log^2, so past some length bisection wins: see
-     * most_sorted(). Further fractions cost it nothing, so each of the first few adds as much
-     * again.
-     */
-    SORTED_MOST_GAIN = 4,
-    SORTED_MOST_N = 4096,
+    SORTED_MOST_N = 4096,   /* of narrow elements; wider ones would leave the cache sooner */
     SORTED_LEAST_LANES = 4, /* fewer leave most slots of a vector empty */
     /* A stack should stay in the L2 cache. Where its lanes lie side by side it is read a row at a
      * time, and memory is fastest if those are long. One that is transposed should stay in the L1
@@ -27,12 +22,14 @@ enum {
     CACHE_WAYS = 16,
     /* Bisection takes each fraction by itself, and four lanes or fractions at once. A batch should
      * stay in the L1 cache. */
-    BISECTED_MOST_FRACTIONS = 4,
-    BISECTED_LEAST_HUNTS = 3,
+    BISECTED_MOST_FRACTIONS = 8,
+    BISECTED_LEAST_HUNTS = 2,
     BISECTED_BYTES = 20480,
+    BISECTED_BATCH_BYTES = 65536, /* of those that are handed in together */
     /* From this many fractions on, two passes with a histogram beat those that brackets need. It
      * has a bin for every few elements, and at most a few more than 2-byte elements can fill. */
-    COUNTED_LEAST_FRACTIONS = 6,
+    COUNTED_LEAST_FRACTIONS = 7,
+    BYTES_COUNTED_LEAST_FRACTIONS = 4, /* for bytes, one pass does */
     ELEMENTS_FOR_A_BIN = 8,
     MOST_BINS = 65536 + 256,
     MOST_BIN_SAMPLE = 4096,
@@ -102,15 +99,22 @@ FORCE_INLINE bool lanes_share_lines(const struct inquiry *in, const struct dim *
     return dim->step[SOURCE] && magnitude(dim->step[SOURCE]) < least_step(in);
 }
 
-/* The longest lanes for the network. Either it or bisection needs them transposed. The slots of a
- * k-th element's index are as narrow as the elements. */
+/* The longest lanes for the network, whose cost for each element grows with log^2. The tables have
+ * the lengths at which bisection passes it, by width: one of the two needs the lanes transposed.
+ * Further fractions cost only bisection more. A k-th element's index must fit a slot. */
 static size_t most_sorted(const struct inquiry *in, const struct dim *dim, size_t fractions) {
     const size_t w = in->job.order.width;
-    const size_t most = lanes_share_lines(in, dim) ? (w == 8 ? 128 : 2048 / w) : w == 8 ? 40 : 64;
-    const size_t gain = fractions > BISECTED_MOST_FRACTIONS ? 4 * SORTED_MOST_GAIN
-                                                            : min_size(fractions, SORTED_MOST_GAIN);
+    static const uint16_t side_by_side[] = {2048, 1536, 192, 80},
+                          end_to_end[] = {200, 128, 112, 44};
+    const size_t most = (lanes_share_lines(in, dim) ? side_by_side : end_to_end)[first_bit(w)];
+    const size_t gain =
+        fractions * (w < 8 || in->question.count > BISECTED_MOST_FRACTIONS ? fractions : 1);
     return min_size(most * gain,
                     in->question.k && w == 1 ? INT8_MAX : SORTED_MOST_N / max_size(w / 2, 1));
+}
+
+FORCE_INLINE size_t most_bisected(const struct kernels *kernels) {
+    return UINT8_MAX * kernels->vector_bytes / BISECTED_BLOCK * BISECTED_BLOCK;
 }
 
 /* The dimension that tiles should divide: the innermost, unless it leaves slots empty. */
@@ -126,12 +130,16 @@ static enum rank_method plan_rank_method(struct inquiry *in, size_t fractions) {
     const size_t n = job->whole.n, kw = job->order.key_width, count = in->question.count;
     const size_t d = fullest_dim(job), lanes = job->dims[d].size;
     if (n > LOADED_MOST_BYTES / kw * (1 + fractions) / 2)
-        return count >= COUNTED_LEAST_FRACTIONS && (uint64_t)n <= UINT32_MAX ? RANK_COUNTED
-                                                                             : RANK_BRACKETED;
+        return count >= (job->order.width == 1 ? BYTES_COUNTED_LEAST_FRACTIONS
+                                               : COUNTED_LEAST_FRACTIONS) &&
+                       (uint64_t)n <= UINT32_MAX
+                   ? RANK_COUNTED
+                   : RANK_BRACKETED;
     if (!n || !has_vectors(job)) return RANK_LOADED;
     const bool is_sorted =
         lanes >= SORTED_LEAST_LANES && n <= most_sorted(in, &job->dims[d], fractions);
-    const bool is_bisected = n >= BISECTED_BLOCK && count <= BISECTED_MOST_FRACTIONS &&
+    const bool is_bisected = n >= BISECTED_BLOCK && n <= most_bisected(job->kernels) &&
+                             count <= BISECTED_MOST_FRACTIONS &&
                              min_size(lanes, MOST_BISECTED) * count >= BISECTED_LEAST_HUNTS;
     if (!is_sorted && !is_bisected) return RANK_LOADED;
     job->plan.tile_dim = d;
@@ -187,7 +195,8 @@ static void plan_reads(struct inquiry *in) {
     if (in->method == RANK_BISECTED) {
         in->together =
             min_size(plan_together(in->job.order.key_width, n, in->question.count), most);
-        in->batch = min_size(round_up(in->batch, in->together), most);
+        in->batch = min_size(
+            round_up(max_size(in->batch, BISECTED_BATCH_BYTES / (n * w)), in->together), most);
         in->block = n;
     }
     in->pitch = stage_pitch(in->block);

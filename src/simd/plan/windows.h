@@ -10,10 +10,11 @@ enum {
     STACKED_WINDOWS = 1024,
     STACKED_LANES = 64,
     FEW_WINDOWS = 128,
-    /* A chunk is sorted with the window before it, so a longer one wastes less, but sorts slower.
-     */
-    WINDOWS_IN_A_CHUNK = 3,
-    LEAST_CHUNK = 256,
+    /* A chunk is sorted with the window before it, so a longer one wastes less. But its set of
+     * ranks is sparser, and beyond the cache it sorts slower. */
+    WINDOWS_IN_A_CHUNK = 5,
+    CACHED_CHUNK = 16384,
+    LEAST_CHUNK = 192,
     MOST_WINDOW = 1 << 28, /* the sort counts in 32 bits */
     SLIDE_WORK = 40,       /* cycles for a window that slides */
 };
@@ -21,8 +22,8 @@ enum {
 /* The network's cost for each window grows a little faster than its bytes, and that of sliding
  * hardly at all. But sliding takes each fraction by itself. */
 static size_t most_stacked(size_t w, size_t fractions) {
-    const size_t most = w == 8 ? 20 : w == 4 ? 48 : w == 2 ? 80 : 128;
-    return most * (1 + min_size(fractions, 2 * SORTED_MOST_GAIN)) / 2;
+    const size_t most = w == 8 ? 10 : w == 4 ? 24 : w == 2 ? 48 : 80;
+    return most * (1 + min_size(fractions, MOST_PLANNED_FRACTIONS)) / 2;
 }
 
 static void plan_stacked_windows(struct rolling *r) {
@@ -45,11 +46,14 @@ static void plan_stacked_windows(struct rolling *r) {
 static void plan_sliding(struct rolling *r) {
     struct inquiry *in = &r->in;
     const struct dim *dim = &in->job.dims[in->job.plan.tile_dim];
-    const size_t n = in->job.whole.n, chunk = max_size(WINDOWS_IN_A_CHUNK * r->length, LEAST_CHUNK);
+    const size_t n = in->job.whole.n;
+    const size_t chunk =
+        r->length + min_size((WINDOWS_IN_A_CHUNK - 1) * min_size(r->length, CACHED_CHUNK),
+                             r->length + CACHED_CHUNK);
     in->batch = lanes_share_lines(in, dim)
                     ? max_size(SHARED_ROW_BYTES / magnitude(dim->step[SOURCE]), 1)
                     : 1;
-    r->chunk = min_size(chunk, n);
+    r->chunk = min_size(max_size(chunk, LEAST_CHUNK), n);
 }
 
 static void plan_rolling(struct rolling *r) {

@@ -44,15 +44,22 @@ static void run_stack(const struct inquiry *in, struct worker *worker, const str
             in->job.kernels->rank_stack(&in->question, s, &scratch->sheet));
 }
 
+/* Lanes that lie end to end are prefetched while those before them are bisected, and others while
+ * they are loaded. */
 static void run_bisection(const struct inquiry *in, struct worker *worker,
                           const struct tile *tile) {
     struct rank_scratch *scratch = scratch_of(in, worker);
     struct bisection *b = &scratch->bisection;
-    const struct block block = read_block(in, worker, tile, 0, tile->n);
+    struct block block = read_block(in, worker, tile, 0, tile->n);
+    const size_t bytes = tile->n * in->job.order.width, across = (size_t)block.view[SOURCE].across;
+    const bool is_stream = block.ahead && across >= bytes && across - bytes <= CACHE_LINE;
+    if (is_stream) block.ahead = 0;
     for (size_t first = 0; first < tile->lanes; first += b->count) {
         b->count = min_size(tile->lanes - first, in->together);
         for (size_t i = 0; i < b->count; i++)
             b->lanes[i] = stretch_of(&block, b->columns[i] = first + i);
+        b->ahead.at = (uintptr_t)b->lanes->x + b->count * across;
+        b->ahead.bytes = is_stream ? b->count * across : 0;
         in->job.kernels->bisect_lanes(&in->question, b, &scratch->sheet);
     }
     hand_in(in, tile, &scratch->sheet, true);

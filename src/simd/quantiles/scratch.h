@@ -80,6 +80,7 @@ static void carve_stack(struct arena *arena, size_t fractions, size_t n, struct 
 static void carve_bisection(struct arena *arena, size_t kw, size_t n, size_t keys, size_t hunts,
                             struct bisection *b) {
     const size_t padded = round_up(n, BISECTED_BLOCK);
+    b->ahead = nothing_ahead;
     b->keys = (char *)carve(arena, keys + RECORD_SLACK, kw);
     b->shorts = (char *)carve(arena, kw == 8 ? keys : 0, 4);
     b->spare = (char *)carve(arena, kw == 8 ? padded + RECORD_SLACK : 0, 8);

@@ -24,20 +24,26 @@ struct sliding {
 FORCE_INLINE void drop_gaps_as(size_t kw, struct sliding *s, struct records *records,
                                size_t *free) {
     const struct question *q = &s->r->in.question;
-    const int64_t top = q->top;
-    const bool takes_all = q->nan == NAN_COMPETES;
-    const uint8_t *const mask = s->mask;
+    const struct kernels *kernels = s->r->in.job.kernels;
     const struct records r = *records;
     uint32_t *const ranks = s->scratch->ranks + s->chunk.inside.begin;
     size_t kept = 0;
-    for (size_t i = 0, last = *free - 1; i < r.count; i++) {
-        const int64_t key = load_int(kw, r.keys + i * kw);
-        const bool competes = (takes_all | (key < top)) & (!mask || mask[i]);
-        ranks[i] = (uint32_t)(last - (i - kept));
-        put_record(kw, &r, kept, key, (uint32_t)i);
-        kept += competes;
+    for (size_t first = 0; first < r.count; first += STRIP) {
+        const uint64_t all = low_bits(r.count - first);
+        uint64_t competes = s->mask ? kernels->mark_nonzero(s->mask + first) & all : all;
+        if (q->nan != NAN_COMPETES) {
+            uint64_t numbers;
+            kernels->mark_lane(&q->order, q->top - 1, s->x + first * q->order.width, 1, 0,
+                               &numbers);
+            competes &= numbers;
+        }
+        for (uint64_t gaps = competes ^ all; gaps; gaps &= gaps - 1)
+            ranks[first + first_bit(gaps)] = (uint32_t)--*free;
+        for (; competes; competes &= competes - 1) {
+            const size_t i = first + first_bit(competes);
+            put_record(kw, &r, kept++, load_int(kw, r.keys + i * kw), (uint32_t)i);
+        }
     }
-    *free -= r.count - kept;
     records->count = kept;
 }
 
@@ -67,58 +73,89 @@ static void rank_places(struct sliding *s) {
     s->competitors = r.count;
 }
 
-/* Counts each window's competitors. The sheet gets the same, but zero where it counts as empty. */
 static void count_windows(struct sliding *s) {
-    const struct question *q = &s->r->in.question;
-    const struct span inside = s->chunk.inside;
-    const size_t length = s->r->length, competitors = s->competitors, least = q->least;
-    const uint32_t *const ranks = s->scratch->ranks;
-    uint32_t *const sizes = s->scratch->sizes;
+    const uint32_t *const ranks = s->scratch->ranks, competitors = (uint32_t)s->competitors;
+    const size_t length = s->r->length;
     int64_t *const counts = s->scratch->sheet.numbers;
-    size_t size = 0, fewest = length, most = 0;
-    for (size_t i = 0; i + 1 < length; i++) size += ranks[i] < competitors;
-    for (size_t i = 0, count = s->chunk.count; i < count; size -= ranks[i++] < competitors) {
-        size += ranks[i + length - 1] < competitors;
-        sizes[i] = (uint32_t)size;
-        counts[i] = size < least ? 0 : (int64_t)size;
-        fewest = min_size(fewest, size), most = max_size(most, size);
+    size_t size = 0;
+    for (size_t i = 0; i < length; i++) size += ranks[i] < competitors;
+    size_t fewest = size, most = size;
+    counts[0] = (int64_t)size;
+    for (size_t i = 0, last = s->chunk.count - 1; i < last; i++) {
+        size += (size_t)(ranks[i + length] < competitors) - (ranks[i] < competitors);
+        counts[i + 1] = (int64_t)size;
+        if (SELDOM(size - fewest > most - fewest))
+            fewest = min_size(fewest, size), most = max_size(most, size);
     }
     s->fewest = fewest, s->most = most;
-    for (size_t i = inside.begin, window = 0; q->nan == NAN_SPOILS && i < inside.end; i++) {
-        if (ranks[i] < competitors || (s->mask && !s->mask[i - inside.begin])) continue;
-        for (window = max_size(window, i - min_size(i, length - 1));
-             window <= i && window < s->chunk.count; window++)
+}
+
+/* The counts for the receiver, which are zero where a window has too few, or a NaN that spoils it.
+ * NULL if no window is empty. */
+static const int64_t *mark_empty_windows(const struct sliding *s) {
+    const struct question *q = &s->r->in.question;
+    const struct span inside = s->chunk.inside;
+    const size_t count = s->chunk.count, least = max_size(q->least, 1);
+    const bool may_spoil = q->nan == NAN_SPOILS && s->competitors < inside.end - inside.begin;
+    const int64_t *const sizes = s->scratch->sheet.numbers;
+    int64_t *const counts = s->scratch->counts;
+    if (s->fewest >= least && !may_spoil) return NULL;
+    for (size_t i = 0; i < count; i++) counts[i] = (size_t)sizes[i] < least ? 0 : sizes[i];
+    for (size_t i = inside.begin, window = 0; may_spoil && i < inside.end; i++) {
+        if (s->scratch->ranks[i] < s->competitors || (s->mask && !s->mask[i - inside.begin]))
+            continue;
+        for (window = max_size(window, i - min_size(i, s->r->length - 1));
+             window <= i && window < count; window++)
             counts[window] = 0;
     }
+    return counts;
 }
 
 /* Returns whether any window has two neighbours. */
 static bool ask_windows(const struct sliding *s, size_t fraction) {
-    uint32_t *const by_size = s->scratch->by_size, *const asked = s->scratch->asked;
-    const uint32_t *const sizes = s->scratch->sizes;
-    const size_t fewest = s->fewest;
-    uint32_t all = 0;
+    struct asked_rank *const by_size = s->scratch->by_size;
+    uint32_t *const asked = s->scratch->asked;
+    const int64_t *const sizes = s->scratch->sheet.numbers;
+    const size_t fewest = s->fewest, count = s->most > fewest ? s->chunk.count : 0;
+    bool has_upper = false;
     for (size_t size = fewest; size <= s->most; size++) {
         const struct neighbours ranks = ranks_of(&s->r->in.question, fraction, size + !size);
-        all |= by_size[size - fewest] = (uint32_t)(ranks.lower + ranks.upper);
+        by_size[size - fewest] =
+            (struct asked_rank){(uint32_t)ranks.lower, 0 - (uint32_t)(ranks.upper - ranks.lower)};
+        has_upper |= ranks.upper > ranks.lower;
     }
-    asked[0] = by_size[0];
-    for (size_t i = 0, count = s->most > fewest ? s->chunk.count : 0; i < count; i++)
-        asked[i] = by_size[sizes[i] - fewest];
-    return all % 2;
+    asked[0] = by_size->lower;
+    UNROLL_FOUR for (size_t i = 0; i < count; i++) asked[i] =
+        by_size[(size_t)sizes[i] - fewest].lower;
+    return has_upper;
 }
 
-FORCE_INLINE void fetch_found_as(size_t w, const struct sliding *s, const uint32_t *found,
-                                 const int64_t *counts, char *to) {
+/* A window without competitors has found a place that has no index. */
+FORCE_INLINE void fetch_found_as(size_t w, const struct sliding *s, bool has_upper,
+                                 const int64_t *emptied) {
     const struct question *q = &s->r->in.question;
+    const struct window_scratch scratch = *s->scratch;
     const uint32_t *const order = s->worker->indices;
     const char *const x = s->x;
-    const size_t count = s->chunk.count;
+    const size_t count = s->chunk.count, fewest = s->fewest, varies = s->most > fewest;
+    char *const lower = sheet_cell(w, &scratch.sheet, 0, false, 0), *const upper = sheet_cell(
+                                                                        w, &scratch.sheet, 0, true,
+                                                                        0);
     const int64_t nothing = element_of(&q->order, q->nothing);
     size_t i = 0;
-    for (; !counts && i < count; i++) memcpy(to + i * w, x + order[found[i]] * w, w);
-    for (; i < count; i++)
-        store_int(w, to + i * w, counts[i] ? load_int(w, x + order[found[i]] * w) : nothing);
+    for (; !emptied && !has_upper && i < count; i++)
+        memcpy(lower + i * w, x + order[scratch.found[0][i]] * w, w);
+    for (; i < count; i++) {
+        int64_t low = nothing, high = nothing;
+        if (!emptied || emptied[i]) {
+            const uint32_t two =
+                scratch.by_size[varies ? (size_t)scratch.sheet.numbers[i] - fewest : 0].has_upper;
+            const uint32_t first = scratch.found[0][i], next = scratch.found[has_upper][i];
+            low = load_int(w, x + order[first] * w);
+            high = load_int(w, x + order[first ^ ((first ^ next) & two)] * w);
+        }
+        store_int(w, lower + i * w, low), store_int(w, upper + i * w, high);
+    }
 }
 
 /* The tile has one lane. */
@@ -138,10 +175,10 @@ static void slide_windows(const struct rolling *r, struct worker *worker, const 
     struct answers a = answers_on(&scratch->sheet, w, 1, chunk.count);
     a.number = tile->number + chunk.first * r->number_step, a.number_step = r->number_step;
     a.n = r->length;
-    if (s.competitors == chunk.places && r->length >= in->question.least)
-        a.counts = NULL;
-    else
-        count_windows(&s);
+    const bool are_whole = s.competitors == chunk.places && r->length >= in->question.least;
+    if (!are_whole) count_windows(&s);
+    const int64_t *emptied = are_whole ? NULL : mark_empty_windows(&s);
+    a.counts = are_whole ? NULL : emptied ? emptied : a.counts;
     if (s.most > s.fewest) TRACE(rank_turn, RANK_TURN_WINDOW_GAPS);
     for (; a.first_fraction < in->question.count && !must_stop(worker); a.first_fraction++) {
         const bool has_upper = ask_windows(&s, a.first_fraction);
@@ -151,9 +188,7 @@ static void slide_windows(const struct rolling *r, struct worker *worker, const 
             s.most > s.fewest, lay_out_bits(scratch->bits, chunk.places + 1),
             scratch->found[0], has_upper ? scratch->found[1] : NULL};
         in->job.kernels->slide_window(&slide);
-        for (size_t side = 0; side <= has_upper; side++)
-            BY_WIDTH(w, fetch_found_as, &s, scratch->found[side], a.counts,
-                     sheet_cell(w, &scratch->sheet, 0, side, 0));
+        BY_WIDTH(w, fetch_found_as, &s, has_upper, emptied);
         a.upper = sheet_cell(w, &scratch->sheet, 0, has_upper, 0);
         in->receiver->take(in->receiver, &a);
     }

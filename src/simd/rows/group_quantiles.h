@@ -251,8 +251,9 @@ static ctopk_status read_partition(struct partition *p, struct job *job, const c
     CHECK(read_mask(job, mask));
     if (x->ndim != 1) return CTOPK_ERROR_SHAPE;
     CHECK(read_operands(job, x, 0, 0, &no_output));
-    *p = (struct partition){.in = {job->kernels, {.count = count}, job->order},
-                            .values = job->whole.view[SOURCE]};
+    *p = (struct partition){
+        .in = {.kernels = job->kernels, .question.count = count, .order = job->order},
+        .values = job->whole.view[SOURCE]};
     CHECK(pose_question(&p->in.question, job, x->dtype));
     make_order(&p->in.question.order, job->order.key_width == 8 ? CTOPK_I64 : CTOPK_I32, false,
                false);
