@@ -83,6 +83,7 @@ FORCE_INLINE double between_integers(uint64_t lower, uint64_t upper, bool is_sig
     const double low = (double)(int64_t)lower, distance = (double)(int64_t)(upper - lower);
     if (!for_narrower && size >> 16 == 0 && suits_pixels(weight))
         return between_pixels(low, distance, weight);
+    if (!for_narrower && is_signed && lower == upper) return low;
     if (!for_narrower && size >> 53 == 0 && weight == 0.5) return low + distance * 0.5;
     return between_wide(lower, upper, is_signed, weight, for_narrower);
 }

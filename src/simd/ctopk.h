@@ -343,7 +343,8 @@ CTOPK_API ctopk_status ctopk_topk_rows(const ctopk_key *keys, size_t key_count,
  * order, and which count from the end if negative. With none, each element is a lane.
  * A lane's n elements count in C order. Outputs are dense, with the lanes in the C order
  * of the other dimensions. Of a mask, only `where` is taken. The kind has no effect.
- * On one thread, a lane of 8 MiB or more needs scratch of under a tenth of its size. */
+ * On one thread, a lane of 8 MiB or more needs scratch of under a tenth of its size for up
+ * to 128 fractions. With more, that grows to two copies of it, at 4 bytes or more each. */
 
 /* Writes the last entry that ctopk_topk_masked would give for each lane, so padding
  * if fewer than k compete. k is from 1 to n. Either output may be NULL. Takes

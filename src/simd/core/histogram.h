@@ -5,24 +5,26 @@
 #include "counter.h"
 #include "ranks.h"
 
-/* Sends keys to bins, in their order. Two ranges of 4-byte or short keys are laid end to end, and
- * cut into bins of 2^shift keys. A key outside them goes where their nearest end does.
+enum { MOST_BIN_RANGES = 4 }; /* each costs a pass five instructions for each vector */
+
+/* Sends keys to bins, in their order. Some rising ranges of 4-byte or short keys are each cut into
+ * bins of 2^shift keys. A key between them goes where their nearest ends both do.
  *
  *     keys      ... -9 -8 -7 -6 ... 20 21 22 23 ...      ranges -9 to -6 and 20 to 23
- *     bins       0   0  0  1  1  1   1  2  2  3  3       shift 1 */
+ *     bins       0   0  0  1  1  1   1  2  3  4  4       shifts 1 and 0 */
 struct binning {
     struct shortening shortening; /* for 8-byte keys */
-    struct key_range ranges[2];
-    unsigned shift;
-    size_t bins;
+    struct key_range ranges[MOST_BIN_RANGES];
+    unsigned shifts[MOST_BIN_RANGES];
+    size_t count, bins;
 };
 
-FORCE_INLINE size_t bin_of(const struct binning *b, size_t key_width, int64_t key) {
-    uint64_t place = 0;
+static size_t bin_of(const struct binning *b, size_t key_width, int64_t key) {
+    size_t bin = 0;
     if (key_width == 8) key = short_key(&b->shortening, key);
-    for (const struct key_range *r = b->ranges; r < b->ranges + 2; r++)
-        place += (uint64_t)((key < r->low ? r->low : key > r->high ? r->high : key) - r->low);
-    return (size_t)(place >> b->shift);
+    for (size_t i = 0; i < b->count; i++)
+        bin += (size_t)((clamped(key, b->ranges[i]) - b->ranges[i].low) >> b->shifts[i]);
+    return bin;
 }
 
 /* Keys are counted in this many streams. An increment has to wait for the last one of the same

@@ -67,6 +67,11 @@ FORCE_INLINE size_t count_competitors(const struct question *q, size_t shown, si
     return count >= q->least && (q->nan != NAN_SPOILS || lower == shown) ? count : 0;
 }
 
+/* The top as load_keys() would give it in a range: of 8 bytes, its upper half. */
+FORCE_INLINE int64_t short_top(const struct question *q) {
+    return q->order.key_width == 8 ? q->top >> 32 : q->top;
+}
+
 /* The ranks that the question asks for by its i-th fraction, or by its k. */
 NO_INLINE struct neighbours ranks_of(const struct question *q, size_t i, size_t competitors) {
     const struct neighbours kth = {q->k - 1, q->k - 1};
@@ -213,8 +218,8 @@ static struct shortening shortening_for(struct key_range keys) {
 }
 
 FORCE_INLINE int64_t short_key(const struct shortening *s, int64_t key) {
-    key = key < s->range.low ? s->range.low : key > s->range.high ? s->range.high : key;
-    return (int64_t)(((uint64_t)key - (uint64_t)s->range.low) >> s->shift) + INT32_MIN;
+    return (int64_t)(((uint64_t)clamped(key, s->range) - (uint64_t)s->range.low) >> s->shift) +
+           INT32_MIN;
 }
 
 /* The least key within the range that has a short one. */

@@ -54,6 +54,10 @@ FORCE_INLINE struct key_range join_ranges(struct key_range a, struct key_range b
     return both;
 }
 
+FORCE_INLINE int64_t clamped(int64_t key, struct key_range range) {
+    return key < range.low ? range.low : key > range.high ? range.high : key;
+}
+
 FORCE_INLINE uint64_t key_span(struct key_range range) {
     return (uint64_t)range.high - (uint64_t)range.low;
 }

@@ -157,7 +157,7 @@ struct kernels {
                                size_t real, uint32_t *doubts);
     size_t (*confirm_rows)(const struct order *o, const struct standings *s, const struct runs *in,
                            size_t first, size_t n, uint32_t *doubts);
-    /* NULL if CTOPK_NO_ROWS, CTOPK_NO_GROUPS and CTOPK_NO_QUANTILES are all set. */
+    /* NULL if both CTOPK_NO_ROWS and CTOPK_NO_GROUPS are set. */
     void (*mark_lane)(const struct order *o, int64_t threshold, const char *x, size_t strips,
                       ptrdiff_t ahead, uint64_t *bits);
     size_t (*count_marks)(const uint64_t *bits, size_t strips);
@@ -187,6 +187,7 @@ struct kernels {
     void (*count_keys)(const struct question *q, const struct stretch *in, struct histogram *h);
     size_t (*keep_wanted)(const struct question *q, const struct stretch *in,
                           const struct histogram *h);
+    size_t (*keep_competitors)(const struct question *q, const uint8_t *mask, struct records r);
     void (*slide_window)(const struct slide *s);
 };
 

@@ -51,12 +51,16 @@ NO_INLINE size_t nearest_member(const struct bit_tree *tree, size_t at, bool is_
 /* Elements [i, i + length) are the i-th of `count` windows. */
 struct slide {
     size_t length, count;
-    const uint32_t *ranks; /* of each element among them all, with no ties */
-    /* The rank within each window that it asks for. Unless that `varies`, there is one entry. */
+    /* The competitors' ranks have no ties, and are below `stop`. That is a multiple of four, and is
+     * what an empty window finds. All other elements have the rank stop + 2. */
+    const uint32_t *ranks;
+    size_t stop;
+    /* What each window asks for: the sum of its two neighbours' ranks within it. Unless that
+     * `varies`, there is one entry. */
     const uint32_t *asked;
     bool varies;
-    struct bit_tree members; /* with room for one rank more */
-    uint32_t *lower, *upper; /* get that member's rank among all and, unless NULL, the next one's */
+    struct bit_tree members;
+    uint32_t *lower, *upper; /* get their ranks among all; `upper` is NULL if they are the same */
 };
 
 #endif

@@ -65,7 +65,7 @@ V_INLINE void load_lane(size_t kw, const struct question *q, const struct stretc
                         struct loaded_lane *lane) {
     /* With fewer short keys in its range for each element, a lane's neighbours would often tie. */
     enum { LEAST_SPREAD = 64 };
-    const int64_t limit = kw == 8 ? q->top >> 32 : q->top;
+    const int64_t limit = short_top(q);
     size_t lower = lane->inner = lane->length;
     pad_block(kw, lane->keys, lane->padded, int_max(kw));
     if (kw == 8) pad_block(4, lane->shorts, lane->padded, INT32_MAX);

@@ -5,6 +5,22 @@
 
 #include "loading.h"
 
+/* bin_of() for whole vectors, with so many ranges. */
+V_INLINE void bin_keys(size_t ranges, struct binning b, const char *keys, size_t count,
+                       char *bins) {
+    for (size_t i = 0; i < count; i += ISA_SLOTS(4)) {
+        const vec_t v = v_load(4, keys + i * 4);
+        vec_t sum = v_set(4, 0);
+        UNROLL_SHORT for (size_t j = 0; j < ranges; j++) {
+            const vec_t low = v_set(4, b.ranges[j].low), high = v_set(4, b.ranges[j].high);
+            sum = v_add(
+                4, sum,
+                v_shift_right(4, v_sub(4, v_min(4, v_max(4, v, low), high), low), b.shifts[j]));
+        }
+        v_store(4, bins + i * 4, sum);
+    }
+}
+
 /* Fills in the keys and their bins. Returns whether any key may reach the top. */
 V_KERNEL bool find_bins(const struct question *q, const struct stretch *in,
                         const struct histogram *h) {
@@ -15,17 +31,13 @@ V_KERNEL bool find_bins(const struct question *q, const struct stretch *in,
     const int64_t highest = load_keys(q, in, h->keys, numbers).high;
     if (is_wide && b->shortening.shift < 32)
         shorten_keys(&b->shortening, h->keys, in->length, numbers);
-    const vec_t low[2] = {v_set(4, b->ranges[0].low), v_set(4, b->ranges[1].low)};
-    const vec_t high[2] = {v_set(4, b->ranges[0].high), v_set(4, b->ranges[1].high)};
-    const vec_t origin = v_add(4, low[0], low[1]);
-    const unsigned shift = b->shift;
-    UNROLL_FOUR for (size_t i = 0, length = in->length; i < length; i += ISA_SLOTS(4)) {
-        const vec_t v = v_load(4, shorts + i * 4);
-        const vec_t sum = v_add(4, v_min(4, v_max(4, v, low[0]), high[0]),
-                                v_min(4, v_max(4, v, low[1]), high[1]));
-        v_store(4, numbers + i * 4, v_shift_right(4, v_sub(4, sum, origin), shift));
+    switch (b->count) {
+    case 1: bin_keys(1, *b, shorts, in->length, numbers); break;
+    case 2: bin_keys(2, *b, shorts, in->length, numbers); break;
+    case 3: bin_keys(3, *b, shorts, in->length, numbers); break;
+    default: bin_keys(MOST_BIN_RANGES, *b, shorts, in->length, numbers);
     }
-    return highest >= (is_wide ? q->top >> 32 : q->top);
+    return highest >= short_top(q);
 }
 
 /* Each stream takes a part of the stretch, so that keys which change slowly are counted in several

@@ -26,7 +26,7 @@
 #include "gang_minima.h"
 #include "tournament.h"
 #include "leaders.h"
-#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS) || !defined(CTOPK_NO_QUANTILES)
+#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
 #include "marks.h"
 #endif
 #ifndef CTOPK_NO_SAMPLING
@@ -83,7 +83,7 @@ static const struct kernels ISA_NAME(kernels) = {
     VECTOR_KERNEL(pack_rows),
     VECTOR_KERNEL(unpack_standings),
     VECTOR_KERNEL(confirm_rows),
-#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS) || !defined(CTOPK_NO_QUANTILES)
+#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
     KERNEL(mark_lane),
     KERNEL(count_marks),
     KERNEL(mark_nonzero),
@@ -106,6 +106,7 @@ static const struct kernels ISA_NAME(kernels) = {
     VECTOR_KERNEL(bisect_lanes),
     KERNEL(count_keys),
     KERNEL(keep_wanted),
+    KERNEL(keep_competitors),
     KERNEL(slide_window),
 #endif
 };

@@ -396,6 +396,7 @@
 #define bisect_lanes(...) ISA_NAME(bisect_lanes)(__VA_ARGS__)
 
 /* histogram.h */
+#define bin_keys ISA_NAME(bin_keys)
 #define find_bins ISA_NAME(find_bins)
 #define count_keys(...) ISA_NAME(count_keys)(__VA_ARGS__)
 #define keep_key ISA_NAME(keep_key)
@@ -403,6 +404,8 @@
 #define keep_wanted(...) ISA_NAME(keep_wanted)(__VA_ARGS__)
 
 /* slide.h */
+#define keep_competitors_as ISA_NAME(keep_competitors_as)
+#define keep_competitors(...) ISA_NAME(keep_competitors)(__VA_ARGS__)
 #define flip_member ISA_NAME(flip_member)
 #define open_window ISA_NAME(open_window)
 #define slide_window_as ISA_NAME(slide_window_as)

@@ -34,6 +34,10 @@ enum {
     MOST_BINS = 65536 + 256,
     MOST_BIN_SAMPLE = 4096,
     COUNTED_BLOCK = 2048,
+    /* The bins of this many fractions hold about all of a lane. Up to the next, its pool stays
+       small. */
+    FRACTIONS_FOR_A_LANE = 4096,
+    MOST_FRUGAL_FRACTIONS = 128,
     /* Up to this size of its keys, a sample and a pass cost a lane more than introselect on the
      * whole. Further fractions have brackets of their own, so each adds half as much again. */
     LOADED_MOST_BYTES = 32768,
@@ -153,9 +157,13 @@ static size_t plan_together(size_t kw, size_t n, size_t fractions) {
                      fractions);
 }
 
-/* The counts of the worker with the pool lie in its spare keys. */
+/* Each pass keeps as many wanted bins as fit the pool, so very many fractions get a larger one. The
+ * counts of the worker with the pool lie in its spare keys. */
 static void plan_histogram(struct inquiry *in) {
     const size_t n = in->job.whole.n;
+    const size_t wanted = multiply_sizes(n / FRACTIONS_FOR_A_LANE, in->question.count);
+    if (in->question.count > MOST_FRUGAL_FRACTIONS)
+        in->capacity = max_size(in->capacity, min_size(wanted, min_size(n, POOL_MOST)));
     in->bins = min_size(min_size(n / ELEMENTS_FOR_A_BIN, MOST_BINS),
                         in->capacity * (in->job.order.key_width / 4));
     in->bin_sample = min_size(min_size(n / 32, MOST_BIN_SAMPLE), in->capacity);

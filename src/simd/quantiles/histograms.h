@@ -7,12 +7,10 @@
 #ifndef CTOPK_QUANTILES_HISTOGRAMS_H
 #define CTOPK_QUANTILES_HISTOGRAMS_H
 
+#include "binning.h"
 #include "passes.h"
 
-enum {
-    SHARED_BIN_PART = 8, /* if one key in so many has the same bin, the counts are copied */
-    LEAST_MARGIN = 256,  /* bins of one key each go this far beyond the sample, or its span */
-};
+enum { SHARED_BIN_PART = 8 }; /* if one key in so many has the same bin, the counts are copied */
 
 struct census {
     const struct inquiry *in;
@@ -27,41 +25,8 @@ struct census {
     bool keeps;    /* the first pass is over */
 };
 
-FORCE_INLINE int64_t fitted_key(const struct census *c, size_t i) {
-    const int64_t key = c->scratch->picks[i].key;
-    return c->in->job.order.key_width == 8 ? short_key(&c->binning.shortening, key) : key;
-}
-
-/* From one key before the first to one after the last, and then as far as the keys can go. */
-static struct key_range range_around(const struct census *c, size_t first, size_t last,
-                                     int64_t margin) {
-    const size_t w = c->in->job.order.width;
-    const int64_t least = w < 4 ? int_min(w) - 1 : INT32_MIN,
-                  most = w < 4 ? int_max(w) + 1 : INT32_MAX;
-    const int64_t low = fitted_key(c, first) - 1 - margin, high = fitted_key(c, last) + 1 + margin;
-    return (struct key_range){low > least ? low : least, high < most ? high : most};
-}
-
-/* The bins leave out the widest gap, such as that between a float's two signs, and a value that
- * repeats at either end, such as one that stands for bad pixels. */
-static void fit_wide_bins(struct census *c, size_t room) {
-    struct binning *b = &c->binning;
-    size_t first = 0, last = c->fitted - 1, gap;
-    while (fitted_key(c, first) == fitted_key(c, 0)) first++;
-    while (fitted_key(c, last) == fitted_key(c, c->fitted - 1)) last--;
-    if (first == 1 || first >= last) first = 0;
-    if (last == c->fitted - 2 || first >= last) last = c->fitted - 1;
-    for (size_t i = gap = first; i < last; i++)
-        if (fitted_key(c, i + 1) - fitted_key(c, i) > fitted_key(c, gap + 1) - fitted_key(c, gap))
-            gap = i;
-    b->ranges[0] = range_around(c, first, gap, 0);
-    b->ranges[1] = range_around(c, gap + 1, last, 0);
-    if (b->ranges[1].low < b->ranges[0].high) b->ranges[1].low = b->ranges[0].high;
-    while ((key_span(b->ranges[0]) + key_span(b->ranges[1])) >> b->shift >= room) b->shift++;
-}
-
 /* The pool has the `keys` of a sample, one or more. */
-static void fit_bins(struct census *c, size_t keys) {
+static void open_census(struct census *c, size_t keys) {
     const struct inquiry *in = c->in;
     struct pick *picks = c->scratch->picks;
     struct binning *b = &c->binning;
@@ -69,23 +34,10 @@ static void fit_bins(struct census *c, size_t keys) {
     for (size_t i = 0; i < count; i++) picks[i].rank = i * (keys - 1) / max_size(count - 1, 1);
     in->job.kernels->find_picks(in->job.order.key_width, c->search->pool, keys, c->scratch->spare,
                                 0, picks, count);
-    b->shortening = shortening_for((struct key_range){picks[0].key, picks[count - 1].key});
-    b->shift = 0;
     bool is_shared = (in->bin_sample - keys) * SHARED_BIN_PART > in->bin_sample;
     for (size_t i = run; i < count; i++) is_shared |= picks[i].key == picks[i - run].key;
-    const size_t room = in->bins / (is_shared ? COUNT_STREAMS : 1);
-    const uint64_t span = (uint64_t)(fitted_key(c, count - 1) - fitted_key(c, 0));
-    c->is_exact = span + 2 < room;
-    if (c->is_exact) {
-        const size_t margin =
-            min_size((room - 3 - (size_t)span) / 2, max_size((size_t)span, LEAST_MARGIN));
-        b->ranges[0] = range_around(c, 0, count - 1, (int64_t)margin);
-        b->ranges[1] = (struct key_range){b->ranges[0].high, b->ranges[0].high};
-    } else {
-        fit_wide_bins(c, room);
-    }
-    c->is_exact &= in->job.order.key_width == 4 || !b->shortening.shift;
-    b->bins = (size_t)((key_span(b->ranges[0]) + key_span(b->ranges[1])) >> b->shift) + 1;
+    c->is_exact =
+        fit_bins(&in->job.order, picks, count, in->bins / (is_shared ? COUNT_STREAMS : 1), b);
     c->copies = b->bins * COUNT_STREAMS <= in->bins ? COUNT_STREAMS : 1;
     if (c->copies > 1) TRACE(rank_turn, RANK_TURN_COPIED_COUNTS);
 }
@@ -250,7 +202,7 @@ static bool take_census(struct census *c) {
     run_pass(c->in, c->worker, c->tile, c->in->bin_sample);
     if (is_spoilt(c->in, s)) return true;
     if (has_stopped(c->worker) || !s->kept) return false;
-    fit_bins(c, s->kept);
+    open_census(c, s->kept);
     if (!run_census(c)) return false;
     const size_t count = list_wanted_bins(c);
     find_common_keys(c, c->scratch->histogram.wanted, count);

@@ -1,6 +1,6 @@
 /* The route for long windows: a chunk's elements are sorted once, and kernels/slide.h then follows
- * each fraction through their ranks. Places that do not compete rank behind all that do. So every
- * window has the same number of members, and only the rank that it asks for varies. */
+ * each fraction through their ranks. Where some places do not compete, the windows differ in
+ * their sizes, and so in the ranks that they ask for. */
 #ifndef CTOPK_QUANTILES_SLIDING_H
 #define CTOPK_QUANTILES_SLIDING_H
 
@@ -14,63 +14,47 @@ struct sliding {
     struct worker *worker;
     struct window_scratch *scratch;
     struct chunk_of_windows chunk;
-    const char *x;       /* its elements, staged */
-    const uint8_t *mask; /* and theirs, or NULL */
-    size_t competitors;
-    size_t fewest, most; /* that a window has */
+    const uint8_t *mask;      /* staged as the elements are, or NULL */
+    size_t competitors, stop; /* as in `struct slide` */
+    size_t fewest, most;      /* competitors that a window has */
 };
 
-/* Keeps the competitors as records, and gives each other element the last rank that is free. */
-FORCE_INLINE void drop_gaps_as(size_t kw, struct sliding *s, struct records *records,
-                               size_t *free) {
-    const struct question *q = &s->r->in.question;
-    const struct kernels *kernels = s->r->in.job.kernels;
-    const struct records r = *records;
-    uint32_t *const ranks = s->scratch->ranks + s->chunk.inside.begin;
-    size_t kept = 0;
-    for (size_t first = 0; first < r.count; first += STRIP) {
-        const uint64_t all = low_bits(r.count - first);
-        uint64_t competes = s->mask ? kernels->mark_nonzero(s->mask + first) & all : all;
-        if (q->nan != NAN_COMPETES) {
-            uint64_t numbers;
-            kernels->mark_lane(&q->order, q->top - 1, s->x + first * q->order.width, 1, 0,
-                               &numbers);
-            competes &= numbers;
-        }
-        for (uint64_t gaps = competes ^ all; gaps; gaps &= gaps - 1)
-            ranks[first + first_bit(gaps)] = (uint32_t)--*free;
-        for (; competes; competes &= competes - 1) {
-            const size_t i = first + first_bit(competes);
-            put_record(kw, &r, kept++, load_int(kw, r.keys + i * kw), (uint32_t)i);
-        }
-    }
-    records->count = kept;
+static void fill_ranks(uint32_t *ranks, size_t count, uint32_t rank) {
+    for (size_t i = 0; i < count; i += 16) /* a fixed count, which compilers vectorize */
+        for (size_t j = 0; j < 16; j++) ranks[i + j] = rank;
 }
 
-/* Fills in the ranks, and leaves the competitors' indices in order in worker->indices. */
+FORCE_INLINE void place_in_order_as(size_t w, const struct sliding *s) {
+    const struct question *q = &s->r->in.question;
+    const uint32_t *const order = s->worker->indices;
+    const char *const x = s->worker->stage;
+    uint32_t *const ranks = s->scratch->ranks + s->chunk.inside.begin;
+    char *const sorted = s->worker->keys;
+    for (size_t i = 0, count = s->competitors; i < count; i++) {
+        const size_t index = order[i];
+        memcpy(sorted + i * w, x + index * w, w);
+        ranks[index] = (uint32_t)i;
+    }
+    store_int(w, sorted + s->stop * w, element_of(&q->order, q->nothing));
+}
+
+/* Fills in the ranks, and leaves the competitors themselves in order in place of their keys. */
 static void rank_places(struct sliding *s) {
     const struct inquiry *in = &s->r->in;
-    const struct span inside = s->chunk.inside;
-    const size_t kw = in->job.order.key_width;
+    const struct question *q = &in->question;
+    const struct kernels *kernels = in->job.kernels;
+    const size_t kw = q->order.key_width;
     struct worker *worker = s->worker;
-    uint32_t *const ranks = s->scratch->ranks;
-    struct records r = {worker->keys, worker->indices, inside.end - inside.begin};
-    const struct stretch stretch = {s->x, s->mask, r.count, 0};
-    const int64_t highest =
-        in->job.kernels->load_keys(&in->question, &stretch, r.keys, worker->spare).high;
-    const bool may_have_nan =
-        in->question.nan != NAN_COMPETES && highest >= in->question.top >> (kw == 8 ? 32 : 0);
-    const bool positions = !s->mask && !may_have_nan;
-    size_t free = s->chunk.places;
-    for (size_t i = 0; i < inside.begin; i++) ranks[i] = (uint32_t)--free;
-    for (size_t i = inside.end; i < s->chunk.places; i++) ranks[i] = (uint32_t)--free;
-    if (!positions) BY_KEY_WIDTH(kw, drop_gaps_as, s, &r, &free);
-    if (r.count)
-        in->job.kernels->stable_sort(kw, &worker->sorter, r, positions, r.count, worker->spare);
-    if (has_stopped(worker)) return;
-    UNROLL_FOUR for (size_t i = 0; i < r.count; i++) ranks[inside.begin + r.indices[i]] =
-        (uint32_t)i;
-    s->competitors = r.count;
+    struct records r = {worker->keys, worker->indices, s->chunk.inside.end - s->chunk.inside.begin};
+    const struct stretch stretch = {worker->stage, NULL, r.count, 0};
+    const int64_t highest = kernels->load_keys(q, &stretch, r.keys, worker->spare).high;
+    const bool positions = !s->mask && (q->nan == NAN_COMPETES || highest < short_top(q));
+    if (!positions) r.count = kernels->keep_competitors(q, s->mask, r);
+    s->competitors = r.count, s->stop = round_up(r.count, 4);
+    if (r.count < s->chunk.places)
+        fill_ranks(s->scratch->ranks, s->chunk.places, (uint32_t)s->stop + 2);
+    if (r.count) kernels->stable_sort(kw, &worker->sorter, r, positions, r.count, worker->spare);
+    if (!has_stopped(worker)) BY_WIDTH(q->order.width, place_in_order_as, s);
 }
 
 static void count_windows(struct sliding *s) {
@@ -113,49 +97,26 @@ static const int64_t *mark_empty_windows(const struct sliding *s) {
 
 /* Returns whether any window has two neighbours. */
 static bool ask_windows(const struct sliding *s, size_t fraction) {
-    struct asked_rank *const by_size = s->scratch->by_size;
-    uint32_t *const asked = s->scratch->asked;
+    uint32_t *const by_size = s->scratch->by_size, *const asked = s->scratch->asked, all = 0;
     const int64_t *const sizes = s->scratch->sheet.numbers;
     const size_t fewest = s->fewest, count = s->most > fewest ? s->chunk.count : 0;
-    bool has_upper = false;
     for (size_t size = fewest; size <= s->most; size++) {
         const struct neighbours ranks = ranks_of(&s->r->in.question, fraction, size + !size);
-        by_size[size - fewest] =
-            (struct asked_rank){(uint32_t)ranks.lower, 0 - (uint32_t)(ranks.upper - ranks.lower)};
-        has_upper |= ranks.upper > ranks.lower;
+        all |= by_size[size - fewest] = (uint32_t)(ranks.lower + ranks.upper);
     }
-    asked[0] = by_size->lower;
-    UNROLL_FOUR for (size_t i = 0; i < count; i++) asked[i] =
-        by_size[(size_t)sizes[i] - fewest].lower;
-    return has_upper;
+    asked[0] = by_size[0];
+    UNROLL_FOUR for (size_t i = 0; i < count; i++) asked[i] = by_size[(size_t)sizes[i] - fewest];
+    return all % 2;
 }
 
-/* A window without competitors has found a place that has no index. */
-FORCE_INLINE void fetch_found_as(size_t w, const struct sliding *s, bool has_upper,
+FORCE_INLINE void fetch_found_as(size_t w, const struct sliding *s, bool is_upper,
                                  const int64_t *emptied) {
-    const struct question *q = &s->r->in.question;
-    const struct window_scratch scratch = *s->scratch;
-    const uint32_t *const order = s->worker->indices;
-    const char *const x = s->x;
-    const size_t count = s->chunk.count, fewest = s->fewest, varies = s->most > fewest;
-    char *const lower = sheet_cell(w, &scratch.sheet, 0, false, 0), *const upper = sheet_cell(
-                                                                        w, &scratch.sheet, 0, true,
-                                                                        0);
-    const int64_t nothing = element_of(&q->order, q->nothing);
-    size_t i = 0;
-    for (; !emptied && !has_upper && i < count; i++)
-        memcpy(lower + i * w, x + order[scratch.found[0][i]] * w, w);
-    for (; i < count; i++) {
-        int64_t low = nothing, high = nothing;
-        if (!emptied || emptied[i]) {
-            const uint32_t two =
-                scratch.by_size[varies ? (size_t)scratch.sheet.numbers[i] - fewest : 0].has_upper;
-            const uint32_t first = scratch.found[0][i], next = scratch.found[has_upper][i];
-            low = load_int(w, x + order[first] * w);
-            high = load_int(w, x + order[first ^ ((first ^ next) & two)] * w);
-        }
-        store_int(w, lower + i * w, low), store_int(w, upper + i * w, high);
-    }
+    const char *const sorted = s->worker->keys;
+    const size_t count = s->chunk.count, stop = s->stop;
+    uint32_t *const found = s->scratch->found[is_upper];
+    char *const to = sheet_cell(w, &s->scratch->sheet, 0, is_upper, 0);
+    for (size_t i = 0; emptied && i < count; i++) found[i] = emptied[i] ? found[i] : (uint32_t)stop;
+    UNROLL_FOUR for (size_t i = 0; i < count; i++) memcpy(to + i * w, sorted + found[i] * w, w);
 }
 
 /* The tile has one lane. */
@@ -164,7 +125,7 @@ static void slide_windows(const struct rolling *r, struct worker *worker, const 
     const struct inquiry *in = &r->in;
     const size_t w = in->job.order.width, length = chunk.inside.end - chunk.inside.begin;
     struct window_scratch *scratch = &r->scratches[worker - in->workers];
-    struct sliding s = {r, worker, scratch, chunk, worker->stage, NULL, 0, r->length, r->length};
+    struct sliding s = {r, worker, scratch, chunk, NULL, 0, 0, r->length, r->length};
     stage_part(in, tile, SOURCE, chunk.element, length, BY_LANE, worker->stage, length);
     if (tile->view[MASK].at) {
         stage_part(in, tile, MASK, chunk.element, length, BY_LANE, worker->stage_mask, length);
@@ -182,13 +143,18 @@ static void slide_windows(const struct rolling *r, struct worker *worker, const 
     if (s.most > s.fewest) TRACE(rank_turn, RANK_TURN_WINDOW_GAPS);
     for (; a.first_fraction < in->question.count && !must_stop(worker); a.first_fraction++) {
         const bool has_upper = ask_windows(&s, a.first_fraction);
-        const struct slide slide = {
-            r->length,         chunk.count,
-            scratch->ranks,    scratch->asked,
-            s.most > s.fewest, lay_out_bits(scratch->bits, chunk.places + 1),
-            scratch->found[0], has_upper ? scratch->found[1] : NULL};
+        const struct slide slide = {.length = r->length,
+                                    .count = chunk.count,
+                                    .ranks = scratch->ranks,
+                                    .stop = s.stop,
+                                    .asked = scratch->asked,
+                                    .varies = s.most > s.fewest,
+                                    .members = lay_out_bits(scratch->bits, s.stop + 4),
+                                    .lower = scratch->found[0],
+                                    .upper = has_upper ? scratch->found[1] : NULL};
         in->job.kernels->slide_window(&slide);
-        BY_WIDTH(w, fetch_found_as, &s, has_upper, emptied);
+        BY_WIDTH(w, fetch_found_as, &s, false, emptied);
+        if (has_upper) BY_WIDTH(w, fetch_found_as, &s, true, emptied);
         a.upper = sheet_cell(w, &scratch->sheet, 0, has_upper, 0);
         in->receiver->take(in->receiver, &a);
     }

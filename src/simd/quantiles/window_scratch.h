@@ -4,20 +4,17 @@
 
 #include "scratch.h"
 
-struct asked_rank {
-    uint32_t lower, has_upper; /* the latter is all ones or zero */
-};
-
 struct window_scratch {
     struct sheet sheet;
     struct stack stack;
     /* For sliding. A chunk's windows cover some *places*, of which the first and the last may lie
      * outside the lane. */
-    uint32_t *ranks;            /* of each place: the competitors in order, and then the others */
-    struct asked_rank *by_size; /* by a window's number of competitors, which the sheet has */
-    uint32_t *asked;            /* the lower rank, by the window */
-    uint32_t *found[2];         /* that member's rank among all places, and the next one's */
-    int64_t *counts;            /* for the receiver, if some windows count as empty */
+    uint32_t *ranks; /* of each place */
+    uint32_t
+        *by_size;    /* what a window asks for, by its number of competitors, which the sheet has */
+    uint32_t *asked; /* and by the window */
+    uint32_t *found[2]; /* the ranks of its neighbours */
+    int64_t *counts;    /* for the receiver, if some windows count as empty */
     uint64_t *bits;
 };
 
@@ -30,13 +27,12 @@ static void carve_sliding(struct arena *arena, const struct rolling *r, struct w
     worker->indices = (uint32_t *)carve(arena, keys, 4);
     worker->spare = (char *)carve(arena, keys, kw);
     carve_sorter(arena, &worker->sorter, kw, most, most);
-    s->ranks = (uint32_t *)carve(arena, places, 4);
+    s->ranks = (uint32_t *)carve(arena, places + RECORD_SLACK, 4);
     s->counts = (int64_t *)carve(arena, r->chunk, 8);
-    s->by_size =
-        (struct asked_rank *)carve(arena, min_size(r->chunk, r->length + 1), sizeof *s->by_size);
+    s->by_size = (uint32_t *)carve(arena, min_size(r->chunk, r->length + 1), 4);
     s->asked = (uint32_t *)carve(arena, r->chunk, 4);
     for (size_t i = 0; i < 2; i++) s->found[i] = (uint32_t *)carve(arena, r->chunk, 4);
-    s->bits = (uint64_t *)carve(arena, lay_out_bits(NULL, places + 1).words, 8);
+    s->bits = (uint64_t *)carve(arena, lay_out_bits(NULL, most + 8).words, 8);
 }
 
 /* Returns the room for a copy of the fractions, unless the arena only measures. */
@@ -44,7 +40,7 @@ NO_INLINE double *carve_rolling(struct arena *arena, struct rolling *r) {
     struct inquiry *in = &r->in;
     const size_t count = in->job.plan.workers, w = in->job.order.width;
     const size_t lanes = in->method == RANK_SLIDING ? 1 : in->batch;
-    const size_t staged = (r->chunk + r->length - 1) * lanes + STRIP;
+    const size_t staged = (r->chunk + r->length - 1) * lanes + MAX_VECTOR_BYTES;
     in->workers = carve_workers(arena, &in->job);
     r->scratches = (struct window_scratch *)carve(arena, count, sizeof *r->scratches);
     for (size_t i = 0; i < count; i++) {
