@@ -29,7 +29,7 @@ SUITES = {
     "threads": "two threads against one; the default against one on small input",
     "cores": "what large calls gain on two cores, and in a model of eight (needs a compiler)",
     "memory": "scratch memory and time at 1x and 10x the size",
-    "quantiles": "medians and quantiles against NumPy and bottleneck",
+    "quantiles": "quantiles of lanes, windows and groups against NumPy, bottleneck, Polars, SciPy",
     "queries": "whole queries of a dataframe against Polars and DuckDB, at three sizes",
     "everyday": "small calls on columns and frames against the data's own library",
     "workflows": "masks, segments, sparse pruning, Accumulator, Dask and torch",

@@ -21,7 +21,7 @@ from ..guest import Guest
 from ..report import Job, Report, Row, Target, ratio
 from ..settings import ROOT, BenchError, Settings
 from ..timing import Call, Contestant, SelfTimed, batch
-from .quantiles import FIVE, LONG
+from .quantiles import FIVE, LONG, PERCENTILES
 from .queries import QUERIES, call_of
 from .queries.frames import ROWS, Query, checked, column, frame_for, gist
 from .workflows.targets import leads_by, means, tabulate, unless_missing
@@ -47,6 +47,10 @@ def _lane() -> Any:
     return np.random.default_rng(0).standard_normal(LONG, np.float32)
 
 
+def _stack() -> Any:
+    return np.random.default_rng(0).integers(2**16, size=(25, LONG // 25), dtype=np.uint16)
+
+
 def _with_nulls(x: Any) -> Any:
     """The nulls take the place of the largest values."""
     return import_module("polars").Series(np.where(x > 2, np.nan, x), nan_to_null=True)
@@ -65,6 +69,11 @@ CALLS: dict[str, Callable[[], Callable[..., Any]]] = {
     "topk-a-tenth": lambda: partial(ctopk.topk, _lane(), LONG // 10),
     "kth": lambda: partial(ctopk.kth, _lane(), LONG * 3 // 10),
     "five-quantiles": lambda: partial(ctopk.quantile, _lane(), FIVE),
+    "percentiles": lambda: partial(ctopk.quantile, _lane(), PERCENTILES),
+    "median-stack-u16": lambda: partial(ctopk.median, _stack(), 0),
+    "median-rows": lambda: partial(ctopk.median, _lane().reshape(-1, 200), 1),
+    "median-rolling": lambda: partial(ctopk.rolling_quantile, _lane()[:ROWS], 101, min_count=1),
+    "median-grouped": lambda: partial(ctopk.group_quantile, _lane(), column("user", LONG)),
     "group_topk": lambda: partial(ctopk.group_topk, _lane(), column("user", LONG).to_numpy(), 3),
 }
 

@@ -13,6 +13,7 @@ from ..contest import NO_AVX512, numpy_without_avx512
 from ..report import Job, Report, Row
 from ..settings import Settings
 from ..timing import Call, Contestant, in_turn
+from .quantiles.peers import by_polars_groups, of_windows
 from .queries import CONTAINERS, call_of
 from .queries.frames import (
     IN_TURN,
@@ -29,7 +30,7 @@ from .workflows.targets import leads_by, tabulate, unless_missing
 
 SECONDS_PER_JOB = 0.6
 LARGE = 1_000_000
-K, RANK = 10, 300
+K, RANK, WINDOW = 10, 300, 21
 BEST = Query(K, "-score")
 
 # Made from a Polars frame and a query: ctopk's call, its right answer, and the rivals.
@@ -54,6 +55,20 @@ def _quantile(q: Any, frame: Any, _: Query) -> Entry:
     if np.isscalar(q):
         rivals["Polars quantile"] = partial(frame["score"].quantile, q, "linear")
     return partial(ctopk.quantile, x, q), np.quantile(x, q), rivals
+
+
+def _rolling_median(frame: Any, _: Query) -> Entry:
+    x = frame["score"].to_numpy(writable=True)
+    rivals = of_windows(x, WINDOW)
+    call = partial(ctopk.rolling_quantile, x, WINDOW, min_count=1)
+    return call, rivals["bn.move_median"](), rivals
+
+
+def _grouped_median(frame: Any, _: Query) -> Entry:
+    groups = frame.group_by("team").agg("score").sort("team")
+    right = [np.median(scores.to_numpy()) for scores in groups["score"]], groups["team"].to_numpy()
+    rivals: dict[str, Call] = {"Polars group_by": partial(by_polars_groups, frame, "score", "team")}
+    return partial(ctopk.group_quantile, frame["score"], frame["team"]), right, rivals
 
 
 def _kth(frame: Any, query: Query) -> Entry:
@@ -105,6 +120,8 @@ CALLS: dict[str, tuple[Callable[[Any, Query], Entry], Query]] = {
     "median": (_median, BEST),
     "quantile": (partial(_quantile, 0.9), BEST),
     "deciles": (partial(_quantile, np.linspace(0, 1, 11)), BEST),
+    "rolling-median": (_rolling_median, BEST),
+    "grouped-median-polars": (_grouped_median, Query(None, "score", "team")),
     "kth": (_kth, Query(RANK, "-score")),
     "median-polars-nulls": (_polars_median, BEST),
     "topk-polars-nulls": (partial(_topk, "polars"), BEST),

@@ -25,7 +25,7 @@ from benches.patterns import patterns  # noqa: E402
 from benches.peers import numpy_packed  # noqa: E402
 from benches.report import Job, Report, Target  # noqa: E402
 from benches.settings import BenchError, Settings  # noqa: E402
-from benches.suites import board, cores, everyday, memory, queries, sweep  # noqa: E402
+from benches.suites import board, cores, everyday, memory, quantiles, queries, sweep  # noqa: E402
 from benches.suites.queries import frames  # noqa: E402
 
 NUMPY_ONLY = Settings(peers=("numpy",))
@@ -341,7 +341,7 @@ def test_a_wrong_result_is_not_timed():
 @pytest.fixture
 def smoke(monkeypatch):
     """Runs some jobs of a suite with one call of each contestant, on two inputs."""
-    for library in ("bottleneck", "duckdb", "pandas", "polars", "pyarrow", "torch"):
+    for library in ("bottleneck", "duckdb", "pandas", "polars", "pyarrow", "scipy", "torch"):
         pytest.importorskip(library)
     if Version(importlib.metadata.version("polars")) < Version("1.25"):
         pytest.skip("not applicable: this Polars has no streaming engine, and so is no fair peer")
@@ -357,6 +357,7 @@ def smoke(monkeypatch):
 
     monkeypatch.setattr("benches.suites.workflows.targets.measure", once)
     monkeypatch.setattr(everyday, "numpy_without_avx512", lambda: None)
+    monkeypatch.setattr(quantiles.cases, "numpy_without_avx512", lambda: None)
     monkeypatch.setattr(frames, "INPUTS", 2)
     return run
 
@@ -373,6 +374,42 @@ def test_everyday_calls_have_targets_at_the_small_sizes_only(smoke, monkeypatch)
     rows, report = smoke(everyday, "^1000-|0-kth")
     assert len(rows) == len(everyday.CALLS) + 2
     assert [target.wanted for target in report.targets] == ["1x"] * len(everyday.CALLS) + ["2x"]
+
+
+def test_every_quantile_job_runs_on_a_small_input(smoke, monkeypatch):
+    for name, case in quantiles.CASES.items():
+        most = 2000 if len(case.shape) == 1 else 10
+        small = case._replace(shape=tuple(min(size, most) for size in case.shape))
+        monkeypatch.setitem(quantiles.CASES, name, small)
+    rows, report = smoke(quantiles, None)
+    assert len(report.targets) == len(rows)
+    baselines = {row["name"]: row["baseline"] for row in rows}
+    assert baselines["tenfold-window"] == "2000 float64 in windows of 100"
+    assert baselines["tenfold-length-and-groups"] == "200 float64 in 40000 groups"
+
+
+@pytest.mark.parametrize(
+    ("case", "function", "wrong"),
+    [
+        (quantiles.Lanes((3, 9), 1), "median", np.zeros(3)),
+        (quantiles.Fractions((9,), 1, (0.1, 0.9)), "quantile", np.zeros(2)),
+        (quantiles.Windows((9,), 1, 3), "rolling_quantile", np.zeros(9)),
+        (quantiles.Groups((9,), 1, 1), "group_quantile", ([0.0], [0])),
+    ],
+)
+def test_a_wrong_quantile_is_not_timed(smoke, monkeypatch, case, function, wrong):
+    monkeypatch.setattr(ctopk, function, lambda *_, **__: wrong)
+    with pytest.raises(BenchError, match="ctopk finds other values"):
+        case.checked(case.make())
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint16"])
+def test_quantile_patterns_keep_the_dtype_and_follow_the_axis(dtype):
+    a = quantiles.Lanes((6, 3), 1, 0, dtype).make()
+    arrays = {name: pattern(a, 0) for name, pattern in quantiles.PATTERNS.items()}
+    assert {(x.shape, x.dtype) for x in arrays.values()} == {(a.shape, a.dtype)}
+    assert [len(np.unique(arrays[name])) for name in ("constant", "two-valued")] == [1, 2]
+    assert np.array_equal(arrays["alternating"], arrays["sorted"][[0, 5, 1, 4, 2, 3]])
 
 
 def test_gains_on_two_cores_need_no_model(smoke, monkeypatch):

@@ -1,4 +1,4 @@
-"""The ways to take a median with NumPy or bottleneck. Each returns the finished values."""
+"""The ways to take a median with other libraries. Each returns the finished values."""
 
 import importlib
 from collections.abc import Callable, Sequence
@@ -27,24 +27,29 @@ def _copier(a: Array, axis: int, turns: bool) -> Callable[[], Array]:
     return copy
 
 
+def _halfway(lower: Array, upper: Array) -> Array:
+    """Integers are added as floats, so that the sum does not wrap."""
+    return np.asarray(np.add(lower, upper, dtype=np.result_type(lower, np.float32)) / 2)
+
+
 def by_partition(copy: Callable[[], Array]) -> Array:
     """One rank only, since NumPy has vector code for no more. It does not look for NaN."""
     lanes = copy()
     half, is_odd = divmod(lanes.shape[-1], 2)
     lanes.partition(half)
     upper = lanes[..., half]
-    return np.asarray(upper if is_odd else (lanes[..., :half].max(-1) + upper) / 2)
+    return np.asarray(upper if is_odd else _halfway(lanes[..., :half].max(-1), upper))
 
 
 def by_sort(copy: Callable[[], Array], a: Array, axis: int, omits: bool) -> Array:
     """NaN sorts last, so the numbers of a lane come first."""
     lanes, n = copy(), a.shape[axis]
-    lanes.sort()
+    lanes.sort(kind="stable" if a.itemsize == 1 else None)  # which is a radix sort of bytes
     if not omits:
-        return np.asarray((lanes[..., (n - 1) // 2] + lanes[..., n // 2]) / 2)
+        return _halfway(lanes[..., (n - 1) // 2], lanes[..., n // 2])
     counts = n - np.add.reduce(np.isnan(a), axis, np.min_scalar_type(n))[..., None]
     lower, upper = (np.take_along_axis(lanes, at, -1) for at in ((counts - 1) // 2, counts // 2))
-    return np.asarray((lower + upper)[..., 0] / 2)
+    return _halfway(lower, upper)[..., 0]
 
 
 def of_numpy(a: Array, axis: int, omits: bool) -> dict[str, Call]:
@@ -76,3 +81,22 @@ def _quantiles_by_sort(copy: Callable[[], Array], fractions: Sequence[float]) ->
 def of_one_sort(a: Array, fractions: Sequence[float]) -> dict[str, Call]:
     """One sort of a lane serves any number of fractions."""
     return {"np.sort": partial(_quantiles_by_sort, _copier(a, 0, False), fractions)}
+
+
+def of_windows(a: Array, window: int) -> dict[str, Call]:
+    """Medians of the windows that end at each element. SciPy pads the first, and omits no NaN."""
+    bn, pl, ndimage = map(importlib.import_module, ("bottleneck", "polars", "scipy.ndimage"))
+    column = pl.Series(a, nan_to_null=True)
+    forms: dict[str, Call] = {
+        "bn.move_median": partial(bn.move_median, a, window, 1),
+        "Polars rolling_median": partial(column.rolling_median, window, min_samples=1),
+    }
+    if not column.null_count():
+        trailing = partial(ndimage.median_filter, origin=(window - 1) // 2)
+        forms["SciPy median_filter"] = partial(trailing, a, window)
+    return forms
+
+
+def by_polars_groups(frame: Any, values: str, labels: str) -> Any:
+    """It is spared putting the groups in order."""
+    return frame.group_by(labels).agg(importlib.import_module("polars").col(values).median())
