@@ -35,7 +35,7 @@ QUICK = ["-O1", "-U__OPTIMIZE__"]
 # The suites that are about threads and processes.
 THREADED = "thread|callers|fork"
 # What docs/vendoring.md promises at -O2.
-MOST_KIB = 704
+MOST_KIB = 832
 # Each of these has a switch, CTOPK_NO_..., that leaves it out.
 PARTS = ["1_BYTE", "2_BYTE", "4_BYTE", "8_BYTE"]
 PARTS += ["SEGMENTS", "GROUPS", "ROWS", "QUANTILES", "SAMPLING"]

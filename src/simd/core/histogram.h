@@ -5,7 +5,12 @@
 #include "counter.h"
 #include "ranks.h"
 
-enum { MOST_BIN_RANGES = 4 }; /* each costs a pass five instructions for each vector */
+enum {
+    MOST_BIN_RANGES = 4, /* each costs a pass five instructions for each vector */
+    /* A bin is left unused after each 2^this. Or the counts of round numbers would all fall into a
+     * few sets of the cache. */
+    BIN_SKEW = 6,
+};
 
 /* Sends keys to bins, in their order. Some rising ranges of 4-byte or short keys are each cut into
  * bins of 2^shift keys. A key between them goes where their nearest ends both do.
@@ -24,8 +29,11 @@ static size_t bin_of(const struct binning *b, size_t key_width, int64_t key) {
     if (key_width == 8) key = short_key(&b->shortening, key);
     for (size_t i = 0; i < b->count; i++)
         bin += (size_t)((clamped(key, b->ranges[i]) - b->ranges[i].low) >> b->shifts[i]);
-    return bin;
+    return bin + (bin >> BIN_SKEW);
 }
+
+/* How many of some bins are in use. */
+FORCE_INLINE size_t used_bins(size_t bins) { return bins - bins / ((1 << BIN_SKEW) + 1); }
 
 /* Keys are counted in this many streams. An increment has to wait for the last one of the same
  * count, so where many keys share a bin each stream has a copy of the counts. */

@@ -12,6 +12,7 @@
 enum rank_turn {
     RANK_TURN_STACK_IN_PLACE, /* its lanes lie side by side and fill their vectors */
     RANK_TURN_STACK_BY_ROWS,  /* its rows collide in the cache, so they are fetched one by one */
+    RANK_TURN_FEW_FRAMES,     /* it has so few rows that they are sorted in registers */
     RANK_TURN_SHARED_SAMPLE,  /* several workers take the sample */
     RANK_TURN_SKIPPED_BLOCKS, /* the pool shows which block has the k-th element */
     RANK_TURN_SAMPLED_NAN,    /* the sample has a NaN that spoils the lane, so no pass is needed */
@@ -162,6 +163,8 @@ struct pick {
      * left at 0. */
     size_t ties;
 };
+
+enum { FEW_FRAMES = 5 }; /* these take half the comparators of the least network */
 
 /* Short lanes that lie side by side, and the room to sort a vector of them. */
 struct stack {

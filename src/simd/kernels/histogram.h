@@ -17,7 +17,7 @@ V_INLINE void bin_keys(size_t ranges, struct binning b, const char *keys, size_t
                 4, sum,
                 v_shift_right(4, v_sub(4, v_min(4, v_max(4, v, low), high), low), b.shifts[j]));
         }
-        v_store(4, bins + i * 4, sum);
+        v_store(4, bins + i * 4, v_add(4, sum, v_shift_right(4, sum, BIN_SKEW)));
     }
 }
 

@@ -368,7 +368,7 @@
 
 /* stack.h */
 #define sort_other_columns ISA_NAME(sort_other_columns)
-#define stacked_keys ISA_NAME(stacked_keys)
+#define stacked_row ISA_NAME(stacked_row)
 #define sort_slots ISA_NAME(sort_slots)
 #define count_slots ISA_NAME(count_slots)
 #define store_numbers ISA_NAME(store_numbers)

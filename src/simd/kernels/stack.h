@@ -13,15 +13,9 @@ V_APART void sort_other_columns(size_t w, uint32_t *words, size_t count, size_t 
     BY_WIDTH_IN(WIDTHS & ~4, w, sort_columns_as, words, count, run, nothing_ahead);
 }
 
-V_INLINE vec_t stacked_keys(size_t w, const struct question *q, const struct v_order *o,
-                            const struct stack *s, size_t lane, size_t row, vec_t *any_hidden) {
+V_INLINE const char *stacked_row(size_t w, const struct stack *s, size_t lane, size_t row) {
     prefetch((const void *)(s->next + lane * s->next_lane + row * s->next_row), 0);
-    const vec_t keys =
-        asked_keys(w, q->merges_keys, o, s->x + lane * w + (ptrdiff_t)row * s->along);
-    if (!s->mask) return keys;
-    const vec_t hidden = hidden_slots(w, s->mask + lane + row * s->mask_pitch);
-    *any_hidden = v_or(*any_hidden, hidden);
-    return hide_keys(w, keys, hidden);
+    return s->x + lane * w + (ptrdiff_t)row * s->along;
 }
 
 /* Sorts the keys of a vector of lanes into s->sorted, where hidden elements and omitted NaNs are
@@ -30,19 +24,25 @@ V_INLINE bool sort_slots(size_t w, const struct question *q, const struct v_orde
                          const struct stack *s, size_t lane, size_t rows) {
     const size_t step = ISA_SLOTS(w) * w;
     vec_t any_hidden = v_set(w, 0);
-    if (rows == REGISTER_ROWS) {
-        vec_t v[REGISTER_ROWS];
-        UNROLL_SHORT for (size_t row = 0; row < REGISTER_ROWS; row++) v[row] =
-            row < s->n ? stacked_keys(w, q, o, s, lane, row, &any_hidden) : v_set(w, int_max(w));
-        if (s->n <= 5)
-            sort_some_registers(w, v, 5);
-        else
-            sort_registers(w, v);
-        UNROLL_SHORT for (size_t row = 0; row < REGISTER_ROWS; row++)
+    if (s->n <= FEW_FRAMES && !s->mask && !q->merges_keys) {
+        vec_t v[FEW_FRAMES];
+        TRACE(rank_turn, RANK_TURN_FEW_FRAMES);
+        UNROLL_SHORT for (size_t row = 0; row < FEW_FRAMES; row++) v[row] =
+            row < s->n ? loose_keys(w, w > 1, o, stacked_row(w, s, lane, row))
+                       : v_set(w, int_max(w));
+        sort_some_registers(w, v, FEW_FRAMES);
+        UNROLL_SHORT for (size_t row = 0; row < FEW_FRAMES; row++)
             v_store(w, s->sorted + row * step, v[row]);
     } else {
-        for (size_t row = 0; row < s->n; row++)
-            v_store(w, s->sorted + row * step, stacked_keys(w, q, o, s, lane, row, &any_hidden));
+        for (size_t row = 0; row < s->n; row++) {
+            vec_t keys = asked_keys(w, q->merges_keys, o, stacked_row(w, s, lane, row));
+            if (s->mask) {
+                const vec_t hidden = hidden_slots(w, s->mask + lane + row * s->mask_pitch);
+                any_hidden = v_or(any_hidden, hidden);
+                keys = hide_keys(w, keys, hidden);
+            }
+            v_store(w, s->sorted + row * step, keys);
+        }
         /* Given the true count, the network skips runs of padding. That costs it some divisions,
          * which a few rows of padding do not repay. */
         const size_t count = rows - s->n < REGISTER_ROWS ? rows : s->n;

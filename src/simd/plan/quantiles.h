@@ -31,7 +31,7 @@ enum {
     COUNTED_LEAST_FRACTIONS = 7,
     BYTES_COUNTED_LEAST_FRACTIONS = 4, /* for bytes, one pass does */
     ELEMENTS_FOR_A_BIN = 8,
-    MOST_BINS = 65536 + 256,
+    MOST_BINS = 67 << 10,
     MOST_BIN_SAMPLE = 4096,
     COUNTED_BLOCK = 2048,
     /* The bins of this many fractions hold about all of a lane. Up to the next, its pool stays

@@ -36,8 +36,8 @@ static void open_census(struct census *c, size_t keys) {
                                 0, picks, count);
     bool is_shared = (in->bin_sample - keys) * SHARED_BIN_PART > in->bin_sample;
     for (size_t i = run; i < count; i++) is_shared |= picks[i].key == picks[i - run].key;
-    c->is_exact =
-        fit_bins(&in->job.order, picks, count, in->bins / (is_shared ? COUNT_STREAMS : 1), b);
+    c->is_exact = fit_bins(&in->job.order, picks, count,
+                           used_bins(in->bins / (is_shared ? COUNT_STREAMS : 1)), b);
     c->copies = b->bins * COUNT_STREAMS <= in->bins ? COUNT_STREAMS : 1;
     if (c->copies > 1) TRACE(rank_turn, RANK_TURN_COPIED_COUNTS);
 }
@@ -107,7 +107,7 @@ static size_t list_wanted_bins(const struct census *c) {
     for (struct target *t = s->targets; t < s->targets + s->target_count; t++) {
         while (t->rank >= below + h->counts[bin]) below += h->counts[bin++];
         t->is_found = t->rank >= h->lower || (c->is_exact && bin > 0 && bin < b->bins - 1);
-        t->key = b->ranges[0].low + (int64_t)bin;
+        t->key = b->ranges[0].low + (int64_t)used_bins(bin);
         if (t->is_found && in->job.order.key_width == 8)
             t->key = key_of_short(&b->shortening, t->key);
         if (t->rank >= h->lower) t->key = in->question.top;
