@@ -10,16 +10,17 @@
 
 /* The turns that an inquiry takes by what it finds. */
 enum rank_turn {
-    RANK_TURN_STACK_IN_PLACE, /* its lanes lie side by side and fill their vectors */
-    RANK_TURN_STACK_BY_ROWS,  /* its rows collide in the cache, so they are fetched one by one */
-    RANK_TURN_FEW_FRAMES,     /* it has so few rows that they are sorted in registers */
-    RANK_TURN_SHARED_SAMPLE,  /* several workers take the sample */
-    RANK_TURN_SKIPPED_BLOCKS, /* the pool shows which block has the k-th element */
-    RANK_TURN_SAMPLED_NAN,    /* the sample has a NaN that spoils the lane, so no pass is needed */
-    RANK_TURN_TIED_ENDS,      /* the keys at a bracket's ends are counted, and not kept */
-    RANK_TURN_MORE_BRACKETS,  /* they do not all fit one pass */
-    RANK_TURN_SPLIT_RANGE,    /* a rank is outside the brackets, among too many keys to keep */
-    RANK_TURN_MISSED,         /* or among few enough */
+    RANK_TURN_STACK_IN_PLACE,  /* its lanes lie side by side and fill their vectors */
+    RANK_TURN_STACK_BY_ROWS,   /* its rows collide in the cache, so they are fetched one by one */
+    RANK_TURN_FEW_FRAMES,      /* it has so few rows that they are sorted in registers */
+    RANK_TURN_UNMERGED_HALVES, /* its ranks are found without the network's last merge */
+    RANK_TURN_SHARED_SAMPLE,   /* several workers take the sample */
+    RANK_TURN_SKIPPED_BLOCKS,  /* the pool shows which block has the k-th element */
+    RANK_TURN_SAMPLED_NAN,     /* the sample has a NaN that spoils the lane, so no pass is needed */
+    RANK_TURN_TIED_ENDS,       /* the keys at a bracket's ends are counted, and not kept */
+    RANK_TURN_MORE_BRACKETS,   /* they do not all fit one pass */
+    RANK_TURN_SPLIT_RANGE,     /* a rank is outside the brackets, among too many keys to keep */
+    RANK_TURN_MISSED,          /* or among few enough */
     /* Bisection of 8-byte keys. */
     RANK_TURN_CLOSE_KEYS,      /* their upper halves say too little, so other bits stand for them */
     RANK_TURN_TIED_SHORT_KEYS, /* those of two neighbours tie all the same */
@@ -66,6 +67,11 @@ struct question {
 FORCE_INLINE size_t count_competitors(const struct question *q, size_t shown, size_t lower) {
     const size_t count = q->nan == NAN_COMPETES ? shown : lower;
     return count >= q->least && (q->nan != NAN_SPOILS || lower == shown) ? count : 0;
+}
+
+/* The greatest key of w bytes that is no NaN without a rank. */
+FORCE_INLINE int64_t last_competitor(const struct question *q, size_t w) {
+    return q->nan == NAN_COMPETES ? int_max(w) : q->top - 1;
 }
 
 /* The top as load_keys() would give it in a range: of 8 bytes, its upper half. */

@@ -21,14 +21,16 @@ V_INLINE void bin_keys(size_t ranges, struct binning b, const char *keys, size_t
     }
 }
 
-/* Fills in the keys and their bins. Returns whether any key may reach the top. */
+/* Fills in the keys and their bins. Returns whether any key may reach the top. The scalar code
+ * takes longer, so that is what prefetches. */
 V_KERNEL bool find_bins(const struct question *q, const struct stretch *in,
                         const struct histogram *h) {
     const struct binning *b = h->binning;
     const bool is_wide = IS_WIDTH(KEY_WIDTHS, q->order.key_width, 8);
     char *const numbers = (char *)h->numbers;
     const char *const shorts = is_wide ? numbers : h->keys;
-    const int64_t highest = load_keys(q, in, h->keys, numbers).high;
+    const struct stretch fetched = {in->x, in->mask, in->length, 0};
+    const int64_t highest = load_keys(q, &fetched, h->keys, numbers).high;
     if (is_wide && b->shortening.shift < 32)
         shorten_keys(&b->shortening, h->keys, in->length, numbers);
     switch (b->count) {
@@ -51,8 +53,11 @@ V_KERNEL void count_keys(const struct question *q, const struct stretch *in, str
     h->shown += count_shown(in);
     UNROLL_SHORT for (size_t j = 0; j < COUNT_STREAMS; j++) counts[j] =
         h->counts + j * h->copy_pitch;
-    for (size_t i = 0; i < part; i += 2) {
+    uintptr_t next = (uintptr_t)in->x + (uintptr_t)in->ahead;
+    for (size_t i = 0, bytes = 2 * COUNT_STREAMS * q->order.width; i < part;
+         i += 2, next += bytes) {
         uint64_t pairs[COUNT_STREAMS];
+        prefetch((const void *)next, 0);
         UNROLL_SHORT for (size_t j = 0; j < COUNT_STREAMS; j++) pairs[j] =
             (uint64_t)load_int(8, numbers + j * part + i);
         UNROLL_SHORT for (size_t j = 0; j < COUNT_STREAMS; j++) counts[j][(uint32_t)pairs[j]]++;
@@ -69,9 +74,17 @@ V_INLINE void keep_key(size_t kw, const struct histogram *h, int64_t top, size_t
     store_int(kw, h->keys + (*kept)++ * kw, key);
 }
 
-V_INLINE size_t keep_wanted_as(size_t kw, struct histogram h, int64_t top, size_t length) {
+V_INLINE size_t keep_wanted_as(size_t kw, struct histogram h, const struct question *q,
+                               struct stretch in) {
+    const size_t w = q->order.width;
+    const int64_t top = q->top;
     size_t kept = 0;
-    FOR_EACH_WHERE(i, length, h.is_wanted[h.numbers[i]], keep_key(kw, &h, top, i, &kept));
+    for (size_t first = 0; first < in.length; first += STRIP) {
+        const size_t count = min_size(in.length - first, STRIP);
+        prefetch_bytes(in.x + first * w, in.ahead, STRIP * kw);
+        FOR_EACH_WHERE(i, count, h.is_wanted[h.numbers[first + i]],
+                       keep_key(kw, &h, top, first + i, &kept));
+    }
     return kept;
 }
 
@@ -79,7 +92,7 @@ V_INLINE size_t keep_wanted_as(size_t kw, struct histogram h, int64_t top, size_
 V_KERNEL size_t keep_wanted(const struct question *q, const struct stretch *in,
                             const struct histogram *h) {
     find_bins(q, in, h);
-    return BY_KEY_WIDTH(q->order.key_width, keep_wanted_as, *h, q->top, in->length);
+    return BY_KEY_WIDTH(q->order.key_width, keep_wanted_as, *h, q, *in);
 }
 
 #endif

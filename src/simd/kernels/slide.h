@@ -18,7 +18,7 @@
 V_INLINE size_t keep_competitors_as(size_t kw, const struct question *q, const uint8_t *mask,
                                     struct records r) {
     const size_t slots = ISA_SLOTS(kw), step = ISA_SLOTS(4);
-    const vec_t last = v_set(kw, q->nan == NAN_COMPETES ? int_max(kw) : q->top - 1);
+    const vec_t last = v_set(kw, last_competitor(q, kw));
     vec_t indices = v_iota(4);
     size_t kept = 0;
     for (size_t i = 0; i < r.count;

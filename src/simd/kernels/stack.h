@@ -19,11 +19,13 @@ V_INLINE const char *stacked_row(size_t w, const struct stack *s, size_t lane, s
 }
 
 /* Sorts the keys of a vector of lanes into s->sorted, where hidden elements and omitted NaNs are
- * behind all the competitors. Returns whether each lane has n of those. */
+ * behind all the competitors. Returns whether each lane has n of those, and in that case sorts only
+ * each `run` rows. */
 V_INLINE bool sort_slots(size_t w, const struct question *q, const struct v_order *o,
-                         const struct stack *s, size_t lane, size_t rows) {
+                         const struct stack *s, size_t lane, size_t rows, size_t run) {
     const size_t step = ISA_SLOTS(w) * w;
-    vec_t any_hidden = v_set(w, 0);
+    const vec_t last = v_set(w, last_competitor(q, w));
+    vec_t absent = v_set(w, s->n < q->least ? -1 : 0);
     if (s->n <= FEW_FRAMES && !s->mask && !q->merges_keys) {
         vec_t v[FEW_FRAMES];
         TRACE(rank_turn, RANK_TURN_FEW_FRAMES);
@@ -33,26 +35,77 @@ V_INLINE bool sort_slots(size_t w, const struct question *q, const struct v_orde
         sort_some_registers(w, v, FEW_FRAMES);
         UNROLL_SHORT for (size_t row = 0; row < FEW_FRAMES; row++)
             v_store(w, s->sorted + row * step, v[row]);
-    } else {
-        for (size_t row = 0; row < s->n; row++) {
-            vec_t keys = asked_keys(w, q->merges_keys, o, stacked_row(w, s, lane, row));
-            if (s->mask) {
-                const vec_t hidden = hidden_slots(w, s->mask + lane + row * s->mask_pitch);
-                any_hidden = v_or(any_hidden, hidden);
-                keys = hide_keys(w, keys, hidden);
-            }
-            v_store(w, s->sorted + row * step, keys);
-        }
-        /* Given the true count, the network skips runs of padding. That costs it some divisions,
-         * which a few rows of padding do not repay. */
-        const size_t count = rows - s->n < REGISTER_ROWS ? rows : s->n;
-        if (w == 4)
-            sort_columns((uint32_t *)(void *)s->sorted, count, rows, nothing_ahead);
-        else
-            sort_other_columns(w, (uint32_t *)(void *)s->sorted, count, rows);
+        return !v_any(v_or(absent, v_less(w, last, v_load_once(w, s->sorted + (s->n - 1) * step))));
     }
-    const vec_t last = v_load_once(w, s->sorted + (s->n - 1) * step);
-    return q->nan == NAN_COMPETES ? !v_any(any_hidden) : v_all(v_less(w, last, v_set(w, q->top)));
+    for (size_t row = 0; row < s->n; row++) {
+        vec_t keys = asked_keys(w, q->merges_keys, o, stacked_row(w, s, lane, row));
+        if (w > 1) absent = v_or(absent, v_less(w, last, keys));
+        if (s->mask) {
+            const vec_t hidden = hidden_slots(w, s->mask + lane + row * s->mask_pitch);
+            absent = v_or(absent, hidden);
+            keys = hide_keys(w, keys, hidden);
+        }
+        v_store(w, s->sorted + row * step, keys);
+    }
+    const bool are_whole = !v_any(absent);
+    /* Given the true count, the network skips runs of padding. That costs it some divisions, which
+     * a few rows of padding do not repay. */
+    const size_t count = rows - s->n < REGISTER_ROWS ? rows : s->n;
+    if (w == 4)
+        sort_columns((uint32_t *)(void *)s->sorted, count, are_whole ? run : rows, nothing_ahead);
+    else
+        sort_other_columns(w, (uint32_t *)(void *)s->sorted, count, are_whole ? run : rows);
+    return are_whole;
+}
+
+V_INLINE struct neighbours listed_ranks(const struct question *q, const struct stack *s,
+                                        size_t fraction, size_t competitors) {
+    uint16_t unlisted = 0, *entry = &unlisted;
+    if (competitors <= s->most_listed)
+        entry = &s->ranks[fraction * (s->most_listed + 1) + competitors];
+    if (SELDOM(!*entry)) {
+        const struct neighbours ranks = ranks_of(q, fraction, competitors + !competitors);
+        *entry = (uint16_t)(1 + ranks.lower + ranks.upper);
+    }
+    const struct neighbours ranks = {(size_t)(*entry - 1) / 2, (size_t)*entry / 2};
+    return ranks;
+}
+
+/* Gives the keys of a rank and of the one before, among two sorted runs of rows that follow each
+ * other. This is the first stage of their merge, with its mirror at that rank: each pair has one
+ * key that is before the rank, and one that is not. */
+V_INLINE void cut_runs(size_t w, const char *first, size_t run, size_t rank, vec_t *keys) {
+    const size_t step = ISA_SLOTS(w) * w, unpaired = rank < run ? rank : rank - run - (rank > run);
+    const char *const second = first + run * step;
+    const vec_t a = v_load(w, first + unpaired * step), b = v_load(w, second + unpaired * step);
+    vec_t low = rank > run ? v_max(w, a, b) : v_set(w, int_min(w));
+    vec_t high = rank < run ? v_min(w, a, b) : v_set(w, int_max(w));
+    for (size_t i = rank - min_size(rank, run); i < min_size(rank, run); i++) {
+        vec_t lesser = v_load(w, first + i * step),
+              greater = v_load(w, second + (rank - 1 - i) * step);
+        exchange(w, &lesser, &greater);
+        low = v_max(w, low, lesser), high = v_min(w, high, greater);
+    }
+    keys[0] = low, keys[1] = high;
+}
+
+/* The two neighbours of each fraction, as keys, for lanes that all have n competitors. */
+V_INLINE void pick_rows(size_t w, const struct question *q, const struct stack *s,
+                        const struct sheet *sheet, size_t lane, size_t rows, size_t run) {
+    for (size_t j = 0; j < q->count; j++) {
+        const struct neighbours ranks = listed_ranks(q, s, j, s->n);
+        vec_t keys[2];
+        if (run < rows) {
+            TRACE(rank_turn, RANK_TURN_UNMERGED_HALVES);
+            cut_runs(w, s->sorted, run, ranks.upper, keys);
+            if (ranks.lower == ranks.upper) keys[0] = keys[1];
+        } else {
+            keys[0] = v_load_once(w, s->sorted + ranks.lower * ISA_SLOTS(w) * w);
+            keys[1] = v_load_once(w, s->sorted + ranks.upper * ISA_SLOTS(w) * w);
+        }
+        v_store(w, sheet_cell(w, sheet, j, false, lane), keys[0]);
+        v_store(w, sheet_cell(w, sheet, j, true, lane), keys[1]);
+    }
 }
 
 /* Each lane's competitors in some rows, as count_competitors() gives them but for its least. */
@@ -102,19 +155,6 @@ V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_o
     return v_max(w, index, v_and(lacks, v_set(w, (int64_t)s->n)));
 }
 
-V_INLINE struct neighbours listed_ranks(const struct question *q, const struct stack *s,
-                                        size_t fraction, size_t competitors) {
-    uint16_t unlisted = 0, *entry = &unlisted;
-    if (competitors <= s->most_listed)
-        entry = &s->ranks[fraction * (s->most_listed + 1) + competitors];
-    if (SELDOM(!*entry)) {
-        const struct neighbours ranks = ranks_of(q, fraction, competitors + !competitors);
-        *entry = (uint16_t)(1 + ranks.lower + ranks.upper);
-    }
-    const struct neighbours ranks = {(size_t)(*entry - 1) / 2, (size_t)*entry / 2};
-    return ranks;
-}
-
 /* The two neighbours of each fraction, as keys, for lanes whose competitors must be counted. */
 V_INLINE void pick_singly(size_t w, const struct question *q, const struct stack *s,
                           const struct sheet *sheet, size_t lane) {
@@ -141,12 +181,14 @@ V_INLINE void pick_singly(size_t w, const struct question *q, const struct stack
 V_INLINE bool rank_stack_as(size_t w, struct question q, struct stack s, struct sheet sheet) {
     const size_t slots = ISA_SLOTS(w), step = slots * w, rows = network_size(s.n);
     const struct v_order o = spread_order(w, &q.order);
+    /* The last merge takes four stages or more, and a fraction needs about two of those. */
+    const size_t run = !q.k && q.count <= 2 && rows >= 2 * REGISTER_ROWS ? rows / 2 : rows;
     size_t counted = 0; /* the lanes whose numbers have been written */
     /* Sorting leaves this padding behind all the keys, so it serves every vector of lanes. */
     for (size_t row = s.n; row < rows; row++)
         v_store(w, s.sorted + row * step, v_set(w, int_max(w)));
     for (size_t lane = 0; lane < s.lanes; lane += slots) {
-        const bool are_whole = sort_slots(w, &q, &o, &s, lane, rows) && s.n >= q.least;
+        const bool are_whole = sort_slots(w, &q, &o, &s, lane, rows, run);
         if (q.k) {
             store_numbers(w, false, index_of_kth(w, &q, &o, &s, lane, are_whole),
                           sheet.numbers + lane);
@@ -156,13 +198,7 @@ V_INLINE bool rank_stack_as(size_t w, struct question q, struct stack s, struct 
             pick_singly(w, &q, &s, &sheet, lane);
             counted += slots;
         } else {
-            for (size_t j = 0; j < q.count; j++) {
-                const struct neighbours ranks = listed_ranks(&q, &s, j, s.n);
-                v_store(w, sheet_cell(w, &sheet, j, false, lane),
-                        v_load_once(w, s.sorted + ranks.lower * step));
-                v_store(w, sheet_cell(w, &sheet, j, true, lane),
-                        v_load_once(w, s.sorted + ranks.upper * step));
-            }
+            pick_rows(w, &q, &s, &sheet, lane, rows, run);
         }
     }
     while (counted && counted < s.lanes) sheet.numbers[counted++] = (int64_t)s.n;

@@ -136,7 +136,7 @@ static enum rank_method plan_rank_method(struct inquiry *in, size_t fractions) {
     if (n > LOADED_MOST_BYTES / kw * (1 + fractions) / 2)
         return count >= (job->order.width == 1 ? BYTES_COUNTED_LEAST_FRACTIONS
                                                : COUNTED_LEAST_FRACTIONS) &&
-                       (uint64_t)n <= UINT32_MAX
+                       bit_length(n) <= 32
                    ? RANK_COUNTED
                    : RANK_BRACKETED;
     if (!n || !has_vectors(job)) return RANK_LOADED;
