@@ -117,11 +117,13 @@ def test_lazy_columns_that_dask_would_convert_are_refused():
 
 def test_under_the_query_planner():
     """Dask reads the setting at import, so this takes a process of its own."""
-    if dask.config.get("array.query-planning", "absent") == "absent":
-        pytest.skip("not applicable: this Dask has no query planner")
+    if dask.config.get("array.query-planning", "absent") in ("absent", True):
+        pytest.skip("not applicable: this Dask has no query planner, or it is on already")
     chosen = "any_axis or empty or masked or padding or scalar or other_inputs or once or sizes3"
+    chosen += " or equals or split or apart"
+    files = [__file__, __file__.replace("test_dask.py", "test_dask_quantiles.py")]
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", chosen],
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, "-k", chosen],
         env={**os.environ, "DASK_ARRAY__QUERY_PLANNING": "True"},
         capture_output=True,
         text=True,
@@ -177,6 +179,7 @@ def test_mistakes_are_raised_before_any_computing(mistake, error):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("cluster")
 def test_on_a_cluster(client):
     for dtype in (DTYPES[-1], np.dtype("f4")):  # the first is bfloat16, if that is installed
         a = make(seeded(), (4, 20_000), dtype)
@@ -184,6 +187,20 @@ def test_on_a_cluster(client):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("cluster")
+@pytest.mark.parametrize("rechunk", ["tasks", "p2p"])
+def test_quantiles_on_a_cluster(client, rechunk):
+    a = make(seeded(), (9, 40, 50), "f4")
+    a = np.ma.array(a, mask=seeded(1).random(a.shape) < 0.2)
+    with dask.config.set({"array.chunk-size": "32kB", "array.rechunk.method": rechunk}):
+        lazy = ctopk.dask.quantile(da.from_array(a, (1, 40, 50)), [0.5, 0.1], 0, nan="omit")
+    assert lazy.npartitions > 1
+    right = ctopk.quantile(a, [0.5, 0.1], 0, nan="omit")
+    assert lazy.compute(scheduler=client).tobytes() == right.tobytes()
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("cluster")
 def test_a_worker_dies_in_the_middle(client, tmp_path):
     a = make(seeded(), 40_000, "f4", "few values")
     last_words = tmp_path / "died"

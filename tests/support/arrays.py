@@ -15,6 +15,12 @@ else:
 
 ONE_OF_EACH_WIDTH = [np.dtype(code) for code in ("i1", "f2", "f4", "f8")]
 KINDS = ["auto", "heap", "introselect", "sort"]
+PICKING = ["lower", "higher", "nearest", "inverted_cdf", "closest_observation"]
+METHODS = [
+    *PICKING,
+    *("linear", "midpoint", "averaged_inverted_cdf", "interpolated_inverted_cdf"),
+    *("hazen", "weibull", "median_unbiased", "normal_unbiased"),
+]
 ORDERS = [(largest, nan) for largest in (True, False) for nan in ("greatest", "last")]
 
 
