@@ -22,6 +22,10 @@ def test_signatures():
         "(a, k, axis=-1, largest=True, sorted=True, *, nan='greatest', kind='auto', "
         "where=None, exclude=None, out=None, threads=None)"
     )
+    assert str(inspect.signature(ctopk.rolling_quantile)) == (
+        "(a, window, q=0.5, axis=-1, *, method='linear', min_count=None, center=False, "
+        "nan='propagate', where=None, threads=None)"
+    )
     assert str(inspect.signature(ctopk.argsort)) == (
         "(a, axis=-1, descending=False, *, nan='greatest', out=None, threads=None)"
     )
@@ -247,4 +251,6 @@ def test_calls_leak_no_references():
         ctopk.topk(a, 2, where=True)
         ctopk.segment_topk(a, [0, 9], 2)
         ctopk.Accumulator(2).push(a)
+        ctopk.rolling_quantile(a, 2)
+        ctopk.group_quantile(a, a)
     assert [sys.getrefcount(item) for item in watched] == before

@@ -28,7 +28,12 @@ COLUMNS = {
 MEDIANS = {"Uses the rest": 1.5, "Left out": 1.5, "Gives NaN": np.nan}
 ERRORS = {"`ValueError`": ValueError, "`TypeError`": TypeError}
 NAN_RULES = ["greatest", "last", "propagate", "omit"]
-PACKAGES = {"sparse.topk": "scipy.sparse", "dask.topk": "dask.array", "torch.topk": "torch"}
+PACKAGES = {
+    "sparse.topk": "scipy.sparse",
+    "dask.topk": "dask.array",
+    "dask.quantile": "dask.array",
+    "torch.topk": "torch",
+}
 
 
 def accumulate(a, k, **options):
@@ -64,6 +69,10 @@ CALLS = {
     "kth": lambda a, k, **options: ctopk.kth(a, k, **options).indices,
     "quantile": lambda a, k, **options: ctopk.quantile(a, 0.5, **options),
     "median": lambda a, k, **options: ctopk.median(a, **options),
+    "rolling_quantile": lambda a, k, **options: ctopk.rolling_quantile(
+        a, N, min_count=1, **options
+    )[-1],
+    "group_quantile": lambda a, k, **options: ctopk.group_quantile(a, [7] * N, **options).values[0],
     "segment_topk": lambda a, k, **options: ctopk.segment_topk(a, [0, N], k, **options).indices,
     "group_topk": lambda a, k, **options: ctopk.group_topk(a, [7] * N, k, **options).indices,
     "frame.topk": frame_rows,
@@ -73,6 +82,7 @@ CALLS = {
     "Accumulator": accumulate,
     "sparse.topk": stored_columns,
     "dask.topk": lambda a, k, **options: ctopk.dask.topk(a, k, **options).indices.compute(),
+    "dask.quantile": lambda a, k, **options: ctopk.dask.quantile(a, 0.5, 0, **options).compute(),
     "torch.topk": tensor_indices,
     "compat.top_k": lambda a, k: ctopk.compat.top_k(a, k).indices,
 }
@@ -119,7 +129,7 @@ def test_cell(name, heading):
     elif cell in ERRORS:
         with pytest.raises(ERRORS[cell], match=r"k must be|masked entries|nulls|NaN"):
             call(a, k)
-    elif name in ("quantile", "median"):
+    elif name.endswith(("quantile", "median")):
         np.testing.assert_equal(call(a, k), MEDIANS[cell])
     elif name == "kth":
         assert call(a, k) == promises[cell][-1]
@@ -148,7 +158,8 @@ def test_the_nan_rules_that_it_takes(name):
 )
 def test_where_and_omit_act_as_masked_entries_do(name):
     call = CALLS[name]
-    np.testing.assert_equal(call(PLAIN, N, where=~MASKED.mask), call(MASKED, N))
+    if name != "dask.quantile":  # which has no where
+        np.testing.assert_equal(call(PLAIN, N, where=~MASKED.mask), call(MASKED, N))
     np.testing.assert_equal(call(WITH_NAN, N, nan="omit"), call(MASKED, N))
 
 
@@ -158,7 +169,9 @@ def test_when_nothing_competes():
         with pytest.raises(ValueError, match="no token that competes"):
             CALLS[name](hidden, N)
     assert ctopk.group_topk(hidden, [7] * N, N).labels.size == 0
+    assert ctopk.group_quantile(hidden, [7] * N).labels.size == 0
     assert np.isnan(ctopk.quantile(hidden, 0.5))
+    assert np.isnan(ctopk.rolling_quantile(hidden, 1)).all()
 
 
 @pytest.mark.parametrize("name", ["Accumulator", "dask.topk"], indirect=True)

@@ -9,18 +9,11 @@ import pytest
 import ragged
 from arrays import DTYPES, LAYOUTS, PATTERNS, make, pick, seeded
 from memory import peak_memory
+from ragged import members
 
 import ctopk
 
 RULES = [(largest, nan) for largest in (True, False) for nan in ("greatest", "last", "omit")]
-
-
-def members(labels, competing):
-    """The distinct labels of the competing rows, and the rows of each."""
-    rows = np.flatnonzero(competing & (labels == labels))
-    names, codes = np.unique(labels[rows], return_inverse=True)
-    ends = np.bincount(codes).cumsum()
-    return names, np.split(rows[np.argsort(codes, kind="stable")], ends)[:-1]
 
 
 def check(values, labels, k, largest=True, nan="greatest", where=None, keep_ties=False, **options):
@@ -74,6 +67,7 @@ def test_every_dtype_of_labels(dtype):
         assert result.labels.dtype == dtype
     else:
         check(rng.random(2000), labels, 3)
+    ragged.assert_quantiles_have_the_same_groups(labels)
 
 
 @pytest.mark.parametrize("outlier", [90, 30_000, 10**15, -1, -(2**63)])
@@ -82,6 +76,7 @@ def test_a_label_that_the_sample_misses(outlier):
     labels = rng.integers(5, size=50_000)
     labels[-2] = outlier
     check(rng.random(50_000), labels, 2)
+    ragged.assert_quantiles_have_the_same_groups(labels)
 
 
 @pytest.mark.parametrize("shift", [0, 20, 40])
@@ -125,6 +120,7 @@ def test_both_zeros_are_one_label():
 )
 def test_python_objects_and_masked_labels(labels, low, high):
     assert as_dict(ctopk.group_topk([1, 2, 3, 4], labels, 5)) == [(low, [1]), (high, [3, 0])]
+    ragged.assert_quantiles_have_the_same_groups(labels)
 
 
 @pytest.mark.parametrize("dtype", ["U", "S", "O", "T"])
@@ -138,6 +134,7 @@ def test_numpy_text(dtype):
     ragged.assert_result(got, values, [ragged.choose(values, rows, 2) for rows in groups])
     assert got.labels.dtype == labels.dtype
     assert got.labels.tolist() == names.tolist()
+    ragged.assert_quantiles_have_the_same_groups(labels)
 
 
 TEXT = ["pear", "é", None, "fig", "pear", "", "fig"]
@@ -172,6 +169,8 @@ def test_text_and_categories(library):
         assert as_dict(ctopk.group_topk(np.arange(7), labels, 2)) == expected, labels
         assert as_dict(ctopk.group_topk(np.arange(1), labels[2:3], 2)) == [], labels
         assert as_dict(ctopk.group_topk(np.arange(0), labels[:0], 2)) == [], labels
+        for some in labels, labels[2:3], labels[:0]:
+            ragged.assert_quantiles_have_the_same_groups(some)
 
 
 def test_the_codes_of_categories_serve_as_labels():
@@ -192,12 +191,14 @@ def test_nullable_and_zoned_labels():
     for labels in (pd.array(ids, "Int64"), pl.Series(ids)):
         result = ctopk.group_topk([1, 2, 3, 4], labels, 2)
         assert as_dict(result) == [(2**62, [2]), (2**62 + 1, [3, 0])]
+        ragged.assert_quantiles_have_the_same_groups(labels)
     # The same time on the clock, before and after it is put back.
     instants = np.array(["2024-10-27T01:30", "NaT", "2024-10-27T00:30"], "M8[ns]")
     zoned = pd.Series(instants).dt.tz_localize("UTC").dt.tz_convert("Europe/Paris")
     result = ctopk.group_topk([1, 2, 3], zoned, 1)
     assert result.indices.tolist() == [2, 0]
     assert np.array_equal(result.labels, instants[[2, 0]])
+    ragged.assert_quantiles_have_the_same_groups(zoned)
 
 
 @pytest.mark.parametrize("dtype", ["i8", "f4"])
@@ -278,6 +279,7 @@ def test_labels_in_a_short_range_anywhere(dtype):
         labels = np.array([least + 3 * step for step in range(21)], limits.dtype)
         labels = labels[np.append(rng.integers(1, 20, 9999), [0, 20, 5])]  # the sample misses two
         check(rng.random(len(labels)), labels.view(dtype), 2)
+        ragged.assert_quantiles_have_the_same_groups(labels.view(dtype))
 
 
 def test_few_ids_in_a_long_range_make_few_groups():
@@ -296,6 +298,7 @@ def test_rows_but_no_group(run_python):
             for k in 1, 30, 200:
                 best = ctopk.group_topk(values, labels, k, where=where)
                 assert [part.tolist() for part in best] == [[], [], [0], []]
+            assert ctopk.group_quantile(values, labels, where=where).values.size == 0
     """
     run_python(script, PYTHONMALLOC="debug")  # which finds a write past the end of any scratch
 
@@ -304,6 +307,7 @@ def test_tensors_of_bfloat16_as_labels():
     torch = pytest.importorskip("torch")
     labels = torch.tensor([1.0, -2, 1, float("nan"), -0.0]).bfloat16()
     assert as_dict(ctopk.group_topk(range(5), labels, 1)) == [(-2, [1]), (0, [4]), (1, [2])]
+    ragged.assert_quantiles_have_the_same_groups(labels)
 
 
 def test_k_of_zero_still_lists_the_groups():

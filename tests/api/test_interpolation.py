@@ -106,7 +106,9 @@ def test_a_narrower_result_is_rounded_once_too():
     # As a double this is exactly halfway between two float32s, and would then go to the even one.
     barely = ctopk._core.Fractions(np.array(2.0**-10 + 2.0**-60), "linear", np.dtype("f4"))
     pair = np.int16([2**14, 2**14 + 1])
-    found = ctopk._core.quantile_of_array(pair, None, barely, None, False, False, None)
+    found = (
+        ctopk._core.Quantiles(barely, False, False).of_lanes(pair, None, None, False, None).found
+    )
     assert found.dtype == np.float32 and found == 2**14 + 2.0**-9
 
 

@@ -76,6 +76,16 @@ def test_ctrl_c_ends_a_long_query(run_python):
     run_python(SET_UP + script)
 
 
+def test_ctrl_c_ends_quantiles_of_windows_and_groups(run_python):
+    script = """
+    lanes, labels = np.broadcast_to(row, (100, row.size)), np.broadcast_to(0, 2**30)
+    interrupt(lambda: ctopk.rolling_quantile(lanes, 9999, threads=2))
+    interrupt(lambda: ctopk.group_quantile(endless[: 2**30], labels, threads=1))
+    assert ctopk.rolling_quantile(row, 99, 1, threads=2)[-1] == row[-99:].max()
+    """
+    run_python(SET_UP + script)
+
+
 @pytest.mark.parametrize(("lanes", "threads"), [(1, 1), (1, 3), (4, 1)])
 def test_ctrl_c_ends_a_large_heap(lanes, threads, run_python):
     script = f"""

@@ -63,6 +63,8 @@ def test_an_impossible_allocation_is_a_memory_error(n):
         ctopk.topk(a, n // 2)
     with pytest.raises(MemoryError):
         ctopk.segment_topk(a, [0, n], n)
+    with pytest.raises(MemoryError):
+        ctopk.rolling_quantile(a, 3, method="lower", min_count=1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="not applicable: needs RLIMIT_AS and /proc")
@@ -70,12 +72,17 @@ def test_no_memory_for_scratch_leaves_out_untouched(run_python):
     run_python("""
         import resource, numpy as np, ctopk, pytest
         a = np.random.default_rng(0).random(4_000_000)
+        labels = a > 0.5
         out = np.full(len(a) // 2, 7.0), np.full(len(a) // 2, 7)
         in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
         soft, hard = resource.getrlimit(resource.RLIMIT_AS)
         resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**21, hard))
         with pytest.raises(MemoryError, match="scratch"):
             ctopk.topk(a, len(a) // 2, out=out)
+        with pytest.raises(MemoryError):
+            ctopk.rolling_quantile(a, len(a) // 2)
+        with pytest.raises(MemoryError):
+            ctopk.group_quantile(a, labels)
         resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
         assert (out[0] == 7).all() and (out[1] == 7).all()
     """)

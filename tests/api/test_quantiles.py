@@ -194,6 +194,7 @@ def test_plain_calls_run_no_python_code(dtype):
     masks = [None, np.arange(120).reshape(a.shape) % 7 > 0, np.arange(20) > 0]
     qs = [0.3, 1, [0.9, 0.1], np.linspace(0, 1, 3), np.float64(0.2)]
     cases = list(itertools.product(masks, qs, METHODS))
+    cases += itertools.product(masks, [0.3], arrays.METHODS)
     sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
     try:
         for where, q, method in cases:
@@ -368,7 +369,7 @@ def test_the_input_is_neither_written_nor_copied(view, axis):
         ((0.5, 2), {}, np.exceptions.AxisError, "axis 2"),
         ((0.5, (1, -1)), {}, ValueError, "must not name an axis twice"),
         ((0.5, 0.5), {}, TypeError, "axis must be an integer"),
-        ((0.5,), {"method": "hazen"}, ValueError, "method must be one of 'linear', .*'hazen'"),
+        ((0.5,), {"method": "cubic"}, ValueError, "method must be one of 'linear', .*'cubic'"),
         ((0.5,), {"nan": "last"}, ValueError, "nan must be 'propagate' or 'omit'"),
         ((0.5,), {"where": [True] * 4}, ValueError, "where must broadcast"),
         ((0.5,), {"where": [1, 0, 1]}, TypeError, "where must have dtype bool"),

@@ -142,6 +142,8 @@ CALLS = {
     "masked": lambda a: ctopk.topk(a, len(a) // 2, where=np.True_, threads=1),
     "argsort": lambda a: ctopk.argsort(a, threads=1),
     "segment_topk": lambda a: ctopk.segment_topk(a, [0, len(a)], len(a) // 2, threads=1),
+    "windows": lambda a: ctopk.rolling_quantile(a[:200_000], 99, threads=1),
+    "group_quantile": lambda a: ctopk.group_quantile(a, a > 0, threads=1),
     "texts": lambda a: ctopk.argsort(a.view("S8"), threads=1),
     "frame": lambda a: ctopk.frame.argtopk({"a": a}, len(a) // 2, ["a", "a"], threads=1),
     "per": lambda a: ctopk.frame.argtopk({"a": a}, 1, "a", per="a", threads=1),
@@ -180,7 +182,7 @@ def test_the_gil_is_released(name):
 
 def test_every_entry_point_runs_on_the_smallest_stack_that_python_allows(run_python):
     computing = set(ctopk.__all__) - {"__version__", "get_include", "info"}
-    computing = {name for name in computing if not name.endswith("TopK")}
+    computing = {name for name in computing if not name.endswith(("TopK", "Quantile"))}
     assert set(entry_points.CALLS) == computing
     script = """
         import concurrent.futures, threading, entry_points
@@ -257,3 +259,6 @@ def test_another_thread_rewrites_the_input(dtype, isa):
                     assert_in_range(ctopk.kth(view, k, axis, where=mask).indices, n)
             assert_in_range(ctopk.topk(view, 10, axis, where=where.reshape(shape)).indices, n + 1)
         assert_in_range(ctopk.segment_topk(a, range(0, size, 1000), 10)[1], size)
+        for window in (5, 100):
+            assert ctopk.rolling_quantile(a[:20_000], window, where=where[:20_000]).size == 20_000
+        assert ctopk.group_quantile(a, np.arange(size) % 9, where=where).labels.size <= 9

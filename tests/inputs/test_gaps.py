@@ -51,6 +51,8 @@ def calls(n):
     yield ctopk.compat.top_k, (n,), {}
     yield ctopk.median, (), {}
     yield ctopk.quantile, ([0.1, 0.77],), {"where": where}
+    yield ctopk.rolling_quantile, (5,), {"min_count": 2}
+    yield ctopk.group_quantile, (np.arange(n) % 9,), {"where": where}
 
 
 @pytest.mark.parametrize("dtype", ["f8", "M8[ns]", "m8[ns]"])

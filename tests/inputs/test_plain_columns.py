@@ -70,5 +70,6 @@ def test_results_can_be_written_to(library):
             *ctopk.segment_topk(column, [0, 3], 2),
             *ctopk.group_topk(column, column, 2),
             ctopk.argsort(column),
+            *ctopk.group_quantile([1, 2, 3], column),
         ]
         assert all(result.flags.writeable for result in results), column

@@ -1,4 +1,4 @@
-"""`kth`, `quantile` and `median` of input as users hold it."""
+"""`kth` and all quantiles of input as users hold it."""
 
 import datetime
 import itertools
@@ -7,6 +7,7 @@ from decimal import Decimal
 import arrays
 import numpy as np
 import pytest
+from oracle import assert_same_quantiles
 
 import ctopk
 
@@ -93,6 +94,39 @@ def test_nulls_do_not_count(holder, kind, median, quantile):
     assert nothing != nothing
 
 
+def assert_windows_and_groups_are_quantiles(a, q=(0.5, 0.2), **options):
+    """The column starts with a value, and has no three nulls in a row."""
+    rows = np.arange(len(a))
+    windows = [(i - 3 < rows) & (rows <= i) for i in rows]
+    for got, masks in (
+        (ctopk.rolling_quantile(a, 3, q, min_count=1, **options), windows),
+        (ctopk.group_quantile(a, rows // 4, q, **options).values, [rows < 4, rows >= 4]),
+    ):
+        right = [ctopk.quantile(a, q, where=where, **options) for where in masks]
+        assert_same_quantiles(got, np.stack(right, 1))
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "text"])
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_windows_and_groups(holder, kind):
+    a = column(holder, kind)
+    for method in ("linear", arrays.pick(arrays.seeded(holder, kind), arrays.METHODS)):
+        assert_windows_and_groups_are_quantiles(a, method=method)
+    medians = ctopk.rolling_quantile(a, 2)
+    assert np.flatnonzero(medians == medians).tolist() == [3, 4, 7]
+    assert ctopk.group_quantile(a, [0, 1, 0, 0, 2, 1, 2, 2]).labels.tolist() == [0, 2]
+
+
+def test_windows_of_masked_arrays_and_frames():
+    a = np.ma.array([[4, 1], [9, 3], [2, 8], [6, 5]], mask=[[0, 0], [1, 0], [0, 0], [0, 1]])
+    columns = {"x": a[:, 0].tolist(), "y": a[:, 1].tolist()}
+    frames = pd.DataFrame(columns), pd.DataFrame(columns, dtype="Int64"), pl.DataFrame(columns)
+    for held in a, *frames, pa.table(columns):
+        got = ctopk.rolling_quantile(held, 3, axis=0, min_count=2)
+        assert type(got) is np.ndarray
+        np.testing.assert_array_equal(got, [[np.nan, np.nan], [np.nan, 2], [3, 3], [4, 5.5]])
+
+
 @pytest.mark.parametrize("holder", [*HOLDERS, "numpy"])
 def test_text_has_no_median(holder):
     a = np.array(["b", "a"]) if holder == "numpy" else column(holder, "text")
@@ -126,14 +160,21 @@ def test_ordered_categories_have_the_quantiles_that_pick_an_element(levels):
     columns = [categorical, pd.Series(categorical), pa.array(categorical)]
     if isinstance(levels[0], str):
         columns.append(pl.Series(items, dtype=pl.Enum(levels)))
-    for a, method in itertools.product(columns, ("lower", "higher", "nearest")):
+    for a, method in itertools.product(columns, arrays.PICKING):
         right = ctopk.quantile(codes, [1, 0.1, 0.5], method=method)
         assert ctopk.quantile(a, [1, 0.1, 0.5], method=method).tolist() == [
             levels[i] for i in right
         ]
         assert ctopk.quantile(a, 0.5, method=method) == levels[right[2]]
-        with pytest.raises(TypeError, match='the method "lower", "higher" or "nearest"'):
-            ctopk.quantile(a, 0.3)
+        assert_windows_and_groups_are_quantiles(a, method=method)
+    for a, method in itertools.product(columns, set(arrays.METHODS) - set(arrays.PICKING)):
+        for function, argument in (
+            (ctopk.quantile, 0.3),
+            (ctopk.rolling_quantile, 2),
+            (ctopk.group_quantile, [0] * 7),
+        ):
+            with pytest.raises(TypeError, match=r'method.*"lower", "higher"'):
+                function(a, argument, method=method)
 
 
 def test_bins_and_frames_of_ordered_categories():
@@ -171,3 +212,5 @@ def test_tensors():
         found = ctopk.kth(tensor, 2, largest=False)
         assert found.values.tolist() == torch.kthvalue(x, 2).values.tolist()
         assert found.indices.tolist() == [2, 3]
+        assert ctopk.rolling_quantile(tensor, 2, min_count=1)[0].tolist() == [4, 2.5, 1.5, 5]
+        assert ctopk.group_quantile(tensor[0], tensor[1]).values.tolist() == [4, 8, 1.5]

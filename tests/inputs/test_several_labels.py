@@ -6,6 +6,7 @@ import itertools
 
 import numpy as np
 import pytest
+import ragged
 from arrays import seeded
 from carriers import draw
 
@@ -60,6 +61,7 @@ def test_a_group_for_each_combination(carrier, names):
         (label, sorted(rows_of[label], key=lambda i: -values[i])[:2]) for label in sorted(rows_of)
     ]
     assert as_pairs(ctopk.group_topk(values, CARRIERS[carrier](columns), 2)) == right
+    ragged.assert_quantiles_have_the_same_groups(CARRIERS[carrier](columns))
 
 
 def test_more_combinations_than_a_word_can_count():

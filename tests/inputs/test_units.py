@@ -17,6 +17,9 @@ CALLS = {
     "median": ctopk.median,
     "quantile": lambda a: ctopk.quantile(a, [0.9, 0.1], 1),
     "lower": lambda a: ctopk.quantile(a, 0.3, method="lower"),
+    "windows": lambda a: ctopk.rolling_quantile(a, 2, [0.5, 0.1], min_count=1),
+    "group quantiles": lambda a: ctopk.group_quantile(a[0], [1, 0, 1]).values,
+    "their labels": lambda a: ctopk.group_quantile([1, 2, 3], a[0]).labels,
     "segments": lambda a: ctopk.segment_topk(a[0], [0, 1, 3], 1).values,
     "groups": lambda a: ctopk.group_topk(a[0], [1, 0, 1], 1).values,
     "labels": lambda a: ctopk.group_topk([1, 2, 3], a[0], 1).labels,
@@ -51,6 +54,10 @@ def test_other_holders_of_astropys_units():
         [row[:3] * u.km] * 2,
     ):
         assert ctopk.median(a) == 4 * u.km and ctopk.kth(a, 1, None).values == 9 * u.km
+        medians = ctopk.rolling_quantile(a, 4, min_count=1)
+        assert medians.unit == u.km and medians.value.ravel()[[0, 1, -1]].tolist() == [2, 5.5, 4]
+        if np.ndim(medians) == 1:
+            assert ctopk.group_quantile(a, [0] * len(a)).values == 4 * u.km
 
 
 def test_out():
@@ -83,6 +90,8 @@ def test_what_can_hold_no_unit_refuses_it():
         lambda: ctopk.segment_topk([1, 2], u.Quantity([0, 2], u.m, int), 1),
         lambda: ctopk.Accumulator(1).push(a),
         lambda: ctopk.dask.topk(a, 1),
+        lambda: ctopk.dask.quantile(a, 0.5, 0),
+        lambda: ctopk.dask.quantile(lazy.from_array(a, 2, asarray=False), 0.5, 0).compute(),
         lambda: ctopk.dask.topk(lazy.from_array(a, 2, asarray=False), 1).values.compute(),
         lambda: ctopk.dask.topk(pint.Quantity(lazy.from_array(NUMBERS), "km"), 1),
     ):

@@ -42,6 +42,15 @@ CALLS = {
     ],
     "quantile": lambda a: [ctopk.quantile(a, [0.1, 0.77], axis) for axis in range(a.ndim)],
     "median": lambda a: [ctopk.median(a, axis, where=a > 9) for axis in range(a.ndim)],
+    "rolling_quantile": lambda a: [
+        ctopk.rolling_quantile(a[..., :300], window, 0.4, axis, min_count=1)
+        for window, axis in ((5, 0), (70, -1))
+    ],
+    "group_quantile": lambda a: [
+        result
+        for labels in (np.arange(a.size) % 7, np.arange(a.size) // 9 * -1001)
+        for result in ctopk.group_quantile(a.ravel(), labels, [0.1, 0.5], threads=2)
+    ],
     "segment_topk": lambda a: ctopk.segment_topk(a.ravel(), [0, 3, 90, a.size], 20),
     "group_topk": lambda a: [
         result

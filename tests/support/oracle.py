@@ -77,6 +77,18 @@ def assert_same(got, expected, context=""):
         np.testing.assert_array_equal(bits(values), bits(expected_values), f"values: {context}")
 
 
+def assert_same_quantiles(got, expected, context=""):
+    """Dtypes, shapes and bits must be equal, but one NaN is as good as another."""
+    got, expected = np.asarray(got), np.asarray(expected)
+    assert (got.dtype, got.shape) == (expected.dtype, expected.shape), context
+    if got.dtype.kind in "OSUT":
+        assert repr(got.tolist()) == repr(expected.tolist()), context
+    elif got.tobytes() != expected.tobytes():
+        with np.errstate(invalid="ignore"):
+            wrong = (bits(got) != bits(expected)) & ((got == got) | (expected == expected))
+        assert not wrong.any(), (context, np.argwhere(wrong)[0], got[wrong], expected[wrong])
+
+
 def assert_same_set(got, expected, axis=-1, context=""):
     """`assert_same`, up to the order within each lane."""
 

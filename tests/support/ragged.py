@@ -3,6 +3,16 @@
 import numpy as np
 import oracle
 
+import ctopk
+
+
+def members(labels, competing):
+    """The distinct labels of the competing rows, and the rows of each."""
+    rows = np.flatnonzero(competing & (labels == labels))
+    names, codes = np.unique(labels[rows], return_inverse=True)
+    ends = np.bincount(codes).cumsum()
+    return names, np.split(rows[np.argsort(codes, kind="stable")], ends)[:-1]
+
 
 def choose(values, rows, k, largest=True, nan="greatest", keep_ties=False, nulls=None):
     """The results among the competitors at `rows`, best first."""
@@ -31,3 +41,13 @@ def assert_result(got, values, parts):
     oracle.assert_same(got[:2], (values[indices], indices))
     assert got[2].dtype == np.int64
     assert np.array_equal(got[2], offsets)
+
+
+def assert_quantiles_have_the_same_groups(labels):
+    """As `group_topk` has, in the same order. A group's least and greatest row tell it apart."""
+    rows = np.arange(len(labels))
+    got = ctopk.group_quantile(rows, labels, [0, 1])
+    for found, largest in zip(got.values, (False, True), strict=True):
+        best = ctopk.group_topk(rows, labels, 1, largest)
+        assert np.array_equal(found, best.values)
+    assert got.labels.dtype == best.labels.dtype and got.labels.tolist() == best.labels.tolist()
