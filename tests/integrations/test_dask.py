@@ -128,6 +128,8 @@ def test_under_the_query_planner():
         capture_output=True,
         text=True,
     )
+    if "No module named 'dask_expr'" in done.stdout:
+        pytest.skip("not applicable: this Dask cannot import its own query planner")
     assert done.returncode == 0, done.stdout
 
 
