@@ -129,6 +129,8 @@ def test_cell(name, heading):
     elif cell in ERRORS:
         with pytest.raises(ERRORS[cell], match=r"k must be|masked entries|nulls|NaN"):
             call(a, k)
+    elif cell == "NaN below `min_count`":
+        assert call(a, k) == 1.5 and np.isnan(ctopk.rolling_quantile(a, N)[-1])
     elif name.endswith(("quantile", "median")):
         np.testing.assert_equal(call(a, k), MEDIANS[cell])
     elif name == "kth":
