@@ -57,7 +57,8 @@ cdef class Quantiles:
         cdef cnp.dtype dtype = native_dtype(given), least = self.fractions.least
         self.d.source = dtype_code(given)
         if least is not None and self.d.source != capi.CTOPK_TIME:
-            dtype = PyArray_PromoteTypes(float32 if self.d.source == capi.CTOPK_BF16 else dtype, least)
+            dtype = float32 if self.d.source == capi.CTOPK_BF16 else dtype
+            dtype = PyArray_PromoteTypes(dtype, least)
         elif is_whole(given):
             dtype = float64
         self.d.to = LONG_DOUBLES if dtype.type_num == cnp.NPY_LONGDOUBLE else parse_dtype(dtype)
@@ -147,7 +148,8 @@ cdef class Quantiles:
         upper = np.require(upper, lower.descr, "CA")
         cdef cnp.ndarray found = np.empty(shape_of(lower), self.dtype_between(lower))
         self.d.lower, self.d.upper = cnp.PyArray_BYTES(lower), cnp.PyArray_BYTES(upper)
-        self.d.counts, self.d.found = <int64_t *>cnp.PyArray_DATA(self.counts), cnp.PyArray_BYTES(found)
+        self.d.counts = <int64_t *>cnp.PyArray_DATA(self.counts)
+        self.d.found = cnp.PyArray_BYTES(found)
         with nogil:
             deliver_between(&self.d, lanes)
         return found

@@ -36,4 +36,4 @@ GroupTopK.__doc__ = ("The best rows of each group: group i has the label ``label
                      "``offsets[i]:offsets[i + 1]`` of the values and their int64 indices.")
 
 GroupQuantile = collections.namedtuple("GroupQuantile", ["values", "labels"], module="ctopk")
-GroupQuantile.__doc__ = "The quantiles of each group: ``values[..., i]`` are those of ``labels[i]``."
+GroupQuantile.__doc__ = "The quantiles of each group: ``labels[i]`` has ``values[..., i]``."

@@ -112,17 +112,28 @@ FORCE_INLINE double double_at(ctopk_dtype dtype, const char *from, size_t i) {
     return dtype == CTOPK_F16 ? single_of_float16(bits) : single_of_bits((uint32_t)bits << 16);
 }
 
-/* Floats in another dtype, which must hold them unless it is narrower than float32. NumPy's cast
- * would report an underflow. */
+static void widen_singles(const float *restrict x, size_t count, double *restrict to) {
+    size_t i = 0;
+    for (; i + EIGHT <= count; i += EIGHT)
+        for (size_t j = 0; j < EIGHT; j++) to[i + j] = x[i + j];
+    for (; i < count; i++) to[i] = x[i];
+}
+
+/* Floats in another dtype, rounded once. NumPy's cast would report an underflow. */
 static const char *converted(ctopk_dtype from, const char *x, size_t count, ctopk_dtype to,
                              union numbers_of_piece *room) {
     if (from == to) return x;
-    for (size_t i = 0; i < count; i++) {
-        const double number = double_at(from, x, i);
-        if (to == CTOPK_F64) room->doubles[i] = number;
-        if (to == CTOPK_F32) room->singles[i] = (float)number;
-        if (to == CTOPK_F16) room->halves[i] = nearest_float16(number);
-        if (to == CTOPK_BF16) room->halves[i] = nearest_bfloat16((float)number);
+    if (from == CTOPK_F32 && to == CTOPK_F64) {
+        widen_singles((const float *)x, count, room->doubles);
+    } else if (to == CTOPK_F64) {
+        for (size_t i = 0; i < count; i++) room->doubles[i] = double_at(from, x, i);
+    } else if (to == CTOPK_F32) {
+        for (size_t i = 0; i < count; i++) room->singles[i] = (float)double_at(from, x, i);
+    } else if (to == CTOPK_F16) {
+        for (size_t i = 0; i < count; i++) room->halves[i] = nearest_float16(double_at(from, x, i));
+    } else {
+        for (size_t i = 0; i < count; i++)
+            room->halves[i] = nearest_bfloat16(((const float *)x)[i]);
     }
     return (const char *)room;
 }

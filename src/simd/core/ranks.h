@@ -122,6 +122,18 @@ struct stretch {
 /* The most that a pass takes in one step: four of the widest vectors. */
 enum { MOST_STEP_BYTES = 128 };
 
+/* Up to that many zero bytes, and then as many that are all ones. */
+static const uint8_t *ones_after(size_t zeros) {
+#define FOUR_TIMES(x) x, x, x, x
+    static const uint64_t words[2 * MOST_STEP_BYTES / 8] = {[MOST_STEP_BYTES / 8] =
+                                                                FOUR_TIMES(UINT64_MAX),
+                                                            FOUR_TIMES(UINT64_MAX),
+                                                            FOUR_TIMES(UINT64_MAX),
+                                                            FOUR_TIMES(UINT64_MAX)};
+#undef FOUR_TIMES
+    return (const uint8_t *)words + MOST_STEP_BYTES - zeros;
+}
+
 /* Room for a padded copy of the elements that do not fill a step. */
 struct last_step {
     char x[MOST_STEP_BYTES];
@@ -182,9 +194,9 @@ struct stack {
     /* What to prefetch while it is sorted: where, and the bytes for each row and each lane. */
     uintptr_t next;
     size_t next_row, next_lane;
-    char *sorted; /* network_size(n) vectors */
-    /* For each fraction and each number of competitors from 0 to `most_listed`, the ranks that it
-     * asks for: 1 + lower + upper, or 0 until a lane has needed them. */
+    char *sorted; /* network_size(n) vectors, and one before them for what an empty lane gives */
+    /* For each fraction and each number of competitors from 0 to `most_listed`, the rows that it
+     * asks for, or all ones until a lane has needed them. */
     uint16_t *ranks;
     size_t most_listed;
 };
@@ -215,7 +227,7 @@ struct shortening {
 static const struct shortening upper_half = {{INT64_MIN, INT64_MAX}, 32};
 
 /* One that leaves some keys as much room again around them. */
-static struct shortening shortening_for(struct key_range keys) {
+FORCE_INLINE struct shortening shortening_for(struct key_range keys) {
     const unsigned length = bit_length(key_span(keys)), shift = length > 31 ? length - 31 : 0;
     if (shift >= 32) return upper_half;
     const uint64_t margin = (uint64_t)1 << 30 << shift, span = ((uint64_t)1 << 32 << shift) - 1;

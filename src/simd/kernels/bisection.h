@@ -237,6 +237,7 @@ V_INLINE void bisect_lanes_as(size_t kw, const struct question *q, const struct 
     struct loaded_lane lanes[MOST_BISECTED];
     struct hunt hunts[MOST_BISECTED], *open[MOST_BISECTED];
     struct neighbours ranks[MOST_BISECTED];
+    ranks[0].lower = ranks[0].upper = q->k - 1;
     size_t count = 0, ranked_for = 0; /* the number of competitors that `ranks` are for */
     for (size_t i = 0, used = 0; i < b->count; used += lanes[i++].padded) {
         struct loaded_lane *lane = &lanes[i];
@@ -253,7 +254,8 @@ V_INLINE void bisect_lanes_as(size_t kw, const struct question *q, const struct 
                     note_neighbours(&q->order, sheet, j, b->columns[i], q->nothing, q->nothing);
                 continue;
             }
-            if (ranked_for != lane->competitors) ranks[j] = ranks_of(q, j, lane->competitors);
+            if (!q->k && ranked_for != lane->competitors)
+                ranks[j] = find_neighbours(q->method, q->fractions[j], lane->competitors);
             hunts[count] = (struct hunt){lane, j, ranks[j], 0, 0, 0};
             begin_hunt(open[count] = &hunts[count]);
             count++;

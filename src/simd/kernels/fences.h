@@ -25,12 +25,6 @@
  * read. */
 V_INLINE struct stretch last_step_of(size_t w, size_t step, struct stretch in,
                                      struct last_step *copy) {
-#define FOUR_TIMES(x) x, x, x, x
-    static const uint64_t zeros_then_ones[2][MOST_STEP_BYTES / 8] = {
-        {0},
-        {FOUR_TIMES(UINT64_MAX), FOUR_TIMES(UINT64_MAX), FOUR_TIMES(UINT64_MAX),
-         FOUR_TIMES(UINT64_MAX)}};
-#undef FOUR_TIMES
     const size_t left = in.length & (step - 1), before = step - left;
     struct stretch last = {copy->x, copy->mask, step, 0};
     if (in.length > step) {
@@ -43,7 +37,7 @@ V_INLINE struct stretch last_step_of(size_t w, size_t step, struct stretch in,
         memset(copy->mask, 0, step);
         memcpy(copy->mask + before, in.mask + (in.length - left), left);
     } else {
-        last.mask = (const uint8_t *)zeros_then_ones + MOST_STEP_BYTES - before;
+        last.mask = ones_after(before);
     }
     return last;
 }

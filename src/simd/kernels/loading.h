@@ -16,6 +16,12 @@ V_INLINE vec_t hide_keys(size_t w, vec_t keys, vec_t hidden) {
                   : v_max(w, keys, v_xor(hidden, v_set(w, int_min(w))));
 }
 
+/* A kernel must not call ranks_of(): between AVX2 code and plain arithmetic on floats, a CPU may
+ * stall for a hundred cycles. */
+V_APART struct neighbours find_neighbours(struct method m, double fraction, size_t competitors) {
+    return neighbours_of(m, fraction, competitors);
+}
+
 /* The sum of slots that have no sign. */
 V_INLINE size_t sum_of_counts(size_t w, vec_t v) {
     if (w >= 4) return sum_of_slots(w, v);

@@ -335,6 +335,7 @@
 /* loading.h */
 #define asked_keys ISA_NAME(asked_keys)
 #define hide_keys ISA_NAME(hide_keys)
+#define find_neighbours ISA_NAME(find_neighbours)
 #define sum_of_counts ISA_NAME(sum_of_counts)
 #define count_shown ISA_NAME(count_shown)
 #define upper_halves ISA_NAME(upper_halves)
@@ -370,7 +371,7 @@
 #define sort_other_columns ISA_NAME(sort_other_columns)
 #define stacked_row ISA_NAME(stacked_row)
 #define sort_slots ISA_NAME(sort_slots)
-#define listed_ranks ISA_NAME(listed_ranks)
+#define listed_rows ISA_NAME(listed_rows)
 #define cut_runs ISA_NAME(cut_runs)
 #define pick_rows ISA_NAME(pick_rows)
 #define count_slots ISA_NAME(count_slots)

@@ -25,6 +25,8 @@ V_INLINE bool sort_slots(size_t w, const struct question *q, const struct v_orde
                          const struct stack *s, size_t lane, size_t rows, size_t run) {
     const size_t step = ISA_SLOTS(w) * w;
     const vec_t last = v_set(w, last_competitor(q, w));
+    /* On masks, "less" means that the first is set and the second is not. */
+    const vec_t unused = v_load_once(w, ones_after(min_size((s->lanes - lane) * w, step)));
     vec_t absent = v_set(w, s->n < q->least ? -1 : 0);
     if (s->n <= FEW_FRAMES && !s->mask && !q->merges_keys) {
         vec_t v[FEW_FRAMES];
@@ -35,7 +37,8 @@ V_INLINE bool sort_slots(size_t w, const struct question *q, const struct v_orde
         sort_some_registers(w, v, FEW_FRAMES);
         UNROLL_SHORT for (size_t row = 0; row < FEW_FRAMES; row++)
             v_store(w, s->sorted + row * step, v[row]);
-        return !v_any(v_or(absent, v_less(w, last, v_load_once(w, s->sorted + (s->n - 1) * step))));
+        absent = v_or(absent, v_less(w, last, v_load_once(w, s->sorted + (s->n - 1) * step)));
+        return !v_any(v_less(w, absent, unused));
     }
     for (size_t row = 0; row < s->n; row++) {
         vec_t keys = asked_keys(w, q->merges_keys, o, stacked_row(w, s, lane, row));
@@ -47,7 +50,7 @@ V_INLINE bool sort_slots(size_t w, const struct question *q, const struct v_orde
         }
         v_store(w, s->sorted + row * step, keys);
     }
-    const bool are_whole = !v_any(absent);
+    const bool are_whole = !v_any(v_less(w, absent, unused));
     /* Given the true count, the network skips runs of padding. That costs it some divisions, which
      * a few rows of padding do not repay. */
     const size_t count = rows - s->n < REGISTER_ROWS ? rows : s->n;
@@ -58,17 +61,18 @@ V_INLINE bool sort_slots(size_t w, const struct question *q, const struct v_orde
     return are_whole;
 }
 
-V_INLINE struct neighbours listed_ranks(const struct question *q, const struct stack *s,
-                                        size_t fraction, size_t competitors) {
-    uint16_t unlisted = 0, *entry = &unlisted;
+/* The sum of the neighbours' ranks, each counted from 1. An empty lane has those of row -1. */
+V_INLINE size_t listed_rows(const struct question *q, const struct stack *s, size_t fraction,
+                            size_t competitors) {
+    uint16_t unlisted = UINT16_MAX, *entry = &unlisted;
     if (competitors <= s->most_listed)
         entry = &s->ranks[fraction * (s->most_listed + 1) + competitors];
-    if (SELDOM(!*entry)) {
-        const struct neighbours ranks = ranks_of(q, fraction, competitors + !competitors);
-        *entry = (uint16_t)(1 + ranks.lower + ranks.upper);
+    if (SELDOM(*entry == UINT16_MAX)) {
+        const struct neighbours ranks =
+            find_neighbours(q->method, q->fractions[fraction], competitors + !competitors);
+        *entry = (uint16_t)(competitors ? 2 + ranks.lower + ranks.upper : 0);
     }
-    const struct neighbours ranks = {(size_t)(*entry - 1) / 2, (size_t)*entry / 2};
-    return ranks;
+    return *entry;
 }
 
 /* Gives the keys of a rank and of the one before, among two sorted runs of rows that follow each
@@ -93,7 +97,8 @@ V_INLINE void cut_runs(size_t w, const char *first, size_t run, size_t rank, vec
 V_INLINE void pick_rows(size_t w, const struct question *q, const struct stack *s,
                         const struct sheet *sheet, size_t lane, size_t rows, size_t run) {
     for (size_t j = 0; j < q->count; j++) {
-        const struct neighbours ranks = listed_ranks(q, s, j, s->n);
+        const size_t sum = listed_rows(q, s, j, s->n) - 2;
+        const struct neighbours ranks = {sum / 2, sum - sum / 2};
         vec_t keys[2];
         if (run < rows) {
             TRACE(rank_turn, RANK_TURN_UNMERGED_HALVES);
@@ -145,7 +150,6 @@ V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_o
     for (size_t row = 0, at = lane; row + 1 < s->n; row++, at += s->mask_pitch) {
         vec_t equal =
             v_equal(w, asked_keys(w, q->merges_keys, o, x + (ptrdiff_t)row * s->along), key);
-        /* On masks, "less" means that the first is set and the second is not. */
         if (s->mask) equal = v_less(w, equal, hidden_slots(w, s->mask + at));
         missing = v_add(w, missing, equal);
         index = v_sub(w, index, v_less(w, none, missing));
@@ -158,22 +162,22 @@ V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_o
 /* The two neighbours of each fraction, as keys, for lanes whose competitors must be counted. */
 V_INLINE void pick_singly(size_t w, const struct question *q, const struct stack *s,
                           const struct sheet *sheet, size_t lane) {
-    const size_t step = ISA_SLOTS(w) * w, most = w == 1 ? INT8_MAX : s->n;
+    const size_t slots = ISA_SLOTS(w), step = slots * w, most = w == 1 ? INT8_MAX : s->n;
     int64_t *const counts = sheet->numbers + lane;
     for (size_t row = 0; row < s->n; row += most)
         store_numbers(w, row > 0, count_slots(w, q, s, lane, row, min_size(row + most, s->n)),
                       counts);
+    for (size_t i = 0; q->least > 1 && i < slots; i++)
+        counts[i] = (size_t)counts[i] < q->least ? 0 : counts[i];
     for (size_t j = 0; j < q->count; j++) {
-        char *const lower = sheet_cell(w, sheet, j, false, lane),
-                    *upper = sheet_cell(w, sheet, j, true, lane);
-        for (size_t i = 0; i < ISA_SLOTS(w); i++) {
-            const size_t count = (size_t)counts[i] < q->least ? 0 : (size_t)counts[i];
-            const struct neighbours ranks = listed_ranks(q, s, j, count);
-            const int64_t low = load_int(w, s->sorted + ranks.lower * step + i * w);
-            const int64_t high = load_int(w, s->sorted + ranks.upper * step + i * w);
-            counts[i] = (int64_t)count;
-            store_int(w, lower + i * w, count ? low : q->nothing);
-            store_int(w, upper + i * w, count ? high : q->nothing);
+        char *const lower = sheet_cell(w, sheet, j, false, lane);
+        char *const upper = sheet_cell(w, sheet, j, true, lane);
+        for (size_t i = 0; i < slots; i++) {
+            const size_t rows = listed_rows(q, s, j, (size_t)counts[i]);
+            const char *const column = s->sorted - step + i * w;
+            const int64_t low = load_int(w, column + rows / 2 * step);
+            const int64_t high = load_int(w, column + (rows - rows / 2) * step);
+            store_int(w, lower + i * w, low), store_int(w, upper + i * w, high);
         }
     }
 }
@@ -184,6 +188,7 @@ V_INLINE bool rank_stack_as(size_t w, struct question q, struct stack s, struct 
     /* The last merge takes four stages or more, and a fraction needs about two of those. */
     const size_t run = !q.k && q.count <= 2 && rows >= 2 * REGISTER_ROWS ? rows / 2 : rows;
     size_t counted = 0; /* the lanes whose numbers have been written */
+    v_store(w, s.sorted - step, v_set(w, q.nothing));
     /* Sorting leaves this padding behind all the keys, so it serves every vector of lanes. */
     for (size_t row = s.n; row < rows; row++)
         v_store(w, s.sorted + row * step, v_set(w, int_max(w)));

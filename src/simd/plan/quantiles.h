@@ -8,6 +8,7 @@
 
 enum {
     SORTED_MOST_N = 4096,   /* of narrow elements; wider ones would leave the cache sooner */
+    SORTED_LEAST_N = 64,    /* for each fraction: shorter lanes are sorted, however few */
     SORTED_LEAST_LANES = 4, /* fewer leave most slots of a vector empty */
     /* A stack should stay in the L2 cache. Where its lanes lie side by side it is read a row at a
      * time, and memory is fastest if those are long. One that is transposed should stay in the L1
@@ -23,6 +24,7 @@ enum {
     /* Bisection takes each fraction by itself, and four lanes or fractions at once. A batch should
      * stay in the L1 cache. */
     BISECTED_MOST_FRACTIONS = 8,
+    BISECTED_FOR_A_KEY_BYTE = 2048, /* elements times fractions; introselect shares its passes */
     BISECTED_LEAST_HUNTS = 2,
     BISECTED_BYTES = 20480,
     BISECTED_BATCH_BYTES = 65536, /* of those that are handed in together */
@@ -35,7 +37,7 @@ enum {
     MOST_BIN_SAMPLE = 4096,
     COUNTED_BLOCK = 2048,
     /* The bins of this many fractions hold about all of a lane. Up to the next, its pool stays
-       small. */
+     * small. */
     FRACTIONS_FOR_A_LANE = 4096,
     MOST_FRUGAL_FRACTIONS = 128,
     /* Up to this size of its keys, a sample and a pass cost a lane more than introselect on the
@@ -105,16 +107,20 @@ FORCE_INLINE bool lanes_share_lines(const struct inquiry *in, const struct dim *
 
 /* The longest lanes for the network, whose cost for each element grows with log^2. The tables have
  * the lengths at which bisection passes it, by width: one of the two needs the lanes transposed.
- * Further fractions cost only bisection more. A k-th element's index must fit a slot. */
+ * Further fractions cost only bisection more, and empty slots only the network. */
 static size_t most_sorted(const struct inquiry *in, const struct dim *dim, size_t fractions) {
-    const size_t w = in->job.order.width;
-    static const uint16_t side_by_side[] = {2048, 1536, 192, 80},
-                          end_to_end[] = {200, 128, 112, 44};
-    const size_t most = (lanes_share_lines(in, dim) ? side_by_side : end_to_end)[first_bit(w)];
-    const size_t gain =
-        fractions * (w < 8 || in->question.count > BISECTED_MOST_FRACTIONS ? fractions : 1);
-    return min_size(most * gain,
-                    in->question.k && w == 1 ? INT8_MAX : SORTED_MOST_N / max_size(w / 2, 1));
+    static const uint16_t side_by_side[] = {2048, 1536, 256, 96};
+    static const uint16_t end_to_end[] = {200, 144, 128, 48};
+    const size_t w = in->job.order.width, slots = in->job.kernels->vector_bytes / w;
+    const size_t usual = (lanes_share_lines(in, dim) ? side_by_side : end_to_end)[first_bit(w)];
+    const bool is_steep = w < 8 || in->question.count > BISECTED_MOST_FRACTIONS;
+    const size_t most = min_size(usual * fractions * (is_steep ? fractions : 1),
+                                 SORTED_MOST_N / max_size(w / 2, 1));
+    const size_t filled = min_size(dim->size, slots);
+    const size_t fitting = max_size(most * filled * filled / (slots * slots),
+                                    min_size(most, SORTED_LEAST_N * fractions));
+    return in->question.k && w == 1 ? min_size(fitting, INT8_MAX)
+                                    : fitting; /* an index must fit a slot */
 }
 
 FORCE_INLINE size_t most_bisected(const struct kernels *kernels) {
@@ -133,17 +139,16 @@ static enum rank_method plan_rank_method(struct inquiry *in, size_t fractions) {
     struct job *job = &in->job;
     const size_t n = job->whole.n, kw = job->order.key_width, count = in->question.count;
     const size_t d = fullest_dim(job), lanes = job->dims[d].size;
+    const size_t many =
+        job->order.width == 1 ? BYTES_COUNTED_LEAST_FRACTIONS : COUNTED_LEAST_FRACTIONS;
     if (n > LOADED_MOST_BYTES / kw * (1 + fractions) / 2)
-        return count >= (job->order.width == 1 ? BYTES_COUNTED_LEAST_FRACTIONS
-                                               : COUNTED_LEAST_FRACTIONS) &&
-                       bit_length(n) <= 32
-                   ? RANK_COUNTED
-                   : RANK_BRACKETED;
+        return count >= many && bit_length(n) <= 32 ? RANK_COUNTED : RANK_BRACKETED;
     if (!n || !has_vectors(job)) return RANK_LOADED;
     const bool is_sorted =
         lanes >= SORTED_LEAST_LANES && n <= most_sorted(in, &job->dims[d], fractions);
     const bool is_bisected = n >= BISECTED_BLOCK && n <= most_bisected(job->kernels) &&
                              count <= BISECTED_MOST_FRACTIONS &&
+                             n * count <= BISECTED_FOR_A_KEY_BYTE * kw &&
                              min_size(lanes, MOST_BISECTED) * count >= BISECTED_LEAST_HUNTS;
     if (!is_sorted && !is_bisected) return RANK_LOADED;
     job->plan.tile_dim = d;

@@ -68,10 +68,12 @@ static void carve_sheet(struct arena *arena, size_t w, size_t fractions, size_t 
 /* For lanes of up to n elements. */
 static void carve_stack(struct arena *arena, size_t fractions, size_t n, struct stack *s) {
     enum { MOST_RANKS = 1 << 15 };
-    s->sorted = (char *)carve(arena, network_size(n), MAX_VECTOR_BYTES);
+    s->sorted =
+        (char *)carve(arena, network_size(n) + CACHE_LINE / MAX_VECTOR_BYTES, MAX_VECTOR_BYTES);
+    if (s->sorted) s->sorted += CACHE_LINE;
     s->most_listed = min_size(n, MOST_RANKS / fractions);
     s->ranks = (uint16_t *)carve(arena, capped(fractions), 2 * (s->most_listed + 1));
-    if (s->ranks) memset(s->ranks, 0, fractions * 2 * (s->most_listed + 1));
+    if (s->ranks) memset(s->ranks, -1, fractions * 2 * (s->most_listed + 1));
     s->next = (uintptr_t)s->sorted; /* nothing to prefetch */
     s->next_lane = s->next_row = 0;
 }
