@@ -48,7 +48,9 @@ class Label(NamedTuple):
 def read_labels(given: Any, n: int, of: Argument) -> tuple[list[Label], Meaning]:
     """Read a label, or several, for each of n rows, and how to spell those of some rows."""
     spell: Meaning
-    if is_of(given, "pandas", "MultiIndex"):
+    if (ids := _core.open_numbers(given)) is not None and ids.dtype.kind in "iu":
+        labels, spell = [Label(ids)], lambda rows: ids.take(rows).items()
+    elif is_of(given, "pandas", "MultiIndex"):
         levels = zip(given.levels, given.codes, strict=True)
         labels = [_of_level(level, np.asarray(codes)) for level, codes in levels]
         spell = lambda rows: np.asarray(given[rows])  # noqa: E731

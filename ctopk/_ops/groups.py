@@ -9,7 +9,7 @@ import numpy as np
 from ctopk import _core
 from ctopk._core import GroupQuantile, GroupTopK
 from ctopk._inputs import pairing
-from ctopk._inputs.forms import Input, column_of, whole
+from ctopk._inputs.forms import Input, as_numbers, column_of, whole
 from ctopk._inputs.labels import read_labels
 from ctopk._ops import quantiles
 from ctopk._ops.queries import Query, best_in_groups
@@ -153,12 +153,15 @@ def group_quantile(
         )  # fmt: skip
         return GroupQuantile(found[:0], names)
     omits = _core.quantiles_omit(nan)
-    source = whole(read_values(values, argument, ". Pass one column at a time"))
+    if (column := _core.open_numbers(values)) is not None and column.dtype.kind in "iufmM":
+        source = as_numbers(column)
+    else:
+        source = whole(read_values(values, argument, ". Pass one column at a time"))
     per, spell = read_labels(labels, len(source), argument)
     source, counting, made = quantiles.prepare(source, fractions, omits, where, argument)
     group_of, count, in_order = _core.number_groups([one.column for one in per], counting, threads)
     firsts = made.of_groups(source.data, group_of, count, threads)
-    listed = np.flatnonzero(made.counts if omits or source.nan_is_null else firsts >= 0)
+    listed = (made.counts if omits or source.nan_is_null else firsts >= 0).nonzero()[0]
     if not in_order or any(label.take for label in per):
         columns = [label.of_rows(firsts[listed]) for label in per]
         listed, _ = _core.order_groups(listed, np.arange(len(listed) + 1), columns, threads)

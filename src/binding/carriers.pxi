@@ -147,6 +147,14 @@ cpdef Column open_column(object a):
     return column
 
 
+def open_numbers(a):
+    """A column whose items are the caller's numbers or times, and that has no index, or None."""
+    cdef Column column = open_column(a)
+    if column is None or column.nan_is_null or column.column.kind != kind_of_numbers:
+        return None
+    return column if column.is_plain else None
+
+
 def open_named(frame, names):
     """The columns of Arrow or Polars that a str or a list of those names, if all can be opened."""
     cdef Carrier carrier = carrier_of(frame)

@@ -47,9 +47,9 @@ ctopk_status deliver_windows(const ctopk_array *x, int axis, const ctopk_window 
 }
 
 /* It stops once it has met all the groups that have a row. */
-static void find_first_rows(const struct partition *p, int64_t *firsts) {
+static void find_first_rows(const struct partition *p, size_t filled, int64_t *firsts) {
     struct query *q = p->q;
-    const size_t groups = p->groups, filled = p->filled;
+    const size_t groups = p->groups;
     uint8_t *const seen = (uint8_t *)take(q, groups + 1, 1);
     if (!seen) return;
     memset(firsts, -1, groups * 8);
@@ -68,15 +68,15 @@ static void find_first_rows(const struct partition *p, int64_t *firsts) {
 ctopk_status deliver_groups(const ctopk_array *x, const uint32_t *group_of, size_t groups,
                             int64_t *firsts, delivery *d) {
     struct courier c = courier_of(d);
-    struct partition p;
+    struct group_inquiry in;
     struct job job;
-    CHECK(read_partition(&p, &job, x, d->count, NULL, &d->options));
+    CHECK(begin_group_inquiry(&in, &job, x, groups, d->count, NULL, &d->options));
     struct query q = {.options = job.options, .kernels = job.kernels, .n = job.whole.n};
-    p.group_of = group_of, p.groups = groups;
+    in.partition.group_of = group_of;
     open_query(&q);
-    open_partition(&p, &q, d->fractions, &c.arrays);
-    note_status(&q, answer_groups(&p));
-    find_first_rows(&p, firsts);
+    open_group_inquiry(&in, &q, d->fractions, &c.arrays);
+    note_status(&q, answer_groups(&in));
+    find_first_rows(&in.partition, in.filled, firsts);
     close_query(&q);
     return q.status;
 }

@@ -32,7 +32,7 @@ enum rank_turn {
     RANK_TURN_CROWDED_BIN,   /* one does not fit the pool, so brackets take over */
     /* Windows and groups. */
     RANK_TURN_WINDOW_GAPS,     /* the windows of a sorted chunk differ in their competitors */
-    RANK_TURN_PARTS_OF_GROUPS, /* several groups share a part, which is then sorted by group */
+    RANK_TURN_PARTS_OF_GROUPS, /* rows go into parts with tags, by which each is then sorted */
     RANK_TURN_STACKED_GROUPS,  /* short groups get a slot each */
     RANK_TURN_BISECTED_GROUPS, /* longer ones are bisected */
     RANK_TURN_SELECTED_GROUPS  /* and the rest take introselect */

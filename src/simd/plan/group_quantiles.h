@@ -7,12 +7,12 @@
 #include "rows.h"
 
 enum {
-    /* Each part is a stream of writes, or two with its tags, and beyond a few those miss the L1
-     * cache. So there are more only where that keeps a part near the size of the L2 cache. */
+    /* A part with tags is two streams of writes, and beyond a few those miss the L1 cache. So there
+     * are more only where that keeps a part near the size of the L2 cache. */
     LEAST_PART_ROWS = ROW_STEP(8192, 32),
     MOST_PART_ROWS = ROW_STEP(65536, 128),
     FEW_PARTS = ROW_STEP(160, 4),
-    MOST_PARTS = ROW_STEP(1024, 16),
+    MOST_STREAMS = ROW_STEP(1280, 16),
     /* Groups of this size are parts by themselves, since a batch of them would gain nothing. */
     LONE_GROUP_ROWS = ROW_STEP(4096, 64),
     MOST_TAG_BITS = 16,
@@ -45,14 +45,21 @@ static struct run_plan plan_runs(const struct kernels *kernels, size_t kw, size_
     return plan;
 }
 
-/* A part has the groups whose numbers differ only in this many bits. */
-static unsigned plan_parts(size_t n, size_t groups) {
-    const size_t most = min_size(
-        max_size(min_size(n / LEAST_PART_ROWS + 1, FEW_PARTS), n / MOST_PART_ROWS), MOST_PARTS);
-    unsigned bits = 2;
-    if (groups <= MOST_PARTS && n / groups >= LONE_GROUP_ROWS) return 0;
-    while (bits < MOST_TAG_BITS && (groups - 1) >> bits >= most) bits++;
-    return bits;
+struct part_plan {
+    unsigned part_bits; /* a part has the groups whose numbers differ only in so many */
+    unsigned tag_bits;  /* the same, or zero if each group is a stream */
+    size_t parts, streams;
+};
+
+/* For one group or more. */
+static struct part_plan plan_parts(size_t n, size_t groups) {
+    const size_t few = min_size(n / LEAST_PART_ROWS + 1, FEW_PARTS);
+    const size_t most = min_size(max_size(few, n / MOST_PART_ROWS), MOST_STREAMS);
+    const bool has_tags = groups > MOST_STREAMS;
+    unsigned bits = has_tags || n / groups < LONE_GROUP_ROWS ? 2 : 0;
+    while (bits && bits < MOST_TAG_BITS && (groups - 1) >> bits >= most) bits++;
+    const size_t parts = ((groups - 1) >> bits) + 1;
+    return (struct part_plan){bits, has_tags ? bits : 0, parts, has_tags ? parts : groups};
 }
 
 #endif

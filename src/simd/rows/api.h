@@ -274,23 +274,20 @@ CTOPK_API ctopk_status ctopk_group_workspace_size(const ctopk_array *x, size_t g
 
 /* ---- Quantiles of groups ---- */
 
-/* A query without keys, and its partition. */
-struct partition_call {
+/* A query without keys. */
+struct group_quantile_call {
     struct row_call rows;
-    struct partition partition;
+    struct group_inquiry in;
 };
 
 /* Without `codes`, there is only enough to measure the call. */
-static ctopk_status read_partition_call(struct partition_call *call, const ctopk_array *x,
-                                        const ctopk_array *codes, size_t groups, size_t count,
-                                        const ctopk_mask *mask, const ctopk_options *options) {
+static ctopk_status read_group_quantile_call(struct group_quantile_call *call, const ctopk_array *x,
+                                             const ctopk_array *codes, size_t groups, size_t count,
+                                             const ctopk_mask *mask, const ctopk_options *options) {
     struct groups g = {.count = groups};
-    CHECK(read_partition(&call->partition, &g.job, x, count, mask, options));
-    if (groups >= UINT32_MAX || multiply_sizes(groups, multiply_sizes(count, 8)) > PTRDIFF_MAX)
-        return CTOPK_ERROR_OVERFLOW;
-    g.n = g.job.whole.n, g.values = call->partition.values, g.mask = g.job.whole.view[MASK];
+    CHECK(begin_group_inquiry(&call->in, &g.job, x, groups, count, mask, options));
+    g.n = g.job.whole.n, g.values = call->in.partition.values, g.mask = g.job.whole.view[MASK];
     if (codes) CHECK(read_codes(&g, codes));
-    call->partition.groups = groups;
     call->rows =
         (struct row_call){.query = {.options = g.job.options, .kernels = g.job.kernels, .n = g.n}};
     set_where(&call->rows.query, &call->rows.where, (const uint8_t *)g.mask.at, g.mask.along);
@@ -298,19 +295,19 @@ static ctopk_status read_partition_call(struct partition_call *call, const ctopk
     return CTOPK_OK;
 }
 
-static ctopk_status run_partition_call(struct partition_call *call, const double *fractions,
-                                       struct neighbour_arrays *to) {
+static ctopk_status run_group_quantile_call(struct group_quantile_call *call,
+                                            const double *fractions, struct neighbour_arrays *to) {
     struct query *q = &call->rows.query;
     open_query(q);
-    open_partition(&call->partition, q, fractions, to);
-    call->partition.group_of = number_competitors(q, &call->rows.groups.grouping);
-    return answer_groups(&call->partition);
+    open_group_inquiry(&call->in, q, fractions, to);
+    call->in.partition.group_of = number_competitors(q, &call->rows.groups.grouping);
+    return answer_groups(&call->in);
 }
 
-static size_t partition_call_size(struct partition_call call) {
+static size_t group_quantile_call_size(struct group_quantile_call call) {
     call.rows.query.is_measuring = true;
     call.rows.query.where = &call.rows.where.key;
-    run_partition_call(&call, NULL, NULL);
+    run_group_quantile_call(&call, NULL, NULL);
     return measured_size(&call.rows.query.arena);
 }
 
@@ -319,12 +316,13 @@ CTOPK_API ctopk_status ctopk_group_quantiles(const ctopk_array *x, const ctopk_a
                                              const ctopk_mask *mask, void *lower, void *upper,
                                              int64_t *counts, const ctopk_options *options) {
     struct neighbour_arrays to = arrays_at(lower, upper, counts);
-    struct partition_call call;
+    struct group_quantile_call call;
     struct query *q = &call.rows.query;
-    CHECK(read_partition_call(&call, x, codes, groups, count, mask, options));
+    CHECK(read_group_quantile_call(&call, x, codes, groups, count, mask, options));
     if (!codes) return CTOPK_ERROR_NULL;
-    if (q->options.workspace) CHECK(open_arena(&q->arena, &q->options, partition_call_size(call)));
-    const ctopk_status status = run_partition_call(&call, fractions, &to);
+    if (q->options.workspace)
+        CHECK(open_arena(&q->arena, &q->options, group_quantile_call_size(call)));
+    const ctopk_status status = run_group_quantile_call(&call, fractions, &to);
     close_query(q);
     close_arena(&q->arena);
     return status;
@@ -334,9 +332,9 @@ CTOPK_API ctopk_status ctopk_group_quantile_workspace_size(const ctopk_array *x,
                                                            size_t count,
                                                            const ctopk_options *options,
                                                            size_t *bytes) {
-    struct partition_call call;
-    CHECK(read_partition_call(&call, x, NULL, groups, count, NULL, options));
-    return report_size(partition_call_size(call), bytes);
+    struct group_quantile_call call;
+    CHECK(read_group_quantile_call(&call, x, NULL, groups, count, NULL, options));
+    return report_size(group_quantile_call_size(call), bytes);
 }
 
 #endif
