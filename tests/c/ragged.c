@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codes.h"
 #include "hooks.h"
 #include "scene.h"
 #include "targets.h"
@@ -28,17 +29,6 @@ static lane lane_of(const tensor *t) { return tensor_lane(t, 0, 0); }
 
 static bool is_hidden(const ragged *c, size_t row) {
     return c->job.with_where && !lane_get(lane_of(&c->s.where), row);
-}
-
-/* Even, skewed, one giant among small ones, in runs, and in turn. */
-static size_t draw_group(ragged *c, size_t spread, size_t row) {
-    switch (spread) {
-    case 0: return rng_below(&c->r, c->groups);
-    case 1: return rng_scale(&c->r, c->groups) - 1;
-    case 2: return rng_below(&c->r, 4) ? c->groups / 2 : rng_below(&c->r, c->groups);
-    case 3: return (size_t)((uint64_t)row * c->groups / c->n);
-    default: return row % c->groups;
-    }
 }
 
 /* A hidden row may have any code. */
@@ -108,12 +98,10 @@ static void build(ragged *c) {
     pattern_fill(lane_of(&c->s.x), c->n, f, j->pattern, &c->r);
     pattern_fill_mask(lane_of(&c->s.where), c->n, &c->r);
     c->groups = rng_scale(&c->r, c->n + 3);
-    if (c->grouped && code->width < 4) /* one code stays out of range */
-        c->groups =
-            smaller(c->groups, (size_t)(code->family == SIGNED ? code->sign : 2 * code->sign - 1));
+    if (c->grouped) c->groups = smaller(c->groups, most_groups(code));
     c->group_of = allocate(c->n, sizeof *c->group_of);
-    size_t spread = rng_below(&c->r, 5);
-    for (size_t i = 0; i < c->n; i++) c->group_of[i] = draw_group(c, spread, i);
+    const spread s = (spread)rng_below(&c->r, SPREADS);
+    for (size_t i = 0; i < c->n; i++) c->group_of[i] = draw_group(&c->r, s, c->groups, i, c->n);
     (c->grouped ? build_codes : build_offsets)(c);
     solve(c);
     c->capacity = j->rewritten ? c->n : (size_t)c->expected_offsets[c->groups];
@@ -239,9 +227,7 @@ static void try_faults(ragged *c) {
     }
     const size_t row = c->n ? rng_below(&c->r, c->n) : 0;
     if (c->grouped && c->n && !is_hidden(c, row)) {
-        const uint64_t bad[] = {c->groups, UINT64_MAX,
-                                c->codes.width == 8 ? (uint64_t)1 << 32 : UINT64_MAX};
-        lane_set(lane_of(&c->codes), row, bad[rng_below(&c->r, COUNT(bad))]);
+        lane_set(lane_of(&c->codes), row, draw_bad_code(&c->r, c->codes.width, c->groups));
         CHECK(fails(c, c->capacity, 0, CTOPK_ERROR_CODE));
         lane_set(lane_of(&c->codes), row, c->group_of[row]);
         c->tally->bad_codes++;
@@ -280,7 +266,7 @@ void ragged_run(const job *given, ragged_tally *tally) {
     for (size_t d = 0; d < j->ndim; d++)
         if (j->shape[d] > c.n) c.n = j->shape[d];
     c.grouped = rng_below(&c.r, 3) != 0;
-    c.code_dtype = (ctopk_dtype)(CTOPK_I8 + rng_below(&c.r, CTOPK_U64 - CTOPK_I8 + 1));
+    c.code_dtype = draw_code_dtype(&c.r);
     j->with_where = rng_below(&c.r, 3) == 0;
     j->with_exclude = c.grouped; /* which has the rewriter take on the codes */
     if (rng_below(&c.r, 2)) j->k = rng_scale(&c.r, 40);

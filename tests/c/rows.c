@@ -1,4 +1,5 @@
 /* Jobs for ctopk_topk_rows. */
+#include "codes.h"
 #include "table.h"
 #include "targets.h"
 #include "ways.h"
@@ -39,14 +40,13 @@ static bool is_hidden(const table *t, size_t row) {
     return t->job.with_where && !lane_get(lane_of(&t->where), row);
 }
 
-/* A hidden row may have any code, and one code of a narrow type stays out of range. */
+/* A hidden row may have any code. */
 static void build_codes(row_call *c, const recipe *plain) {
     table *t = &c->t;
-    c->code_dtype = (ctopk_dtype)(CTOPK_I8 + rng_below(&t->r, CTOPK_U64 - CTOPK_I8 + 1));
+    c->code_dtype = draw_code_dtype(&t->r);
     const format *f = format_of(c->code_dtype);
     c->groups = plain ? plain->groups : rng_scale(&t->r, one_in(t, 2) ? 70 : t->n + 3);
-    if (f->width < 4)
-        c->groups = smaller(c->groups, (size_t)(f->family == SIGNED ? f->sign : 2 * f->sign - 1));
+    c->groups = smaller(c->groups, most_groups(f));
     const uint32_t *drawn = t->fields[t->keys].ranks = table_draw(t, c->groups);
     c->codes = table_vector(t, f->width, t->n, (layout)rng_below(&t->r, BROADCAST));
     table_may_rewrite(t, c->codes.memory);
@@ -117,9 +117,7 @@ static void try_mistakes(row_call *c) {
     }
     const size_t row = t->n ? rng_below(&t->r, t->n) : 0;
     if (!t->labels || !t->n || is_hidden(t, row)) return;
-    const uint64_t bad[] = {c->groups, UINT64_MAX,
-                            c->codes.width == 8 ? (uint64_t)1 << 32 : UINT64_MAX};
-    lane_set(lane_of(&c->codes), row, bad[rng_below(&t->r, COUNT(bad))]);
+    lane_set(lane_of(&c->codes), row, draw_bad_code(&t->r, c->codes.width, c->groups));
     table_expect(t, CTOPK_ERROR_CODE);
     lane_set(lane_of(&c->codes), row, t->fields[t->keys].ranks[row]);
     t->tally->bad_codes++;
