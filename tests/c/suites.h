@@ -31,6 +31,9 @@
     X("row-threads", test_row_threads)                                                             \
     X("row-rewrite", test_row_rewrite)                                                             \
     X("quantile-calls", test_quantile_calls)                                                       \
+    X("quantile-errors", test_quantile_errors)                                                     \
+    X("quantile-windows", test_quantile_windows)                                                   \
+    X("quantile-groups", test_quantile_groups)                                                     \
     X("quantile-threads", test_quantile_threads)                                                   \
     X("quantile-rewrite", test_quantile_rewrite)                                                   \
     X("sampling-golden", test_sampling_golden)                                                     \

@@ -18,7 +18,10 @@
     X("random", check_job, 6)                                                                      \
     X("sampling", check_sampling, 2)                                                               \
     X("rows", check_topk_rows, 3)                                                                  \
-    X("groups", check_ragged, 3) X("quantiles", check_quantiles, 3) EXTENSION_TARGETS(X)
+    X("groups", check_ragged, 3)                                                                   \
+    X("quantiles", check_quantiles, 3)                                                             \
+    X("rolling-quantiles", check_rolling_quantiles, 2)                                             \
+    X("group-quantiles", check_group_quantiles, 2) EXTENSION_TARGETS(X)
 
 typedef void target(const uint8_t *bytes, size_t size, size_t elements);
 

@@ -48,6 +48,8 @@ const ptrdiff_t *tensor_strides(const tensor *t);
 /* Lanes are numbered in C order of the other dimensions. */
 lane tensor_lane(const tensor *t, size_t axis, size_t number);
 
+static inline lane lane_at(void *bytes, size_t w) { return (lane){bytes, (ptrdiff_t)w, w}; }
+
 /* The same lane without its first `count` elements. */
 static inline lane lane_skip(lane l, size_t count) {
     l.first += (ptrdiff_t)count * l.step;

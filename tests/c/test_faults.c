@@ -50,6 +50,25 @@ typedef struct stack_run {
     uintptr_t top;
 } stack_run;
 
+static void run_rank_jobs(rng *r) {
+    for (size_t i = 0; i < 4; i++) {
+        rank_job jobs[6];
+        jobs[0] = rank_job_of_shape(r, 9, 100, 1);
+        jobs[1] = rank_job_of_shape(r, 1, 2000, 1);
+        jobs[2] = rank_job_of_shape(r, 1, 70000, 1);
+        jobs[3] = rank_job_of_windows(r, 1, 500, 1, 5);
+        jobs[4] = rank_job_of_windows(r, 1, 2500, 1, 1100);
+        jobs[5] = rank_job_of_groups(r, 30000, i % 2 ? 2 : 900);
+        for (rank_job *j = jobs; j < jobs + COUNT(jobs); j++) {
+            if (!j->window.length && !j->groups) j->count = i < 2 ? i : 25 * i;
+            j->job.dtype = i == 3 ? CTOPK_F16 : i == 2 ? CTOPK_F64 : j->job.dtype;
+            j->job.flags |= CTOPK_NAN_OMIT;
+            j->job.executor = BACKWARDS_LOOP;
+            rank_job_run(j);
+        }
+    }
+}
+
 static void *run_on_small_stack(void *argument) {
     stack_run *run = argument;
     run->top = (uintptr_t)__builtin_frame_address(0);
@@ -59,12 +78,7 @@ static void *run_on_small_stack(void *argument) {
         j.executor = BACKWARDS_LOOP; /* so that the tasks run on this stack too */
         job_run(&j);
     }
-    for (size_t i = 0; i < 6; i++) {
-        rank_job j = rank_job_of_shape(&r, i % 2 ? 1 : 9, i % 2 ? 70000 : 100, 1);
-        j.count = 50 * (i / 2);
-        j.job.executor = BACKWARDS_LOOP;
-        rank_job_run(&j);
-    }
+    run_rank_jobs(&r);
     run_long_queries(&r, 10 + run->effort / 5);
     return NULL;
 }

@@ -48,8 +48,6 @@ static uint32_t draw_bits(rng *r, size_t count) {
     return choices[rng_below(r, COUNT(choices))] & UINT32_MAX >> (32 - count);
 }
 
-static lane lane_at(void *bytes, size_t w) { return (lane){bytes, (ptrdiff_t)w, w}; }
-
 static const char *back_end;
 
 static void expect(const char *call, size_t w, size_t slot, uint64_t got, uint64_t wanted) {

@@ -1,11 +1,6 @@
-/* The k-th element and quantiles: what random jobs seldom meet. */
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-
+/* The k-th element and the quantiles of lanes: what random jobs seldom meet. */
 #include "quantiles.h"
 #include "suites.h"
-#include "ways.h"
 
 static const int last = -1;
 
@@ -50,50 +45,53 @@ static void whole_positions(void) {
     }
 }
 
-static void errors(void) {
-    const int32_t x[6] = {0}, offsets[3] = {0};
-    const ctopk_array a = {x, CTOPK_I32, 2, (size_t[]){2, 3}, NULL};
-    const ctopk_array absent = {NULL, CTOPK_I32, 2, a.shape, NULL};
-    const ctopk_array vast = {x, CTOPK_I32, 3, (size_t[]){PTRDIFF_MAX / 2, 5, 0}, NULL};
-    const ctopk_mask excluding = {.exclude_offsets = offsets, .exclude_dtype = CTOPK_I32};
-    const ctopk_options unsorted = {.size = sizeof unsorted, .flags = CTOPK_UNSORTED};
-    const ctopk_options smallest = {.size = sizeof smallest, .flags = CTOPK_SMALLEST};
-    const uint64_t nan = 0x7ff8000000000000u;
-    double bad[][2] = {{-0.1, 0.5}, {0.5, 1.1}, {0.6, 0.5}, {0.5, 0}}, half = 0.5;
-    buffer out = buffer_new(64, ON_HEAP);
-    void *to = out.bytes;
-    size_t bytes;
-    memcpy(&bad[3][1], &nan, 8);
-    CHECK_STATUS(ctopk_kth(NULL, &last, 1, 1, NULL, to, NULL, NULL), CTOPK_ERROR_NULL);
-    CHECK_STATUS(ctopk_kth(&absent, &last, 1, 1, NULL, to, NULL, NULL), CTOPK_ERROR_NULL);
-    CHECK_STATUS(ctopk_kth(&a, NULL, 1, 1, NULL, to, NULL, NULL), CTOPK_ERROR_NULL);
-    const int bad_axes[][2] = {{0, 2}, {-3, 1}, {1, 1}, {1, -1}, {INT_MIN, 0}};
-    for (size_t i = 0; i < COUNT(bad_axes); i++)
-        CHECK_STATUS(ctopk_kth(&a, bad_axes[i], 2, 1, NULL, to, NULL, NULL), CTOPK_ERROR_AXIS);
-    CHECK_STATUS(ctopk_kth(&a, &last, 1, 0, NULL, to, NULL, NULL), CTOPK_ERROR_K);
-    CHECK_STATUS(ctopk_kth(&a, &last, 1, 4, NULL, to, NULL, NULL), CTOPK_ERROR_K);
-    CHECK_STATUS(ctopk_kth(&a, &last, 1, 1, &excluding, to, NULL, NULL), CTOPK_ERROR_SHAPE);
-    CHECK_STATUS(ctopk_kth(&a, &last, 1, 1, NULL, to, NULL, &unsorted), CTOPK_ERROR_FLAGS);
-    CHECK_STATUS(ctopk_quantiles(&a, &last, 1, &half, 1, NULL, to, to, to, &smallest),
-                 CTOPK_ERROR_FLAGS);
-    CHECK_STATUS(ctopk_quantiles(&a, &last, 1, NULL, 1, NULL, to, to, to, NULL), CTOPK_ERROR_NULL);
-    CHECK_STATUS(ctopk_quantiles(&a, &last, 1, &half, 1, NULL, to, NULL, to, NULL),
-                 CTOPK_ERROR_NULL);
-    CHECK_STATUS(ctopk_quantiles(&a, &last, 1, &half, 0, NULL, to, to, to, NULL),
-                 CTOPK_ERROR_FRACTION);
-    CHECK_STATUS(ctopk_quantiles(&vast, &last, 1, &half, 1, NULL, to, to, to, NULL),
-                 CTOPK_ERROR_OVERFLOW);
-    CHECK_STATUS(ctopk_quantiles(&a, &last, 1, &half, SIZE_MAX / 2, NULL, to, to, to, NULL),
-                 CTOPK_ERROR_OVERFLOW);
-    for (size_t i = 0; i < COUNT(bad); i++)
-        CHECK_STATUS(ctopk_quantiles(&a, &last, 1, bad[i], 2, NULL, to, to, to, NULL),
-                     CTOPK_ERROR_FRACTION);
-    CHECK_STATUS(ctopk_quantile_workspace_size(&a, &last, 1, 1, NULL, NULL, NULL),
-                 CTOPK_ERROR_NULL);
-    CHECK_STATUS(ctopk_quantile_workspace_size(&a, &last, 1, 0, NULL, NULL, &bytes),
-                 CTOPK_ERROR_FRACTION);
-    CHECK(buffer_is_poison(&out));
-    buffer_free(&out);
+/* What NumPy gives for the numbers from 0 to 7, rounded down and up. */
+static void each_method(void) {
+    static const struct {
+        uint32_t flag;
+        const char *lower, *upper;
+    } methods[METHOD_COUNT] = {
+        {CTOPK_METHOD_LINEAR, "00112345567", "01223456677"},
+        {CTOPK_METHOD_LOWER, "00112345567", NULL},
+        {CTOPK_METHOD_HIGHER, "01223456677", NULL},
+        {CTOPK_METHOD_NEAREST, "01122456667", NULL},
+        {CTOPK_METHOD_MIDPOINT, "00112345567", "01223456677"},
+        {CTOPK_METHOD_INTERPOLATED_INVERTED_CDF, "00011345567", "00112356677"},
+        {CTOPK_METHOD_INVERTED_CDF, "00112356677", NULL},
+        {CTOPK_METHOD_CLOSEST_OBSERVATION, "00111355567", NULL},
+        {CTOPK_METHOD_AVERAGED_INVERTED_CDF, "00112356677", "00122456677"},
+        {CTOPK_METHOD_HAZEN, "00112355567", "01122456677"},
+        {CTOPK_METHOD_WEIBULL, "00011356677", "00122467777"},
+        {CTOPK_METHOD_MEDIAN_UNBIASED, "00011355677", "01122466777"},
+        {CTOPK_METHOD_NORMAL_UNBIASED, "00011355667", "01122466777"},
+    };
+    static const double fractions[] = {0,      0.09375,  0.1875,    0.25,     0.3125, 0.5,
+                                       0.6875, 0.796875, 0.8046875, 0.921875, 1};
+    const ctopk_array a = {"52703614", CTOPK_U8, 1, (size_t[]){8}, NULL};
+    for (size_t i = 0; i < COUNT(methods); i++) {
+        const ctopk_options options = {.size = sizeof options, .flags = methods[i].flag};
+        char lower[COUNT(fractions) + 1] = "", upper[COUNT(fractions) + 1] = "";
+        CHECK(methods[i].flag == i * METHOD_STEP);
+        CHECK_STATUS(ctopk_quantiles(&a, &last, 1, fractions, COUNT(fractions), NULL, lower,
+                                     methods[i].upper ? upper : NULL, NULL, &options),
+                     CTOPK_OK);
+        if (strcmp(lower, methods[i].lower) ||
+            (methods[i].upper && strcmp(upper, methods[i].upper)))
+            FAIL("method %zu gave %s and %s", i, lower, upper);
+    }
+}
+
+static void other_byte_order(void) {
+    const ctopk_array a = {(uint16_t[]){0x0300, 0x0001, 0x0200}, CTOPK_U16, 1, (size_t[]){3}, NULL};
+    const ctopk_options swapped = {.size = sizeof swapped, .flags = CTOPK_SWAPPED};
+    uint16_t lower, upper;
+    int64_t index;
+    CHECK_STATUS(ctopk_kth(&a, &last, 1, 1, NULL, &lower, &index, &swapped), CTOPK_OK);
+    CHECK(lower == 0x0100 && index == 1);
+    CHECK_STATUS(
+        ctopk_quantiles(&a, &last, 1, &(double){0.25}, 1, NULL, &lower, &upper, NULL, &swapped),
+        CTOPK_OK);
+    CHECK(lower == 2 && upper == 3);
 }
 
 static void long_lanes_need_little_scratch(void) {
@@ -126,6 +124,40 @@ static void short_lanes(size_t effort) {
     }
 }
 
+static ctopk_dtype narrow_dtype(size_t i) {
+    static const ctopk_dtype dtypes[] = {CTOPK_U8,   CTOPK_F16,  CTOPK_I8, CTOPK_I16,
+                                         CTOPK_BF16, CTOPK_BOOL, CTOPK_U16};
+    return dtypes[i % COUNT(dtypes)];
+}
+
+/* A lane's counts and indices need not fit the width of its elements. */
+static void narrow_stacks(size_t effort) {
+    static const size_t lengths[] = {127, 128, 129, 255, 256, 257, 300, 520};
+    rng r = {64};
+    for (size_t i = 0; i < 16 + effort / 2; i++) {
+        const size_t n = i % 9 < 8 ? lengths[i % 9] : 600 + rng_below(&r, 3600);
+        const size_t lanes = 16 + rng_below(&r, n < 600 ? 55 : 20), outer = i % 5 ? 1 : lanes;
+        rank_job j = rank_job_of_shape(&r, outer, n, lanes / outer);
+        j.job.dtype = narrow_dtype(i);
+        j.job.with_where = rng_below(&r, 2);
+        rank_job_run(&j);
+    }
+}
+
+/* Those that are too long for a stack and too short for a sample. */
+static void rows(size_t effort) {
+    static const ctopk_dtype dtypes[] = {CTOPK_F64, CTOPK_F32, CTOPK_I64};
+    rng r = {65};
+    for (size_t i = 0; i < 3 * PATTERNS + 4 * effort; i++) {
+        const size_t n = 28 + rng_scale(&r, 4200);
+        rank_job j = rank_job_of_shape(&r, 1 + rng_below(&r, 3), n, 1);
+        j.job.dtype = i % 4 < 3 ? dtypes[i % 4] : j.job.dtype;
+        j.job.pattern = (pattern)(i % PATTERNS);
+        j.count = i % 5;
+        rank_job_run(&j);
+    }
+}
+
 static void long_lanes(size_t effort) {
     rng r = {61};
     for (size_t i = 0; i < 3 * effort; i++) {
@@ -142,100 +174,32 @@ static void long_lanes(size_t effort) {
     }
 }
 
-void test_quantile_calls(size_t effort) {
-    known_answers();
-    whole_positions();
-    errors();
-    long_lanes_need_little_scratch();
-    short_lanes(effort);
-    long_lanes(effort);
-}
-
-void test_quantile_threads(size_t effort) {
-    const size_t elements = ALWAYS_SHARED ? 30000 : 1700000;
-    rng r = {62};
-    size_t cancellations = 0;
-    for (size_t i = 0; i < (ALWAYS_SHARED ? 8 + effort / 2 : 4); i++) {
-        const size_t n = i % 4 == 0 ? 30 : i % 4 == 1 ? 1500 : i % 4 == 2 ? elements : elements / 3;
-        rank_job j = rank_job_of_shape(&r, i % 4 < 2 ? elements / n : 1, n, i % 4 == 3 ? 3 : 1);
-        if (!ALWAYS_SHARED && effort < 50 && i != 2) continue;
-        j.job.input = DENSE;
-        j.job.dtype = ALWAYS_SHARED ? j.job.dtype : CTOPK_I32;
-        j.job.threads = 2 + (uint32_t)(i % 3);
-        j.job.executor = BUILT_IN;
-        j.job.cancel_at = i % 3;
-        j.job.flags |= CTOPK_NAN_OMIT; /* or a NaN in the sample leaves nothing to share */
-        j.count = i / 4 % 2;
-        const tally t = rank_job_run(&j);
-        CHECK(t.most_threads > 0);
-        cancellations += t.cancellations;
-    }
-    CHECK(cancellations > 0);
-}
-
-/* The calls must end, stay inside their buffers and give indices in range. */
-void test_quantile_rewrite(size_t effort) {
-    rng r = {63};
-    for (size_t i = 0; i < effort; i++) {
-        const size_t n = i % 2 ? 60000 : rng_scale(&r, 3000);
-        rank_job j = rank_job_of_shape(&r, 1, n, 60000 / n);
-        j.job.rewritten = true;
-        j.job.executor = BACKWARDS_LOOP;
+/* Long lanes of narrow types, and long lanes with many fractions. */
+static void histograms(size_t effort) {
+    static const pattern patterns[] = {BELL,       FEW_VALUES, MOSTLY_ONE, OUTLIERS,
+                                       TWO_SCALES, ASCENDING,  SKEWED,     EDGES,
+                                       RANDOM,     QUANTISED,  SPIKES};
+    rng r = {66};
+    for (size_t i = 0; i < COUNT(patterns) + effort; i++) {
+        const size_t n = (i % 4 ? 9000 : 40000) + rng_below(&r, i % 16 == 12 ? 120000 : 25000);
+        rank_job j = rank_job_of_shape(&r, 1, n, i % 8 == 5 ? 2 : 1);
+        j.job.pattern = patterns[i % COUNT(patterns)];
+        if (i % 2) j.job.dtype = narrow_dtype(i / 2);
+        if (i % 4 != 1) j.count = 5 + rng_scale(&r, 4000);
+        if (i % 3) j.job.flags |= CTOPK_NAN_OMIT;
         rank_job_run(&j);
     }
 }
 
-/* Each method has its regime, and each turn of a search is taken by one of the first few seeds. */
-void check_quantile_plans(void) {
-    static const struct {
-        int way;
-        ctopk_dtype dtype;
-        size_t outer, n, inner, count;
-        pattern pattern;
-        bool misleads;
-    } regimes[] = {
-        {WAY_RANK_SORTED, CTOPK_F32, 1, 31, 64, 1, BELL, false},
-        {WAY_RANK_SORTED, CTOPK_F64, 20, 100, 1, 0, BELL, false},
-        {WAY_RANK_LOADED, CTOPK_F32, 8, 1500, 1, 1, BELL, false},
-        {WAY_RANK_BRACKETED, CTOPK_F32, 1, 20000, 1, 1, BELL, false},
-        {WAY_FENCES_TOP, CTOPK_F32, 1, 1500, 1, 1, BELL, false},
-        {WAY_FENCES_BRACKET, CTOPK_I64, 1, 20000, 1, 1, RANDOM, false},
-        {WAY_FENCES_NARROW_BRACKET, CTOPK_I32, 1, 900000, 1, 1, RANDOM, false},
-        {WAY_FENCES_ANY, CTOPK_I64, 1, 50000, 1, 5, RANDOM, false},
-        {WAY_RANK_TURN_STACK_IN_PLACE, CTOPK_F32, 1, 31, 64, 0, BELL, false},
-        {WAY_RANK_TURN_STACK_BY_ROWS, CTOPK_F64, 1, 17, 8192, 1, BELL, false},
-        {WAY_RANK_TURN_SHARED_SAMPLE, CTOPK_I32, 1, 900000, 1, 5, RANDOM, false},
-        {WAY_RANK_TURN_SKIPPED_BLOCKS, CTOPK_I32, 1, 20000, 3, 0, RANDOM, false},
-        {WAY_RANK_TURN_SAMPLED_NAN, CTOPK_F32, 1, 20000, 1, 1, EDGES, false},
-        {WAY_RANK_TURN_TIED_ENDS, CTOPK_I32, 1, 20000, 1, 1, FEW_VALUES, false},
-        {WAY_RANK_TURN_MORE_BRACKETS, CTOPK_I32, 1, 120000, 1, 60, RANDOM, false},
-        {WAY_RANK_TURN_SPLIT_RANGE, CTOPK_I64, 1, 20000, 1, 0, RANDOM, true},
-        {WAY_RANK_TURN_MISSED, CTOPK_I64, 1, 20000, 1, 1, RANDOM, true},
-    };
-#define RANK_WAY_NAME(name) #name,
-    static const char *const names[] = {RANK_WAYS(RANK_WAY_NAME)};
-    uint64_t listed = 0;
-    for (size_t i = 0; i < COUNT(regimes); i++) {
-        const uint64_t wanted = (uint64_t)1 << regimes[i].way;
-        const uint64_t of_vectors =
-            WAY(RANK_SORTED) | WAY(RANK_TURN_STACK_IN_PLACE) | WAY(RANK_TURN_STACK_BY_ROWS);
-        bool reached = wanted & of_vectors && ctopk_best_isa() == CTOPK_ISA_SCALAR;
-        rng r = {i};
-        for (size_t tries = 0; !reached; tries++) {
-            if (tries == 20) FAIL("%s was not reached", names[regimes[i].way]);
-            rank_job j = rank_job_of_shape(&r, regimes[i].outer, regimes[i].n, regimes[i].inner);
-            j.job.dtype = regimes[i].dtype;
-            j.job.pattern = regimes[i].pattern;
-            j.job.input = DENSE;
-            j.job.flags = 0;
-            j.job.threads = wanted == WAY(RANK_TURN_SHARED_SAMPLE) ? 2 : 0;
-            j.job.executor = BACKWARDS_LOOP;
-            j.job.with_where = false;
-            j.count = regimes[i].count;
-            j.misleads = regimes[i].misleads;
-            reached = rank_job_run(&j).ways[ctopk_best_isa()] & wanted;
-        }
-        listed |= wanted;
-    }
-    CHECK(listed == ((uint64_t)1 << RANK_WAY_COUNT) - 1);
+void test_quantile_calls(size_t effort) {
+    known_answers();
+    whole_positions();
+    each_method();
+    other_byte_order();
+    long_lanes_need_little_scratch();
+    short_lanes(effort);
+    narrow_stacks(effort);
+    rows(effort);
+    long_lanes(effort);
+    histograms(effort);
 }

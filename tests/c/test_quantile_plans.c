@@ -1,0 +1,59 @@
+/* Each way that the k-th element and quantiles can go is taken by some job. */
+#include "quantiles.h"
+#include "suites.h"
+#include "ways.h"
+
+/* Each method has its regime, and each turn of a search is taken by one of the first few seeds. */
+void check_quantile_plans(void) {
+    static const struct {
+        int way;
+        ctopk_dtype dtype;
+        size_t outer, n, inner, count;
+        pattern pattern;
+        bool misleads;
+    } regimes[] = {
+        {WAY_RANK_SORTED, CTOPK_F32, 1, 31, 64, 1, BELL, false},
+        {WAY_RANK_SORTED, CTOPK_F64, 20, 100, 1, 0, BELL, false},
+        {WAY_RANK_LOADED, CTOPK_F32, 8, 1500, 1, 1, BELL, false},
+        {WAY_RANK_BRACKETED, CTOPK_F32, 1, 20000, 1, 1, BELL, false},
+        {WAY_FENCES_TOP, CTOPK_F32, 1, 1500, 1, 1, BELL, false},
+        {WAY_FENCES_BRACKET, CTOPK_I64, 1, 20000, 1, 1, RANDOM, false},
+        {WAY_FENCES_NARROW_BRACKET, CTOPK_I32, 1, 900000, 1, 1, RANDOM, false},
+        {WAY_FENCES_ANY, CTOPK_I64, 1, 50000, 1, 5, RANDOM, false},
+        {WAY_RANK_TURN_STACK_IN_PLACE, CTOPK_F32, 1, 31, 64, 0, BELL, false},
+        {WAY_RANK_TURN_STACK_BY_ROWS, CTOPK_F64, 1, 17, 8192, 1, BELL, false},
+        {WAY_RANK_TURN_SHARED_SAMPLE, CTOPK_I32, 1, 900000, 1, 5, RANDOM, false},
+        {WAY_RANK_TURN_SKIPPED_BLOCKS, CTOPK_I32, 1, 20000, 3, 0, RANDOM, false},
+        {WAY_RANK_TURN_SAMPLED_NAN, CTOPK_F32, 1, 20000, 1, 1, EDGES, false},
+        {WAY_RANK_TURN_TIED_ENDS, CTOPK_I32, 1, 20000, 1, 1, FEW_VALUES, false},
+        {WAY_RANK_TURN_MORE_BRACKETS, CTOPK_I32, 1, 120000, 1, 60, RANDOM, false},
+        {WAY_RANK_TURN_SPLIT_RANGE, CTOPK_I64, 1, 20000, 1, 0, RANDOM, true},
+        {WAY_RANK_TURN_MISSED, CTOPK_I64, 1, 20000, 1, 1, RANDOM, true},
+    };
+#define RANK_WAY_NAME(name) #name,
+    static const char *const names[] = {RANK_WAYS(RANK_WAY_NAME)};
+    uint64_t listed = 0;
+    for (size_t i = 0; i < COUNT(regimes); i++) {
+        const uint64_t wanted = (uint64_t)1 << regimes[i].way;
+        const uint64_t of_vectors =
+            WAY(RANK_SORTED) | WAY(RANK_TURN_STACK_IN_PLACE) | WAY(RANK_TURN_STACK_BY_ROWS);
+        bool reached = wanted & of_vectors && ctopk_best_isa() == CTOPK_ISA_SCALAR;
+        rng r = {i};
+        for (size_t tries = 0; !reached; tries++) {
+            if (tries == 20) FAIL("%s was not reached", names[regimes[i].way]);
+            rank_job j = rank_job_of_shape(&r, regimes[i].outer, regimes[i].n, regimes[i].inner);
+            j.job.dtype = regimes[i].dtype;
+            j.job.pattern = regimes[i].pattern;
+            j.job.input = DENSE;
+            j.job.flags = 0;
+            j.job.threads = wanted == WAY(RANK_TURN_SHARED_SAMPLE) ? 2 : 0;
+            j.job.executor = BACKWARDS_LOOP;
+            j.job.with_where = false;
+            j.count = regimes[i].count;
+            j.misleads = regimes[i].misleads;
+            reached = rank_job_run(&j).ways[ctopk_best_isa()] & wanted;
+        }
+        listed |= wanted;
+    }
+    CHECK(listed == ((uint64_t)1 << RANK_WAY_COUNT) - 1);
+}
