@@ -47,11 +47,13 @@ static void trace_fence_layout(int layout) {
 
 size_t list_sampled(ctopk_dtype dtype, size_t n, size_t fractions, size_t *indices) {
     const ctopk_array x = {NULL, dtype, 1, &n, NULL};
-    struct inquiry in = {.question.count = fractions};
-    if (read_inquiry(&in, &x, &(int){0}, 1, NULL, NULL, NULL, NULL, 0) != CTOPK_OK) return 0;
+    struct inquiry in;
+    if (begin_inquiry(&in, &x, 0, fractions, NULL, NULL, 0) != CTOPK_OK) return 0;
+    if (read_lanes(&in, &x, &(int){0}, 1, NULL, NULL) != CTOPK_OK) return 0;
     plan_inquiry(&in);
-    for (size_t i = 0; i < in.sample; i++) indices[i] = sampled_index(i, sampled_part(&in));
-    return in.sample;
+    const size_t sample = in.bins ? in.bin_sample : in.sample;
+    for (size_t i = 0; i < sample; i++) indices[i] = sampled_index(i, sampled_part(&in, sample));
+    return sample;
 }
 
 size_t list_bound_sample(size_t n, size_t k, int64_t *rows) {

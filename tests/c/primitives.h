@@ -8,6 +8,7 @@
 #define check_arithmetic ISA_NAME(check_arithmetic)
 #define check_masks ISA_NAME(check_masks)
 #define check_pairing ISA_NAME(check_pairing)
+#define check_bytes ISA_NAME(check_bytes)
 #define check_moves ISA_NAME(check_moves)
 
 /* Each slot `i` of the call's result, up to `count`, is the low w bytes of `wanted`. */
@@ -140,6 +141,8 @@ V_KERNEL void check_arithmetic(rng *r, size_t w) {
     }
     if (w >= 4) check_weighing(r, w);
     if (w == 4) EXPECT_SLOTS(v_shift_left(u, shift), (uint64_t)a[i] << shift);
+    if (w == 4)
+        EXPECT_SLOTS(v_shift_signed(u, shift), a[i] < 0 ? ~(~a[i] >> shift) : a[i] >> shift);
     if (w >= 4) EXPECT_SLOTS(v_shift_right(w, u, shift), unsigned_of(w, a[i]) >> shift);
 }
 
@@ -189,6 +192,33 @@ V_KERNEL void check_pairing(rng *r, size_t bytes) {
     for (size_t i = 0; i < 8; i++) expect("v_pair_up", bytes, i, sums[i / 4][i % 4], 0);
 }
 
+/* Saturated bytes come in any order, so only how often each occurs is known. */
+V_KERNEL void check_bytes(rng *r) {
+    vec_t vs[4];
+    unsigned char got[MOST_SLOTS], surplus[256] = {0};
+    for (size_t j = 0; j < ISA_SLOTS(1) / ISA_SLOTS(4); j++) {
+        slots s = draw_slots(r, 4);
+        for (size_t i = 0; i < ISA_SLOTS(4); i++) {
+            if (rng_below(r, 2)) s.at[i] = (int64_t)rng_below(r, 600) - 300;
+            surplus[unsigned_of(1, s.at[i] < -128 ? -128 : s.at[i] > 127 ? 127 : s.at[i])]--;
+        }
+        vs[j] = to_vector(4, s);
+    }
+    v_store(1, got, v_saturate(vs));
+    for (size_t i = 0; i < ISA_SLOTS(1); i++) surplus[got[i]]++;
+    for (size_t i = 0; i < ISA_SLOTS(1); i++) expect("v_saturate", 1, i, surplus[got[i]], 0);
+
+    uint64_t sums[4] = {0};
+    for (size_t j = 0; j < 4; j++) {
+        const slots s = rng_below(r, 8) ? draw_slots(r, 1) : mask_of(UINT32_MAX);
+        for (size_t i = 0; i < ISA_SLOTS(1); i++) sums[j] += unsigned_of(1, s.at[i]);
+        vs[j] = to_vector(1, s);
+    }
+    const size_t slot = rng_below(r, smaller(4, ISA_SLOTS(2)));
+    EXPECT_FIRST(ISA_SLOTS(2), 2, v_sum_bytes(vs), sums[i % 4]);
+    EXPECT_FIRST(ISA_SLOTS(1), 1, v_spread_byte(v_sum_bytes(vs), slot), sums[slot]);
+}
+
 V_KERNEL void check_moves(rng *r, size_t w) {
     const size_t count = ISA_SLOTS(w);
     slots rows[8];
@@ -232,6 +262,7 @@ V_KERNEL void ISA_NAME(check_primitives)(size_t rounds) {
             check_masks(&r, w);
             check_moves(&r, w);
         }
+        check_bytes(&r);
         for (size_t bytes = 4; 2 * bytes <= ISA_SLOTS(4) * 4; bytes *= 2) check_pairing(&r, bytes);
     }
     buffer_free(&memory);

@@ -88,7 +88,15 @@ static void compare(const trial *t, size_t output) {
     }
 }
 
-/* The call must give `wanted`, unless it is told to stop or its codes change under it. */
+/* Codes may change under a call, and one size of workspace serves both a k and a fraction. */
+static bool is_excused(const rank_scene *s, ctopk_status status, ctopk_status wanted) {
+    if (s->given->groups)
+        return status == CTOPK_ERROR_CODE && (s->j->rewritten || status == wanted);
+    return status == CTOPK_OK && wanted == CTOPK_ERROR_WORKSPACE && s->given->count <= 1 &&
+           !s->given->window.length;
+}
+
+/* The call must give `wanted`, unless it is told to stop. */
 static ctopk_status attempt(trial *t, ctopk_status wanted) {
     const rank_scene *s = &t->s;
     const job *j = s->j;
@@ -96,9 +104,8 @@ static ctopk_status attempt(trial *t, ctopk_status wanted) {
     hook = (hooks){wanted == CTOPK_ERROR_MEMORY, j->refuse_threads, .place = j->place};
     const ctopk_status status = invoke(t, NULL);
     const bool told = asked < j->cancel_at && atomic_load(&t->questions) >= j->cancel_at;
-    const bool is_excused =
-        status == CTOPK_ERROR_CODE && s->given->groups && (j->rewritten || wanted == status);
-    if (!is_excused) CHECK_STATUS(status, told ? CTOPK_ERROR_CANCELLED : wanted);
+    if (!is_excused(s, status, wanted)) CHECK_STATUS(status, told ? CTOPK_ERROR_CANCELLED : wanted);
+    CHECK(!told || status != CTOPK_OK);
     CHECK(!hook.held.bytes && !(t->options.workspace && hook.allocations));
     if (hook.threads > t->tally.most_threads) t->tally.most_threads = hook.threads;
     t->tally.cancellations += told;

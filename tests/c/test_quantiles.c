@@ -150,7 +150,8 @@ static void rows(size_t effort) {
     rng r = {65};
     for (size_t i = 0; i < 3 * PATTERNS + 4 * effort; i++) {
         const size_t n = 28 + rng_scale(&r, 4200);
-        rank_job j = rank_job_of_shape(&r, 1 + rng_below(&r, 3), n, 1);
+        const size_t lanes = n > 1000 ? 3 : 1 + rng_scale(&r, n > 200 ? 8 : 40);
+        rank_job j = rank_job_of_shape(&r, i % 7 ? lanes : 1, n, i % 7 ? 1 : lanes);
         j.job.dtype = i % 4 < 3 ? dtypes[i % 4] : j.job.dtype;
         j.job.pattern = (pattern)(i % PATTERNS);
         j.count = i % 5;
@@ -181,7 +182,7 @@ static void histograms(size_t effort) {
                                        RANDOM,     QUANTISED,  SPIKES};
     rng r = {66};
     for (size_t i = 0; i < COUNT(patterns) + effort; i++) {
-        const size_t n = (i % 4 ? 9000 : 40000) + rng_below(&r, i % 16 == 12 ? 120000 : 25000);
+        const size_t n = 37000 + rng_below(&r, i % 16 == 12 ? 200000 : 9000);
         rank_job j = rank_job_of_shape(&r, 1, n, i % 8 == 5 ? 2 : 1);
         j.job.pattern = patterns[i % COUNT(patterns)];
         if (i % 2) j.job.dtype = narrow_dtype(i / 2);

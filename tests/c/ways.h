@@ -53,14 +53,19 @@
 #define TURNS(X) SORTS(X) SHORTCUTS(X)
 
 /* The same for the k-th element and quantiles. */
-#define RANK_METHODS(X) X(RANK_SORTED) X(RANK_LOADED) X(RANK_BRACKETED)
+/* clang-format off */
+#define RANK_METHODS(X)                                                                            \
+    X(RANK_SORTED) X(RANK_BISECTED) X(RANK_LOADED) X(RANK_BRACKETED) X(RANK_COUNTED)               \
+    X(RANK_STACKED_WINDOWS) X(RANK_SLIDING)
 #define RANK_TURNS(X)                                                                              \
-    X(RANK_TURN_STACK_IN_PLACE)                                                                    \
-    X(RANK_TURN_STACK_BY_ROWS)                                                                     \
-    X(RANK_TURN_SHARED_SAMPLE)                                                                     \
-    X(RANK_TURN_SKIPPED_BLOCKS)                                                                    \
-    X(RANK_TURN_SAMPLED_NAN)                                                                       \
-    X(RANK_TURN_TIED_ENDS) X(RANK_TURN_MORE_BRACKETS) X(RANK_TURN_SPLIT_RANGE) X(RANK_TURN_MISSED)
+    X(RANK_TURN_STACK_IN_PLACE) X(RANK_TURN_STACK_BY_ROWS) X(RANK_TURN_SHARED_SAMPLE)              \
+    X(RANK_TURN_SKIPPED_BLOCKS) X(RANK_TURN_SAMPLED_NAN) X(RANK_TURN_TIED_ENDS)                    \
+    X(RANK_TURN_MORE_BRACKETS) X(RANK_TURN_SPLIT_RANGE) X(RANK_TURN_MISSED)                        \
+    X(RANK_TURN_CLOSE_KEYS) X(RANK_TURN_TIED_SHORT_KEYS) X(RANK_TURN_EXACT_BINS)                   \
+    X(RANK_TURN_COPIED_COUNTS) X(RANK_TURN_COMMON_KEY) X(RANK_TURN_MORE_BINS)                      \
+    X(RANK_TURN_CROWDED_BIN) X(RANK_TURN_WINDOW_GAPS) X(RANK_TURN_PARTS_OF_GROUPS)                 \
+    X(RANK_TURN_STACKED_GROUPS) X(RANK_TURN_BISECTED_GROUPS) X(RANK_TURN_SELECTED_GROUPS)
+/* clang-format on */
 #define FENCE_LAYOUTS(X) X(FENCES_TOP) X(FENCES_BRACKET) X(FENCES_NARROW_BRACKET) X(FENCES_ANY)
 #define RANK_WAYS(X) RANK_METHODS(X) FENCE_LAYOUTS(X) RANK_TURNS(X)
 
@@ -81,13 +86,14 @@ enum { WAYS(WAY_NUMBER) WAY_COUNT };
 enum { TURNS(WAY_NUMBER) TURN_COUNT };
 enum { RANK_WAYS(WAY_NUMBER) RANK_WAY_COUNT };
 enum { QUERY_TURNS(WAY_NUMBER) QUERY_TURN_COUNT };
-_Static_assert(WAY_COUNT < 64 && TURN_COUNT < 64, "each has a bit");
+_Static_assert(WAY_COUNT < 64 && TURN_COUNT < 64 && RANK_WAY_COUNT < 64, "each has a bit");
 #define WAY(name) ((uint64_t)1 << WAY_##name)
 
 /* The library adds those that it takes on this thread. */
 extern _Thread_local uint64_t ways_taken, turns_taken, rank_ways_taken, query_turns_taken;
 
-/* Lists the elements of a lane that its sample for so many fractions reads, and returns how many.
+/* Lists the elements of a lane that its first sample for so many fractions reads, and returns how
+ * many.
  */
 size_t list_sampled(ctopk_dtype dtype, size_t n, size_t fractions, size_t *indices);
 /* The same for the sample from which a query for k of n rows guesses its bound. */
