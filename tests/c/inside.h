@@ -52,7 +52,7 @@ size_t list_sampled(ctopk_dtype dtype, size_t n, size_t fractions, size_t *indic
     if (read_lanes(&in, &x, &(int){0}, 1, NULL, NULL) != CTOPK_OK) return 0;
     plan_inquiry(&in);
     const size_t sample = in.bins ? in.bin_sample : in.sample;
-    for (size_t i = 0; i < sample; i++) indices[i] = sampled_index(i, sampled_part(&in, sample));
+    for (size_t i = 0; i < sample; i++) indices[i] = sampled_index(i, sampled_part(n, sample));
     return sample;
 }
 

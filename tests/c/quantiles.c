@@ -13,6 +13,7 @@ typedef struct trial {
     buffer got[OUTPUTS];
     ctopk_options options;
     atomic_size_t questions;
+    size_t refuse_at; /* the allocation that fails, counting from 1 */
     tally tally;
 } trial;
 
@@ -96,17 +97,26 @@ static bool is_excused(const rank_scene *s, ctopk_status status, ctopk_status wa
            !s->given->window.length;
 }
 
-/* The call must give `wanted`, unless it is told to stop. */
+/* The call must give `wanted`, unless it is told to stop or meets the allocation that fails. */
 static ctopk_status attempt(trial *t, ctopk_status wanted) {
     const rank_scene *s = &t->s;
     const job *j = s->j;
     const size_t asked = atomic_load(&t->questions);
-    hook = (hooks){wanted == CTOPK_ERROR_MEMORY, j->refuse_threads, .place = j->place};
+    hook = (hooks){.refuse_threads = j->refuse_threads,
+                   .place = j->place,
+                   .allows_more = s->given->groups > 0,
+                   .refuse_at = t->refuse_at};
     const ctopk_status status = invoke(t, NULL);
     const bool told = asked < j->cancel_at && atomic_load(&t->questions) >= j->cancel_at;
-    if (!is_excused(s, status, wanted)) CHECK_STATUS(status, told ? CTOPK_ERROR_CANCELLED : wanted);
-    CHECK(!told || status != CTOPK_OK);
-    CHECK(!hook.held.bytes && !(t->options.workspace && hook.allocations));
+    const bool starved = t->refuse_at && hook.allocations >= t->refuse_at;
+    if (told || starved)
+        CHECK((told && status == CTOPK_ERROR_CANCELLED) ||
+              (starved && status == CTOPK_ERROR_MEMORY) ||
+              (status == CTOPK_ERROR_CODE && is_excused(s, status, wanted)));
+    else if (!is_excused(s, status, wanted))
+        CHECK_STATUS(status, wanted);
+    CHECK(!hook.held.bytes && !hook.more && !(t->options.workspace && hook.allocations));
+    t->tally.failed_allocations += starved;
     if (hook.threads > t->tally.most_threads) t->tally.most_threads = hook.threads;
     t->tally.cancellations += told;
     for (size_t i = 0; i < OUTPUTS; i++) {
@@ -119,8 +129,9 @@ static ctopk_status attempt(trial *t, ctopk_status wanted) {
     return status;
 }
 
-static void expect(trial *t, ctopk_status wanted) {
-    if (attempt(t, wanted) == CTOPK_ERROR_CANCELLED) attempt(t, wanted);
+static ctopk_status expect(trial *t, ctopk_status wanted) {
+    const ctopk_status status = attempt(t, wanted);
+    return status == CTOPK_ERROR_CANCELLED ? attempt(t, wanted) : status;
 }
 
 /* Any row that the mask shows needs a good code, even if it is a NaN that is omitted. */
@@ -145,10 +156,7 @@ static void perform(trial *t) {
     const job *j = t->s.j;
     buffer workspace = {0};
     atomic_store(&t->questions, 0);
-    if (j->scratch == FAILING_ALLOCATIONS && t->s.places) {
-        expect(t, CTOPK_ERROR_MEMORY);
-        t->tally.failed_allocations++;
-    } else if (j->scratch != ALLOCATED && t->s.places) {
+    if ((j->scratch == WORKSPACE || j->scratch == SHORT_WORKSPACE) && t->s.places) {
         size_t size;
         CHECK_STATUS(invoke(t, &size), CTOPK_OK);
         workspace = buffer_new(size + 1, j->place);
@@ -158,7 +166,9 @@ static void perform(trial *t) {
         t->tally.short_workspaces++;
         t->options.workspace_size = size;
     }
-    expect(t, CTOPK_OK);
+    t->refuse_at = j->scratch == FAILING_ALLOCATIONS;
+    while (expect(t, CTOPK_OK) == CTOPK_ERROR_MEMORY) t->refuse_at++;
+    t->refuse_at = 0;
     if (t->s.given->groups && j->scratch >= FAILING_ALLOCATIONS && !j->rewritten) try_a_bad_code(t);
     t->options.workspace = NULL;
     t->options.workspace_size = 0;

@@ -11,13 +11,13 @@
 enum { METHOD_COUNT = 13 };
 bool method_picks(uint32_t flags);
 
-/* Of the job it takes the input, the threads, the faults, and those flags that the call takes. With
- * `no_values`, a method that picks has no upper neighbours. */
+/* Of the job it takes the input, the threads, the faults, and those flags that the call takes. */
 typedef struct rank_job {
     job job;
     uint64_t axes;
     size_t count;        /* of the fractions, which the seed chooses. Zero asks for the k-th. */
     bool misleads;       /* the elements that a lane's sample reads have a pattern of their own */
+    bool no_upper;       /* if the method picks */
     ctopk_window window; /* if it has a length, it rolls along the only axis */
     size_t groups;       /* if there are any, the input is 1-D */
     spread spread;

@@ -21,7 +21,7 @@ static rank_job decode(reader *in, size_t elements) {
     if (options / 32 % 2) j.job.k = 0; /* the seed chooses */
     if (options / 64 == 3) j.job.flags |= CTOPK_SWAPPED;
     j.job.flags |= (uint32_t)read_choice(in, METHOD_COUNT) * METHOD_STEP;
-    if (j.count) j.job.no_values = j.job.seed / 8 % 2;
+    j.no_upper = read_choice(in, 2);
     return j;
 }
 

@@ -122,7 +122,7 @@ static void prepare_outputs(rank_scene *s) {
     s->places = s->given->groups ? s->given->groups : s->lanes;
     if (s->given->window.length) s->places *= s->n;
     s->is_asked[LOWER] = count || !s->j->no_values;
-    s->is_asked[UPPER] = count && !(s->j->no_values && method_picks(s->flags));
+    s->is_asked[UPPER] = count && !(s->given->no_upper && method_picks(s->flags));
     s->is_asked[NUMBERS] = !s->j->no_indices;
     for (size_t i = 0; i < OUTPUTS; i++)
         s->wanted[i] =

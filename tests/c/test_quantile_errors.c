@@ -135,7 +135,7 @@ static void options(void) {
     EXPECT(ALL, 0, ERROR_WORKSPACE, r.options.workspace = out, r.options.workspace_size = 1);
     hook = (hooks){.refuse_allocations = UINT64_MAX};
     EXPECT(ALL, 0, ERROR_MEMORY, (void)0);
-    hook = (hooks){0};
+    hook = (hooks){.allows_more = true};
 }
 
 static void fractions_and_outputs(void) {
@@ -188,9 +188,11 @@ static void codes(void) {
 
 void test_quantile_errors(size_t effort) {
     (void)effort;
+    hook = (hooks){.allows_more = true};
     arrays_and_axes();
     options();
     fractions_and_outputs();
     windows();
     codes();
+    hook = (hooks){0};
 }

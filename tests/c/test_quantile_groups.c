@@ -1,4 +1,5 @@
 /* The quantiles of groups: what random jobs seldom meet. */
+#include "hooks.h"
 #include "quantiles.h"
 #include "suites.h"
 
@@ -65,6 +66,7 @@ static void any_number_of_groups(size_t effort) {
 }
 
 void test_quantile_groups(size_t effort) {
+    hook = (hooks){.allows_more = true};
     known_answers();
     scratch_follows_the_length();
     mixed_sizes(effort);

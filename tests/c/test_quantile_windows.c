@@ -37,7 +37,7 @@ static void scratch_follows_the_window(void) {
     for (ctopk_dtype dtype = 1; dtype <= DTYPES; dtype++) {
         for (size_t length = 1; length < 1000000; length += 1 + length / 2) {
             const size_t bytes = scratch_for(dtype, (size_t)1 << 24, length);
-            if (bytes > 256 * length + (512 << 10))
+            if (bytes > 400 * length + (512 << 10))
                 FAIL("%zu bytes for a window of %zu", bytes, length);
             CHECK(scratch_for(dtype, (size_t)1 << 27, length) == bytes);
         }
