@@ -15,14 +15,17 @@ static tally share(rank_job *j, size_t number) {
 }
 
 static void share_lanes(size_t effort) {
-    const size_t elements = ALWAYS_SHARED ? 30000 : 1700000;
+    const size_t elements = ALWAYS_SHARED ? 40000 : 1700000;
     rng r = {62};
     size_t cancellations = 0;
-    for (size_t i = 0; i < (ALWAYS_SHARED ? 8 + effort / 2 : 4); i++) {
+    for (size_t i = 0; i < (ALWAYS_SHARED ? 11 + effort / 3 : 4); i++) {
         const size_t n = i % 4 == 0 ? 30 : i % 4 == 1 ? 1500 : i % 4 == 2 ? elements : elements / 3;
         rank_job j = rank_job_of_shape(&r, i % 4 < 2 ? elements / n : 1, n, i % 4 == 3 ? 3 : 1);
         if (!ALWAYS_SHARED && effort < 50 && i != 2) continue;
-        j.count = i / 4 % 2 ? 1 + 20 * (i / 8 % 2) : 0;
+        /* A stack of narrow elements is little work. */
+        if (ALWAYS_SHARED && i % 4 == 0)
+            j.job.shape[0] *= 4 / smaller(format_of(j.job.dtype)->width, 4);
+        j.count = i / 4 % 3 == 0 ? 0 : i / 4 % 3 == 1 && i % 4 < 3 ? 21 : 1;
         cancellations += share(&j, i).cancellations;
     }
     CHECK(cancellations > 0);
