@@ -147,9 +147,11 @@ static void narrow_stacks(size_t effort) {
 /* Those that are too long for a stack and too short for a sample. */
 static void rows(size_t effort) {
     static const ctopk_dtype dtypes[] = {CTOPK_F64, CTOPK_F32, CTOPK_I64};
+    /* Bisection counts in bytes: 255 vectors, of either size. */
+    static const size_t limits[] = {4064, 8160, 4096, 8160, 4064, 8192};
     rng r = {65};
     for (size_t i = 0; i < 3 * PATTERNS + 4 * effort; i++) {
-        const size_t n = 28 + rng_scale(&r, 4200);
+        const size_t n = i % 11 ? 28 + rng_scale(&r, 4200) : limits[i / 11 % COUNT(limits)];
         const size_t lanes = n > 1000 ? 3 : 1 + rng_scale(&r, n > 200 ? 8 : 40);
         rank_job j = rank_job_of_shape(&r, i % 7 ? lanes : 1, n, i % 7 ? 1 : lanes);
         j.job.dtype = i % 4 < 3 ? dtypes[i % 4] : j.job.dtype;
@@ -175,7 +177,7 @@ static void long_lanes(size_t effort) {
     }
 }
 
-/* Long lanes of narrow types, and long lanes with many fractions. */
+/* Long lanes with many fractions, and narrow ones with fewer too. */
 static void histograms(size_t effort) {
     static const pattern patterns[] = {BELL,       FEW_VALUES, MOSTLY_ONE, OUTLIERS,
                                        TWO_SCALES, ASCENDING,  SKEWED,     EDGES,
