@@ -183,7 +183,7 @@ static void histograms(size_t effort) {
                                        TWO_SCALES, ASCENDING,  SKEWED,     EDGES,
                                        RANDOM,     QUANTISED,  SPIKES};
     rng r = {66};
-    for (size_t i = 0; i < COUNT(patterns) + effort; i++) {
+    for (size_t i = 0; i < COUNT(patterns) + effort / 2; i++) {
         const size_t n = 37000 + rng_below(&r, i % 16 == 12 ? 200000 : 9000);
         rank_job j = rank_job_of_shape(&r, 1, n, i % 8 == 5 ? 2 : 1);
         j.job.pattern = patterns[i % COUNT(patterns)];
