@@ -158,6 +158,7 @@ V_KERNEL void check_masks(rng *r, size_t w) {
         if (bits >> i & 1) from[chosen++] = i;
     const size_t lowest = rng_below(r, 64);
 
+    if (w == 1) EXPECT_SLOTS(v_tally(u, mask), a.at[i] + (bits >> i & 1));
     EXPECT_VALUE(v_any(mask), chosen > 0);
     EXPECT_VALUE(v_all(mask), chosen == count);
     EXPECT_VALUE(v_bits32(w, masks), bits32);

@@ -28,6 +28,8 @@ void check_quantile_plans(void) {
         {WAY_FENCES_ANY, CTOPK_I64, 1, 50000, 1, 5, RANDOM, false, 0, 0},
         {WAY_RANK_TURN_STACK_IN_PLACE, CTOPK_F32, 1, 31, 64, 0, BELL, false, 0, 0},
         {WAY_RANK_TURN_STACK_BY_ROWS, CTOPK_F64, 1, 17, 8192, 1, BELL, false, 0, 0},
+        {WAY_RANK_TURN_FEW_FRAMES, CTOPK_F32, 1, 5, 64, 1, BELL, false, 0, 0},
+        {WAY_RANK_TURN_UNMERGED_HALVES, CTOPK_I32, 1, 31, 64, 1, BELL, false, 0, 0},
         {WAY_RANK_TURN_SHARED_SAMPLE, CTOPK_I32, 1, 900000, 1, 5, RANDOM, false, 0, 0},
         {WAY_RANK_TURN_SKIPPED_BLOCKS, CTOPK_I32, 1, 20000, 3, 0, RANDOM, false, 0, 0},
         {WAY_RANK_TURN_SAMPLED_NAN, CTOPK_F32, 1, 20000, 1, 1, EDGES, false, 0, 0},
@@ -50,14 +52,14 @@ void check_quantile_plans(void) {
     };
 #define RANK_WAY_NAME(name) #name,
     static const char *const names[] = {RANK_WAYS(RANK_WAY_NAME)};
+    const uint64_t of_vectors = WAY(RANK_SORTED) | WAY(RANK_BISECTED) | WAY(RANK_STACKED_WINDOWS) |
+                                WAY(RANK_TURN_STACK_IN_PLACE) | WAY(RANK_TURN_STACK_BY_ROWS) |
+                                WAY(RANK_TURN_FEW_FRAMES) | WAY(RANK_TURN_UNMERGED_HALVES) |
+                                WAY(RANK_TURN_CLOSE_KEYS) | WAY(RANK_TURN_TIED_SHORT_KEYS) |
+                                WAY(RANK_TURN_STACKED_GROUPS) | WAY(RANK_TURN_BISECTED_GROUPS);
     uint64_t listed = 0;
     for (size_t i = 0; i < COUNT(regimes); i++) {
         const uint64_t wanted = (uint64_t)1 << regimes[i].way;
-        const uint64_t of_vectors = WAY(RANK_BISECTED) | WAY(RANK_STACKED_WINDOWS) |
-                                    WAY(RANK_TURN_CLOSE_KEYS) | WAY(RANK_TURN_TIED_SHORT_KEYS) |
-                                    WAY(RANK_TURN_STACKED_GROUPS) | WAY(RANK_TURN_BISECTED_GROUPS) |
-                                    WAY(RANK_SORTED) | WAY(RANK_TURN_STACK_IN_PLACE) |
-                                    WAY(RANK_TURN_STACK_BY_ROWS);
         bool reached = wanted & of_vectors && ctopk_best_isa() == CTOPK_ISA_SCALAR;
         rng r = {i};
         for (size_t tries = 0; !reached; tries++) {

@@ -59,6 +59,7 @@
     X(RANK_STACKED_WINDOWS) X(RANK_SLIDING)
 #define RANK_TURNS(X)                                                                              \
     X(RANK_TURN_STACK_IN_PLACE) X(RANK_TURN_STACK_BY_ROWS) X(RANK_TURN_SHARED_SAMPLE)              \
+    X(RANK_TURN_FEW_FRAMES) X(RANK_TURN_UNMERGED_HALVES)                                           \
     X(RANK_TURN_SKIPPED_BLOCKS) X(RANK_TURN_SAMPLED_NAN) X(RANK_TURN_TIED_ENDS)                    \
     X(RANK_TURN_MORE_BRACKETS) X(RANK_TURN_SPLIT_RANGE) X(RANK_TURN_MISSED)                        \
     X(RANK_TURN_CLOSE_KEYS) X(RANK_TURN_TIED_SHORT_KEYS) X(RANK_TURN_EXACT_BINS)                   \
