@@ -58,7 +58,7 @@ static void run_rank_jobs(rng *r) {
         jobs[2] = rank_job_of_shape(r, 1, 70000, 1);
         jobs[3] = rank_job_of_windows(r, 1, 500, 1, 5);
         jobs[4] = rank_job_of_windows(r, 1, 2500, 1, 1100);
-        jobs[5] = rank_job_of_groups(r, 30000, i % 2 ? 2 : 900);
+        jobs[5] = rank_job_of_groups(r, 30000, i % 2 ? 2 : 900 * (i + 1));
         for (rank_job *j = jobs; j < jobs + COUNT(jobs); j++) {
             if (!j->window.length && !j->groups) j->count = i < 2 ? i : 25 * i;
             j->job.dtype = i == 3 ? CTOPK_F16 : i == 2 ? CTOPK_F64 : j->job.dtype;

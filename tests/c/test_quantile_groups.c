@@ -37,14 +37,14 @@ static void mixed_sizes(size_t effort) {
     static const size_t usual[] = {0, 0, 1, 1, 1, 10, 10, 10};
     rng r = {70};
     for (size_t i = 0; i < 3 + effort / 5; i++) {
-        size_t sizes[300], n = 0;
-        for (size_t g = 0; g < COUNT(sizes); g++)
-            sizes[g] = g % 30   ? usual[rng_below(&r, COUNT(usual))]
-                       : g % 60 ? rng_scale(&r, 3000)
-                                : 400;
-        sizes[i % 3 ? rng_below(&r, COUNT(sizes)) : COUNT(sizes) - 1] = 40000;
-        for (size_t g = 0; g < COUNT(sizes); g++) n += sizes[g];
-        rank_job j = rank_job_of_groups(&r, n, COUNT(sizes));
+        size_t sizes[2000], n = 0;
+        const size_t groups = i % 2 ? 300 : COUNT(sizes);
+        for (size_t g = 0; g < groups; g++) sizes[g] = usual[rng_below(&r, COUNT(usual))];
+        for (size_t g = 0; g < 10; g++)
+            sizes[rng_below(&r, groups)] = g % 2 ? rng_scale(&r, 3000) : 400;
+        sizes[i % 3 ? rng_below(&r, groups) : groups - 1] = 40000;
+        for (size_t g = 0; g < groups; g++) n += sizes[g];
+        rank_job j = rank_job_of_groups(&r, n, groups);
         j.sizes = sizes;
         j.count = i % 3 == 1 ? 5 + rng_scale(&r, 100) : j.count;
         if (i % 4 < 3) j.job.flags |= CTOPK_NAN_OMIT;
