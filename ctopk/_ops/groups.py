@@ -9,17 +9,19 @@ import numpy as np
 from ctopk import _core
 from ctopk._core import GroupQuantile, GroupTopK
 from ctopk._inputs import pairing
-from ctopk._inputs.forms import Input, as_numbers, column_of, whole
+from ctopk._inputs.forms import Input, Table, as_numbers, column_of, whole
 from ctopk._inputs.labels import read_labels
+from ctopk._inputs.read import recognize
 from ctopk._ops import quantiles
 from ctopk._ops.queries import Query, best_in_groups
-from ctopk._ops.ragged import read_competitors, read_values
+from ctopk._ops.ragged import as_values, read_competitors, read_values
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from ctopk._core import _Count, _Flag, _Method, _NanOrOmit, _NanRule
     from ctopk._inputs.forms import Meaning
+    from ctopk._inputs.pairing import Argument
 
 # NumPy hears no Ctrl-C while it gathers objects, which for millions takes seconds.
 _LABELS_AT_ONCE = 1 << 17
@@ -153,10 +155,7 @@ def group_quantile(
         )  # fmt: skip
         return GroupQuantile(found[:0], names)
     omits = _core.quantiles_omit(nan)
-    if (column := _core.open_numbers(values)) is not None and column.dtype.kind in "iufmM":
-        source = as_numbers(column)
-    else:
-        source = whole(read_values(values, argument, ". Pass one column at a time"))
+    source = _read_column(values, argument)
     per, spell = read_labels(labels, len(source), argument)
     source, counting, made = quantiles.prepare(source, fractions, omits, where, argument)
     group_of, count, in_order = _core.number_groups([one.column for one in per], counting, threads)
@@ -167,6 +166,14 @@ def group_quantile(
         listed, _ = _core.order_groups(listed, np.arange(len(listed) + 1), columns, threads)
     made.keep(listed)
     return GroupQuantile(quantiles.finish(source, made), _in_steps(spell, firsts[listed]))
+
+
+def _read_column(values: object, argument: Argument) -> Input:
+    if (column := _core.open_numbers(values)) is not None and column.dtype.kind in "iufmM":
+        return as_numbers(column)
+    if isinstance(form := recognize(values, argument), Table):
+        raise ValueError("values must be 1-D, not a frame. Pass one column at a time")
+    return whole(as_values(form))
 
 
 def _in_steps(spell: Meaning, rows: NDArray[Any]) -> NDArray[Any]:

@@ -17,7 +17,7 @@ from ctopk._ops import nulls
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from ctopk._inputs.forms import Mask, Stored
+    from ctopk._inputs.forms import Form, Mask, Stored
     from ctopk._inputs.pairing import Argument
 
 
@@ -56,13 +56,16 @@ class _Segments:
         return RaggedTopK(None, rows, offsets + before)  # type: ignore[arg-type]
 
 
-def read_values(values: object, argument: Argument, advice: str = FRAME_ADVICE) -> Input | Stored:
-    form = recognize(values, argument)
-    if isinstance(form, Table):
-        shape = (form.rows, sum(1 for _ in form.columns))
-        raise ValueError(f"values must be 1-D, not of shape {shape}{advice}")
+def read_values(values: object, argument: Argument) -> Input | Stored:
+    return as_values(recognize(values, argument))
+
+
+def as_values(form: Form) -> Input | Stored:
     source = keys.rankable_lazily(form)
     source.check_rankable()
+    if isinstance(form, Table):
+        shape = whole(source).data.shape
+        raise ValueError(f"values must be 1-D, not of shape {shape}{FRAME_ADVICE}")
     if isinstance(source, Input):
         _core.check_vector(source.data, "values")
     return source

@@ -48,17 +48,17 @@ static void count_stretch(const struct partition *p, size_t *counts, size_t row,
     for (; row < end; row++) counts[stream_of(plan, group_of[row])]++;
 }
 
-FORCE_INLINE void scatter_row(size_t w, const struct partition *p, size_t *cursors, uint32_t group,
-                              int64_t element) {
-    const size_t kw = max_size(w, 4), at = cursors[stream_of(p->plan, group)]++;
+FORCE_INLINE void scatter_row(size_t w, bool has_tags, const struct partition *p, size_t *cursors,
+                              uint32_t group, int64_t element) {
+    const size_t kw = max_size(w, 4), at = cursors[has_tags ? stream_of(p->plan, group)
+                                                            : min_size(group, p->plan.streams)]++;
     store_int(kw, p->keys + at * kw, loose_key(w, true, &p->order, element));
     prefetch(p->keys, (ptrdiff_t)(at * kw + 2 * CACHE_LINE));
-    if (p->plan.tag_bits) p->tags[at] = (uint16_t)group;
+    if (has_tags) p->tags[at] = (uint16_t)group;
 }
 
 FORCE_INLINE void scatter_stretch_as(size_t w, bool has_tags, struct partition p, size_t *cursors,
                                      size_t row, size_t end) {
-    p.plan.tag_bits = has_tags ? p.plan.tag_bits : 0;
     for (; row + 4 <= end; row += 4) {
         uint32_t groups[4];
         int64_t elements[4];
@@ -66,10 +66,12 @@ FORCE_INLINE void scatter_stretch_as(size_t w, bool has_tags, struct partition p
             groups[j] = p.group_of[row + j];
             elements[j] = load_int(w, element_at(&p.values, 0, row + j));
         }
-        UNROLL for (size_t j = 0; j < 4; j++) scatter_row(w, &p, cursors, groups[j], elements[j]);
+        UNROLL for (size_t j = 0; j < 4; j++)
+            scatter_row(w, has_tags, &p, cursors, groups[j], elements[j]);
     }
     for (; row < end; row++)
-        scatter_row(w, &p, cursors, p.group_of[row], load_int(w, element_at(&p.values, 0, row)));
+        scatter_row(w, has_tags, &p, cursors, p.group_of[row],
+                    load_int(w, element_at(&p.values, 0, row)));
 }
 
 static void pass_over_share(void *context, size_t worker, struct span number) {

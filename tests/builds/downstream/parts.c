@@ -65,6 +65,14 @@ static void try_dtype(ctopk_dtype dtype, int width) {
     report(width, "QUANTILES", ctopk_kth(&table, &last, 1, 5, &mask, values, indices, NULL));
     report(width, "QUANTILES",
            ctopk_quantiles(&lane, &last, 1, fractions, 2, NULL, values, values + 2, indices, NULL));
+    const ctopk_options lower = {.size = sizeof lower, .flags = CTOPK_METHOD_LOWER};
+    for (ctopk_window window = {3, 1, 1}; window.length < 999; window.length *= 99)
+        report(width, "QUANTILES",
+               ctopk_rolling_quantiles(&lane, 0, &window, fractions, 1, &mask, values, NULL,
+                                       indices, &lower));
+    report(width, "QUANTILES GROUPS",
+           ctopk_group_quantiles(&lane, &codes, 256, fractions, 2, &mask, values, values + 512,
+                                 indices, NULL));
     if (dtype < CTOPK_F16 || dtype > CTOPK_F64) return;
     const double p = 0.9;
     const ctopk_sampling sampling = {.size = sizeof sampling, .p = &p};
