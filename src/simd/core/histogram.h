@@ -48,6 +48,8 @@ struct wanted_bin {
     shared_counter sides[2]; /* below and above it */
 };
 
+enum { HISTOGRAM_BLOCK = 2048 }; /* the longest stretch: its keys and bins stay in the L1 cache */
+
 /* One worker's part in the passes over a lane. */
 struct histogram {
     const struct binning *binning;

@@ -29,23 +29,6 @@ _Static_assert(
     "a filter lists a strip past its room, and keys are then read two vectors at a time");
 _Static_assert(MOST_COUNTED % (2 * KEY_SLOTS) == 0, "records are ranked two vectors at a time");
 
-/* Runs a statement for each i below a count that meets a condition, which is tested without a
- * branch, a strip at a time. Appending each i to a list would do too, but some CPUs let no load
- * pass a store whose address is not yet known, and there it takes three times as long. */
-#define MEET_(i, condition) (i--, met_ += met_ + (condition))
-#define FOR_EACH_WHERE(i, count, condition, statement)                                             \
-    for (size_t strip_ = 0; strip_ < (count); strip_ += STRIP) {                                   \
-        uint64_t met_ = 0;                                                                         \
-        size_t i = min_size(strip_ + STRIP, count);                                                \
-        while (i % 4) MEET_(i, condition);                                                         \
-        while (i != strip_) /* with `>`, GCC 12 for s390x runs this only once */                   \
-            MEET_(i, condition), MEET_(i, condition), MEET_(i, condition), MEET_(i, condition);    \
-        for (; met_; met_ &= met_ - 1) {                                                           \
-            i = strip_ + first_bit(met_);                                                          \
-            statement;                                                                             \
-        }                                                                                          \
-    }
-
 /* kernels/block_minima.h keeps a vector of minima for each block of this many elements. A block is
  * whole strips and at least 256 bytes, so that the minima take at most an eighth of the lane. */
 FORCE_INLINE size_t block_length(size_t w) { return w == 1 ? 256 : w == 2 ? 128 : STRIP; }

@@ -3,6 +3,7 @@
 #ifndef CTOPK_KERNELS_HISTOGRAM_H
 #define CTOPK_KERNELS_HISTOGRAM_H
 
+#include "filter.h"
 #include "loading.h"
 
 /* bin_of() for whole vectors, with so many ranges. */
@@ -78,13 +79,17 @@ V_INLINE size_t keep_wanted_as(size_t kw, struct histogram h, const struct quest
                                struct stretch in) {
     const size_t w = q->order.width;
     const int64_t top = q->top;
-    size_t kept = 0;
-    for (size_t first = 0; first < in.length; first += STRIP) {
-        const size_t count = min_size(in.length - first, STRIP);
-        prefetch_bytes(in.x + first * w, in.ahead, STRIP * kw);
-        FOR_EACH_WHERE(i, count, h.is_wanted[h.numbers[first + i]],
-                       keep_key(kw, &h, top, first + i, &kept));
+    uint8_t verdicts[HISTOGRAM_BLOCK + STRIP];
+    size_t kept = 0, i = 0;
+    for (; i + 8 <= in.length; i += 8) {
+        prefetch(in.x + i * w, in.ahead);
+        UNROLL_SHORT for (size_t j = 0; j < 8; j++) verdicts[i + j] = h.is_wanted[h.numbers[i + j]];
     }
+    for (; i < in.length; i++) verdicts[i] = h.is_wanted[h.numbers[i]];
+    memset(verdicts + i, 0, STRIP);
+    for (i = 0; i < in.length; i += STRIP)
+        for (uint64_t bits = nonzero_bits(verdicts + i); bits; bits &= bits - 1)
+            keep_key(kw, &h, top, i + first_bit(bits), &kept);
     return kept;
 }
 

@@ -60,29 +60,42 @@ V_INLINE struct key_range range_of_slots(size_t w, vec_t low, vec_t high) {
                               ~v_first(w, spread_least(w, pair[1]))};
 }
 
-/* Unless it is `plain`, the question may merge keys and the stretch may have a mask. */
+/* Takes the elements from `at` on that fill a vector of keys or short keys, and returns that.
+ * Unless it is `plain`, the question may merge keys and the stretch may have a mask. */
+V_INLINE vec_t load_some_keys(size_t w, bool plain, bool merges, const struct v_order *o,
+                              struct stretch in, size_t at, char *keys, char *shorts) {
+    const size_t parts = KEY_PARTS(w);
+    vec_t v[2];
+    UNROLL_SHORT for (size_t j = 0; j < parts; j++) {
+        const size_t i = at + j * ISA_SLOTS(w);
+        v[j] = asked_keys(w, !plain && merges, o, in.x + i * w);
+        if (!plain && in.mask) v[j] = hide_keys(w, v[j], hidden_slots(w, in.mask + i));
+        v_store_wide(w, keys + i * max_size(w, 4), v[j]);
+    }
+    if (w == 8) v_store(4, shorts + at * 4, v[0] = upper_halves(v));
+    return v[0];
+}
+
 V_INLINE struct key_range load_keys_as(size_t w, bool plain, const struct question *q,
                                        struct stretch in, char *keys, char *shorts) {
-    const size_t slots = ISA_SLOTS(w), parts = KEY_PARTS(w), step = parts * slots,
-                 sw = min_size(w, 4);
-    const size_t kw = max_size(w, 4), last = max_size(in.length, step) - step;
+    const size_t step = KEY_PARTS(w) * ISA_SLOTS(w), sw = min_size(w, 4);
+    const size_t last = max_size(in.length, step) - step; /* its vector overlaps the one before */
     const struct v_order o = spread_order(w, &q->order);
-    const bool merges = !plain && q->merges_keys;
+    const bool merges = q->merges_keys;
     vec_t low = v_set(sw, int_max(sw)), high = v_set(sw, int_min(sw));
-    for (size_t i = 0; i < in.length; i += 2 * step) {
-        prefetch_bytes(in.x + i * w, in.ahead, 2 * step * w);
-        UNROLL_SHORT for (size_t half = 0; half < 2; half++) {
-            const size_t at = min_size(i + half * step, last);
-            vec_t v[2];
-            UNROLL_SHORT for (size_t j = 0; j < parts; j++) {
-                v[j] = asked_keys(w, merges, &o, in.x + (at + j * slots) * w);
-                if (!plain && in.mask)
-                    v[j] = hide_keys(w, v[j], hidden_slots(w, in.mask + at + j * slots));
-                v_store_wide(w, keys + (at + j * slots) * kw, v[j]);
-            }
-            if (w == 8) v_store(4, shorts + at * 4, v[0] = upper_halves(v));
-            low = v_min(sw, low, v[0]), high = v_max(sw, high, v[0]);
-        }
+    size_t i = 0;
+    for (; plain && ISA_SLOTS(4) > 1 && i + 4 * step <= in.length; i += 4 * step) {
+        vec_t v[4];
+        prefetch_bytes(in.x + i * w, in.ahead, 4 * step * w);
+        UNROLL_SHORT for (size_t j = 0; j < 4; j++) v[j] =
+            load_some_keys(w, true, false, &o, in, i + j * step, keys, shorts);
+        low = v_min(sw, low, v_min(sw, v_min(sw, v[0], v[1]), v_min(sw, v[2], v[3])));
+        high = v_max(sw, high, v_max(sw, v_max(sw, v[0], v[1]), v_max(sw, v[2], v[3])));
+    }
+    for (; i < in.length; i += step) {
+        prefetch(in.x + i * w, in.ahead);
+        const vec_t v = load_some_keys(w, plain, merges, &o, in, min_size(i, last), keys, shorts);
+        low = v_min(sw, low, v), high = v_max(sw, high, v);
     }
     return range_of_slots(sw, low, high);
 }

@@ -340,6 +340,7 @@
 #define count_shown ISA_NAME(count_shown)
 #define upper_halves ISA_NAME(upper_halves)
 #define range_of_slots ISA_NAME(range_of_slots)
+#define load_some_keys ISA_NAME(load_some_keys)
 #define load_keys_as ISA_NAME(load_keys_as)
 #define load_keys(...) ISA_NAME(load_keys)(__VA_ARGS__)
 #define shorten_keys ISA_NAME(shorten_keys)

@@ -35,7 +35,6 @@ enum {
     ELEMENTS_FOR_A_BIN = 8,
     MOST_BINS = 67 << 10,
     MOST_BIN_SAMPLE = 4096,
-    COUNTED_BLOCK = 2048,
     /* The bins of this many fractions hold about all of a lane. Up to the next, its pool stays
      * small. */
     FRACTIONS_FOR_A_LANE = 4096,
@@ -204,7 +203,7 @@ static void plan_reads(struct inquiry *in) {
     const size_t sharing = shares_lines ? SHARED_ROW_BYTES / magnitude(dim->step[SOURCE]) : 1;
     in->batch = in->method == RANK_COUNTED ? 1 : max_size(min_size(sharing, most), 1);
     in->block = min_size(max_size(n, 1),
-                         min_size(in->bins ? COUNTED_BLOCK : STAGE, COPY_BYTES / w / in->batch));
+                         min_size(in->bins ? HISTOGRAM_BLOCK : STAGE, COPY_BYTES / w / in->batch));
     if (in->method == RANK_BISECTED) {
         in->together =
             min_size(plan_together(in->job.order.key_width, n, in->question.count), most);

@@ -13,7 +13,10 @@
 
 enum {
     LEAST_MARGIN = 256, /* bins of one key each go this far beyond the sample, or its span */
-    CUT_GAIN = 120,     /* a further range must bring the needs down from this many percent */
+    /* More bins would keep fewer keys, but their counts would miss the cache more often. */
+    BINS_FOR_A_FRACTION = 320,
+    SPARE_FRACTIONS = 4,
+    CUT_GAIN = 120, /* a further range must bring the needs down from this many percent */
 };
 
 struct fitting {
@@ -81,8 +84,9 @@ static void fit_spells(const struct fitting *f, size_t count, size_t room, struc
 
 /* Makes up to `room` bins from evenly spaced picks of a sample. Returns whether each bin but the
  * first and the last has one key. */
-static bool fit_bins(const struct order *o, const struct pick *picks, size_t count, size_t room,
+static bool fit_bins(const struct question *q, const struct pick *picks, size_t count, size_t room,
                      struct binning *b) {
+    const struct order *o = &q->order;
     struct fitting f;
     f.all = o->width < 4 ? (struct key_range){int_min(o->width) - 1, int_max(o->width) + 1}
                          : (struct key_range){INT32_MIN, INT32_MAX};
@@ -101,7 +105,9 @@ static bool fit_bins(const struct order *o, const struct pick *picks, size_t cou
             min_size((room - 3 - (size_t)span) / 2, max_size((size_t)span, LEAST_MARGIN));
         b->ranges[0] = range_around(&f, (struct spell){0, count - 1}, (int64_t)margin);
     } else {
-        fit_spells(&f, count, room, b);
+        fit_spells(&f, count,
+                   min_size(room, BINS_FOR_A_FRACTION * min_size(q->count + SPARE_FRACTIONS, room)),
+                   b);
     }
     b->bins = bin_of(b, 4, INT32_MAX) + 1;
     return is_short && (o->key_width == 4 || !b->shortening.shift);

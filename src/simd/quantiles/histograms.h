@@ -36,7 +36,7 @@ static void open_census(struct census *c, size_t keys) {
                                 0, picks, count);
     bool is_shared = (in->bin_sample - keys) * SHARED_BIN_PART > in->bin_sample;
     for (size_t i = run; i < count; i++) is_shared |= picks[i].key == picks[i - run].key;
-    c->is_exact = fit_bins(&in->job.order, picks, count,
+    c->is_exact = fit_bins(&in->question, picks, count,
                            used_bins(in->bins / (is_shared ? COUNT_STREAMS : 1)), b);
     c->copies = b->bins * COUNT_STREAMS <= in->bins ? COUNT_STREAMS : 1;
     if (c->copies > 1) TRACE(rank_turn, RANK_TURN_COPIED_COUNTS);

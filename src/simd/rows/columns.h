@@ -46,6 +46,23 @@ struct kind {
 
 enum { ROWS_AHEAD = 2 * ROW_BLOCK }; /* from those that are read to those that are prefetched */
 
+/* Runs a statement for each i below a count that meets a condition, which is tested without a
+ * branch, a strip at a time. Appending each i to a list would do too, but some CPUs let no load
+ * pass a store whose address is not yet known, and there it takes three times as long. */
+#define MEET_(i, condition) (i--, met_ += met_ + (condition))
+#define FOR_EACH_WHERE(i, count, condition, statement)                                             \
+    for (size_t strip_ = 0; strip_ < (count); strip_ += STRIP) {                                   \
+        uint64_t met_ = 0;                                                                         \
+        size_t i = min_size(strip_ + STRIP, count);                                                \
+        while (i % 4) MEET_(i, condition);                                                         \
+        while (i != strip_) /* with `>`, GCC 12 for s390x runs this only once */                   \
+            MEET_(i, condition), MEET_(i, condition), MEET_(i, condition), MEET_(i, condition);    \
+        for (; met_; met_ &= met_ - 1) {                                                           \
+            i = strip_ + first_bit(met_);                                                          \
+            statement;                                                                             \
+        }                                                                                          \
+    }
+
 FORCE_INLINE size_t row_at(struct rows rows, size_t i) {
     return rows.list ? (size_t)rows.list[i] : rows.first + i;
 }
