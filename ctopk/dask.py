@@ -30,8 +30,8 @@ __all__ = ["quantile", "topk"]
 # Partial results are small, so a wide tree saves tasks at little cost in memory.
 _FAN_IN = 16
 _TOPK, _QUANTILE = "ctopk.dask.topk", "ctopk.dask.quantile"
-# What a task holds for each quantile of a lane: two neighbours, and the result.
-_BYTES_FOR_A_QUANTILE = 24
+# What a task holds for each quantile of a lane: the result, and its copy if `q` does not rise.
+_BYTES_FOR_A_QUANTILE = 16
 
 
 def topk(

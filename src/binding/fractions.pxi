@@ -94,7 +94,7 @@ cdef class Fractions:
         cdef const Method *method = method_in(self.flags)
         return (method.parts, method.extra, method.less) if method.rounding == NOT_ROUNDED else None
 
-    cpdef object in_given_order(self, cnp.ndarray found):
+    cdef object in_given_order(self, cnp.ndarray found):
         """The caller's result, from one with the rising fractions along its first axis."""
         return scalar_or_array(found) if self.places is None else found.take(self.places, 0)
 

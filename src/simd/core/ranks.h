@@ -108,7 +108,7 @@ FORCE_INLINE void note_neighbours_as(size_t w, const struct order *o, const stru
 /* Takes their keys. */
 NO_INLINE void note_neighbours(const struct order *o, const struct sheet *s, size_t fraction,
                                size_t column, int64_t lower, int64_t upper) {
-    BY_WIDTH(o->width, note_neighbours_as, o, s, fraction, column, lower, upper);
+    BY_WIDTH_OR_KEY(o->width, note_neighbours_as, o, s, fraction, column, lower, upper);
 }
 
 /* Contiguous elements of one lane. */
@@ -123,54 +123,12 @@ struct stretch {
 enum { MOST_STEP_BYTES = 128 };
 
 /* Up to that many zero bytes, and then as many that are all ones. */
-static const uint8_t *ones_after(size_t zeros) {
-#define FOUR_TIMES(x) x, x, x, x
-    static const uint64_t words[2 * MOST_STEP_BYTES / 8] = {[MOST_STEP_BYTES / 8] =
-                                                                FOUR_TIMES(UINT64_MAX),
-                                                            FOUR_TIMES(UINT64_MAX),
-                                                            FOUR_TIMES(UINT64_MAX),
-                                                            FOUR_TIMES(UINT64_MAX)};
-#undef FOUR_TIMES
+FORCE_INLINE const uint8_t *ones_after(size_t zeros) {
+#define FOUR(x) x, x, x, x
+    static const uint64_t words[] = {FOUR(FOUR(0)), FOUR(FOUR(UINT64_MAX))};
+#undef FOUR
+    _Static_assert(sizeof words == 2 * MOST_STEP_BYTES, "each half is a step");
     return (const uint8_t *)words + MOST_STEP_BYTES - zeros;
-}
-
-/* Room for a padded copy of the elements that do not fill a step. */
-struct last_step {
-    char x[MOST_STEP_BYTES];
-    uint8_t mask[MOST_STEP_BYTES];
-};
-
-/* Enough for the 18 with which quantiles/search.h splits a range, or for several brackets. Each
- * takes a bit of `edges`, and costs a pass one comparison for each vector. */
-enum { MOST_FENCES = 24 };
-
-/* Rising keys that divide a lane. A pass counts the keys below each fence. Some fences are *edges*,
- * where keeping starts or stops: the pass keeps the keys that are below an odd number of edges.
- * With edges at 20 and 30, and a plain fence at 90:
- *
- *     keys     7 12 | 20 24 29 | 30 55 | 90 95       below = {2, 5, 7}
- *                   \-- kept --/ */
-struct fences {
-    size_t count;
-    uint32_t edges; /* bit i is set if fence i is an edge */
-    /* So few keys are kept that a step seldom has two in the same slot of its vectors. */
-    bool keeps_few;
-    int64_t at[MOST_FENCES];
-    size_t below[MOST_FENCES], shown; /* a pass adds to these; `shown` counts unhidden elements */
-};
-
-/* The usual layouts of fences each have a loop of their own. */
-enum fence_layout {
-    FENCES_TOP,            /* one edge */
-    FENCES_BRACKET,        /* two edges, and one fence above them */
-    FENCES_NARROW_BRACKET, /* the same, if it keeps few */
-    FENCES_ANY
-};
-
-FORCE_INLINE enum fence_layout layout_of_fences(const struct fences *f) {
-    if (f->count == 1 && f->edges == 1) return FENCES_TOP;
-    if (f->count != 3 || f->edges != 3) return FENCES_ANY;
-    return f->keeps_few ? FENCES_NARROW_BRACKET : FENCES_BRACKET;
 }
 
 /* A rank among some keys, and what is found there. */
@@ -200,52 +158,5 @@ struct stack {
     uint16_t *ranks;
     size_t most_listed;
 };
-
-/* The most lanes times fractions that kernels/bisection.h takes at once. It reads a lane's keys
- * in blocks of that many, the last of which is padded. */
-enum { MOST_BISECTED = 16, BISECTED_BLOCK = 32 };
-
-/* Some lanes that each have a block of elements or more, but no more than 255 vectors of bytes, and
- * the room to bisect them. */
-struct bisection {
-    size_t count;
-    struct stretch lanes[MOST_BISECTED];
-    size_t columns[MOST_BISECTED]; /* of the sheet */
-    struct ahead ahead;
-    char *keys; /* for all their blocks */
-    /* For 8-byte keys, a short one for each, and room for those of one lane, with RECORD_SLACK. */
-    char *shorts, *spare;
-    char *digits; /* the longest lane's blocks as bytes, for each lane and fraction, in fours */
-};
-
-/* Makes *short* keys of 8-byte ones, which keep their order but may tie: the keys are clamped to a
- * range, which is then laid over that of int32_t. */
-struct shortening {
-    struct key_range range;
-    unsigned shift;
-};
-static const struct shortening upper_half = {{INT64_MIN, INT64_MAX}, 32};
-
-/* One that leaves some keys as much room again around them. */
-FORCE_INLINE struct shortening shortening_for(struct key_range keys) {
-    const unsigned length = bit_length(key_span(keys)), shift = length > 31 ? length - 31 : 0;
-    if (shift >= 32) return upper_half;
-    const uint64_t margin = (uint64_t)1 << 30 << shift, span = ((uint64_t)1 << 32 << shift) - 1;
-    const uint64_t above_least = (uint64_t)keys.low - (uint64_t)INT64_MIN;
-    uint64_t low = above_least > margin ? above_least - margin : 0;
-    low = (low > UINT64_MAX - span ? UINT64_MAX - span : low) + (uint64_t)INT64_MIN;
-    const struct shortening s = {{(int64_t)low, (int64_t)(low + span)}, shift};
-    return s;
-}
-
-FORCE_INLINE int64_t short_key(const struct shortening *s, int64_t key) {
-    return (int64_t)(((uint64_t)clamped(key, s->range) - (uint64_t)s->range.low) >> s->shift) +
-           INT32_MIN;
-}
-
-/* The least key within the range that has a short one. */
-FORCE_INLINE int64_t key_of_short(const struct shortening *s, int64_t key) {
-    return (int64_t)((uint64_t)s->range.low + ((uint64_t)(key - INT32_MIN) << s->shift));
-}
 
 #endif

@@ -5,6 +5,8 @@
 #ifndef CTOPK_CORE_TABLE_H
 #define CTOPK_CORE_TABLE_H
 
+#include "bisection.h"
+#include "fences.h"
 #include "histogram.h"
 #include "order.h"
 #include "ranks.h"

@@ -38,6 +38,8 @@ _Static_assert(WIDTHS != 0, "at least one element width must stay in");
      : IS_WIDTH(set, w, 2) ? f(2, __VA_ARGS__)                                                     \
                            : f(1, __VA_ARGS__))
 #define BY_WIDTH(w, f, ...) BY_WIDTH_IN(WIDTHS, w, f, __VA_ARGS__)
+/* For a question, which may be about the keys of narrower elements. */
+#define BY_WIDTH_OR_KEY(w, f, ...) BY_WIDTH_IN(WIDTHS | KEY_WIDTHS, w, f, __VA_ARGS__)
 /* For what has its widths in any build: a mask's bytes, and a caller's indices. */
 #define BY_WIDTH_OR_BYTE(w, f, ...) BY_WIDTH_IN(WIDTHS | 1, w, f, __VA_ARGS__)
 #define BY_INDEX_WIDTH(w, f, ...) ((w) == 8 ? f(8, __VA_ARGS__) : f(4, __VA_ARGS__))

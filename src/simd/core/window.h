@@ -24,30 +24,6 @@ static struct bit_tree lay_out_bits(uint64_t *room, size_t size) {
     return tree;
 }
 
-/* To be called when a word of the first level has become zero, or is zero no more. */
-NO_INLINE void flip_above(const struct bit_tree *tree, size_t word) {
-    for (size_t level = 1; level < tree->depth; level++, word /= 64) {
-        const uint64_t before = tree->levels[level][word / 64];
-        if ((tree->levels[level][word / 64] ^= (uint64_t)1 << word % 64) && before) return;
-    }
-}
-
-/* The nearest member above or below a number. There must be one. */
-NO_INLINE size_t nearest_member(const struct bit_tree *tree, size_t at, bool is_above) {
-    size_t level = 0;
-    uint64_t word;
-    for (;; level++, at /= 64) {
-        ASSERT(level < tree->depth);
-        word =
-            tree->levels[level][at / 64] & (is_above ? ~(uint64_t)1 << at % 64 : low_bits(at % 64));
-        if (word) break;
-    }
-    for (at /= 64;; word = tree->levels[--level][at]) {
-        at = at * 64 + (is_above ? first_bit(word) : bit_length(word) - 1);
-        if (!level) return at;
-    }
-}
-
 /* Elements [i, i + length) are the i-th of `count` windows. */
 struct slide {
     size_t length, count;

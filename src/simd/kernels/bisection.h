@@ -144,7 +144,7 @@ V_INLINE void take_round(struct four_hunts *four, vec_t bit) {
 }
 
 /* Takes some hunts through a level, and returns how many are still open, at the list's start. A
- * last four that is not full repeats what the scratch happens to hold. */
+ * last four that is not full counts whatever the scratch holds. */
 V_KERNEL size_t take_level(struct hunt **open, size_t count, char *digits, struct ahead ahead) {
     struct four_hunts fours[MOST_BISECTED / 4];
     const size_t bytes = ISA_SLOTS(1), four_count = (count + 3) / 4;
@@ -201,12 +201,12 @@ V_INLINE struct key_range nearest_keys_as(size_t w, const struct loaded_lane *la
             low[j] = v_min(w, low[j], v), high[j] = v_max(w, high[j], v);
         }
     }
-    const struct key_range far =
+    const struct key_range ends =
         range_of_slots(w, v_min(w, v_min(w, low[0], low[1]), v_min(w, low[2], low[3])),
                        v_max(w, v_max(w, high[0], high[1]), v_max(w, high[2], high[3])));
-    const struct key_range near = {int_wrap(w, (uint64_t)far.high + origin),
-                                   int_wrap(w, (uint64_t)far.low + origin)};
-    return near;
+    const struct key_range nearest = {int_wrap(w, (uint64_t)ends.high + origin),
+                                      int_wrap(w, (uint64_t)ends.low + origin)};
+    return nearest;
 }
 
 V_KERNEL struct key_range nearest_keys(size_t w, const struct loaded_lane *lane, int64_t pivot) {

@@ -106,8 +106,8 @@ V_INLINE struct key_range load_keys_as(size_t w, bool plain, const struct questi
 V_KERNEL struct key_range load_keys(const struct question *q, const struct stretch *in, char *keys,
                                     char *shorts) {
     if (in->mask || q->merges_keys)
-        return BY_WIDTH(q->order.width, load_keys_as, false, q, *in, keys, shorts);
-    return BY_WIDTH(q->order.width, load_keys_as, true, q, *in, keys, shorts);
+        return BY_WIDTH_OR_KEY(q->order.width, load_keys_as, false, q, *in, keys, shorts);
+    return BY_WIDTH_OR_KEY(q->order.width, load_keys_as, true, q, *in, keys, shorts);
 }
 
 /* Both arrays are taken as whole vectors of short keys. */
@@ -129,6 +129,37 @@ V_KERNEL void shorten_keys(const struct shortening *s, const char *keys, size_t 
 V_KERNEL size_t count_lower(size_t w, const char *keys, size_t count, int64_t top) {
     return IS_WIDTH(KEY_WIDTHS, w, 8) ? count_below(8, keys, count, v_set(8, top))
                                       : count_below(4, keys, count, v_set(4, top));
+}
+
+/* The keys and the mask need a vector of slack. */
+V_INLINE size_t keep_competitors_as(size_t kw, const struct question *q, const uint8_t *mask,
+                                    struct records r) {
+    const size_t slots = ISA_SLOTS(kw), step = ISA_SLOTS(4);
+    const vec_t last = v_set(kw, last_competitor(q, kw));
+    vec_t indices = v_iota(4);
+    size_t kept = 0;
+    for (size_t i = 0; i < r.count;
+         i += step, indices = v_add(4, indices, v_set(4, (int64_t)step))) {
+        vec_t keys[2];
+        uint32_t bits = (uint32_t)low_bits(min_size(r.count - i, step));
+        if (mask) bits &= ~v_bits(4, hidden_slots(4, mask + i));
+        UNROLL_SHORT for (size_t j = 0; j < step / slots; j++) {
+            keys[j] = v_load(kw, r.keys + (i + j * slots) * kw);
+            bits &= ~(v_bits(kw, v_less(kw, last, keys[j])) << j * slots);
+        }
+        v_store(4, r.indices + kept, v_compress(4, indices, bits));
+        UNROLL_SHORT for (size_t j = 0; j < step / slots; j++) {
+            const uint32_t own = bits >> j * slots & (uint32_t)low_bits(slots);
+            v_store(kw, r.keys + kept * kw, v_compress(kw, keys[j], own));
+            kept += v_count(own);
+        }
+    }
+    return kept;
+}
+
+/* Makes records of the competitors among some keys, and returns their number. */
+V_KERNEL size_t keep_competitors(const struct question *q, const uint8_t *mask, struct records r) {
+    return BY_KEY_WIDTH(q->order.key_width, keep_competitors_as, q, mask, r);
 }
 
 V_INLINE void swap_bytes_as(size_t w, char *x, size_t count) {

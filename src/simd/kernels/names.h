@@ -345,6 +345,8 @@
 #define load_keys(...) ISA_NAME(load_keys)(__VA_ARGS__)
 #define shorten_keys ISA_NAME(shorten_keys)
 #define count_lower(...) ISA_NAME(count_lower)(__VA_ARGS__)
+#define keep_competitors_as ISA_NAME(keep_competitors_as)
+#define keep_competitors(...) ISA_NAME(keep_competitors)(__VA_ARGS__)
 #define swap_bytes_as ISA_NAME(swap_bytes_as)
 #define swap_bytes(...) ISA_NAME(swap_bytes)(__VA_ARGS__)
 
@@ -408,8 +410,8 @@
 #define keep_wanted(...) ISA_NAME(keep_wanted)(__VA_ARGS__)
 
 /* slide.h */
-#define keep_competitors_as ISA_NAME(keep_competitors_as)
-#define keep_competitors(...) ISA_NAME(keep_competitors)(__VA_ARGS__)
+#define flip_above ISA_NAME(flip_above)
+#define nearest_member ISA_NAME(nearest_member)
 #define flip_member ISA_NAME(flip_member)
 #define open_window ISA_NAME(open_window)
 #define slide_window_as ISA_NAME(slide_window_as)

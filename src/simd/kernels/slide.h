@@ -8,41 +8,34 @@
  *     window 1      0 6 2              x .[x]. . . x
  *     window 2        6 2 5            . . x . .[x]x
  *
- * Both of those are mostly in the same word of the set, and a step then takes no branch. */
+ * Its neighbours are mostly in the same word of the set, and a step then takes no branch. */
 #ifndef CTOPK_KERNELS_SLIDE_H
 #define CTOPK_KERNELS_SLIDE_H
 
-#include "keys.h"
+#include "names.h"
 
-/* The keys and the mask need a vector of slack. */
-V_INLINE size_t keep_competitors_as(size_t kw, const struct question *q, const uint8_t *mask,
-                                    struct records r) {
-    const size_t slots = ISA_SLOTS(kw), step = ISA_SLOTS(4);
-    const vec_t last = v_set(kw, last_competitor(q, kw));
-    vec_t indices = v_iota(4);
-    size_t kept = 0;
-    for (size_t i = 0; i < r.count;
-         i += step, indices = v_add(4, indices, v_set(4, (int64_t)step))) {
-        vec_t keys[2];
-        uint32_t bits = (uint32_t)low_bits(min_size(r.count - i, step));
-        if (mask) bits &= ~v_bits(4, hidden_slots(4, mask + i));
-        UNROLL_SHORT for (size_t j = 0; j < step / slots; j++) {
-            keys[j] = v_load(kw, r.keys + (i + j * slots) * kw);
-            bits &= ~(v_bits(kw, v_less(kw, last, keys[j])) << j * slots);
-        }
-        v_store(4, r.indices + kept, v_compress(4, indices, bits));
-        UNROLL_SHORT for (size_t j = 0; j < step / slots; j++) {
-            const uint32_t own = bits >> j * slots & (uint32_t)low_bits(slots);
-            v_store(kw, r.keys + kept * kw, v_compress(kw, keys[j], own));
-            kept += v_count(own);
-        }
+/* To be called when a word of the first level has become zero, or is zero no more. */
+V_APART void flip_above(const struct bit_tree *tree, size_t word) {
+    for (size_t level = 1; level < tree->depth; level++, word /= 64) {
+        const uint64_t before = tree->levels[level][word / 64];
+        if ((tree->levels[level][word / 64] ^= (uint64_t)1 << word % 64) && before) return;
     }
-    return kept;
 }
 
-/* Makes records of the competitors among some keys, and returns their number. */
-V_KERNEL size_t keep_competitors(const struct question *q, const uint8_t *mask, struct records r) {
-    return BY_KEY_WIDTH(q->order.key_width, keep_competitors_as, q, mask, r);
+/* The nearest member above or below a number. There must be one. */
+V_APART size_t nearest_member(const struct bit_tree *tree, size_t at, bool is_above) {
+    size_t level = 0;
+    uint64_t word;
+    for (;; level++, at /= 64) {
+        ASSERT(level < tree->depth);
+        word =
+            tree->levels[level][at / 64] & (is_above ? ~(uint64_t)1 << at % 64 : low_bits(at % 64));
+        if (word) break;
+    }
+    for (at /= 64;; word = tree->levels[--level][at]) {
+        at = at * 64 + (is_above ? first_bit(word) : bit_length(word) - 1);
+        if (!level) return at;
+    }
 }
 
 V_INLINE void flip_member(const struct bit_tree *members, uint64_t *bits, size_t rank, bool adds) {

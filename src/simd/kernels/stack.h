@@ -222,7 +222,7 @@ V_INLINE bool rank_stack_as(size_t w, struct question q, struct stack s, struct 
  * every row must have room up to the end of its last one. */
 V_KERNEL bool rank_stack(const struct question *q, const struct stack *s,
                          const struct sheet *sheet) {
-    return BY_WIDTH(q->order.width, rank_stack_as, *q, *s, *sheet);
+    return BY_WIDTH_OR_KEY(q->order.width, rank_stack_as, *q, *s, *sheet);
 }
 
 #endif

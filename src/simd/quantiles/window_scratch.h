@@ -10,9 +10,9 @@ struct window_scratch {
     /* For sliding. A chunk's windows cover some *places*, of which the first and the last may lie
      * outside the lane. */
     uint32_t *ranks; /* of each place */
-    uint32_t
-        *by_size;    /* what a window asks for, by its number of competitors, which the sheet has */
-    uint32_t *asked; /* and by the window */
+    /* What a window asks for: by its number of competitors, which the sheet has, */
+    uint32_t *by_size;
+    uint32_t *asked;    /* and by the window */
     uint32_t *found[2]; /* the ranks of its neighbours */
     int64_t *counts;    /* for the receiver, if some windows count as empty */
     uint64_t *bits;
