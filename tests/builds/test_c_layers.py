@@ -29,7 +29,6 @@ CALLERS = {
     "driver/ragged.h",
     "driver/run.h",
     "driver/scratch.h",
-    "driver/trial.h",
     "groups/buckets.h",
     "groups/segment_jobs.h",
     "groups/segments.h",

@@ -63,14 +63,17 @@ size_t list_bound_sample(size_t n, size_t k, int64_t *rows) {
     return n / step;
 }
 
+ptrdiff_t stream_distance(const char *maker, uint32_t signature, int uncached) {
+    const ptrdiff_t ahead = ahead_of_stream(traits_of_model(maker, signature), uncached);
+    return ahead == NEAR_AHEAD ? -ahead : ahead;
+}
+
 static void trace_slots(const struct plan *plan) {
-    if (plan->route == ROUTE_INSERTION) {
-        switch (plan->packing) { PACKINGS(TAKE) }
-        return;
-    }
+    if (plan->route == ROUTE_INSERTION) return;
     switch (plan->reading) { READINGS(TAKE) }
     switch (plan->destination) { DESTINATIONS(TAKE) }
     if (plan->tile_layers > 1) ways_taken |= WAY(LAYERS);
+    if (plan->kernel == KERNEL_CONTEST) ways_taken |= WAY(CONTEST);
 }
 
 static void trace_plan(const struct plan *plan) {

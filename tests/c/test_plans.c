@@ -35,13 +35,13 @@ static const regime regimes[] = {
      .vector = "ROUTE_DIRECT READ_IN_PLACE TO_DENSE_LANES",
      .scalar = "ROUTE_LANES READ_IN_PLACE METHOD_PLAIN"},
     {"short narrow rows", TOPK,    CTOPK_F16, 100,  64,    1,    8,    DENSE,    1, 0,
-     .vector = "ROUTE_INSERTION PACK_TOP_BITS",
+     .vector = "ROUTE_INSERTION",
      .scalar = "ROUTE_LANES READ_IN_PLACE METHOD_PLAIN"},
     {"short rows",        TOPK,    CTOPK_F32, 200,  64,    1,    8,    DENSE,    1, 0,
-     .vector = "ROUTE_INSERTION PACK_TOP_BITS",
+     .vector = "ROUTE_INSERTION",
      .scalar = "ROUTE_LANES READ_IN_PLACE METHOD_PLAIN"},
     {"small integers",    TOPK,    CTOPK_I32, 200,  64,    1,    8,    DENSE,    1, 14,
-     .vector = "ROUTE_INSERTION PACK_WINDOW",
+     .vector = "ROUTE_INSERTION",
      .scalar = "ROUTE_LANES READ_IN_PLACE METHOD_PLAIN"},
     {"rows",              TOPK,    CTOPK_F32, 8,    1000,  1,    20,   DENSE,    1, 0,
      .vector = "ROUTE_TOURNAMENT READ_IN_PLACE TO_DENSE_LANES",
@@ -81,6 +81,9 @@ static const regime regimes[] = {
      .scalar = "ROUTE_PANEL METHOD_SCAN SAMPLED"},
     {"short columns",     TOPK,    CTOPK_F32, 1,    8,     300,  3,    DENSE,    1, 0,
      .vector = "ROUTE_DIRECT READ_IN_PLACE TO_ADJACENT_LANES",
+     .scalar = "ROUTE_LANES READ_COPY METHOD_PLAIN"},
+    {"argmax of channels", TOPK,   CTOPK_F32, 1,    19,    300,  1,    DENSE,    1, 0,
+     .vector = "ROUTE_DIRECT READ_IN_PLACE TO_ADJACENT_LANES CONTEST",
      .scalar = "ROUTE_LANES READ_COPY METHOD_PLAIN"},
     {"a fifth place",     TOPK,    CTOPK_F32, 1,    20,    300,  5,    DENSE,    1, 0,
      .vector = "ROUTE_DIRECT READ_IN_PLACE TO_ADJACENT_LANES",
@@ -128,7 +131,7 @@ static const regime regimes[] = {
      .vector = "ROUTE_LANES READ_IN_PLACE METHOD_SCAN FILTER_FUSED SAMPLED",
      .scalar = "ROUTE_LANES READ_IN_PLACE METHOD_SCAN FILTER_MARKED SAMPLED"},
     {"masked columns",    MASKED,  CTOPK_F32, 1,    64,    200,  4,    DENSE,    1, 0,
-     .vector = "ROUTE_INSERTION PACK_TOP_BITS SENTINELS",
+     .vector = "ROUTE_INSERTION SENTINELS",
      .scalar = "ROUTE_LANES READ_COPY METHOD_PLAIN SENTINELS"},
     {"masked leaders",    MASKED,  CTOPK_F32, 1,    2000,  20,   10,   DENSE,    1, 0,
      .vector = "ROUTE_LEADERS READ_COPY TO_RANKING SENTINELS",
@@ -204,6 +207,15 @@ static bool is_as_pinned(const regime *g, ctopk_isa isa, uint64_t ways) {
     return false;
 }
 
+static void check_streams(void) {
+    enum { ZEN_4 = 0xa10f11, ZEN_5 = 0xb00f21, SKYLAKE = 0x50654 };
+    CHECK(stream_distance("AuthenticAMD", ZEN_5, true) < 0);
+    CHECK(stream_distance("AuthenticAMD", ZEN_5, false) == 0);
+    CHECK(stream_distance("AuthenticAMD", ZEN_4, true) == 0);
+    CHECK(stream_distance("GenuineIntel", SKYLAKE, true) > 0);
+    CHECK(stream_distance("GenuineIntel", ZEN_5, true) > 0);
+}
+
 void test_plans(size_t effort) {
     size_t moved = 0;
     uint64_t reached = 0;
@@ -228,6 +240,7 @@ void test_plans(size_t effort) {
                                                                    : all & ~pieces;
     char text[MOST_TEXT];
     if (wanted & ~reached) FAIL("no regime reaches: %s", describe(wanted & ~reached, text));
+    check_streams();
     check_shortcuts(effort);
     check_quantile_plans();
 }

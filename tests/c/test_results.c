@@ -82,8 +82,10 @@ void test_regimes(size_t effort) {
         {TOPK, 2, 1800, 16000, 1, 12},  /* block minima */
         {MASKED, 2, 600, 16000, 1, 12}, /* the same under a mask */
         {TOPK, 1, 33000, 40000, 1, 1},  /* stretches skipped for k = 1 */
-        {TOPK, 130, 32, 256, 1, 32},    /* packed insertion, and the plan after a failed trial */
-        {UPDATE, 1, 32, 300, 130, 32},  /* the same along a strided axis */
+        {TOPK, 130, 32, 256, 1, 32},    /* packed insertion, and what it leaves in doubt */
+        {TOPK, 1, 1, 64, 333, 1},       /* contests */
+        {MASKED, 1, 1, 64, 77, 1},      /* the same on a copy */
+        {UPDATE, 1, 32, 300, 130, 32},  /* packed insertion along a strided axis */
     };
     rng r = {5};
     for (size_t i = 0; i < (PATTERNS + effort) * COUNT(regimes); i++) {

@@ -47,7 +47,8 @@ static const turn turns[] = {
     {WAY_SORT_MONOTONIC,             ARGSORT,  CTOPK_F32, 1,    500,    1,    0,      rising,       DENSE,     1},
     {WAY_SORT_WORDS,                 ARGSORT,  CTOPK_F32, 1,    500,    1,    0,      bell,         DENSE,     1},
     {WAY_SORT_BINNED_WORDS,          ARGSORT,  CTOPK_I32, 1,    13000,  1,    0,      spread,       DENSE,     1},
-    {WAY_SORT_COUNTING,              ARGSORT,  CTOPK_I32, 1,    3000,   1,    0,      thousands,    DENSE,     1},
+    {WAY_SORT_TALLY,                 ARGSORT,  CTOPK_I32, 1,    3000,   1,    0,      thousands,    DENSE,     1},
+    {WAY_SORT_COUNTING,              TOPK,     CTOPK_I32, 1,    30000,  1,    3000,   thousands,    DENSE,     1},
     {WAY_SORT_PAIRS,                 ARGSORT,  CTOPK_F64, 1,    524300, 1,    0,      bell,         DENSE,     1},
     {WAY_SORT_LUMPY_PAIRS,           TOPK,     CTOPK_I32, 1,    220000, 1,    70000,  clusters,     DENSE,     1},
     {WAY_SORT_SPLIT,                 ARGSORT,  CTOPK_I32, 1,    66000,  1,    0,      clusters,     DENSE,     1},
@@ -60,6 +61,7 @@ static const turn turns[] = {
     {WAY_SHORTCUT_SMALL_CALL,             TOPK,     CTOPK_F32, 1,    100,    1,    5,      bell,         DENSE,     1},
     {WAY_SHORTCUT_HIDDEN_LANES,      MASKED,   CTOPK_F32, 9,    1,      1,    1,      bell,         DENSE,     1},
     {WAY_SHORTCUT_FETCHED_VALUES,    TOPK,     CTOPK_F32, 40,   4,      1,    3,      digits,       DENSE,     1},
+    {WAY_SHORTCUT_CONTEST_BET,       TOPK,     CTOPK_F32, 1,    19,     100,  1,      bell,         DENSE,     1},
     {WAY_SHORTCUT_HALVED_KEYS,       ARGSORT,  CTOPK_F64, 16,   20,     1,    0,      bell,         DENSE,     1},
     {WAY_SHORTCUT_CLAMPED_ROWS,      ARGSORT,  CTOPK_I32, 40,   500,    1,    0,      outliers,     DENSE,     1},
     {WAY_SHORTCUT_MONOTONIC_ROWS,    TOPK,     CTOPK_F32, 16,   100,    1,    50,     rising,       DENSE,     1},
@@ -70,16 +72,15 @@ static const turn turns[] = {
     {WAY_SHORTCUT_TIED_BLOCKS,       TOPK,     CTOPK_F32, 16,   256,    1,    8,      digits,       DENSE,     1},
     {WAY_SHORTCUT_TREND,             TOPK,     CTOPK_F32, 16,   900,    1,    20,     rising,       DENSE,     1},
     {WAY_SHORTCUT_RUNNERS_UP,        TOPK,     CTOPK_F32, 1,    600,    16,   10,     bell,         DENSE,     1},
-    {WAY_SHORTCUT_CONFIRMED,         TOPK,     CTOPK_F32, 200,  64,     1,    8,      tenths,       DENSE,     1},
     {WAY_SHORTCUT_DOUBT,             TOPK,     CTOPK_I32, 200,  64,     1,    8,      rarely_close, DENSE,     1},
     {WAY_SHORTCUT_PACKING_GIVEN_UP,  TOPK,     CTOPK_I32, 400,  64,     1,    8,      soon_close,   DENSE,     1},
     {WAY_SHORTCUT_LANE_BET,          TOPK,     CTOPK_F32, 1,    2000,   1,    1,      bell,         DENSE,     1},
     {WAY_SHORTCUT_HALVES_BET,        TOPK,     CTOPK_F64, 1,    2000,   1,    1,      bell,         DENSE,     1},
-    {WAY_SHORTCUT_WINDOW_BET,        TOPK,     CTOPK_I64, 1,    2000,   1,    1,      spread,       DENSE,     1},
     {WAY_SHORTCUT_FLIPPED_BITS,      TOPK,     CTOPK_I32, 1,    2000,   1,    1,      spread,       DENSE,     1},
     {WAY_SHORTCUT_SIEVE_FLOOD,       TOPK,     CTOPK_F32, 1,    1000,   1,    10,     digits,       DENSE,     1},
     {WAY_SHORTCUT_HELD_THRESHOLD,        UPDATE,   CTOPK_F32, 1,    60000,  1,    10,     bell,         DENSE,     1},
     {WAY_SHORTCUT_SAFE_THRESHOLD,        TOPK,     CTOPK_F32, 1,    40000,  1,    300,    spikes,       DENSE,     1},
+    {WAY_SHORTCUT_ONE_LIMIT,         TOPK,     CTOPK_F32, 1,    40000,  1,    10,     bell,         DENSE,     1},
     {WAY_SHORTCUT_CLOSED_POOL,       TOPK,     CTOPK_I32, 1,    40000,  1,    10,     limits,       DENSE,     1},
     {WAY_SHORTCUT_TRANSPOSED_COPY,       TOPK,     CTOPK_F32, 200,  40,     1,    8,      bell,         DENSE,     1},
     {WAY_SHORTCUT_BACKWARD_COPY,     TOPK,     CTOPK_F32, 2,    500,    1,    10,     NULL,         MIRRORED,  1},
@@ -88,7 +89,6 @@ static const turn turns[] = {
     {WAY_SHORTCUT_SELECTED_FIRST,    TOPK,     CTOPK_F32, 1,    20000,  1,    7000,   bell,         DENSE,     1},
     {WAY_SHORTCUT_ROUGH_RANK,        TOPK,     CTOPK_F32, 20,   2900,   1,    200,    bell,         DENSE,     1},
     {WAY_SHORTCUT_SELECTED_WORDS,    TOPK,     CTOPK_F32, 1,    2900,   1,    1000,   bell,         DENSE,     1},
-    {WAY_SHORTCUT_MEASURED_KEYS,     ARGSORT,  CTOPK_I32, 1,    131100, 1,    0,      thousands,    DENSE,     1},
     {WAY_SHORTCUT_SQUEEZED_GAP,      ARGSORT,  CTOPK_F32, 1,    2900,   1,    0,      bell,         DENSE,     1},
     {WAY_SHORTCUT_BINS_FOR_TIES,     ARGSORT,  CTOPK_F32, 1,    7000,   1,    0,      tenths,       DENSE,     1},
     {WAY_SHORTCUT_LUMPY,             ARGSORT,  CTOPK_I32, 1,    66000,  1,    0,      clusters,     DENSE,     1},
@@ -202,8 +202,8 @@ void check_shortcuts(size_t effort) {
 #else
     const bool must_reach = ctopk_best_isa() != CTOPK_ISA_SCALAR;
 #endif
-    /* With narrower vectors, that many records get bins whatever their keys. */
-    if (ctopk_best_isa() == CTOPK_ISA_NEON) reached |= WAY(SHORTCUT_BINS_FOR_TIES);
+    /* Only NEON gains by it. */
+    if (ctopk_best_isa() != CTOPK_ISA_NEON) reached |= WAY(SHORTCUT_ONE_LIMIT);
     size_t missed = 0;
     for (size_t i = 0; must_reach && i < TURN_COUNT; i++) {
         if (reached >> i & 1) continue;

@@ -16,32 +16,29 @@
     X(METHOD_ARGMIN)                                                                               \
     X(METHOD_PLAIN) X(METHOD_LOAD) X(METHOD_SIEVE) X(METHOD_BLOCK_MINIMA) X(METHOD_SCAN)
 #define FILTERS(X) X(FILTER_MARKED) X(FILTER_FUSED) X(FILTER_COMPRESS)
-#define PACKINGS(X) X(PACK_TOP_BITS) X(PACK_WINDOW)
 #define DESTINATIONS(X) X(TO_RANKING) X(TO_ADJACENT_LANES) X(TO_DENSE_LANES)
-#define OTHER_WAYS(X) X(LAYERS) X(SAMPLED) X(HEAP) X(SENTINELS) X(SHARED) X(SPLIT)
-#define WAYS(X)                                                                                    \
-    ROUTES(X) READINGS(X) METHODS(X) FILTERS(X) PACKINGS(X) DESTINATIONS(X) OTHER_WAYS(X)
+#define OTHER_WAYS(X) X(LAYERS) X(CONTEST) X(SAMPLED) X(HEAP) X(SENTINELS) X(SHARED) X(SPLIT)
+#define WAYS(X) ROUTES(X) READINGS(X) METHODS(X) FILTERS(X) DESTINATIONS(X) OTHER_WAYS(X)
 
 /* And the turns that it takes by what it finds. */
 #define SORTS(X)                                                                                   \
     X(SORT_FEW)                                                                                    \
     X(SORT_MONOTONIC)                                                                              \
+    X(SORT_TALLY)                                                                                  \
     X(SORT_WORDS)                                                                                  \
-    X(SORT_BINNED_WORDS)                                                                           \
-    X(SORT_COUNTING)                                                                               \
-    X(SORT_PAIRS) X(SORT_LUMPY_PAIRS) X(SORT_SPLIT)
+    X(SORT_BINNED_WORDS) X(SORT_COUNTING) X(SORT_PAIRS) X(SORT_LUMPY_PAIRS) X(SORT_SPLIT)
 /* clang-format off */
 #define SHORTCUTS(X)                                                                               \
-    X(SHORTCUT_SMALL_CALL) X(SHORTCUT_HIDDEN_LANES) X(SHORTCUT_FETCHED_VALUES) X(SHORTCUT_HALVED_KEYS)  \
+    X(SHORTCUT_SMALL_CALL) X(SHORTCUT_HIDDEN_LANES) X(SHORTCUT_FETCHED_VALUES) X(SHORTCUT_CONTEST_BET) X(SHORTCUT_HALVED_KEYS)  \
     X(SHORTCUT_CLAMPED_ROWS) X(SHORTCUT_MONOTONIC_ROWS) X(SHORTCUT_BUBBLED_ROWS)                   \
     X(SHORTCUT_UNDECIDED_CUT) X(SHORTCUT_CROWDED_COLUMN) X(SHORTCUT_GANG_BET)                     \
-    X(SHORTCUT_TIED_BLOCKS) X(SHORTCUT_TREND) X(SHORTCUT_RUNNERS_UP) X(SHORTCUT_CONFIRMED)         \
+    X(SHORTCUT_TIED_BLOCKS) X(SHORTCUT_TREND) X(SHORTCUT_RUNNERS_UP)         \
     X(SHORTCUT_DOUBT) X(SHORTCUT_PACKING_GIVEN_UP) X(SHORTCUT_LANE_BET) X(SHORTCUT_HALVES_BET)     \
-    X(SHORTCUT_WINDOW_BET) X(SHORTCUT_FLIPPED_BITS) X(SHORTCUT_SIEVE_FLOOD) X(SHORTCUT_HELD_THRESHOLD) \
-    X(SHORTCUT_SAFE_THRESHOLD) X(SHORTCUT_CLOSED_POOL) X(SHORTCUT_TRANSPOSED_COPY)                         \
+    X(SHORTCUT_FLIPPED_BITS) X(SHORTCUT_SIEVE_FLOOD) X(SHORTCUT_HELD_THRESHOLD) \
+    X(SHORTCUT_SAFE_THRESHOLD) X(SHORTCUT_ONE_LIMIT) X(SHORTCUT_CLOSED_POOL) X(SHORTCUT_TRANSPOSED_COPY)                         \
     X(SHORTCUT_BACKWARD_COPY) X(SHORTCUT_DOUBLE_COPY) X(SHORTCUT_REPEATED_COPY)                    \
     X(SHORTCUT_SELECTED_FIRST) X(SHORTCUT_ROUGH_RANK) X(SHORTCUT_SELECTED_WORDS)                   \
-    X(SHORTCUT_MEASURED_KEYS) X(SHORTCUT_SQUEEZED_GAP) X(SHORTCUT_BINS_FOR_TIES) X(SHORTCUT_LUMPY) \
+    X(SHORTCUT_SQUEEZED_GAP) X(SHORTCUT_BINS_FOR_TIES) X(SHORTCUT_LUMPY) \
     X(SHORTCUT_TIES_IN_ORDER) X(SHORTCUT_WORDS_FROM_PAIRS) X(SHORTCUT_FALLING_RUNS)                \
     X(SHORTCUT_DECODED_VALUES) X(SHORTCUT_KEPT_VALUES) X(SHORTCUT_SHORT_SEGMENTS)                  \
     X(SHORTCUT_EQUAL_SEGMENTS) X(SHORTCUT_COPIED_SEGMENT) X(SHORTCUT_GIANT_SEGMENT)                \
@@ -99,5 +96,8 @@ extern _Thread_local uint64_t ways_taken, turns_taken, rank_ways_taken, query_tu
 size_t list_sampled(ctopk_dtype dtype, size_t n, size_t fractions, size_t *indices);
 /* The same for the sample from which a query for k of n rows guesses its bound. */
 size_t list_bound_sample(size_t n, size_t k, int64_t *rows);
+/* How far ahead a CPU of this maker and signature prefetches a stream; negative for the L1 cache.
+ */
+ptrdiff_t stream_distance(const char *maker, uint32_t signature, int uncached);
 
 #endif

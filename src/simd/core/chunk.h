@@ -8,8 +8,8 @@ enum {
     /* A slot holds the number of a block, so there are as many as a signed byte can number, with
      * its greatest value left over to mean none. */
     CHUNK_BLOCKS = 127,
-    /* The two bets on 8-byte elements, which both work on 4-byte halves, cost more for each chunk.
-     * Longer chunks spread that cost, but waste more work when a bet is lost. */
+    /* The reduction of 8-byte slots, and the bet on doubles, cost more for each chunk. Longer
+     * chunks spread that cost, but waste more work when a bet is lost. */
     WIDE_CHUNK_BLOCKS = 512,
     /* The bet on doubles reads its winning block twice, which a shorter lane does not repay. */
     HALVES_LEAST_N = 640,
@@ -38,7 +38,7 @@ enum comparand {
 };
 
 /* Each format has at most one kind of bet. bet_for() in kernels/argmin.h says which. */
-enum chunk_bet { NO_BET, BET_ON_SIGN, BET_ON_HALVES, BET_ON_WINDOW };
+enum chunk_bet { NO_BET, BET_ON_SIGN, BET_ON_HALVES };
 
 /* The best exact key of a chunk, and the index at which the first block that has it starts. */
 struct lead {

@@ -79,7 +79,7 @@ FORCE_INLINE size_t skip_blocks_as(size_t w, enum predicate_form form, struct pr
 /* Moves i past the whole blocks of x[i .. n) in which the predicate is sure to admit nothing. */
 static size_t skip_blocks(size_t w, const struct predicate *predicate, const char *x, size_t i,
                           size_t n) {
-    if (FLOAT_WIDTHS == 0 || !predicate->by_sign)
+    if (FLOAT_WIDTHS == 0 || predicate->test == TEST_SHIFTED)
         return BY_WIDTH(w, skip_blocks_as, PREDICATE_ONE_RUN, *predicate, x, i, n);
     if (predicate->admits)
         return BY_FLOAT_WIDTH(w, skip_blocks_as, PREDICATE_BELOW, *predicate, x, i, n);

@@ -17,7 +17,6 @@ struct pool {
     bool seeded;       /* it started with a threshold, which fewer than k may pass */
     bool closed;       /* nothing can beat the k that are held */
     bool is_heap;      /* the first k records form a heap */
-    bool measured;     /* worker->range holds the range of its keys */
     bool positions;    /* the indices are 0, 1, 2, ... and have not been written */
 };
 
@@ -28,7 +27,7 @@ FORCE_INLINE void open_pool(const struct order *o, struct pool *pool, char *keys
     pool->records.indices = indices;
     pool->records.count = 0;
     pool->threshold = int_max(o->width);
-    pool->seeded = pool->closed = pool->is_heap = pool->measured = pool->positions = false;
+    pool->seeded = pool->closed = pool->is_heap = pool->positions = false;
 }
 
 /* Admits only what is no worse than `key`. */

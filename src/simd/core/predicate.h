@@ -15,14 +15,23 @@
  *   40000000, which takes 2.0 to 80000000, and `limit` is bf800000, where it takes infinity.
  * - With NaN first, it admits two runs: 40000000 to 7fffffff, and the negative NaNs from ff800001
  *   to ffffffff. A positive element must be above `limit`, 3fffffff, and a negative one above
- *   `negative_limit`, ff800000. */
+ *   `negative_limit`, ff800000.
+ *
+ * If the threshold is positive, as there, only a NaN can be above the negative limit. A filter may
+ * then bet that no NaN is negative, and compare every element with `limit` alone. */
 #ifndef CTOPK_CORE_PREDICATE_H
 #define CTOPK_CORE_PREDICATE_H
 
 #include "order.h"
 
+enum test {
+    TEST_SHIFTED,  /* there is one run */
+    TEST_BY_SIGN,  /* there are two, so each sign has a limit and `shift` is not used */
+    TEST_ONE_LIMIT /* the same, but `negative_limit` is the negative infinity */
+};
+
 struct predicate {
-    bool by_sign; /* there are two runs, so each sign has a limit and `shift` is not used */
+    enum test test;
     int64_t shift, limit, negative_limit;
     uint64_t admits; /* all ones to admit the elements up to the limit, zero for those above */
 };
@@ -35,14 +44,14 @@ static struct predicate make_predicate(const struct order *o, int64_t threshold)
     const int64_t min = int_min(o->width), first = element_of(o, min),
                   last = element_of(o, threshold);
     const bool nan_first = o->offset > 0, past_zero = threshold >= o->offset;
-    struct predicate predicate = {false, 0, threshold, 0, UINT64_MAX};
+    struct predicate predicate = {TEST_SHIFTED, 0, threshold, 0, UINT64_MAX};
     if (!o->is_float || past_zero == nan_first || threshold == int_max(o->width)) {
         /* If the run goes from worse patterns to better ones, it starts at `last`. */
         const bool falling = o->is_float ? !nan_first : o->flip & 1;
         predicate.shift = int_wrap(o->width, (uint64_t)min - (uint64_t)(falling ? last : first));
         return predicate;
     }
-    predicate.by_sign = true;
+    predicate.test = last < 0 ? TEST_BY_SIGN : TEST_ONE_LIMIT;
     predicate.limit = (last < 0 ? first : last) - nan_first;
     predicate.negative_limit = (last < 0 ? last : first) - nan_first;
     predicate.admits = nan_first ? 0 : UINT64_MAX;

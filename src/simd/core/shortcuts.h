@@ -10,6 +10,7 @@ enum shortcut {
 
     /* Lanes in slots. */
     SHORTCUT_FETCHED_VALUES,   /* the direct route reads a zero or a NaN again */
+    SHORTCUT_CONTEST_BET,      /* a contest has neither among its winners */
     SHORTCUT_HALVED_KEYS,      /* words are made of the upper halves of 8-byte keys */
     SHORTCUT_CLAMPED_ROWS,     /* or of keys whose outliers are drawn in */
     SHORTCUT_MONOTONIC_ROWS,   /* they are in order, or in reverse, and skip the network */
@@ -20,19 +21,18 @@ enum shortcut {
     SHORTCUT_TIED_BLOCKS,      /* it dropped blocks that tie with the k-th */
     SHORTCUT_TREND,            /* its best block gives a closer threshold */
     SHORTCUT_RUNNERS_UP,       /* a leader's block is read again */
-    SHORTCUT_CONFIRMED,        /* packed words in doubt are proved right */
-    SHORTCUT_DOUBT,            /* or else their lanes are ranked exactly */
+    SHORTCUT_DOUBT,            /* lanes whose packed words are in doubt are ranked exactly */
     SHORTCUT_PACKING_GIVEN_UP, /* after too many of those */
 
     /* One lane at a time. */
     SHORTCUT_LANE_BET,        /* argmin won its bet on the sign */
     SHORTCUT_HALVES_BET,      /* the same on the upper halves of doubles */
-    SHORTCUT_WINDOW_BET,      /* its bet that 8-byte integers lie close together */
     SHORTCUT_FLIPPED_BITS,    /* it goes by the bits of integers */
     SHORTCUT_SIEVE_FLOOD,     /* the sieve stops taking ties */
     SHORTCUT_HELD_THRESHOLD,  /* an earlier result gives the threshold */
     SHORTCUT_SAFE_THRESHOLD,  /* too few passed the likely one, so a safe sample gives it */
     SHORTCUT_OVERFLOWED_PART, /* a share had too many of the best, so one worker scans on */
+    SHORTCUT_ONE_LIMIT,       /* a filter won its bet that no NaN is negative */
     SHORTCUT_CLOSED_POOL,     /* a scan ends early, as nothing can be better */
 
     /* Copies. */
@@ -45,7 +45,6 @@ enum shortcut {
     SHORTCUT_SELECTED_FIRST,   /* introselect comes before the sort */
     SHORTCUT_ROUGH_RANK,       /* it stops at a pivot that is near enough */
     SHORTCUT_SELECTED_WORDS,   /* the sort selects among its words */
-    SHORTCUT_MEASURED_KEYS,    /* the range is found as the keys are loaded */
     SHORTCUT_SQUEEZED_GAP,     /* the radix leaves out most of an empty range */
     SHORTCUT_BINS_FOR_TIES,    /* a few values get a bin each */
     SHORTCUT_LUMPY,            /* clustered keys are split further before they become words */

@@ -21,6 +21,8 @@
 enum {
     DIRECT_MAX_K = 4,    /* the keys and indices of more places would not stay in registers */
     ADJACENT_MAX_K = 5,  /* adjacent lanes of 4-byte keys need fewer registers for other things */
+    CONTEST_VECTORS = 4, /* of lanes, whose keys and indices kernels/contest.h has in registers */
+    CONTEST_AHEAD = 256, /* bytes along a row that it prefetches */
     TRANSPOSED_ROWS = 4, /* rows that are transposed at once: 16 bytes of a 4-byte lane */
     REGISTER_ROWS = 8,   /* rows that sort_registers() sorts without touching memory */
     FOLDED_ROWS = 4,     /* rows that kernels/leaders.h reads at once; see fold_rows() */

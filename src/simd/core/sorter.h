@@ -64,6 +64,7 @@ enum {
 enum sort_method {
     SORT_FEW,          /* each is placed by counting the better ones */
     SORT_MONOTONIC,    /* they are already in order, or in reverse */
+    SORT_TALLY,        /* a counting sort of a whole lane, whose keys are their own bins */
     SORT_WORDS,        /* one network sorts a word for each */
     SORT_BINNED_WORDS, /* words are scattered into bins, with a network for each */
     SORT_COUNTING,     /* a counting sort, with a bin for each key */
@@ -87,7 +88,7 @@ struct sink {
      * rank_at() finds the rank of any other part from these. */
     const uint32_t *first;
     size_t first_rank;
-    /* The *loan* is the caller's index output, which the sort may borrow for kernels/pairs.h, or
+    /* The *loan* is the caller's index output, which the sort may borrow, or
      * NULL. It has 8 bytes for each record, and those of a rank are free until that rank is
      * delivered. Another thread of the caller could write there, so what is read back is never
      * trusted to be in range. */
@@ -106,11 +107,10 @@ struct sorter {
     uint32_t *work; /* the words in the network, or the records of a delivery */
     uint32_t *room; /* for sorted words, or for indices that are being split */
     size_t room_count;
-    uint32_t *counts;              /* for each bin: its count, then its start, then its end */
-    uint32_t *ends;                /* of the first split's buckets, if of pairs or among workers */
-    struct sink *sink;             /* NULL leaves the sorted indices where the records' were */
-    const struct key_range *range; /* NULL, or the keys' known range; used only for positions */
-    struct watch watch;            /* a long sort that is cancelled ends between two buckets */
+    uint32_t *counts;   /* for each bin: its count, then its start, then its end */
+    uint32_t *ends;     /* of the first split's buckets, if of pairs or among workers */
+    struct sink *sink;  /* NULL leaves the sorted indices where the records' were */
+    struct watch watch; /* a long sort that is cancelled ends between two buckets */
 };
 
 /* Memory for a network to prefetch while it runs. */
@@ -211,7 +211,6 @@ FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, 
     const size_t buckets = max_size(bucket_count(most), pair_buckets(w, most));
     s->ends = (uint32_t *)carve(arena, most > SHORT_SORT ? buckets : 0, 4);
     s->sink = NULL;
-    s->range = NULL;
 }
 
 FORCE_INLINE size_t rank_at(const struct sink *sink, const uint32_t *indices) {

@@ -35,6 +35,22 @@ _Static_assert(MOST_COUNTED % (2 * KEY_SLOTS) == 0, "records are ranked two vect
  * whole strips and at least 256 bytes, so that the minima take at most an eighth of the lane. */
 FORCE_INLINE size_t block_length(size_t w) { return w == 1 ? 256 : w == 2 ? 128 : STRIP; }
 
+/* The one distance at which a stream is prefetched into the L1 cache. */
+enum { NEAR_AHEAD = 16385 };
+
+/* For a kernel that may read one long stream, for which a distance of zero is no prefetching. Only
+ * x86-64 asks for NEAR_AHEAD, so nothing else pays for testing it. */
+FORCE_INLINE void prefetch_stream(const void *base, ptrdiff_t ahead, size_t bytes) {
+#if defined(__x86_64__) || defined(_M_X64)
+    if (SELDOM(ahead == NEAR_AHEAD)) {
+        UNROLL for (size_t i = 0; i < bytes; i += CACHE_LINE)
+            prefetch_near(base, NEAR_AHEAD + (ptrdiff_t)i);
+        return;
+    }
+#endif
+    if (ahead) prefetch_bytes(base, ahead, bytes);
+}
+
 /* Equal runs of elements at a fixed distance. */
 struct runs {
     const char *x;
@@ -52,8 +68,9 @@ struct lane_scan {
     const uint8_t *mask; /* contiguous, or NULL */
     size_t n, done;      /* the scan goes on from index `done` */
     size_t strips;       /* strips to mark at once; the filter raises it */
-    char *minima; /* NULL, or the block minima: room for a vector for each block, and four more */
-    bool fused;   /* each strip is listed as it is marked; only for 4-byte elements */
+    char *minima;  /* NULL, or the block minima: room for a vector for each block, and four more */
+    bool fused;    /* each strip is listed as it is marked; only for 4-byte elements */
+    bool has_lost; /* the filter's bet that no NaN is negative */
     int64_t threshold;
     ptrdiff_t ahead;
 };
@@ -71,14 +88,12 @@ struct sieve {
 };
 
 /* The state of kernels/packed.h: the best k so far of adjacent lanes, as rows of words in `keys`,
- * and in the end as rows of indices. kernels/confirm.h uses `keys` again, for the chosen
- * elements. */
+ * and in the end as rows of indices. */
 struct standings {
     char *keys, *indices;
     size_t k, lanes; /* rows are `lanes` long, a multiple of the vector */
     /* For packing: the bits that an index needs, and those that a widened key leaves free. */
     unsigned index_bits, free_bits;
-    const struct order *window; /* NULL, or the order that clamped 4-byte keys to free those bits */
 };
 
 struct kernels {
@@ -128,6 +143,8 @@ struct kernels {
                            size_t columns, char *to, size_t to_pitch);
     void (*select_directly)(const struct order *o, const struct lanes *in, size_t k,
                             const struct layers *layers, const struct outputs *out);
+    void (*hold_contests)(const struct order *o, const struct lanes *in, struct bet *bet,
+                          const struct outputs *out);
     void (*rank_lanes)(const struct order *o, const struct lanes *in, size_t k,
                        const struct columns *c, const struct outputs *out);
     void (*hold_tournament)(const struct order *o, const struct lanes *in,
@@ -140,8 +157,6 @@ struct kernels {
                       size_t first);
     size_t (*unpack_standings)(const struct order *o, const struct standings *s, size_t length,
                                size_t real, uint32_t *doubts);
-    size_t (*confirm_rows)(const struct order *o, const struct standings *s, const struct runs *in,
-                           size_t first, size_t n, uint32_t *doubts);
     /* NULL if both CTOPK_NO_ROWS and CTOPK_NO_GROUPS are set. */
     void (*mark_lane)(const struct order *o, int64_t threshold, const char *x, size_t strips,
                       ptrdiff_t ahead, uint64_t *bits);

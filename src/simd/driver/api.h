@@ -70,7 +70,7 @@ CTOPK_API ctopk_status ctopk_workspace_size(const ctopk_array *x, int axis, size
     CHECK(read_mask(&job, mask));
     CHECK(read_length(x, axis, &n));
     CHECK(read_operands(&job, x, axis, k, out ? out : &no_output));
-    if (has_work(&job)) plan_job(&job, true);
+    if (has_work(&job)) plan_job(&job);
     return report_scratch(&job, bytes);
 }
 

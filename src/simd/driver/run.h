@@ -6,13 +6,13 @@
 #include "../io/omit.h"
 #include "../io/sentinels.h"
 #include "../plan/small.h"
+#include "../routes/insertion.h"
 #include "../routes/leaders.h"
 #include "../routes/panel.h"
 #include "../routes/small.h"
 #include "ragged.h"
 #include "scratch.h"
 #include "tiles.h"
-#include "trial.h"
 
 static void run_tile(struct worker *worker, const void *unused, size_t number) {
     const struct job *job = worker->job;
@@ -53,14 +53,9 @@ static ctopk_status run_job(struct job *job) {
         return CTOPK_OK;
     }
     struct arena arena;
-    plan_job(job, true);
-    CHECK(open_arena(&arena, &job->options, scratch_size(job)));
-    struct worker *workers = make_workers(&arena, job);
-    if (job->plan.trial && !passes_trial(job, workers)) {
-        plan_job(job, false);
-        workers = make_workers(&arena, job);
-    }
-    const ctopk_status status = run_tiles(workers, run_tile, NULL);
+    plan_job(job);
+    CHECK(open_arena(&arena, &job->options, layout_size(job)));
+    const ctopk_status status = run_tiles(make_workers(&arena, job), run_tile, NULL);
     close_arena(&arena);
     return status;
 }

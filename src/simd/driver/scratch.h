@@ -206,22 +206,15 @@ static struct worker *lay_out(struct arena *arena, const struct job *job) {
     return workers;
 }
 
+/* SIZE_MAX if it overflows. */
 static size_t layout_size(const struct job *job) {
     struct arena arena = {0};
     lay_out(&arena, job);
     return measured_size(&arena);
 }
 
-/* Enough for the job's plan, and for any that may replace it. SIZE_MAX if it overflows. */
-static size_t scratch_size(const struct job *job) {
-    if (!job->plan.trial) return layout_size(job);
-    struct job other = *job;
-    plan_job(&other, false);
-    return max_size(layout_size(job), layout_size(&other));
-}
-
 static ctopk_status report_scratch(const struct job *job, size_t *bytes) {
-    const size_t size = has_work(job) ? scratch_size(job) : 0;
+    const size_t size = has_work(job) ? layout_size(job) : 0;
     if (size == SIZE_MAX) return CTOPK_ERROR_OVERFLOW;
     *bytes = size;
     return CTOPK_OK;

@@ -31,7 +31,7 @@ static size_t segments_scratch(struct job *job, const struct segments *s) {
     const size_t shared = plan_and_measure(job, s, s->longest_whole, s->workers);
     if (s->longest_whole == s->longest && s->offsets) return shared;
     const size_t alone = plan_and_measure(job, s, s->longest, 1);
-    plan_job(job, false);
+    plan_job(job);
     return max_size(max_size(shared, alone), layout_size(job));
 }
 
@@ -44,7 +44,7 @@ static ctopk_status run_giant(struct job *job, const struct segments *s, const s
                               struct arena *arena) {
     TRACE(shortcut, SHORTCUT_GIANT_SEGMENT);
     job->whole = *lane;
-    plan_job(job, false);
+    plan_job(job);
     if (fits_in(arena, layout_size(job)))
         return run_tiles(make_workers(arena, job), run_tile, NULL);
     plan_segment_job(job, s, s->longest, 1);

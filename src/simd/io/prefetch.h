@@ -36,29 +36,36 @@ static ptrdiff_t ahead_of_gang(const struct view *x, size_t bytes) {
     return (ptrdiff_t)((size_t)x->across * (bytes > READ_AHEAD ? KEY_SLOTS : lanes));
 }
 
-/* Zero is no prefetching. */
-FORCE_INLINE ptrdiff_t ahead_of_stream(void) { return cpu_follows_streams() ? 0 : STREAM_AHEAD; }
+/* For a long stream, on a CPU with these traits. Zero is no prefetching. An AMD core follows a
+ * stream best by itself: help costs a Zen 4 up to a third of its speed. But from beyond the cache,
+ * a Zen 5 gains a quarter or more by the hint for L1. */
+FORCE_INLINE ptrdiff_t ahead_of_stream(unsigned traits, bool uncached) {
+    if (!(traits & CPU_AMD)) return STREAM_AHEAD;
+    return traits & CPU_FROM_ZEN_5 && uncached ? NEAR_AHEAD : 0;
+}
 
 /* For a lane that is read as one long stream. */
-static ptrdiff_t ahead_in_stream(const struct tile *tile, size_t w) {
+static ptrdiff_t ahead_in_stream(const struct tile *tile, size_t w, bool uncached) {
     const bool alone = !tile->view[SOURCE].across && !tile->start;
-    return alone && tile->n <= CACHED_LANE_BYTES / w ? 0 : ahead_of_stream();
+    return alone && tile->n <= CACHED_LANE_BYTES / w ? 0 : ahead_of_stream(cpu_traits(), uncached);
 }
 
 /* Argmin reads lanes that lie end to end as one stream. Others get the `usual`. */
-static ptrdiff_t ahead_of_argmin(const struct tile *tile, size_t w, ptrdiff_t usual) {
+static ptrdiff_t ahead_of_argmin(const struct tile *tile, size_t w, bool uncached,
+                                 ptrdiff_t usual) {
     const ptrdiff_t across = tile->view[SOURCE].across;
     const bool joined =
         across == (ptrdiff_t)(tile->n * w) && across >= JOINED_LANE_BYTES && !tile->view[MASK].at;
-    return !across || (joined && cpu_follows_streams()) ? ahead_in_stream(tile, w) : usual;
+    return !across || (joined && cpu_traits() & CPU_AMD) ? ahead_in_stream(tile, w, uncached)
+                                                         : usual;
 }
 
 /* The scan of a contiguous lane prefetches the next lane if it can, whose sample then comes from
  * the cache. */
-static ptrdiff_t ahead_of_lane(const struct tile *tile, size_t w) {
+static ptrdiff_t ahead_of_lane(const struct tile *tile, size_t w, bool uncached) {
     const ptrdiff_t across = tile->view[SOURCE].across;
     return across && tile->n <= NEXT_LANE_BYTES / w ? ahead_of_run(across, tile->n * w)
-                                                    : ahead_in_stream(tile, w);
+                                                    : ahead_in_stream(tile, w, uncached);
 }
 
 /* For a tile that is read `rows` rows at a time: the next ones, which after the last are the first

@@ -96,10 +96,11 @@ static struct tile unmasked_rows(struct worker *worker, const struct tile *tile,
     return part;
 }
 
-/* Puts the keys that `o` gives up to plan.tile_rows rows in worker->tile_keys, and returns
- * the number of keys from one row to the next. */
-static size_t stage_keys(struct worker *worker, const struct order *o, const struct tile *tile,
-                         size_t first, size_t rows) {
+/* Puts the keys of up to plan.tile_rows rows in worker->tile_keys, and returns the number of keys
+ * from one row to the next. */
+static size_t stage_keys(struct worker *worker, const struct tile *tile, size_t first,
+                         size_t rows) {
+    const struct order *o = &worker->job->order;
     const struct kernels *kernels = worker->job->kernels;
     const size_t w = o->width, lanes = tile->lanes, padded = round_up(lanes, KEY_SLOTS);
     const struct tile part = unmasked_rows(worker, tile, first, rows);

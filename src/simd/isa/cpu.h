@@ -11,6 +11,14 @@
 #define CTOPK_HAS_NEON
 #endif
 
+enum { CPU_KNOWN = 1, CPU_AVX2 = 2, CPU_AMD = 4, CPU_FROM_ZEN_5 = 8 };
+
+/* From the first four letters of the maker's name, and the signature in leaf 1 of CPUID. */
+FORCE_INLINE unsigned traits_of_model(const void *maker, uint32_t signature) {
+    const uint32_t family = (signature >> 8 & 15) + (signature >> 20 & 255);
+    return memcmp(maker, "Auth", 4) ? 0 : CPU_AMD | (family >= 26 ? CPU_FROM_ZEN_5 : 0);
+}
+
 #if defined(CTOPK_HAS_AVX2)
 #ifdef _MSC_VER
 #include <immintrin.h>
@@ -52,8 +60,6 @@ static bool cpu_has_avx2(void) {
            (read_cpuid(7).b & bmi_avx2_bmi2) == bmi_avx2_bmi2 && read_cpuid(0x80000001).c & lzcnt;
 }
 
-enum { CPU_KNOWN = 1, CPU_AVX2 = 2, CPU_AMD = 4 };
-
 /* CPUID traps in a virtual machine, so the answer is kept. This is the library's only global state;
  * racing threads store the same value. */
 static unsigned cpu_traits(void) {
@@ -64,9 +70,8 @@ static unsigned cpu_traits(void) {
     unsigned traits = known;
 #endif
     if (traits) return traits;
-    const uint32_t vendor = read_cpuid(0).b; /* the first four letters */
-    traits =
-        CPU_KNOWN | (cpu_has_avx2() ? CPU_AVX2 : 0) | (memcmp(&vendor, "Auth", 4) ? 0 : CPU_AMD);
+    const uint32_t maker = read_cpuid(0).b;
+    traits = CPU_KNOWN | (cpu_has_avx2() ? CPU_AVX2 : 0) | traits_of_model(&maker, read_cpuid(1).a);
 #ifdef GNU_C
     __atomic_store_n(&known, traits, __ATOMIC_RELAXED);
 #else
@@ -84,15 +89,9 @@ static ctopk_isa detect_isa(void) { return CTOPK_ISA_NEON; }
 static ctopk_isa detect_isa(void) { return CTOPK_ISA_SCALAR; }
 #endif
 
-/* Does the CPU prefetch one long stream best by itself? Help from software costs a Zen 4 up to a
- * third of its speed. A Skylake server stops at each page, and loses as much without it. */
-FORCE_INLINE bool cpu_follows_streams(void) {
-#ifdef CTOPK_HAS_AVX2
-    return cpu_traits() & CPU_AMD;
-#else
-    return false;
+#ifndef CTOPK_HAS_AVX2
+FORCE_INLINE unsigned cpu_traits(void) { return CPU_KNOWN; }
 #endif
-}
 
 /* Can this CPU run a back end? One that is not the best for every CPU that has it lists the better
  * ones too. */

@@ -29,6 +29,14 @@ FORCE_INLINE bool is_masked(const struct job *job) {
     return (job->mask.where && !job->hides_whole_lanes) || job->mask.exclude_offsets;
 }
 
+/* Input of this many bytes in all is taken to come from beyond the cache. */
+enum { UNCACHED_BYTES = 16 << 20 };
+
+FORCE_INLINE bool is_uncached(const struct job *job) {
+    return multiply_sizes(multiply_sizes(job->lanes, job->whole.n), job->order.width) >
+           UNCACHED_BYTES;
+}
+
 FORCE_INLINE bool has_vectors(const struct job *job) { return job->kernels->vector_bytes > 4; }
 
 /* As many as a vector has 4-byte slots. */

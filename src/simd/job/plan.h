@@ -1,6 +1,6 @@
 /* A plan says how a job will be done. The functions in plan/ fill it in from the job's shapes and
- * options, and the code in io/, sort/ and routes/ only reads it. Only a trial (driver/trial.h) lets
- * the data change it. Any plan gives the same results. */
+ * options, and the code in io/, sort/ and routes/ only reads it. Any plan gives the same results.
+ */
 #ifndef CTOPK_JOB_PLAN_H
 #define CTOPK_JOB_PLAN_H
 
@@ -96,7 +96,6 @@ struct lane_plan {
     enum writing writing;
     bool heap;           /* heap select takes the place of introselect and the sort */
     bool looks_for_runs; /* before a lane is loaded and sorted: see sort/presorted.h */
-    bool measures_keys;  /* the sort's range of keys is found while they are loaded */
     bool divides_pool;   /* workers that split the lane have only a part of the capacity each */
     size_t capacity;     /* records to collect before cutting them back to k */
     /* The sieve and the block minima take the minima of this many subsets, and as a threshold any
@@ -110,13 +109,7 @@ struct lane_plan {
 
 /* What ranks a batch of whole lanes, or those that insertion leaves in doubt. rank_in_slots()
  * switches on it. */
-enum slot_kernel { KERNEL_DIRECT, KERNEL_NETWORK, KERNEL_TOURNAMENT };
-
-/* What insertion does with a key to make room for its index. */
-enum packing {
-    PACK_TOP_BITS, /* it gives up the lowest bits */
-    PACK_WINDOW    /* it gives up the highest, after clamping the key to plan.window */
-};
+enum slot_kernel { KERNEL_DIRECT, KERNEL_CONTEST, KERNEL_NETWORK, KERNEL_TOURNAMENT };
 
 /* ---- The whole ---- */
 
@@ -159,9 +152,6 @@ struct plan {
     bool ranks_by_lane;   /* a ranking goes lane after lane, and not rank after rank */
     size_t block;         /* elements in a block of a tournament, or of leaders */
     size_t adjacent_rows; /* that insertion takes at once where they lie in the array */
-    enum packing packing;
-    struct order window;
-    bool trial; /* if packing fails on the first lanes, a plan without it takes over */
 };
 
 FORCE_INLINE bool has_slots(const struct plan *plan) { return plan->route >= ROUTE_DIRECT; }

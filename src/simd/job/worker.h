@@ -52,7 +52,7 @@ struct worker {
     struct tournament tournament;
     struct bet bet; /* on the sign of the next lane's best */
     struct sorter sorter;
-    struct key_range range; /* of the keys that it loaded, or of its share in a parallel sort */
+    struct key_range range; /* of the keys of its share in a parallel sort */
     struct span share;      /* that share, as a range of the first worker's records */
     bool has_parts;         /* of the first worker: its pool's records still lie in those shares */
 };

@@ -116,7 +116,7 @@ V_INLINE struct lead search_chunk(size_t w, bool is_float, enum comparand by, si
     for (size_t i = chunk.begin; i < chunk.end; i += block) {
         const size_t start = min_size(i, chunk.last);
         const char *at = lowest_of(&chunk, start, block);
-        if (chunk.ahead) prefetch_bytes(at, chunk.ahead, block * w);
+        prefetch_stream(at, chunk.ahead, block * w);
         if (masked) prefetch_bytes(chunk.mask + start, chunk.ahead / (ptrdiff_t)w, block);
         const vec_t least =
             by == BY_BITS
@@ -186,7 +186,7 @@ V_INLINE struct halves fold_halves(enum extreme extreme, size_t block, struct ch
     vec_t number = zero, *highest = may_miss_nan ? &h.highest : NULL;
     for (size_t i = chunk.begin; i < chunk.end; i += block) {
         const char *at = lowest_of(&chunk, min_size(i, chunk.last), block);
-        if (chunk.ahead) prefetch_bytes(at, chunk.ahead, block * 8);
+        prefetch_stream(at, chunk.ahead, block * 8);
         const vec_t front = fold_bits(4, extreme, at, block, highest);
         const vec_t back = fold_bits(4, extreme, at + block * 4, block, highest);
         const vec_t least = v_xor(more_extreme(4, extreme, front, back), flip);
@@ -240,63 +240,10 @@ V_INLINE bool bet_on_halves(const struct order *o, const struct v_order *vo, boo
     return true;
 }
 
-/* For each 8-byte slot, the greatest lower half and the greatest upper half of a block's distances,
- * each found by itself. A distance is `top` less the element, or plus it if `flipped`. */
-V_INLINE vec_t fold_distances(bool flipped, vec_t top, const char *x, size_t block) {
-    vec_t kept[2];
-    UNROLL for (size_t j = 0; j < block / ISA_SLOTS(8); j++) {
-        const vec_t v = v_load_once(8, x + j * ISA_SLOTS(8) * 8);
-        const vec_t distance = flipped ? v_add(8, top, v) : v_sub(8, top, v);
-        kept[j % 2] = j < 2 ? distance : v_max_unsigned(4, kept[j % 2], distance);
-    }
-    return v_max_unsigned(4, kept[0], kept[1]);
-}
-
-/* The bet for 8-byte integers, most of which are small or close together: that all the chunk's keys
- * lie in a window of 2^32 values around its first key. The window is moved if it would pass an end
- * of the range. Each key is replaced by its distance below the window's top, so the best key has
- * the greatest distance.
- *
- * A distance has an upper half of zero exactly if its key is in the window. So one unsigned maximum
- * of 4-byte slots does two jobs: the lower halves find the best key, and the upper halves show any
- * key that loses the bet. If the first key is 1000, the top is 2^31 + 999. The key 990 then has the
- * distance 2^31 + 9, while the key 2^32 has a negative one, with an upper half of all ones. */
-V_INLINE bool bet_on_window(const struct order *o, struct chunk chunk, struct lead *lead) {
-    const size_t block = ARGMIN_LEAST_N;
-    const int64_t first = loose_key(8, false, o, load_int(8, lowest_of(&chunk, chunk.begin, 1)));
-    const int64_t top = first > INT64_MAX - INT32_MAX    ? INT64_MAX
-                        : first < INT64_MIN + UINT32_MAX ? INT64_MIN + UINT32_MAX
-                                                         : first + INT32_MAX;
-    /* Each flip of an integer either adds a constant to it or subtracts it from one. So a key is
-     * the key of zero plus or minus the element, and a distance takes a single operation. */
-    const vec_t from = v_sub(8, v_set(8, top), v_set(8, loose_key(8, false, o, 0)));
-    vec_t farthest = v_set(4, 0), blocks = farthest, number = farthest;
-    for (size_t i = chunk.begin; i < chunk.end; i += block) {
-        const char *at = lowest_of(&chunk, min_size(i, chunk.last), block);
-        if (chunk.ahead) prefetch_bytes(at, chunk.ahead, block * 8);
-        const vec_t next = v_max_unsigned(4, farthest,
-                                          o->flip & 1 ? fold_distances(true, from, at, block)
-                                                      : fold_distances(false, from, at, block));
-        blocks = v_select(v_equal(4, next, farthest), blocks, number);
-        farthest = next;
-        number = v_add(4, number, v_set(4, 1));
-    }
-    if (!v_all(v_equal(8, v_shift_right(8, farthest, 32), v_set(8, 0)))) return false;
-    /* Each slot becomes -distance * 2^16 + block, as a chunk has fewer than 2^16 blocks. The least
-     * of those has the best key and, among equals, the first block. The upper halves of `blocks`
-     * are still zero, because those of `farthest` never changed. */
-    const vec_t keys = v_sub(8, v_set(8, 0), v_shift_each_left(8, farthest, v_set(8, 16)));
-    const int64_t least = v_first(8, spread_least(8, v_or(keys, blocks)));
-    lead->key = top + (least >> 16);
-    lead->block = min_size(chunk.begin + (size_t)(least & 0xffff) * block, chunk.last);
-    TRACE(shortcut, SHORTCUT_WINDOW_BET);
-    return true;
-}
-
 /* The bet that suits a format. Floats in blocks of the least length are too few to repay one. */
 V_INLINE enum chunk_bet bet_for(size_t w, bool is_float, size_t block) {
-    if (w == 8) return is_float ? BET_ON_HALVES : BET_ON_WINDOW;
-    return is_float && block > ARGMIN_LEAST_N ? BET_ON_SIGN : NO_BET;
+    if (!is_float) return NO_BET;
+    return w == 8 ? BET_ON_HALVES : block > ARGMIN_LEAST_N ? BET_ON_SIGN : NO_BET;
 }
 
 /* Returns whether it placed that bet and won, which gives the lead. */
@@ -312,7 +259,6 @@ V_INLINE bool wins_bet(size_t w, enum chunk_bet kind, size_t block, const struct
     case BET_ON_HALVES:
         return chunk.last >= HALVES_LEAST_N && places_bet(bet) &&
                settle_bet(bet, bet_on_halves(o, vo, bet->negative, chunk, lead));
-    case BET_ON_WINDOW: return places_bet(bet) && settle_bet(bet, bet_on_window(o, chunk, lead));
     }
     return false;
 }
@@ -329,9 +275,8 @@ V_INLINE bool goes_by_bits(size_t w, size_t block, const struct order *o) {
 /* The lead of one chunk. It takes the first of these ways that applies, and all give the same lead:
  *
  * 1. With a mask, it compares keys, and a hidden element has the worst.
- * 2. It places the format's bet, unless bets are paused: on the sign for floats of 2 or 4 bytes, on
- *    the upper halves for doubles, and on a window for 8-byte integers. A lost bet leaves nothing
- *    behind but a pause, and the chunk is read again in one of the next two ways.
+ * 2. It places a float's bet, unless bets are paused: on the sign, or for doubles on the upper
+ *    halves. A lost bet leaves nothing behind but a pause, and the chunk is read again by its keys.
  * 3. Integers compare their bits, where goes_by_bits() allows. That is no bet: it cannot fail.
  * 4. Anything else compares keys. */
 V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const struct order *o,
@@ -346,7 +291,7 @@ V_INLINE struct lead find_lead(size_t w, bool is_float, size_t block, const stru
     }
     lead = search_chunk(w, is_float, BY_KEYS, block, vo, 0, chunk, NULL);
     /* The next bet is on the sign that this chunk's best has. */
-    if (is_float && kind != NO_BET) bet->negative = element_of(o, lead.key) < 0;
+    if (kind != NO_BET) bet->negative = element_of(o, lead.key) < 0;
     return lead;
 }
 

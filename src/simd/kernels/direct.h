@@ -106,25 +106,28 @@ V_APART void fetch_elements(size_t w, const struct lanes *in, const char *x, siz
     BY_KEY_WIDTH(w, fetch_elements_as, *in, x, k, rows);
 }
 
+/* Which magnitudes of floats are neither zero nor NaN? Adding the greatest integer wraps those from
+ * 1 on round to the least, and makes zero the greatest. So one comparison tests both ends. */
+V_INLINE vec_t are_plain(size_t w, vec_t infinity, vec_t sizes) {
+    return v_less(w, v_add(w, sizes, v_set(w, int_max(w))), v_xor(infinity, v_set(w, int_min(w))));
+}
+
 /* Replaces the podium's keys by their elements. A centred key gives its element back, unless that
  * is a zero or a NaN, whose bits it has lost. If any slot has one of those, all the elements are
  * read again from the input. */
 V_INLINE void restore_elements(size_t w, bool is_float, size_t k, const struct v_centre *c,
                                const struct lanes *in, const char *x, struct podium *p) {
-    /* Adding `turn` wraps the magnitudes from 1 on round to the least integers, and makes zero the
-     * greatest. One comparison with what it makes of infinity then finds both zeros and NaNs. */
-    const vec_t turn = v_set(w, int_max(w)), most = v_add(w, c->infinity, turn);
-    vec_t shared = v_set(w, 0);
+    vec_t plain = v_set(w, -1);
     UNROLL for (size_t i = 0; i < k; i++) {
         const vec_t key = p->keys[i], size = v_with_sign(w, key, key);
         if (!is_float) {
             p->keys[i] = v_xor(w == 8 ? v_sub(w, key, c->offset) : key, c->flip);
             continue;
         }
-        shared = v_or(shared, v_less(w, most, v_add(w, size, turn)));
+        plain = v_and(plain, are_plain(w, c->infinity, size));
         p->keys[i] = v_or(size, v_and(v_xor(key, c->flip), v_set(w, int_min(w))));
     }
-    if (!is_float || !v_any(shared)) return;
+    if (!is_float || v_all(plain)) return;
     char rows[ADJACENT_MAX_K][MAX_VECTOR_BYTES], *row = rows[0];
     UNROLL for (size_t i = 0; i < k; i++) v_store(w, row + i * ISA_SLOTS(w) * w, p->indices[i]);
     fetch_elements(w, in, x, k, row);

@@ -44,7 +44,7 @@ V_INLINE size_t list_bits(uint64_t bits, uint32_t start, uint32_t *out) {
         return count;
     }
     vec_t positions = v_add(4, v_iota(4), v_set(4, start));
-    for (size_t i = 0; i < STRIP; i += slots, bits >>= slots) {
+    UNROLL_FOUR for (size_t i = 0; i < STRIP; i += slots, bits >>= slots) {
         uint32_t some = (uint32_t)(bits & low_bits(slots));
         v_store(4, out, v_compress(4, positions, some));
         out += v_count(some);
@@ -55,43 +55,75 @@ V_INLINE size_t list_bits(uint64_t bits, uint32_t start, uint32_t *out) {
 
 struct v_predicate {
     vec_t shift, limit, negative_limit;
+    /* Under TEST_ONE_LIMIT, the greatest unsigned patterns so far, or their halves. Several vectors
+     * shorten the chain of dependent instructions. */
+    vec_t highest[4];
 };
 
 V_INLINE struct v_predicate spread_predicate(size_t w, const struct predicate *predicate) {
-    const struct v_predicate v = {v_set(w, predicate->shift), v_set(w, predicate->limit),
-                                  v_set(w, predicate->negative_limit)};
+    const vec_t zero = v_set(w, 0);
+    const struct v_predicate v = {v_set(w, predicate->shift),
+                                  v_set(w, predicate->limit),
+                                  v_set(w, predicate->negative_limit),
+                                  {zero, zero, zero, zero}};
     return v;
 }
 
 /* A bit for each of 32 elements that is above the predicate's limit. Whether that means admitted or
  * not is left to the second step, which flips the bits by predicate->admits. */
-V_INLINE uint32_t mark_half(size_t w, bool by_sign, const struct v_predicate *p, const char *x) {
+V_INLINE uint32_t mark_half(size_t w, enum test test, struct v_predicate *p, const char *x) {
     vec_t above[32];
     UNROLL for (size_t j = 0; j < 32 / ISA_SLOTS(w); j++) {
         const char *at = x + j * ISA_SLOTS(w) * w;
-        const vec_t v = by_sign ? v_load(w, at) : v_add(w, v_load_once(w, at), p->shift);
-        above[j] = v_less(w, by_sign ? v_by_sign(w, v, p->negative_limit, p->limit) : p->limit, v);
+        const vec_t v =
+            test == TEST_SHIFTED ? v_add(w, v_load_once(w, at), p->shift) : v_load(w, at);
+        above[j] = v_less(
+            w, test == TEST_BY_SIGN ? v_by_sign(w, v, p->negative_limit, p->limit) : p->limit, v);
+        if (test == TEST_ONE_LIMIT)
+            p->highest[j % 4] = v_max_unsigned(min_size(w, 4), p->highest[j % 4], v);
     }
     return v_bits32(w, above);
 }
 
-V_INLINE void mark_strips_as(size_t w, bool by_sign, const struct predicate *predicate,
-                             const char *x, size_t strips, ptrdiff_t ahead, uint32_t *halves) {
-    const struct v_predicate p = spread_predicate(w, predicate);
+/* The bet saves an instruction only where a select by sign takes two. */
+V_INLINE bool bets_on_one_limit(const struct predicate *predicate, const bool *has_lost) {
+    return ISA_SLOTS(4) == 4 && predicate->test == TEST_ONE_LIMIT && !*has_lost;
+}
+
+/* Was the test right for all that it has marked? The greatest halves of doubles may come from two
+ * of them, so a negative infinity can lose the bet too. */
+V_INLINE bool settle_test(size_t w, enum test test, const struct v_predicate *p, bool *has_lost) {
+    if (test != TEST_ONE_LIMIT) return true;
+    const vec_t sign = v_set(w, int_min(w));
+    vec_t highest = p->highest[0];
+    UNROLL for (size_t j = 1; j < 4; j++) highest =
+        v_max_unsigned(min_size(w, 4), highest, p->highest[j]);
+    *has_lost = v_any(v_less(w, v_xor(p->negative_limit, sign), v_xor(highest, sign)));
+    if (!*has_lost) TRACE(shortcut, SHORTCUT_ONE_LIMIT);
+    return !*has_lost;
+}
+
+V_INLINE bool mark_strips_as(size_t w, enum test test, const struct predicate *predicate,
+                             const char *x, size_t strips, ptrdiff_t ahead, bool *has_lost,
+                             uint32_t *halves) {
+    struct v_predicate p = spread_predicate(w, predicate);
     for (size_t strip = 0; strip < strips; strip++, x += STRIP * w) {
-        if (ahead) prefetch_bytes(x, ahead, STRIP * w);
+        prefetch_stream(x, ahead, STRIP * w);
         UNROLL for (size_t half = 0; half < 2; half++) halves[2 * strip + half] =
-            mark_half(w, by_sign, &p, x + 32 * half * w);
+            mark_half(w, test, &p, x + 32 * half * w);
     }
+    return settle_test(w, test, &p, has_lost);
 }
 
 /* Notes which elements are above the predicate's limit, in two halves for each strip. */
 V_INLINE void mark_strips(size_t w, const struct predicate *predicate, const char *x, size_t strips,
-                          ptrdiff_t ahead, uint32_t *halves) {
-    if (predicate->by_sign)
-        BY_FLOAT_WIDTH(w, mark_strips_as, true, predicate, x, strips, ahead, halves);
-    else
-        BY_WIDTH(w, mark_strips_as, false, predicate, x, strips, ahead, halves);
+                          ptrdiff_t ahead, bool *has_lost, uint32_t *halves) {
+#define MARK(BY, test) BY(w, mark_strips_as, test, predicate, x, strips, ahead, has_lost, halves)
+    if (predicate->test == TEST_SHIFTED)
+        MARK(BY_WIDTH, TEST_SHIFTED);
+    else if (!bets_on_one_limit(predicate, has_lost) || !MARK(BY_FLOAT_WIDTH, TEST_ONE_LIMIT))
+        MARK(BY_FLOAT_WIDTH, TEST_BY_SIGN);
+#undef MARK
 }
 
 /* A bit for each of up to 64 marked strips whose marks differ from `empty`, those of a strip with
@@ -134,20 +166,22 @@ V_INLINE size_t list_strips(struct lane_scan *scan, const uint32_t *halves, size
     return count;
 }
 
-V_INLINE size_t list_at_once_as(size_t w, bool by_sign, const struct predicate *predicate,
+/* A lost bet leaves the scan where it was. */
+V_INLINE size_t list_at_once_as(size_t w, enum test test, const struct predicate *predicate,
                                 struct lane_scan *given, size_t end, uint32_t *found, size_t room) {
     const struct lane_scan scan = *given;
-    const struct v_predicate p = spread_predicate(w, predicate);
+    struct v_predicate p = spread_predicate(w, predicate);
     const uint64_t admits = predicate->admits;
     size_t count = 0, at = scan.done;
     for (; at < end && count < room; at += STRIP) {
         const char *x = scan.x + at * w;
-        if (scan.ahead) prefetch_bytes(x, scan.ahead, STRIP * w);
-        uint64_t bits = mark_half(w, by_sign, &p, x);
-        bits = (bits | (uint64_t)mark_half(w, by_sign, &p, x + 32 * w) << 32) ^ admits;
+        prefetch_stream(x, scan.ahead, STRIP * w);
+        uint64_t bits = mark_half(w, test, &p, x);
+        bits = (bits | (uint64_t)mark_half(w, test, &p, x + 32 * w) << 32) ^ admits;
         if (scan.mask) bits &= nonzero_bits(scan.mask + at);
         count += list_bits(bits, (uint32_t)at, found + count);
     }
+    if (!settle_test(w, test, &p, &given->has_lost)) return 0;
     given->done = at;
     return count;
 }
@@ -157,8 +191,11 @@ V_INLINE size_t list_at_once_as(size_t w, bool by_sign, const struct predicate *
  * whole strips up to `end`, or until it has found `room` positions. */
 V_APART size_t list_at_once(const struct predicate *predicate, struct lane_scan *scan, size_t end,
                             uint32_t *found, size_t room) {
-    return predicate->by_sign ? list_at_once_as(4, true, predicate, scan, end, found, room)
-                              : list_at_once_as(4, false, predicate, scan, end, found, room);
+    if (predicate->test == TEST_SHIFTED)
+        return list_at_once_as(4, TEST_SHIFTED, predicate, scan, end, found, room);
+    return bets_on_one_limit(predicate, &scan->has_lost)
+               ? list_at_once_as(4, TEST_ONE_LIMIT, predicate, scan, end, found, room)
+               : list_at_once_as(4, TEST_BY_SIGN, predicate, scan, end, found, room);
 }
 
 /* The end of the strips that the scan marks next. It takes whole strips, with two exceptions: what
@@ -193,7 +230,8 @@ V_KERNEL size_t filter_lane(const struct order *o, struct lane_scan *scan, uint3
         if (scan->fused && end - begin >= STRIP) {
             count += list_at_once(&predicate, scan, end, found + count, room - count);
         } else {
-            mark_strips(w, &predicate, scan->x + start * w, strips, scan->ahead, halves);
+            mark_strips(w, &predicate, scan->x + start * w, strips, scan->ahead, &scan->has_lost,
+                        halves);
             scan->done = end;
             count += list_strips(scan, halves, strips, start, predicate.admits, wanted,
                                  found + count, room - count);

@@ -15,13 +15,13 @@
 #include "transpose.h"
 #include "network.h"
 #include "packed.h"
-#include "confirm.h"
 #include "bins.h"
 #include "words.h"
 #include "pairs.h"
 #include "sort.h"
 #include "slots.h"
 #include "direct.h"
+#include "contest.h"
 #include "columns.h"
 #include "gang_minima.h"
 #include "tournament.h"
@@ -76,13 +76,13 @@ static const struct kernels ISA_NAME(kernels) = {
     KERNEL(stable_sort),
     KERNEL(transpose_keys),
     VECTOR_KERNEL(select_directly),
+    VECTOR_KERNEL(hold_contests),
     VECTOR_KERNEL(rank_lanes),
     VECTOR_KERNEL(hold_tournament),
     VECTOR_KERNEL(fold_leaders),
     VECTOR_KERNEL(rank_leaders),
     VECTOR_KERNEL(pack_rows),
     VECTOR_KERNEL(unpack_standings),
-    VECTOR_KERNEL(confirm_rows),
 #if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
     KERNEL(mark_lane),
     KERNEL(count_marks),
@@ -127,13 +127,13 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_TRANSPOSE_H
 #undef CTOPK_KERNELS_NETWORK_H
 #undef CTOPK_KERNELS_PACKED_H
-#undef CTOPK_KERNELS_CONFIRM_H
 #undef CTOPK_KERNELS_BINS_H
 #undef CTOPK_KERNELS_WORDS_H
 #undef CTOPK_KERNELS_PAIRS_H
 #undef CTOPK_KERNELS_SORT_H
 #undef CTOPK_KERNELS_SLOTS_H
 #undef CTOPK_KERNELS_DIRECT_H
+#undef CTOPK_KERNELS_CONTEST_H
 #undef CTOPK_KERNELS_COLUMNS_H
 #undef CTOPK_KERNELS_GANG_MINIMA_H
 #undef CTOPK_KERNELS_TOURNAMENT_H

@@ -50,6 +50,12 @@ V_INLINE size_t count_below(size_t w, const char *keys, size_t count, vec_t pivo
     const size_t slots = ISA_SLOTS(w);
     vec_t sums = v_set(w, 0);
     size_t i = 0;
+    for (; slots > 1 && i + 4 * slots <= count; i += 4 * slots) {
+        vec_t less[4];
+        UNROLL for (size_t j = 0; j < 4; j++) less[j] =
+            v_less(w, v_load_once(w, keys + (i + j * slots) * w), pivot);
+        sums = v_sub(w, sums, v_add(w, v_add(w, less[0], less[1]), v_add(w, less[2], less[3])));
+    }
     for (; i + slots <= count; i += slots)
         sums = v_sub(w, sums, v_less(w, v_load_once(w, keys + i * w), pivot));
     const vec_t real = v_less(w, v_iota(w), v_set(w, (int64_t)(count - i)));
@@ -63,17 +69,32 @@ V_INLINE size_t keep_side(size_t w, const char *keys, size_t count, vec_t pivot,
                           char *out) {
     const size_t slots = ISA_SLOTS(w);
     const vec_t flip = v_set(w, above ? -1 : 0);
-    size_t kept = 0;
+    char *to = out;
     uint32_t bits = 0;
+    size_t i = 0;
     pivot = v_xor(pivot, flip);
-    for (size_t i = 0; i < count; i += slots) {
+    /* NEON is slow to move a mask into a general register, so it moves those of 32 keys at once. */
+    for (; ISA_SLOTS(4) == 4 && i + 32 < count; i += 32) {
+        vec_t v[32], chosen[32];
+        UNROLL for (size_t j = 0; j < 32 / slots; j++) {
+            v[j] = v_load(w, keys + i * w + j * slots * w);
+            chosen[j] = v_less(w, v_xor(v[j], flip), pivot);
+        }
+        const uint64_t all = v_bits32(w, chosen);
+        UNROLL for (size_t j = 0; j < 32 / slots; j++) {
+            bits = (uint32_t)(all >> j * slots & low_bits(slots));
+            v_store(w, to, v_compress(w, v[j], bits));
+            to += v_count(bits) * w;
+        }
+    }
+    for (; i < count; i += slots) {
         vec_t v = v_load(w, keys + i * w);
         bits = v_bits(w, v_less(w, v_xor(v, flip), pivot));
-        v_store(w, out + kept * w, v_compress(w, v, bits));
-        kept += v_count(bits);
+        v_store(w, to, v_compress(w, v, bits));
+        to += v_count(bits) * w;
     }
     /* The last vector may have kept some slots that lie past the keys. */
-    return kept - v_count(bits >> ((count - 1) % slots + 1));
+    return (size_t)(to - out) / w - v_count(bits >> ((count - 1) % slots + 1));
 }
 
 /* A pivot from 8 evenly spaced keys: the one whose place among them matches the wanted rank. It

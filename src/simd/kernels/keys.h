@@ -59,6 +59,11 @@ V_INLINE vec_t more_extreme(size_t w, enum extreme extreme, vec_t a, vec_t b) {
     return extreme == LEAST_UNSIGNED ? v_min_unsigned(w, a, b) : v_max_unsigned(w, a, b);
 }
 
+V_INLINE void map_vector(size_t w, bool is_float, const struct v_order *o, const char *x,
+                         char *to) {
+    v_store_wide(w, to, exact_keys(w, is_float, o, loose_keys(w, is_float, o, x)));
+}
+
 V_INLINE void map_keys_as(size_t w, bool is_float, const struct order *o, struct runs in,
                           char *keys, size_t pitch) {
     const size_t slots = ISA_SLOTS(w), kw = max_size(w, 4);
@@ -70,15 +75,16 @@ V_INLINE void map_keys_as(size_t w, bool is_float, const struct order *o, struct
                 store_int(kw, keys + i * kw, exact_key(w, o, load_int(w, x + i * w)));
             continue;
         }
-        const size_t last = in.length - slots; /* the last vector overlaps the one before */
-        for (size_t i = 0; i < in.length; i += 2 * slots) {
+        size_t i = 0;
+        for (; slots > 1 && (i + slots) * w + CACHE_LINE <= in.length * w; i += CACHE_LINE / w) {
             prefetch(x + i * w, in.ahead);
-            UNROLL for (size_t j = 0; j < 2; j++) {
-                const size_t at = min_size(i + j * slots, last);
-                v_store_wide(
-                    w, keys + at * kw,
-                    exact_keys(w, is_float, &vo, loose_keys(w, is_float, &vo, x + at * w)));
-            }
+            UNROLL for (size_t j = 0; j < CACHE_LINE / w; j += slots)
+                map_vector(w, is_float, &vo, x + (i + j) * w, keys + (i + j) * kw);
+        }
+        for (; i < in.length; i += slots) {
+            const size_t at = min_size(i, in.length - slots); /* the last overlaps the one before */
+            prefetch(x + at * w, in.ahead);
+            map_vector(w, is_float, &vo, x + at * w, keys + at * kw);
         }
     }
 }

@@ -9,9 +9,11 @@ V_KERNEL void mark_lane(const struct order *o, int64_t threshold, const char *x,
                         ptrdiff_t ahead, uint64_t *bits) {
     const struct predicate predicate = make_predicate(o, threshold);
     uint32_t halves[2 * MOST_STRIPS];
+    bool has_lost = false;
     for (size_t first = 0; first < strips; first += MOST_STRIPS) {
         const size_t some = min_size(strips - first, MOST_STRIPS);
-        mark_strips(o->width, &predicate, x + first * STRIP * o->width, some, ahead, halves);
+        mark_strips(o->width, &predicate, x + first * STRIP * o->width, some, ahead, &has_lost,
+                    halves);
         for (size_t i = 0; i < some; i++)
             bits[first + i] =
                 (halves[2 * i] | (uint64_t)halves[2 * i + 1] << 32) ^ predicate.admits;

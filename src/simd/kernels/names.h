@@ -21,6 +21,7 @@
 #define hidden_bits ISA_NAME(hidden_bits)
 #define exact_keys ISA_NAME(exact_keys)
 #define more_extreme ISA_NAME(more_extreme)
+#define map_vector ISA_NAME(map_vector)
 #define map_keys_as ISA_NAME(map_keys_as)
 #define map_keys(...) ISA_NAME(map_keys)(__VA_ARGS__)
 
@@ -48,6 +49,8 @@
 #define v_predicate ISA_NAME(v_predicate)
 #define spread_predicate ISA_NAME(spread_predicate)
 #define mark_half ISA_NAME(mark_half)
+#define bets_on_one_limit ISA_NAME(bets_on_one_limit)
+#define settle_test ISA_NAME(settle_test)
 #define mark_strips_as ISA_NAME(mark_strips_as)
 #define mark_strips ISA_NAME(mark_strips)
 #define strips_to_list ISA_NAME(strips_to_list)
@@ -67,8 +70,6 @@
 #define halves ISA_NAME(halves)
 #define fold_halves ISA_NAME(fold_halves)
 #define bet_on_halves ISA_NAME(bet_on_halves)
-#define fold_distances ISA_NAME(fold_distances)
-#define bet_on_window ISA_NAME(bet_on_window)
 #define bet_for ISA_NAME(bet_for)
 #define wins_bet ISA_NAME(wins_bet)
 #define goes_by_bits ISA_NAME(goes_by_bits)
@@ -157,11 +158,6 @@
 #define pack_rows(...) ISA_NAME(pack_rows)(__VA_ARGS__)
 #define unpack_standings(...) ISA_NAME(unpack_standings)(__VA_ARGS__)
 
-/* confirm.h */
-#define chosen_in_order ISA_NAME(chosen_in_order)
-#define confirm_rows_as ISA_NAME(confirm_rows_as)
-#define confirm_rows(...) ISA_NAME(confirm_rows)(__VA_ARGS__)
-
 /* bins.h */
 #define distances ISA_NAME(distances)
 #define least_unsigned ISA_NAME(least_unsigned)
@@ -241,12 +237,18 @@
 #define enter_rows ISA_NAME(enter_rows)
 #define fetch_elements_as ISA_NAME(fetch_elements_as)
 #define fetch_elements ISA_NAME(fetch_elements)
+#define are_plain ISA_NAME(are_plain)
 #define restore_elements ISA_NAME(restore_elements)
 #define interleave_places ISA_NAME(interleave_places)
 #define store_ranking ISA_NAME(store_ranking)
 #define store_places ISA_NAME(store_places)
 #define select_as ISA_NAME(select_as)
 #define select_directly(...) ISA_NAME(select_directly)(__VA_ARGS__)
+
+/* contest.h */
+#define hold_contest ISA_NAME(hold_contest)
+#define win_contests ISA_NAME(win_contests)
+#define hold_contests(...) ISA_NAME(hold_contests)(__VA_ARGS__)
 
 /* columns.h */
 #define filling_shifts ISA_NAME(filling_shifts)

@@ -16,12 +16,11 @@
  *       3     100000 00   100000 11
  *
  * The second place and the extra one have the same bits of key, so the lane is in doubt, and indeed
- * index 2 should have been second. routes/insertion.h has such lanes checked by kernels/confirm.h,
- * or ranked again by an exact kernel.
+ * index 2 should have been second. routes/insertion.h has such lanes ranked again by an exact
+ * kernel.
  *
- * Two kinds of key are shifted left to make room, and so give up nothing. Keys of 1 or 2 bytes have
- * free bits once they are widened. Keys of 4 bytes get them by being clamped to a *window* around
- * the best, which leaves doubt only about keys that the clamping merged. */
+ * Keys of 1 or 2 bytes have free bits once they are widened. They are shifted left to make room,
+ * and so give up nothing. */
 #ifndef CTOPK_KERNELS_PACKED_H
 #define CTOPK_KERNELS_PACKED_H
 
@@ -190,14 +189,6 @@ V_KERNEL size_t unpack_standings(const struct order *o, const struct standings *
     const vec_t index_bits = v_set(4, (int64_t)low_bits(s.index_bits)),
                 key_bits = v_xor(index_bits, v_set(4, -1));
     const bool is_float = o->is_float;
-    /* In a window, equal bits are true ties, which the indices have put in order. The exceptions
-     * are the three keys that may stand for several: the two ends, and the key into which
-     * merge_key() folds the zeros, which in a window it does for integers too. */
-    const struct order *window = s.window ? s.window : o;
-    const vec_t ties_are_true = v_set(4, s.window ? -1 : 0);
-    const vec_t shared[3] = {v_shift_left(v_set(4, window->floor), s.free_bits),
-                             v_shift_left(v_set(4, window->ceiling), s.free_bits),
-                             v_shift_left(v_set(4, window->offset - 1), s.free_bits)};
     size_t count = 0;
     for (size_t lane = 0; lane < length; lane += slots) {
         const size_t start = min_size(lane, length - slots);
@@ -210,10 +201,7 @@ V_KERNEL size_t unpack_standings(const struct order *o, const struct standings *
                 high = exact_keys(4, true, &vo, high);
                 low = exact_keys(4, true, &vo, low);
             }
-            const vec_t is_shared =
-                v_or(v_or(v_equal(4, low, shared[0]), v_equal(4, low, shared[1])),
-                     v_equal(4, low, shared[2]));
-            sure = v_and(sure, v_or(v_less(4, high, low), v_less(4, ties_are_true, is_shared)));
+            sure = v_and(sure, v_less(4, high, low));
             word = next;
         }
         doubts[count] = (uint32_t)start;

@@ -16,6 +16,7 @@
 #ifndef CTOPK_KERNELS_SORT_H
 #define CTOPK_KERNELS_SORT_H
 
+#include "../core/tally.h"
 #include "introselect.h"
 #include "pairs.h"
 
@@ -90,12 +91,12 @@ V_INLINE void sort_few_alone(size_t w, struct records r, bool positions) {
 
 /* How many bins to scatter `count` words into, or 1 if a single network should take them all.
  * Scattering a word costs the same on any back end, while the network is faster the more slots a
- * vector has, so both limits grow with the slots. A bin is meant to hold about 24 rows: smaller
+ * vector has, so bins grow with the slots. A bin is meant to hold about 24 rows: smaller
  * bins have cheaper networks, but more padding and more streams of writes. Without vectors, the
  * bins are meant to be small enough for insertion. */
 V_INLINE size_t word_bins(size_t count) {
     const size_t slots = ISA_SLOTS(4), bin = slots > 1 ? 24 * slots : INSERTED_WORDS;
-    if (count <= (slots > 1 ? NETWORK_MOST / KEY_SLOTS * slots : SAMPLED_KEYS)) return 1;
+    if (count <= (slots > 1 ? NETWORK_MOST : SAMPLED_KEYS)) return 1;
     return min_size(max_size(count / bin, LEAST_BUCKETS), RADIX_BINS);
 }
 
@@ -104,6 +105,7 @@ V_INLINE size_t word_bins(size_t count) {
  *
  *     SORT_FEW            There are at most MOST_COUNTED records.
  *     SORT_MONOTONIC      The keys never fall, or never rise.
+ *     SORT_TALLY          They are a whole lane, with fewer possible keys than records.
  *     SORT_WORDS          They are few, and fit_radix() gives them one bin.
  *     SORT_COUNTING       Each bin stands for one key, so a scatter finishes the sort.
  *     SORT_BINNED_WORDS   They are few and not lumpy, and every bin fits the network.
@@ -111,17 +113,18 @@ V_INLINE size_t word_bins(size_t count) {
  *     SORT_LUMPY_PAIRS    The same, for lumpy keys of 4 bytes.
  *     SORT_SPLIT          Anything else.
  *
- * For all but the first two it fills in *radix. If that has several bins, it leaves in s->counts
- * the place where each begins. */
+ * For all but the first two it fills in *range, and for all but the first three *radix. If that has
+ * several bins, it leaves in s->counts the place where each begins. */
 V_INLINE enum sort_method choose_sort(size_t w, const struct sorter *s, struct records r,
-                                      bool positions, struct radix *radix) {
+                                      bool positions, struct key_range *range,
+                                      struct radix *radix) {
     if (r.count <= MOST_COUNTED) return SORT_FEW;
     if (are_monotonic(w, r.keys, r.count)) return SORT_MONOTONIC;
     const bool few = r.count <= most_words(positions),
                borrows = !few && may_borrow(w, s, positions, r.count);
-    const struct key_range range =
-        s->range && positions ? *s->range : find_range(w, r.keys, r.count);
-    *radix = fit_radix(w, r.keys, r.count, range,
+    *range = find_range(w, r.keys, r.count);
+    if (positions && suits_tally(r.count, *range)) return SORT_TALLY;
+    *radix = fit_radix(w, r.keys, r.count, *range,
                        few       ? word_bins(r.count)
                        : borrows ? pair_buckets(w, r.count)
                                  : bucket_count(r.count));
@@ -217,8 +220,9 @@ V_INLINE void note_bucket_sizes(size_t w, const uint32_t *ends, size_t bins, cha
 V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, bool positions,
                             size_t k, char *spare) {
     const struct records keyless = {NULL, r.indices, r.count};
+    struct key_range range;
     struct radix radix;
-    const enum sort_method method = choose_sort(w, s, r, positions, &radix);
+    const enum sort_method method = choose_sort(w, s, r, positions, &range, &radix);
     char *const loan = s->sink ? s->sink->loan : NULL;
     TRACE(sort, method);
     /* Pairs are placed from the start of the loan, so only a step that has all the records can use
@@ -233,6 +237,7 @@ V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, 
         sort_monotonic(w, &r, positions);
         deliver(s->sink, r);
         break;
+    case SORT_TALLY: sort_by_tally(w, s->sink, loan, r, range, spare); break;
     case SORT_WORDS:
     case SORT_BINNED_WORDS: sort_as_words(w, s, &radix, r, positions, k, spare); break;
     case SORT_PAIRS:

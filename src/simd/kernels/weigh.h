@@ -99,10 +99,10 @@ V_INLINE uint64_t sum_weights_as(size_t w, bool usual, struct scale s, const cha
     uint32_t depths[BLOCK];
     for (size_t first = 0; first < count; first += BLOCK) {
         const size_t some = min_size(BLOCK, count - first);
-        for (size_t i = 0; i < some; i += ISA_SLOTS(4))
+        UNROLL_FOUR for (size_t i = 0; i < some; i += ISA_SLOTS(4))
             v_store(4, depths + i, depths_of(w, usual, &s, keys + (first + i) * w));
-        for (size_t i = 0; i < some; i += ISA_SLOTS(4))
-            sums = add_weights(sums, v_load(4, depths + i), rate);
+        UNROLL_FOUR for (size_t i = 0; i < some; i += ISA_SLOTS(4)) sums =
+            add_weights(sums, v_load(4, depths + i), rate);
     }
     UNROLL for (size_t d = 1; d < ISA_SLOTS(8); d *= 2) sums = v_add(8, sums, v_swap(8, sums, d));
     return (uint64_t)v_first(8, sums);

@@ -1,4 +1,4 @@
-/* Plans the insertion of packed words: when it wins, and how keys are packed. */
+/* Plans the insertion of packed words: when it wins, and its sizes. */
 #ifndef CTOPK_PLAN_INSERTION_H
 #define CTOPK_PLAN_INSERTION_H
 
@@ -14,10 +14,6 @@ enum {
      * ADJACENT_ELEMENTS to do. */
     ADJACENT_ROWS = 8,
     ADJACENT_ELEMENTS = 2048,
-    /* A trial of some lanes shows whether doubts rule packing out. It must be a small part of the
-     * job. */
-    TRIAL_LANES = 16,
-    LANES_PER_TRIAL = 8,
     /* The network wins for any k up to this length. Leaders pay once a lane is longer than that by
      * this many times k: in a shorter one, too many blocks are read again. */
     NETWORK_ANY_K_N = 112,
@@ -50,9 +46,6 @@ static void plan_insertion(struct job *job, bool strided) {
     const bool in_place = w == 4 && job->dims[plan->tile_dim].step[SOURCE] == 4 && !is_masked(job);
     /* Contiguous lanes are staged whole if they fit; any tile must hold k rows. */
     const size_t rows = round_up(strided ? k : min_size(n, STAGED_SIDE), KEY_SLOTS);
-    plan->packing = PACK_TOP_BITS;
-    /* Narrow keys pack without loss. */
-    plan->trial = w == 4 && job->lanes >= LANES_PER_TRIAL * TRIAL_LANES;
     plan->batch = plan->tile_lanes =
         in_place ? round_up(STANDINGS_BYTES / (k * w), KEY_SLOTS)
                  : min_size(STAGE / rows / KEY_SLOTS * KEY_SLOTS, strided ? STAGE : STAGED_SIDE);
@@ -61,19 +54,6 @@ static void plan_insertion(struct job *job, bool strided) {
 /* The kernel takes rows by the eight. */
 static size_t plan_adjacent_rows(const struct tile *tile) {
     return round_up(max_size(max_size(tile->k, ADJACENT_ROWS), ADJACENT_ELEMENTS / tile->lanes), 8);
-}
-
-/* Keys that differ only in their low bits, as small integers do, are clamped to a range around
- * one of the best. It is aligned so that a left shift keeps the order within it. */
-static void plan_window(struct job *job, int64_t key, unsigned index_bits) {
-    struct order *window = &job->plan.window;
-    const int64_t size = (int64_t)1 << (32 - index_bits),
-                  low = ((key + size / 2) & -size) - size / 2;
-    *window = job->order;
-    window->is_float = true; /* for which keys are clamped */
-    if (low > window->floor) window->floor = low;
-    if (low + size - 1 < window->ceiling) window->ceiling = low + size - 1;
-    job->plan.packing = PACK_WINDOW;
 }
 
 #endif

@@ -109,14 +109,14 @@ static void plan_lane_batches(struct job *job, size_t n, size_t k) {
 
 /* Chooses the route and the shape of a tile: the first that suits of layers, slots, a panel and
  * single lanes. */
-static void plan_route(struct job *job, size_t n, size_t k, bool may_pack) {
+static void plan_route(struct job *job, size_t n, size_t k) {
     struct plan *plan = &job->plan;
     if (plan->route == ROUTE_LANES && plan_layers(job)) return;
     plan->tile_dim = plan_tile_dim(job);
     const struct dim *dim = &job->dims[plan->tile_dim];
     if (plan->route == ROUTE_PIECES || dim->size == 1) return;
     const bool strided = is_strided(job);
-    plan->route = plan_slot_route(job, strided, may_pack);
+    plan->route = plan_slot_route(job, strided);
     if (has_slots(plan)) {
         plan_slots(job, strided);
         return;
@@ -158,15 +158,14 @@ static size_t plan_staged_rows(const struct plan *plan, size_t n, size_t k) {
     return min_size(max_size(fit, least), round_up(n, KEY_SLOTS));
 }
 
-/* Plans a job that has at least one lane, and k above zero. Unless it `may_pack`, the route is not
- * ROUTE_INSERTION. */
-static void plan_job(struct job *job, bool may_pack) {
+/* Plans a job that has at least one lane, and k above zero. */
+static void plan_job(struct job *job) {
     struct plan *plan = &job->plan;
     const size_t n = plan_piece(job->whole.n), k = min_size(job->whole.k, n);
     begin_plan(job, n);
     job->hides_whole_lanes =
         job->mask.where && !job->whole.view[MASK].along && !job->mask.exclude_offsets;
-    plan_route(job, n, k, may_pack);
+    plan_route(job, n, k);
     plan_tiles(job, plan->tile_lanes);
     plan_threads(job, n, k);
     if (plan->route == ROUTE_PANEL || plan->route == ROUTE_INSERTION)

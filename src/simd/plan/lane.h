@@ -70,8 +70,6 @@ enum {
      * that one, most have more than are listed quickly. */
     FUSED_FRACTION = 400,
     COMPRESS_FRACTION = 22,
-    /* Lanes of this many bytes in all are taken to come from beyond the cache. */
-    UNCACHED_BYTES = 16 << 20,
     /* The minima of a panel's safe sample need scratch of their own, so only a small k has one. */
     PANEL_SAFE_MAX_K = 128,
     /* With fewer interleaved lanes, the one written by itself costs what the others save. */
@@ -168,10 +166,6 @@ static enum lane_method plan_method(const struct job *job, enum reading reading,
     return (panel || !masked) && plan_capacity(job, panel, n, k) == n ? METHOD_LOAD : METHOD_SCAN;
 }
 
-FORCE_INLINE bool is_uncached(const struct job *job) {
-    return multiply_sizes(job->lanes, job->whole.n) > UNCACHED_BYTES / job->order.width;
-}
-
 /* The other two filters are for 4-byte elements. A vector holds too few wider ones for them to
  * gain, and narrower ones are marked too fast. */
 static enum filter plan_filter(const struct job *job, enum reading reading, size_t n, size_t k) {
@@ -225,10 +219,6 @@ static void plan_results(const struct job *job, const struct tile *batch, struct
     p->writing = plan_writing(job, batch, p->heap);
     p->looks_for_runs = loads_one && p->writing == WRITE_SINGLY && job->sorted && !p->heap &&
                         plan->sorters < SORTERS_BEAT_RUNS;
-    /* The keys of a lane this long would leave the cache before the sort finds their range. */
-    p->measures_keys = loads_one && batch->k == batch->n && batch->n > 2 * FETCHED_MOST &&
-                       !plan->split && plan->pools == 1 &&
-                       is_contiguous(&batch->view[SOURCE], job->order.width);
 }
 
 /* Plans one lane of a ragged job, within the scratch that the job's plan has. */

@@ -9,9 +9,7 @@
 
 /* The crossovers were measured on AVX2, with the `sweep` benchmark. */
 enum {
-    /* If the keys do not pack, the direct route takes strided lanes up to this size. */
-    UNPACKED_DIRECT_BYTES = 512,
-    /* It takes half a gang of lanes up to this product of n and k. */
+    /* The direct route takes half a gang of lanes up to this product of n and k. */
     HALF_GANG_STEPS = 512,
     /* Its fifth place spills registers, so packing wins on longer lanes. */
     FIFTH_PLACE_N = 24,
@@ -54,7 +52,7 @@ static const uint16_t tournament_bytes[3] = {32768, 16384, 6144};
  * places takes five steps for an element, where a packed one takes two. */
 static const uint8_t direct_limits[2][3][DIRECT_MAX_K] = {
     {{64, 192, 16, 12}, {72, 112, 24, 20}, {56, 56, 24, 12}},
-    {{32, 12, 12, 12}, {64, 48, 36, 36}, {64, 64, 64, 48}},
+    {{32, 12, 12, 12}, {64, 48, 36, 36}, {64, 64, 64, 64}},
 };
 
 /* And for the network: [strided][narrow, 4 or 8 bytes]. Its rows should stay in the L1 cache, and
@@ -124,7 +122,7 @@ static bool is_strided(const struct job *job) {
 }
 
 /* The first of these routes that suits, or else ROUTE_LANES. */
-static enum route plan_slot_route(const struct job *job, bool strided, bool may_pack) {
+static enum route plan_slot_route(const struct job *job, bool strided) {
     const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
     const size_t lanes = job->dims[job->plan.tile_dim].size;
     if (!has_vectors(job) || job->options.kind != CTOPK_KIND_AUTO) return ROUTE_LANES;
@@ -132,12 +130,8 @@ static enum route plan_slot_route(const struct job *job, bool strided, bool may_
     if (k <= DIRECT_MAX_K && n <= direct_limits[strided][w / 4][k - 1]) return ROUTE_DIRECT;
     if (strided && suits_fifth_place(job)) return ROUTE_DIRECT;
     if (w >= 4 && !strided && suits_tournament(job)) return ROUTE_TOURNAMENT;
-    if (may_pack && suits_insertion(job, strided)) return ROUTE_INSERTION;
-    /* The rest is for keys that do not pack, or lanes that are too long for it. */
-    if (w >= 4 && strided && k > 1 && k <= DIRECT_MAX_K && n <= UNPACKED_DIRECT_BYTES / w)
-        return ROUTE_DIRECT;
+    if (suits_insertion(job, strided)) return ROUTE_INSERTION;
     if (w >= 4 && strided && suits_leaders(w, lanes, n, k)) return ROUTE_LEADERS;
-    if (w == 4 && k <= DIRECT_MAX_K && n <= NETWORK_ANY_K_N) return ROUTE_DIRECT;
     return suits_network(w, strided, n, k) ? ROUTE_NETWORK : ROUTE_LANES;
 }
 
@@ -182,6 +176,7 @@ static bool reads_in_place(const struct job *job, const struct dim *dim, enum ro
     if (w < 4) return true;
     if (route == ROUTE_LEADERS) return adjacent;
     switch (plan_slot_kernel(route, job->whole.k)) {
+    case KERNEL_CONTEST:
     case KERNEL_DIRECT: return adjacent || (contiguous && job->whole.n >= TRANSPOSED_ROWS);
     case KERNEL_TOURNAMENT: return contiguous;
     case KERNEL_NETWORK: break; /* it gathers from any layout */
@@ -243,8 +238,7 @@ static bool plan_layers(struct job *job) {
     const size_t lanes = job->dims->size, elements = multiply_sizes(lanes, job->whole.n);
     if (job->ndim == 1 || elements > STAGE / 2 || job->order.width < 4 ||
         job->dims->step[INDICES] != 8 || job->mask.where || job->omits_nan ||
-        plan_slot_route(job, true, true) != ROUTE_DIRECT ||
-        !reads_in_place(job, job->dims, ROUTE_DIRECT))
+        plan_slot_route(job, true) != ROUTE_DIRECT || !reads_in_place(job, job->dims, ROUTE_DIRECT))
         return false;
     plan->route = ROUTE_DIRECT;
     plan_slots(job, true);
@@ -270,6 +264,15 @@ static bool plan_ranks_by_lane(const struct plan *plan, const struct tile *tile)
     return tile->k >= KEY_SLOTS && magnitude(output->along) <= magnitude(output->across);
 }
 
+/* Its lanes must reach the kernel side by side. */
+static bool suits_contest(const struct job *job, const struct tile *tile) {
+    const struct plan *plan = &job->plan;
+    return plan->route == ROUTE_DIRECT && tile->k == 1 && plan->tile_layers == 1 &&
+           tile->lanes >= CONTEST_VECTORS * gang_lanes(job) && plan->staging == BY_ROW &&
+           (plan->reading == READ_COPY || job->order.width < 4 ||
+            is_adjacent(&tile->view[SOURCE], job->order.width));
+}
+
 /* Plans how elements get to the kernel and results from it, once the tiles are settled. */
 static void plan_slot_staging(struct job *job) {
     struct plan *plan = &job->plan;
@@ -278,6 +281,7 @@ static void plan_slot_staging(struct job *job) {
     seek_tile(job, 0, &tile);
     plan->staging = plan_staging_order(job, &tile);
     plan->ranks_by_lane = plan_ranks_by_lane(plan, &tile);
+    if (suits_contest(job, &tile)) plan->kernel = KERNEL_CONTEST;
     if (plan->route == ROUTE_INSERTION) plan->adjacent_rows = plan_adjacent_rows(&tile);
     plan->batch = min_size(plan->batch, plan->tile_lanes);
     plan->sentinels = is_masked(job);

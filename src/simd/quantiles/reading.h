@@ -65,7 +65,7 @@ static void stage_part(const struct inquiry *in, const struct tile *tile, size_t
 
 /* A pass has too much arithmetic for the hardware to keep far enough ahead of it. */
 static ptrdiff_t ahead_of_pass(const struct tile *tile, size_t w) {
-    const ptrdiff_t usual = ahead_of_lane(tile, w);
+    const ptrdiff_t usual = ahead_of_lane(tile, w, false);
     return usual ? usual : READ_AHEAD;
 }
 

@@ -30,7 +30,7 @@ static void run_argmin(struct worker *worker, const struct tile *tile,
     if (x->along < 0)
         in.ahead = ahead_of_grid(&in, x->along);
     else if (lane_plan->reading == READ_IN_PLACE)
-        in.ahead = ahead_of_argmin(tile, job->order.width, in.ahead);
+        in.ahead = ahead_of_argmin(tile, job->order.width, is_uncached(job), in.ahead);
     job->kernels->find_argmin(&job->order, &in, x->along, &mask, &worker->bet, worker->indices);
     if (mask.x) worker->shows_worst = true; /* for all that it knows */
     emit(&job->order, tile, ranking, 1);
@@ -64,32 +64,12 @@ static void sieve_tile(struct worker *worker, const struct tile *tile,
     for (size_t i = 0; i < tile->lanes; i++) worker->pools[i].records.count = counts[i];
 }
 
-/* The sort starts from the range of the keys, which is cheap while they are in the L1 cache. */
-static void load_and_measure(struct worker *worker, const struct tile *lane, char *keys) {
-    const struct job *job = worker->job;
-    const size_t kw = job->order.key_width;
-    struct key_range range = {INT64_MAX, INT64_MIN};
-    TRACE(shortcut, SHORTCUT_MEASURED_KEYS);
-    for (size_t next = 0; next < lane->n; next += DELIVERY) {
-        const size_t at = min_size(next, lane->n - DELIVERY);
-        const struct runs in = {element_at(&lane->view[SOURCE], 0, at), 1, DELIVERY, 0, SORT_AHEAD};
-        job->kernels->map_keys(&job->order, &in, keys + at * kw, 0);
-        range = join_ranges(range, job->kernels->find_range(kw, keys + at * kw, DELIVERY));
-    }
-    worker->range = range;
-    worker->pools->measured = true;
-}
-
 static bool load_lanes(struct worker *worker, const struct fill *fill) {
     const struct job *job = worker->job;
     const struct tile *tile = fill->tile;
     const struct view *x = &tile->view[SOURCE];
     const size_t kw = job->order.key_width, pitch = job->plan.pitch;
     char *keys = fill->pools->records.keys;
-    if (fill->lane_plan->measures_keys) {
-        load_and_measure(worker, tile, keys);
-        return true;
-    }
     if (is_contiguous(x, job->order.width)) {
         const struct runs in = {element_at(x, 0, fill->begin), tile->lanes, fill->end - fill->begin,
                                 x->across, READ_AHEAD};

@@ -11,7 +11,7 @@ static bool load_panel(struct worker *worker, const struct fill *fill) {
     const size_t kw = job->order.key_width;
     for (size_t row = fill->begin; row < fill->end; row += job->plan.tile_rows) {
         const size_t rows = min_size(job->plan.tile_rows, fill->end - row);
-        const size_t pitch = stage_keys(worker, &job->order, fill->tile, row, rows);
+        const size_t pitch = stage_keys(worker, fill->tile, row, rows);
         job->kernels->transpose_keys(kw, worker->tile_keys, pitch, rows, fill->tile->lanes,
                                      fill->pools->records.keys + row * kw, job->plan.pitch);
     }

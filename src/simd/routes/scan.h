@@ -89,7 +89,8 @@ static void aim_scan(struct worker *worker, const struct fill *fill, size_t star
     if (copied || (is_contiguous(x, w) && rest >= STRIP)) {
         scan->n = min_size(rest, POLL_LENGTH);
         scan->x = element_at(x, 0, start);
-        scan->ahead = copied ? worker->ahead_of_copy : ahead_of_lane(fill->tile, w);
+        scan->ahead =
+            copied ? worker->ahead_of_copy : ahead_of_lane(fill->tile, w, is_uncached(worker->job));
     } else {
         scan->n = min_size(rest, worker->job->plan.stage_length);
         scan->x = worker->stage;

@@ -57,6 +57,7 @@ static void rank_in_slots(struct worker *worker, const struct tile *batch,
     const struct layers layers = {batch->layers, step[SOURCE], step[VALUES], step[INDICES]};
     switch (job->plan.kernel) {
     case KERNEL_DIRECT: job->kernels->select_directly(o, &in, batch->k, &layers, out); break;
+    case KERNEL_CONTEST: job->kernels->hold_contests(o, &in, &worker->bet, out); break;
     case KERNEL_NETWORK: job->kernels->rank_lanes(o, &in, batch->k, &worker->columns, out); break;
     case KERNEL_TOURNAMENT: job->kernels->hold_tournament(o, &in, &worker->tournament, out); break;
     }

@@ -61,8 +61,9 @@ static bool selection_pays(const struct job *job, bool sorted, size_t count, siz
  * as room of its own. */
 static bool loan_pays(const struct job *job, const struct pool *pool, size_t k) {
     const size_t count = pool->records.count;
-    if (job->options.kind == CTOPK_KIND_SORT || k <= FETCHED_MOST) return false;
     const size_t sorters = sorters_for(&job->plan, count);
+    if (sorters == 1 && count == k) return true;
+    if (job->options.kind == CTOPK_KIND_SORT || k <= FETCHED_MOST) return false;
     return sorters == 1 ? count > most_words(pool->positions)
                         : count == k && count / sorters > FETCHED_MOST;
 }

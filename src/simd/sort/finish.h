@@ -23,14 +23,12 @@ static void sort_pool(struct worker *worker, struct pool *pool, size_t k) {
     const struct job *job = worker->job;
     const struct records *r = &pool->records;
     const size_t kw = job->order.key_width, sorters = sorters_for(&job->plan, r->count);
-    worker->sorter.range = pool->measured ? &worker->range : NULL;
     if (r->count <= MOST_COUNTED)
         job->kernels->sort_few(kw, r, pool->positions);
     else if (sorters > 1)
         parallel_sort(worker, sorters, pool, k);
     else
         job->kernels->stable_sort(kw, &worker->sorter, *r, pool->positions, k, worker->spare);
-    worker->sorter.range = NULL;
 }
 
 /* Cuts a pool down to its best k, whose indices it leaves there. But if the worker's sorter has a
