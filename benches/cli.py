@@ -23,6 +23,7 @@ SUITES = {
     "regimes": "masks, views, nearly sorted input and small blocks against the plain call",
     "growth": "shuffled pushes and merges; scratch on 64 threads",
     "scalar": "the scalar back end against a plain heap in C (needs a compiler)",
+    "instructions": "NEON against AVX2, counted under QEMU (needs cross compilers)",
     "share": "what part of a whole job is selection",
     "kinds": "kind='auto' against each forced algorithm",
     "cliffs": "patterned input against random input",
@@ -77,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benches",
         description="Measure ctopk. Every result is checked before it is timed.",
-        epilog="suites:\n" + "\n".join(f"  {name:<10} {job}" for name, job in SUITES.items()),
+        epilog="suites:\n" + "\n".join(f"  {name:<12} {job}" for name, job in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

@@ -61,12 +61,13 @@ def run(settings: Settings) -> None:
     elapsed = time.perf_counter() - start
 
     machine = host.describe()
-    record = {"settings": dataclasses.asdict(settings), "host": machine, "method": timing.METHOD}
+    method = getattr(suite, "METHOD", timing.METHOD)
+    record = {"settings": dataclasses.asdict(settings), "host": machine, "method": method}
     settings.path(".json").write_text(json.dumps({**record, "rows": rows}, indent=1), "utf-8")
 
     report = suite.report(rows, settings)
     report.summary.append(host.sentence(machine))
-    report.notes.append(timing.METHOD)
+    report.notes.append(method)
     title = f"{settings.suite}, {settings.threads} thread{'s' * (settings.threads > 1)}"
     settings.path(".md").write_text(f"### {title}\n\n{report.markdown()}", "utf-8")
     print(f"\n### {title}\n\n{report.markdown(settings.verbose)}")
