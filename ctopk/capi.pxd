@@ -123,6 +123,7 @@ cdef extern from "ctopk.h" nogil:
         CTOPK_ISA_SCALAR
         CTOPK_ISA_AVX2
         CTOPK_ISA_NEON
+        CTOPK_ISA_AVX512
 
     ctypedef void ctopk_parallel_for(void *context, size_t count,
                                      void (*task)(void *argument, size_t i) noexcept nogil,

@@ -59,6 +59,7 @@ cdef enum:
 cdef dict isa_codes = {
     "scalar": capi.CTOPK_ISA_SCALAR,
     "avx2": capi.CTOPK_ISA_AVX2,
+    "avx512": capi.CTOPK_ISA_AVX512,
     "neon": capi.CTOPK_ISA_NEON,
 }
 cdef capi.ctopk_isa chosen_isa = capi.ctopk_best_isa()

@@ -17,12 +17,20 @@
 #include "kernels/instance.h"
 #endif
 
+#ifdef CTOPK_HAS_AVX512
+#include "isa/avx512.h"
+#include "kernels/instance.h"
+#endif
+
 /* NULL if the CPU or the build lacks it. */
 static const struct kernels *find_kernels(ctopk_isa isa) {
     if (isa == CTOPK_ISA_AUTO) isa = detect_isa();
     if (!cpu_runs(isa)) return NULL;
 #ifdef CTOPK_HAS_AVX2
     if (isa == CTOPK_ISA_AVX2) return &avx2_kernels;
+#endif
+#ifdef CTOPK_HAS_AVX512
+    if (isa == CTOPK_ISA_AVX512) return &avx512_kernels;
 #endif
 #ifdef CTOPK_HAS_NEON
     if (isa == CTOPK_ISA_NEON) return &neon_kernels;

@@ -201,7 +201,13 @@ typedef int32_t ctopk_kind;
 enum { CTOPK_KIND_AUTO = 0, CTOPK_KIND_HEAP = 1, CTOPK_KIND_INTROSELECT = 2, CTOPK_KIND_SORT = 3 };
 
 typedef int32_t ctopk_isa;
-enum { CTOPK_ISA_AUTO = 0, CTOPK_ISA_SCALAR = 1, CTOPK_ISA_AVX2 = 2, CTOPK_ISA_NEON = 3 };
+enum {
+    CTOPK_ISA_AUTO = 0,
+    CTOPK_ISA_SCALAR = 1,
+    CTOPK_ISA_AVX2 = 2,
+    CTOPK_ISA_NEON = 3,
+    CTOPK_ISA_AVX512 = 4
+};
 
 /* Must call task(argument, i) once for each i in [0, count), in any order and
  * on any threads, and return when all are done. Tasks never wait for each

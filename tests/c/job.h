@@ -58,10 +58,12 @@ typedef struct job {
     size_t literal_size;
 } job;
 
+enum { LAST_ISA = CTOPK_ISA_AVX512 };
+
 /* What happened during a job, so that a test can show that it met the case that it is about. */
 typedef struct tally {
     size_t failed_allocations, short_workspaces, most_threads, most_tasks, cancellations;
-    uint64_t ways[CTOPK_ISA_NEON + 1], turns[CTOPK_ISA_NEON + 1]; /* on each back end: see ways.h */
+    uint64_t ways[LAST_ISA + 1], turns[LAST_ISA + 1]; /* on each back end: see ways.h */
 } tally;
 
 tally job_run(const job *j);

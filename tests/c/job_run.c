@@ -262,8 +262,6 @@ static call first_call(scene *s) {
     return c;
 }
 
-bool isa_available(ctopk_isa isa) { return isa == CTOPK_ISA_SCALAR || isa == ctopk_best_isa(); }
-
 tally job_run(const job *j) {
     current_job = j;
     scene s;
@@ -277,7 +275,7 @@ tally job_run(const job *j) {
     /* The one-line calls take no options, so one run covers them. */
     bool has_options = j->function != ONE_LINE;
     ctopk_kind last_kind = j->every_kind && has_options ? CTOPK_KIND_SORT : CTOPK_KIND_AUTO;
-    for (c.options.isa = CTOPK_ISA_SCALAR; c.options.isa <= CTOPK_ISA_NEON; c.options.isa++) {
+    for (c.options.isa = CTOPK_ISA_SCALAR; c.options.isa <= LAST_ISA; c.options.isa++) {
         if (has_options ? !isa_available(c.options.isa) : c.options.isa != ctopk_best_isa())
             continue;
         for (c.options.kind = CTOPK_KIND_AUTO; c.options.kind <= last_kind; c.options.kind++) {

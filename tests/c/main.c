@@ -41,7 +41,7 @@ static void run(size_t suite, size_t effort) {
 }
 
 int main(int argc, char **argv) {
-    static const char *const isa_names[] = {"auto", "scalar", "avx2", "neon"};
+    static const char *const isa_names[] = {"auto", "scalar", "avx2", "neon", "avx512"};
     if (argc == 2 && strcmp(argv[1], "--list") == 0) {
         for (size_t i = 0; i < COUNT(suites); i++) puts(suites[i].name);
         return 0;

@@ -149,16 +149,16 @@ V_KERNEL void check_arithmetic(rng *r, size_t w) {
 V_KERNEL void check_masks(rng *r, size_t w) {
     const size_t count = ISA_SLOTS(w);
     const slots a = draw_slots(r, w), b = draw_slots(r, w), signs = draw_slots(r, w);
-    const uint32_t bits = draw_bits(r, count), bits32 = draw_bits(r, 32);
+    const uint64_t bits = draw_bits(r, count), bits32 = draw_bits(r, 32);
     const vec_t u = to_vector(w, a), v = to_vector(w, b), mask = to_vector(w, mask_of(bits));
     vec_t masks[32];
-    for (size_t m = 0; m < 32 / count; m++) masks[m] = to_vector(w, mask_of(bits32 >> m * count));
+    for (size_t m = 0; m * count < 32; m++) masks[m] = to_vector(w, mask_of(bits32 >> m * count));
     size_t chosen = 0, from[MOST_SLOTS];
     for (size_t i = 0; i < count; i++)
         if (bits >> i & 1) from[chosen++] = i;
     const size_t lowest = rng_below(r, 64);
 
-    if (w == 1) EXPECT_SLOTS(v_tally(u, mask), a.at[i] + (bits >> i & 1));
+    if (w == 1) EXPECT_SLOTS(v_tally(to_vector(w, signs), u, v), signs.at[i] + (a.at[i] < b.at[i]));
     EXPECT_VALUE(v_any(mask), chosen > 0);
     EXPECT_VALUE(v_all(mask), chosen == count);
     EXPECT_VALUE(v_bits32(w, masks), bits32);
@@ -171,16 +171,22 @@ V_KERNEL void check_masks(rng *r, size_t w) {
                  signs.at[i] < 0 ? 0 - (uint64_t)a.at[i] : (uint64_t)a.at[i]);
     EXPECT_SLOTS(v_with_sign(w, v_set(w, 0), to_vector(w, signs)), 0);
     EXPECT_VALUE(v_bits(w, mask), bits);
-    EXPECT_VALUE(v_count(bits), chosen);
-    EXPECT_FIRST(chosen, w, v_compress(w, u, bits), a.at[from[i]]);
-    if (w == 4) EXPECT_FIRST(chosen, w, v_chosen(bits), from[i]);
+    EXPECT_VALUE(v_less_bits(w, mask, v_set(w, 0)), bits);
+    EXPECT_SLOTS(v_choose(w, v_judge(w, u, v), mask, v),
+                 a.at[i] < b.at[i] ? mask_of(bits).at[i] : b.at[i]);
+    EXPECT_VALUE(v_count((uint32_t)bits), chosen);
+    EXPECT_FIRST(chosen, w, v_compress(w, u, (uint32_t)bits), a.at[from[i]]);
+    if (w == 4) EXPECT_FIRST(chosen, w, v_chosen((uint32_t)bits), from[i]);
+#ifdef BASE_NAME
+    if (w == 4) EXPECT_FIRST(chosen, w, v_chosen(bits << 48), from[i] + 48);
+#endif
 }
 
 /* The pieces of each vector may come in any order, so only their sum is known. */
 V_KERNEL void check_pairing(rng *r, size_t bytes) {
     const size_t count = ISA_SLOTS(4), per_piece = bytes / 4;
     const slots two[2] = {draw_slots(r, 4), draw_slots(r, 4)};
-    uint32_t got[2][MOST_SLOTS], sums[2][4] = {{0}};
+    uint32_t got[2][MOST_SLOTS], sums[2][8] = {{0}};
     vec_t pair[2];
     v_pair_up(bytes, to_vector(4, two[0]), to_vector(4, two[1]), pair);
     for (size_t j = 0; j < 2; j++) {
@@ -190,7 +196,7 @@ V_KERNEL void check_pairing(rng *r, size_t bytes) {
             sums[i / per_piece % 2][i % per_piece] -= got[j][i];
         }
     }
-    for (size_t i = 0; i < 8; i++) expect("v_pair_up", bytes, i, sums[i / 4][i % 4], 0);
+    for (size_t i = 0; i < 16; i++) expect("v_pair_up", bytes, i, sums[i / 8][i % 8], 0);
 }
 
 /* Saturated bytes come in any order, so only how often each occurs is known. */
@@ -211,7 +217,7 @@ V_KERNEL void check_bytes(rng *r) {
 
     uint64_t sums[4] = {0};
     for (size_t j = 0; j < 4; j++) {
-        const slots s = rng_below(r, 8) ? draw_slots(r, 1) : mask_of(UINT32_MAX);
+        const slots s = rng_below(r, 8) ? draw_slots(r, 1) : mask_of(UINT64_MAX);
         for (size_t i = 0; i < ISA_SLOTS(1); i++) sums[j] += unsigned_of(1, s.at[i]);
         vs[j] = to_vector(1, s);
     }
@@ -222,7 +228,7 @@ V_KERNEL void check_bytes(rng *r) {
 
 V_KERNEL void check_moves(rng *r, size_t w) {
     const size_t count = ISA_SLOTS(w);
-    slots rows[8];
+    slots rows[16];
     vec_t vs[COUNT(rows)];
     for (size_t row = 0; row < COUNT(rows); row++)
         vs[row] = to_vector(w, rows[row] = draw_slots(r, w));

@@ -183,7 +183,7 @@ static void run_on_each_isa(trial *t) {
     rewriter *writer =
         s->j->rewritten ? rewriter_start_on(targets, 2 + s->j->seed % 2, s->j->seed) : NULL;
     if (!writer) rank_scene_solve(s);
-    for (t->options.isa = CTOPK_ISA_SCALAR; t->options.isa <= CTOPK_ISA_NEON; t->options.isa++) {
+    for (t->options.isa = CTOPK_ISA_SCALAR; t->options.isa <= LAST_ISA; t->options.isa++) {
         if (!isa_available(t->options.isa)) continue;
         rank_ways_taken = 0;
         perform(t);

@@ -287,7 +287,7 @@ void ragged_run(const job *given, ragged_tally *tally) {
     current_options = &c.options;
     rewriter *writer = j->rewritten ? rewriter_start(&c.s) : NULL;
     const ctopk_kind last_kind = j->every_kind ? CTOPK_KIND_SORT : CTOPK_KIND_AUTO;
-    for (c.options.isa = CTOPK_ISA_SCALAR; c.options.isa <= CTOPK_ISA_NEON; c.options.isa++)
+    for (c.options.isa = CTOPK_ISA_SCALAR; c.options.isa <= LAST_ISA; c.options.isa++)
         for (c.options.kind = 0; isa_available(c.options.isa) && c.options.kind <= last_kind;
              c.options.kind++)
             perform(&c);

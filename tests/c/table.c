@@ -290,7 +290,7 @@ void table_run(table *t, void (*perform)(table *t)) {
     rewriter *writer =
         j->rewritten && !j->cancel_at ? rewriter_start_on(inputs, COUNT(inputs), j->seed) : NULL;
     const ctopk_kind last_kind = j->every_kind ? CTOPK_KIND_SORT : CTOPK_KIND_AUTO;
-    for (t->options.isa = CTOPK_ISA_SCALAR; t->options.isa <= CTOPK_ISA_NEON; t->options.isa++)
+    for (t->options.isa = CTOPK_ISA_SCALAR; t->options.isa <= LAST_ISA; t->options.isa++)
         for (t->options.kind = 0; isa_available(t->options.isa) && t->options.kind <= last_kind;
              t->options.kind++)
             perform(t);

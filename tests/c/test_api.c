@@ -177,7 +177,8 @@ static void pinned_numbers(void) {
     const int32_t others[] = {CTOPK_SMALLEST,         CTOPK_UNSORTED,  CTOPK_NAN_LAST,
                               CTOPK_DESCENDING,       CTOPK_KIND_AUTO, CTOPK_KIND_HEAP,
                               CTOPK_KIND_INTROSELECT, CTOPK_KIND_SORT, CTOPK_ISA_AUTO,
-                              CTOPK_ISA_SCALAR,       CTOPK_ISA_AVX2,  CTOPK_ISA_NEON};
+                              CTOPK_ISA_SCALAR,       CTOPK_ISA_AVX2,  CTOPK_ISA_NEON,
+                              CTOPK_ISA_AVX512};
     const ctopk_status of_sampling[] = {CTOPK_ERROR_SETTING, CTOPK_ERROR_LOGIT,
                                         CTOPK_ERROR_NO_TOKEN};
     const int32_t of_groups[] = {CTOPK_ERROR_CODE, CTOPK_NAN_OMIT, CTOPK_KEEP_TIES};
@@ -186,7 +187,7 @@ static void pinned_numbers(void) {
     SAME(of_sampling, int32_t, 18, 19, 20);
     SAME(of_groups, int32_t, 17, 16, 32);
     SAME(of_quantiles, int32_t, 21, 22, 64, 64);
-    SAME(others, int32_t, 1, 2, 4, 8, 0, 1, 2, 3, 0, 1, 2, 3);
+    SAME(others, int32_t, 1, 2, 4, 8, 0, 1, 2, 3, 0, 1, 2, 3, 4);
     for (size_t i = 0; i < COUNT(dtypes); i++) CHECK(dtypes[i] == (ctopk_dtype)i + 1);
     for (ctopk_status s = 0; s <= CTOPK_ERROR_WINDOW; s++) {
         CHECK((size_t)s >= COUNT(statuses) || statuses[s] == s);

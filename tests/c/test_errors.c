@@ -128,9 +128,9 @@ static void enums_and_flags(void) {
     EXPECT(CTOPK_ERROR_DTYPE, ALL, a.x.dtype = 0);
     EXPECT(CTOPK_ERROR_DTYPE, CALL_MASKED, a.mask.exclude_dtype = CTOPK_U64);
     EXPECT(CTOPK_ERROR_OPTIONS, ALL, a.options.kind = CTOPK_KIND_SORT + 1);
-    EXPECT(CTOPK_ERROR_OPTIONS, ALL, a.options.isa = CTOPK_ISA_NEON + 1);
+    EXPECT(CTOPK_ERROR_OPTIONS, ALL, a.options.isa = LAST_ISA + 1);
     EXPECT(CTOPK_ERROR_OPTIONS, ALL, a.options.size = 0);
-    for (ctopk_isa isa = CTOPK_ISA_SCALAR; isa <= CTOPK_ISA_NEON; isa++)
+    for (ctopk_isa isa = CTOPK_ISA_SCALAR; isa <= LAST_ISA; isa++)
         EXPECT(isa_available(isa) ? CTOPK_OK : CTOPK_ERROR_ISA, ALL, a.options.isa = isa);
 
     for (uint32_t flag = CTOPK_KEEP_TIES; flag; flag *= 2)

@@ -222,7 +222,7 @@ void test_plans(size_t effort) {
     for (const regime *g = regimes; g < regimes + COUNT(regimes); g++) {
         rng r = {g->n};
         const tally t = run_on_random_bits(&r, g);
-        for (ctopk_isa isa = CTOPK_ISA_SCALAR; isa <= CTOPK_ISA_NEON; isa++) {
+        for (ctopk_isa isa = CTOPK_ISA_SCALAR; isa <= LAST_ISA; isa++) {
             if (isa_available(isa)) moved += !is_as_pinned(g, isa, t.ways[isa]);
             reached |= t.ways[isa];
         }

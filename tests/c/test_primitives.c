@@ -7,7 +7,7 @@
 
 #include "suites.h"
 
-enum { MOST_SLOTS = 32, MOST_STEP = 40 };
+enum { MOST_SLOTS = 64, MOST_STEP = 40 };
 
 /* A vector's slots, sign-extended. */
 typedef struct slots {
@@ -35,17 +35,17 @@ static slots draw_slots(rng *r, size_t w) {
     return s;
 }
 
-static slots mask_of(uint32_t bits) {
+static slots mask_of(uint64_t bits) {
     slots s;
     for (size_t i = 0; i < MOST_SLOTS; i++) s.at[i] = bits >> i & 1 ? -1 : 0;
     return s;
 }
 
 /* None, all, one, all but one, or any of the lowest `count` bits. */
-static uint32_t draw_bits(rng *r, size_t count) {
-    const uint32_t one = (uint32_t)1 << rng_below(r, count), any = (uint32_t)rng_next(r);
-    const uint32_t choices[] = {0, UINT32_MAX, one, ~one, any, any, any, any};
-    return choices[rng_below(r, COUNT(choices))] & UINT32_MAX >> (32 - count);
+static uint64_t draw_bits(rng *r, size_t count) {
+    const uint64_t one = (uint64_t)1 << rng_below(r, count), any = rng_next(r);
+    const uint64_t choices[] = {0, UINT64_MAX, one, ~one, any, any, any, any};
+    return choices[rng_below(r, COUNT(choices))] & UINT64_MAX >> (64 - count);
 }
 
 static const char *back_end;
@@ -67,12 +67,25 @@ static void expect(const char *call, size_t w, size_t slot, uint64_t got, uint64
 #include "primitives.h"
 #endif
 
+#ifdef CTOPK_HAS_AVX512
+#include "../../src/simd/isa/avx512.h"
+#include "primitives.h"
+#endif
+
+bool isa_available(ctopk_isa isa) { return cpu_runs(isa); }
+
+#define CHECK_BACK_END(isa, name)                                                                  \
+    if (cpu_runs(isa)) back_end = #name, name##_check_primitives(1000 + 100 * effort)
+
 void test_primitives(size_t effort) {
-    const size_t rounds = 1000 + 100 * effort;
-    back_end = "scalar";
-    scalar_check_primitives(rounds);
-#if defined(CTOPK_HAS_AVX2) || defined(CTOPK_HAS_NEON)
-    back_end = "vector";
-    if (detect_isa() != CTOPK_ISA_SCALAR) ISA_NAME(check_primitives)(rounds);
+    CHECK_BACK_END(CTOPK_ISA_SCALAR, scalar);
+#ifdef CTOPK_HAS_AVX2
+    CHECK_BACK_END(CTOPK_ISA_AVX2, avx2);
+#endif
+#ifdef CTOPK_HAS_AVX512
+    CHECK_BACK_END(CTOPK_ISA_AVX512, avx512);
+#endif
+#ifdef CTOPK_HAS_NEON
+    CHECK_BACK_END(CTOPK_ISA_NEON, neon);
 #endif
 }

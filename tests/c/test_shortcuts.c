@@ -68,6 +68,7 @@ static const turn turns[] = {
     {WAY_SHORTCUT_BUBBLED_ROWS,      ARGSORT,  CTOPK_F64, 16,   100,    1,    0,      tenths,       DENSE,     1},
     {WAY_SHORTCUT_UNDECIDED_CUT,     TOPK,     CTOPK_F64, 16,   40,     1,    9,      tenths,       DENSE,     1},
     {WAY_SHORTCUT_CROWDED_COLUMN,    ARGSORT,  CTOPK_I32, 16,   200,    1,    0,      outliers,     DENSE,     1},
+    {WAY_SHORTCUT_LANES_IN_TURN,     ARGSORT,  CTOPK_F32, 17,   128,    1,    0,      bell,         DENSE,     1},
     {WAY_SHORTCUT_GANG_BET,         TOPK,     CTOPK_F64, 16,   256,    1,    8,      bell,         DENSE,     1},
     {WAY_SHORTCUT_TIED_BLOCKS,       TOPK,     CTOPK_F32, 16,   256,    1,    8,      digits,       DENSE,     1},
     {WAY_SHORTCUT_TREND,             TOPK,     CTOPK_F32, 16,   900,    1,    20,     rising,       DENSE,     1},
@@ -202,7 +203,8 @@ void check_shortcuts(size_t effort) {
 #else
     const bool must_reach = ctopk_best_isa() != CTOPK_ISA_SCALAR;
 #endif
-    /* Only NEON gains by it. */
+    /* Only one back end gains by each of these. */
+    if (ctopk_best_isa() != CTOPK_ISA_AVX512) reached |= WAY(SHORTCUT_LANES_IN_TURN);
     if (ctopk_best_isa() != CTOPK_ISA_NEON) reached |= WAY(SHORTCUT_ONE_LIMIT);
     size_t missed = 0;
     for (size_t i = 0; must_reach && i < TURN_COUNT; i++) {

@@ -58,13 +58,17 @@
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define UNROLL_SHORT _Pragma("clang loop unroll(full)")
 #elif defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+#define UNROLL_SLOTS _Pragma("GCC unroll 16")
 #ifdef __aarch64__ /* 32 verdicts on 8-byte elements take 16 of its vectors */
-#define UNROLL_SHORT _Pragma("GCC unroll 16")
+#define UNROLL_SHORT UNROLL_SLOTS
 #else
 #define UNROLL_SHORT _Pragma("GCC unroll 8")
 #endif
 #else
 #define UNROLL_SHORT
+#endif
+#ifndef UNROLL_SLOTS /* for a loop over the 4-byte slots of a vector, which may be 16 */
+#define UNROLL_SLOTS UNROLL_SHORT
 #endif
 #define UNROLL UNROLL_SHORT
 

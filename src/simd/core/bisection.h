@@ -5,7 +5,7 @@
 #include "ranks.h"
 
 /* The most lanes times fractions that kernels/bisection.h takes at once. It reads a lane's keys
- * in blocks of that many, the last of which is padded. */
+ * in blocks of that many, or of a vector of bytes, the last of which is padded. */
 enum { MOST_BISECTED = 16, BISECTED_BLOCK = 32 };
 
 /* Some lanes that each have a block of elements or more, but no more than 255 vectors of bytes, and

@@ -120,12 +120,13 @@ struct stretch {
 };
 
 /* The most that a pass takes in one step: four of the widest vectors. */
-enum { MOST_STEP_BYTES = 128 };
+enum { MOST_STEP_BYTES = 256 };
 
 /* Up to that many zero bytes, and then as many that are all ones. */
 FORCE_INLINE const uint8_t *ones_after(size_t zeros) {
 #define FOUR(x) x, x, x, x
-    static const uint64_t words[] = {FOUR(FOUR(0)), FOUR(FOUR(UINT64_MAX))};
+    static const uint64_t words[] = {FOUR(FOUR(0)), FOUR(FOUR(0)), FOUR(FOUR(UINT64_MAX)),
+                                     FOUR(FOUR(UINT64_MAX))};
 #undef FOUR
     _Static_assert(sizeof words == 2 * MOST_STEP_BYTES, "each half is a step");
     return (const uint8_t *)words + MOST_STEP_BYTES - zeros;

@@ -17,6 +17,7 @@ enum shortcut {
     SHORTCUT_BUBBLED_ROWS,     /* many undecided words are settled a row at a time */
     SHORTCUT_UNDECIDED_CUT,    /* the k-th word is settled against those after it */
     SHORTCUT_CROWDED_COLUMN,   /* a lane with too many undecided words is sorted by itself */
+    SHORTCUT_LANES_IN_TURN,    /* long results are written one after another */
     SHORTCUT_GANG_BET,         /* a tournament won its bet on the sign */
     SHORTCUT_TIED_BLOCKS,      /* it dropped blocks that tie with the k-th */
     SHORTCUT_TREND,            /* its best block gives a closer threshold */

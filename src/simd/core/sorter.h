@@ -45,8 +45,8 @@ enum {
      * but every step of the sort would pay for reading them. */
     SAMPLED_KEYS = 256,
     /* A run or a bin of up to this many words is sorted by insertion, since the network would pad
-     * it to 8 vectors. */
-    INSERTED_WORDS = 12,
+     * it to 8 vectors. Any longer one has more than a vector. */
+    INSERTED_WORDS = 16,
     /* Records that a vector loop prepares for a scalar one, in arrays on the call stack. They are
      * enough to hide the cost of changing loops, and few enough to stay in the L1 cache. */
     SORT_BATCH = 256,
@@ -123,6 +123,14 @@ static const struct ahead nothing_ahead = {0, 0};
 FORCE_INLINE void prefetch_share(struct ahead *ahead, size_t bytes) {
     for (size_t i = 0; i < bytes; i += CACHE_LINE) prefetch((const void *)ahead->at, (ptrdiff_t)i);
     ahead->at += bytes;
+}
+
+/* Each bin is a stream of writes. They are too many for the hardware's prefetcher to follow, and
+ * stores that miss the L1 cache wait for one another. So each write prefetches half a line ahead,
+ * which asks for its stream's next line in good time. */
+FORCE_INLINE void append_to_stream(size_t w, char *at, int64_t x) {
+    prefetch_near(at, CACHE_LINE / 2);
+    store_int(w, at, x);
 }
 
 /* The least size of the network that holds `count` words. The sizes are 8, 10 or 12 times a power

@@ -17,8 +17,12 @@
 
 /* What the kernels are built for. These size buffers; the planner has its own numbers. */
 enum {
-    MAX_VECTOR_BYTES = 32,            /* the widest vector that the kernels can take */
-    KEY_SLOTS = MAX_VECTOR_BYTES / 4, /* the largest gang, for which scratch is padded */
+    MAX_VECTOR_BYTES = 64,
+    MAX_SLOTS = MAX_VECTOR_BYTES / 4,
+    /* The widest vector of a back end that has no base. Scans, copies and tournaments have no
+       wider. */
+    BASE_VECTOR_BYTES = 32,
+    KEY_SLOTS = BASE_VECTOR_BYTES / 4,
     STRIP = 64,          /* scans go by strips of elements, whose verdicts fill 64 bits */
     MOST_STRIPS = 128,   /* strips that the scan of a lane marks at once, in a local array */
     PANEL_STRIPS = 64,   /* the same for the scan of a panel */
@@ -27,9 +31,9 @@ enum {
     ARGMIN_LEAST_N = 32, /* argmin's shortest block: the verdicts of one v_bits32() */
 };
 _Static_assert(
-    (int)RECORD_SLACK >= STRIP + 2 * MAX_VECTOR_BYTES,
+    (int)RECORD_SLACK >= STRIP + 2 * BASE_VECTOR_BYTES,
     "a filter lists a strip past its room, and keys are then read two vectors at a time");
-_Static_assert(MOST_COUNTED % (2 * KEY_SLOTS) == 0, "records are ranked two vectors at a time");
+_Static_assert(MOST_COUNTED % (2 * MAX_SLOTS) == 0, "records are ranked two vectors at a time");
 
 /* kernels/block_minima.h keeps a vector of minima for each block of this many elements. A block is
  * whole strips and at least 256 bytes, so that the minima take at most an eighth of the lane. */
@@ -96,8 +100,33 @@ struct standings {
     unsigned index_bits, free_bits;
 };
 
-struct kernels {
+/* The kernels whose callers must know the size of a gang. Only a back end with vectors has them. */
+struct slot_kernels {
     size_t vector_bytes;
+    void (*select_directly)(const struct order *o, const struct lanes *in, size_t k,
+                            const struct layers *layers, const struct outputs *out);
+    void (*hold_contests)(const struct order *o, const struct lanes *in, struct bet *bet,
+                          const struct outputs *out);
+    void (*rank_lanes)(const struct order *o, const struct lanes *in, size_t k,
+                       const struct columns *c, const struct outputs *out);
+    void (*fold_leaders)(const struct order *o, const struct lanes *in, size_t k, size_t first,
+                         bool fresh, char *leaders);
+    void (*rank_leaders)(const struct order *o, const char *leaders, size_t pitch, size_t blocks,
+                         size_t k, const struct columns *c);
+    void (*pack_rows)(const struct order *o, const struct standings *s, const struct runs *in,
+                      size_t first);
+    size_t (*unpack_standings)(const struct order *o, const struct standings *s, size_t length,
+                               size_t real, uint32_t *doubts);
+    /* NULL under CTOPK_NO_QUANTILES. */
+    bool (*rank_stack)(const struct question *q, const struct stack *s, const struct sheet *sheet);
+    void (*bisect_lanes)(const struct question *q, const struct bisection *b,
+                         const struct sheet *sheet);
+};
+
+struct kernels {
+    size_t vector_bytes; /* at most BASE_VECTOR_BYTES */
+    /* For vectors of that size, and for the widest of this back end, which may be the same. */
+    const struct slot_kernels *in_slots, *in_most_slots;
     void (*map_keys)(const struct order *o, const struct runs *in, char *keys, size_t pitch);
     void (*copy_runs)(size_t w, const struct runs *in, ptrdiff_t step, char *to, size_t pitch);
     bool (*write_sentinels)(const struct order *o, const struct runs *in, const struct runs *mask,
@@ -141,22 +170,8 @@ struct kernels {
                         size_t k, char *spare);
     void (*transpose_keys)(size_t w, const char *from, size_t from_pitch, size_t rows,
                            size_t columns, char *to, size_t to_pitch);
-    void (*select_directly)(const struct order *o, const struct lanes *in, size_t k,
-                            const struct layers *layers, const struct outputs *out);
-    void (*hold_contests)(const struct order *o, const struct lanes *in, struct bet *bet,
-                          const struct outputs *out);
-    void (*rank_lanes)(const struct order *o, const struct lanes *in, size_t k,
-                       const struct columns *c, const struct outputs *out);
     void (*hold_tournament)(const struct order *o, const struct lanes *in,
                             const struct tournament *t, const struct outputs *out);
-    void (*fold_leaders)(const struct order *o, const struct lanes *in, size_t k, size_t first,
-                         bool fresh, char *leaders);
-    void (*rank_leaders)(const struct order *o, const char *leaders, size_t pitch, size_t blocks,
-                         size_t k, const struct columns *c);
-    void (*pack_rows)(const struct order *o, const struct standings *s, const struct runs *in,
-                      size_t first);
-    size_t (*unpack_standings)(const struct order *o, const struct standings *s, size_t length,
-                               size_t real, uint32_t *doubts);
     /* NULL if both CTOPK_NO_ROWS and CTOPK_NO_GROUPS are set. */
     void (*mark_lane)(const struct order *o, int64_t threshold, const char *x, size_t strips,
                       ptrdiff_t ahead, uint64_t *bits);
@@ -181,14 +196,17 @@ struct kernels {
                        size_t *ties);
     void (*find_picks)(size_t w, char *keys, size_t count, char *spare, size_t base,
                        struct pick *picks, size_t wanted);
-    bool (*rank_stack)(const struct question *q, const struct stack *s, const struct sheet *sheet);
-    void (*bisect_lanes)(const struct question *q, const struct bisection *b,
-                         const struct sheet *sheet);
     void (*count_keys)(const struct question *q, const struct stretch *in, struct histogram *h);
     size_t (*keep_wanted)(const struct question *q, const struct stretch *in,
                           const struct histogram *h);
     size_t (*keep_competitors)(const struct question *q, const uint8_t *mask, struct records r);
     void (*slide_window)(const struct slide *s);
 };
+
+/* The widest vectors that so many slots of w bytes fill, or else the narrowest. */
+FORCE_INLINE const struct slot_kernels *slots_for(const struct kernels *kernels, size_t w,
+                                                  size_t slots) {
+    return slots >= MAX_VECTOR_BYTES / w ? kernels->in_most_slots : kernels->in_slots;
+}
 
 #endif

@@ -6,69 +6,45 @@
 
 #include "sorter.h"
 
-enum {
-    /* The most bins, whose counts should stay in the L2 cache. */
-    TALLY_BINS = 1 << 16,
-    /* Each bin costs about as much as a record, so there must be this many records for each. */
-    RECORDS_PER_BIN = 1,
-    /* Each bin is a stream of writes. Up to this many, all keep a line in the cache, and a write
-     * prefetches its stream's next one. Otherwise it prefetches the place of a later record. */
-    STREAMED_BINS = 4096,
-    TALLY_AHEAD = 24,
-};
+enum { TALLY_BINS = 1 << 16 }; /* whose counts should stay in the L2 cache */
 
+/* Each bin costs about as much as a record. */
 FORCE_INLINE bool suits_tally(size_t count, struct key_range range) {
-    return count > SHORT_SORT && key_span(range) < min_size(count / RECORDS_PER_BIN, TALLY_BINS);
+    return count > SHORT_SORT && key_span(range) < min_size(count, TALLY_BINS);
 }
 
-struct tally {
-    const char *keys;
-    size_t count;
-    int64_t low;
-    uint32_t *next; /* for each bin: its count, and then its first free place */
-};
-
-FORCE_INLINE uint32_t *tally_of(size_t w, struct tally t, size_t position) {
-    return t.next + (size_t)(load_int(w, t.keys + position * w) - t.low);
+/* `zero` is where the count of that key would be, which may be outside any object. */
+FORCE_INLINE uint32_t *tally_of(size_t w, uintptr_t zero, struct records r, size_t i) {
+    return (uint32_t *)(zero + (uintptr_t)load_int(w, r.keys + i * w) * sizeof(uint32_t));
 }
 
-/* Writes each position to its place in `to`, in `index_width` bytes. */
-FORCE_INLINE void place_positions(size_t index_width, size_t w, struct tally t, size_t bins,
-                                  char *to) {
-    size_t i = 0;
-    if (bins > STREAMED_BINS) {
-        UNROLL_FOUR for (; i < t.count - TALLY_AHEAD; i++) {
-            prefetch_near(to + (size_t)*tally_of(w, t, i + TALLY_AHEAD) * index_width, 0);
-            store_int(index_width, to + (size_t)(*tally_of(w, t, i))++ * index_width, (int64_t)i);
-        }
-    }
-    UNROLL_FOUR for (; i < t.count; i++) {
-        char *const at = to + (size_t)(*tally_of(w, t, i))++ * index_width;
-        prefetch_near(at, CACHE_LINE);
-        store_int(index_width, at, (int64_t)i);
-    }
-}
-
-FORCE_INLINE void sort_by_tally_as(size_t w, struct tally t, size_t bins, size_t index_width,
-                                   char *to) {
+/* Writes each position to its place in `to`, in `index_width` bytes. `next` has each key's count,
+ * and then its first free place. */
+FORCE_INLINE void sort_by_tally_as(size_t w, size_t index_width, struct records r,
+                                   struct key_range range, uint32_t *next, char *to) {
+    const size_t bins = (size_t)key_span(range) + 1;
+    const uintptr_t zero = (uintptr_t)next - (uintptr_t)range.low * sizeof *next;
     uint32_t place = 0;
-    memset(t.next, 0, bins * sizeof *t.next);
-    UNROLL_FOUR for (size_t i = 0; i < t.count; i++)++ *tally_of(w, t, i);
+    memset(next, 0, bins * sizeof *next);
+    UNROLL_SHORT for (size_t i = 0; i < r.count; i++)(*tally_of(w, zero, r, i))++;
     UNROLL_FOUR for (size_t i = 0; i < bins; i++) {
-        const uint32_t count = t.next[i];
-        t.next[i] = place;
+        const uint32_t count = next[i];
+        next[i] = place;
         place += count;
     }
-    BY_INDEX_WIDTH(index_width, place_positions, w, t, bins, to);
+    UNROLL_SHORT for (size_t i = 0; i < r.count; i++) append_to_stream(
+        index_width, to + (size_t)(*tally_of(w, zero, r, i))++ * index_width, (int64_t)i);
 }
 
 /* Sorts and delivers records whose indices are positions. `loan` is the sink's, or NULL. */
 NO_INLINE void sort_by_tally(size_t w, const struct sink *sink, char *loan, struct records r,
                              struct key_range range, char *spare) {
-    const struct tally t = {r.keys, r.count, range.low, (uint32_t *)(void *)spare};
+    uint32_t *const next = (uint32_t *)(void *)spare;
     const bool is_final = loan && sink->loan_is_all;
-    BY_KEY_WIDTH(w, sort_by_tally_as, t, (size_t)key_span(range) + 1, is_final ? 8 : 4,
-                 is_final ? loan : (char *)r.indices);
+    if (is_final)
+        BY_KEY_WIDTH(w, sort_by_tally_as, 8, r, range, next, loan);
+    else
+        BY_KEY_WIDTH(w, sort_by_tally_as, 4, r, range, next, (char *)r.indices);
     r.keys = NULL;
     if (!is_final) deliver(sink, r);
 }

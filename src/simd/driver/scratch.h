@@ -48,7 +48,7 @@ FORCE_INLINE void carve_lanes(struct arena *arena, const struct job *job, struct
     /* The sieve reads its copy by the strip. */
     if (plan->most_sieved) worker->sieved = (char *)carve(arena, plan->most_sieved + STRIP, w);
     /* A vector for each block, the last of which may be partial, read four at a time. */
-    if (blocks) worker->block_minima = (char *)carve(arena, blocks + 4, MAX_VECTOR_BYTES);
+    if (blocks) worker->block_minima = (char *)carve(arena, blocks + 4, BASE_VECTOR_BYTES);
 }
 
 FORCE_INLINE void carve_tile_keys(struct arena *arena, const struct job *job,
@@ -56,7 +56,7 @@ FORCE_INLINE void carve_tile_keys(struct arena *arena, const struct job *job,
     const struct plan *plan = &job->plan;
     /* Rows are padded to whole vectors, and a transpose reads up to a square past the last. */
     const size_t keys =
-        plan->tile_rows * round_up(most_lanes(plan), KEY_SLOTS) + KEY_SLOTS * KEY_SLOTS;
+        plan->tile_rows * round_up(most_lanes(plan), plan->gang) + KEY_SLOTS * KEY_SLOTS;
     worker->tile_keys = (char *)carve(arena, keys, job->order.key_width);
     worker->lane_keys = (char *)carve(arena, keys, job->order.key_width);
 }
@@ -68,7 +68,7 @@ FORCE_INLINE void carve_panel(struct arena *arena, const struct job *job, struct
         max_size(sample_subsets(&plan->lane.likely), sample_subsets(&plan->lane.safe));
     /* A short run is folded as a whole vector. */
     worker->panel.minima =
-        (char *)carve(arena, (uint64_t)subsets * plan->tile_lanes * w + MAX_VECTOR_BYTES, 1);
+        (char *)carve(arena, (uint64_t)subsets * plan->tile_lanes * w + BASE_VECTOR_BYTES, 1);
     /* They repeat, so that a strip can start at any lane. */
     worker->panel.thresholds = (char *)carve(arena, plan->tile_lanes + STRIP, w);
     /* All that is filtered at once may pass, and the filter writes a strip past that. */
@@ -80,7 +80,7 @@ FORCE_INLINE void carve_panel(struct arena *arena, const struct job *job, struct
 FORCE_INLINE void carve_standings(struct arena *arena, const struct job *job,
                                   struct worker *worker) {
     const size_t k = job->whole.k, kw = job->order.key_width;
-    const size_t lanes = round_up(most_lanes(&job->plan), KEY_SLOTS);
+    const size_t lanes = round_up(most_lanes(&job->plan), job->plan.gang);
     /* Packing fills places by the eight, and keeps one more. */
     worker->insertion.keys = (char *)carve(arena, (k + 8) * lanes, kw);
     worker->insertion.indices = (char *)carve(arena, k * lanes, kw);
@@ -90,14 +90,14 @@ FORCE_INLINE void carve_standings(struct arena *arena, const struct job *job,
 }
 
 /* To rank the best k of up to `rows`. */
-NO_INLINE void carve_columns(struct arena *arena, size_t kw, size_t rows, size_t k,
+NO_INLINE void carve_columns(struct arena *arena, size_t kw, size_t gang, size_t rows, size_t k,
                              struct sorter *sorter, struct columns *c) {
     /* Words are padded to a whole run, follow the rows that are sorted in registers, and are
      * settled 32 at a time. */
     const size_t words = rows + 2 * network_size(k) + REGISTER_ROWS + 32 / 4;
-    c->keys = (char *)carve(arena, rows * KEY_SLOTS, kw);
-    c->words = (uint32_t *)carve(arena, words * KEY_SLOTS, 4);
-    c->ranked = (char *)carve(arena, k * KEY_SLOTS, kw);
+    c->keys = (char *)carve(arena, rows * gang, kw);
+    c->words = (uint32_t *)carve(arena, words * gang, 4);
+    c->ranked = (char *)carve(arena, k * gang, kw);
     c->records.keys = (char *)carve(arena, rows + RECORD_SLACK, kw);
     c->records.indices = (uint32_t *)carve(arena, rows + RECORD_SLACK, 4);
     c->spare = (char *)carve(arena, rows + RECORD_SLACK, kw);
@@ -109,8 +109,8 @@ NO_INLINE void carve_columns(struct arena *arena, size_t kw, size_t rows, size_t
 
 /* The other routes with slots rank a batch at a time, whose last may have up to a gang more. */
 static size_t carve_ranking(struct arena *arena, const struct job *job, struct worker *worker) {
-    const size_t lanes = job->plan.batch + KEY_SLOTS;
-    worker->ranking = (uint32_t *)carve(arena, (lanes + KEY_SLOTS) * job->whole.k, 4);
+    const size_t lanes = job->plan.batch + job->plan.gang;
+    worker->ranking = (uint32_t *)carve(arena, (lanes + job->plan.gang) * job->whole.k, 4);
     if (job->order.width < 4)
         worker->tile_keys = (char *)carve(arena, lanes * job->plan.tile_rows, 4);
     return lanes;
@@ -119,10 +119,10 @@ static size_t carve_ranking(struct arena *arena, const struct job *job, struct w
 /* These two return the most rows that their network has to rank. */
 FORCE_INLINE size_t carve_leaders(struct arena *arena, const struct job *job,
                                   struct worker *worker) {
-    const size_t lanes = round_up(carve_ranking(arena, job, worker), KEY_SLOTS);
+    const size_t lanes = round_up(carve_ranking(arena, job, worker), job->plan.gang);
     const size_t blocks = divide_up(job->whole.n, job->plan.block);
-    worker->leaders =
-        (char *)carve(arena, (lanes * LEADER_FIELDS + KEY_SLOTS) * blocks, job->order.key_width);
+    worker->leaders = (char *)carve(arena, (lanes * LEADER_FIELDS + job->plan.gang) * blocks,
+                                    job->order.key_width);
     return blocks;
 }
 
@@ -182,7 +182,7 @@ FORCE_INLINE void carve_buffers(struct arena *arena, const struct job *job, bool
         break;
     }
     if (rows)
-        carve_columns(arena, job->order.key_width, rows, job->whole.k, &worker->sorter,
+        carve_columns(arena, job->order.key_width, plan->gang, rows, job->whole.k, &worker->sorter,
                       &worker->columns);
     if (has_slots(plan)) return;
     carve_pools(arena, job, worker);

@@ -34,7 +34,8 @@ static ctopk_status read_options(const ctopk_options *given, uint32_t flags,
     if (options->flags & ~flags) return CTOPK_ERROR_FLAGS;
     if (options->kind < CTOPK_KIND_AUTO || options->kind > CTOPK_KIND_SORT)
         return CTOPK_ERROR_OPTIONS;
-    if (options->isa < CTOPK_ISA_AUTO || options->isa > CTOPK_ISA_NEON) return CTOPK_ERROR_OPTIONS;
+    if (options->isa < CTOPK_ISA_AUTO || options->isa > CTOPK_ISA_AVX512)
+        return CTOPK_ERROR_OPTIONS;
     return !options->workspace && options->workspace_size ? CTOPK_ERROR_NULL : CTOPK_OK;
 }
 

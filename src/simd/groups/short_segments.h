@@ -52,7 +52,7 @@ static void carve_short_segments(struct arena *arena, const struct job *job, siz
     s->keys = (char *)carve(arena, w < 4 ? cells : 0, 4);
     s->ranking = (uint32_t *)carve(arena, RANKING_PITCH * k, 4);
     if (k > DIRECT_MAX_K)
-        carve_columns(arena, job->order.key_width, longest, k, &s->sorter, &s->columns);
+        carve_columns(arena, job->order.key_width, KEY_SLOTS, longest, k, &s->sorter, &s->columns);
     for (size_t i = 0; s->queues && i < longest / KEY_SLOTS; i++) s->queues[i].count = 0;
 }
 
@@ -122,9 +122,9 @@ static void rank_segments(const struct job *job, const struct short_segments *s,
     const struct outputs out = {.ranking = {s->ranking, 1, RANKING_PITCH}};
     const struct layers one = {.count = 1};
     if (k <= DIRECT_MAX_K)
-        job->kernels->select_directly(order_in_slots(job), in, k, &one, &out);
+        job->kernels->in_slots->select_directly(order_in_slots(job), in, k, &one, &out);
     else
-        job->kernels->rank_lanes(order_in_slots(job), in, k, &s->columns, &out);
+        job->kernels->in_slots->rank_lanes(order_in_slots(job), in, k, &s->columns, &out);
 }
 
 /* Does the job have no mask, and both outputs, which are contiguous? */

@@ -31,9 +31,9 @@ NO_INLINE ptrdiff_t ahead_of_run(ptrdiff_t stride, size_t bytes) {
 }
 
 /* For lanes of `bytes` that are read a gang at a time. */
-static ptrdiff_t ahead_of_gang(const struct view *x, size_t bytes) {
-    const size_t lanes = round_up(quotient(GANG_AHEAD, max_size(bytes, 16)) + 1, 2 * KEY_SLOTS);
-    return (ptrdiff_t)((size_t)x->across * (bytes > READ_AHEAD ? KEY_SLOTS : lanes));
+static ptrdiff_t ahead_of_gang(const struct view *x, size_t gang, size_t bytes) {
+    const size_t lanes = round_up(quotient(GANG_AHEAD, max_size(bytes, 16)) + 1, 2 * gang);
+    return (ptrdiff_t)((size_t)x->across * (bytes > READ_AHEAD ? gang : lanes));
 }
 
 /* For a long stream, on a CPU with these traits. Zero is no prefetching. An AMD core follows a

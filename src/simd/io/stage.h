@@ -102,7 +102,8 @@ static size_t stage_keys(struct worker *worker, const struct tile *tile, size_t 
                          size_t rows) {
     const struct order *o = &worker->job->order;
     const struct kernels *kernels = worker->job->kernels;
-    const size_t w = o->width, lanes = tile->lanes, padded = round_up(lanes, KEY_SLOTS);
+    const size_t w = o->width, lanes = tile->lanes,
+                 padded = round_up(lanes, worker->job->plan.gang);
     const struct tile part = unmasked_rows(worker, tile, first, rows);
     const enum order_of_runs by = lanes == 1 ? BY_ROW : natural_order(&part);
     struct grid grid = grid_of(&part.view[SOURCE], lanes, 0, rows, by);

@@ -262,8 +262,8 @@ V_INLINE vec_t v_saturate(const vec_t *vs) {
     return _mm256_packs_epi16(_mm256_packs_epi32(vs[0], vs[1]), _mm256_packs_epi32(vs[2], vs[3]));
 }
 /* Or GCC copies the counts in every round of the loop. */
-V_INLINE vec_t v_tally(vec_t counts, vec_t mask) {
-    return avx2_in_register(v_sub(1, counts, mask));
+V_INLINE vec_t v_tally(vec_t counts, vec_t a, vec_t b) {
+    return avx2_in_register(v_sub(1, counts, v_less(1, a, b)));
 }
 V_INLINE vec_t v_sum_bytes(const vec_t *vs) {
     vec_t sums[4];

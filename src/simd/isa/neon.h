@@ -280,7 +280,7 @@ V_INLINE vec_t v_saturate(const vec_t *vs) {
     const int16x8_t high = vqmovn_high_s32(vqmovn_s32(AS(s32, vs[2])), AS(s32, vs[3]));
     return FROM(s8, vqmovn_high_s16(vqmovn_s16(low), high));
 }
-V_INLINE vec_t v_tally(vec_t counts, vec_t mask) { return v_sub(1, counts, mask); }
+V_INLINE vec_t v_tally(vec_t counts, vec_t a, vec_t b) { return v_sub(1, counts, v_less(1, a, b)); }
 V_INLINE vec_t v_sum_bytes(const vec_t *vs) {
     const uint16x8_t halves =
         vpaddq_u16(vpaddq_u16(vpaddlq_u8(AS(u8, vs[0])), vpaddlq_u8(AS(u8, vs[1]))),

@@ -3,6 +3,8 @@
  *   ISA_NAME(x)   its own spelling of x, so that back ends share one file
  *   ISA_TARGET    the attribute that allows its instructions in a function
  *   ISA_SLOTS(w)  how many w-byte slots a vector has: a power of two
+ * One with vectors of 64 bytes leaves some kernels to a *base*, and also defines:
+ *   BASE_NAME(x)  the spelling of x in that back end
  * Slots are signed integers, and arithmetic wraps. A mask has slots of all ones
  * or all zeros. `w` is a constant wherever a primitive is inlined. */
 #ifndef CTOPK_ISA_PRIMITIVES_H
@@ -13,6 +15,8 @@
 #define V_INLINE FORCE_INLINE ISA_TARGET
 #define V_KERNEL static ISA_TARGET
 #define V_APART NO_INLINE ISA_TARGET
+
+#define HAS_BASE (ISA_SLOTS(4) > 8)
 
 #define vec_t ISA_NAME(vec_t)
 #define v_load ISA_NAME(v_load)             /* (w, from), at any alignment */
@@ -76,27 +80,34 @@
     ISA_NAME(v_swap) /* (w, v, d): slot i gets slot i ^ d; unless w is 4 or 8, d is a power of two \
                         or below half */
 #define v_blend                                                                                    \
-    ISA_NAME(v_blend) /* (d, a, b): 4-byte slot i comes from b if i & d; d is 1, 2 or 4 */
+    ISA_NAME(v_blend) /* (d, a, b): 4-byte slot i comes from b if i & d; d is a power of two */
 #define v_compress ISA_NAME(v_compress) /* (w, v, bits): chosen slots first; w is 4 or 8 */
-#define v_chosen ISA_NAME(v_chosen)     /* (bits): v_compress of v_iota, on 4-byte slots */
-#define v_evens ISA_NAME(v_evens)       /* (w, a, b): the even slots of a, and then those of b */
-#define v_odds ISA_NAME(v_odds)         /* (a, b): the same for the odd slots, of 4 bytes */
-#define v_zip ISA_NAME(v_zip) /* (w, a, b, pair): the slots of a and b in turn; w is 4 or 8 */
+#define v_chosen ISA_NAME(v_chosen) /* (bits): v_compress of v_iota(4); with a base, of 64 bits */
+#define v_evens ISA_NAME(v_evens)   /* (w, a, b): the even slots of a, and then those of b */
+#define v_odds ISA_NAME(v_odds)     /* (a, b): the same for the odd slots, of 4 bytes */
+#define v_zip ISA_NAME(v_zip)       /* (w, a, b, pair): the slots of a and b in turn; w is 4 or 8 */
 #define v_zip_three ISA_NAME(v_zip_three) /* (w, vs): the same for three, in place */
-/* (bytes, a, b, pair): cuts a and b into pieces of 4, 8 or 16 bytes, at most half a vector. Those
- * of a go to the even places of the pair, in any order, and those of b to the odd ones. */
+/* (bytes, a, b, pair): cuts a and b into pieces of 4, 8, 16 or 32 bytes, at most half a vector.
+ * Those of a go to the even places of the pair, in any order, and those of b to the odd ones. */
 #define v_pair_up ISA_NAME(v_pair_up)
 #define v_narrow ISA_NAME(v_narrow) /* (vs): 8-byte slots, cut to fill one 4-byte vector */
 #define v_halve                                                                                    \
     ISA_NAME(v_halve) /* (vs): as v_narrow, but the upper halves, odd if the lower are not zero */
 /* (vs): 4-byte slots, each clamped to a signed byte, that fill one vector in any order */
 #define v_saturate ISA_NAME(v_saturate)
-#define v_tally ISA_NAME(v_tally) /* (counts, mask): v_sub on bytes, for a loop that counts */
+#define v_tally ISA_NAME(v_tally) /* (counts, a, b): on bytes, 1 more where a is less than b */
 /* (vs): 2-byte slot i gets the sum of the unsigned bytes of vs[i % 4] */
 #define v_sum_bytes ISA_NAME(v_sum_bytes)
 /* (v, i): the low byte of 2-byte slot i in each byte; i is below 4, and the slots repeat in fours
  */
 #define v_spread_byte ISA_NAME(v_spread_byte)
 #define v_transpose ISA_NAME(v_transpose) /* (w, vs): a square, in place; w is 4 or 8 */
+
+/* Comparisons of 4 or 8 bytes whose mask would have no other use. Only the last back end may
+ * redefine these. */
+#define verdict_t vec_t
+#define v_judge v_less /* gives a verdict */
+#define v_choose(w, verdict, yes, no) v_select(verdict, yes, no)
+#define v_less_bits(w, a, b) v_bits(w, v_less(w, a, b))
 
 #endif

@@ -99,7 +99,7 @@ V_INLINE void v_pair_up(size_t bytes, vec_t a, vec_t b, vec_t *pair) { v_zip(byt
 V_INLINE vec_t v_narrow(const vec_t *vs) { return int_wrap(4, (uint64_t)vs[0]); }
 V_INLINE vec_t v_halve(const vec_t *vs) { return vs[0] >> 32 | ((uint32_t)vs[0] != 0); }
 V_INLINE vec_t v_saturate(const vec_t *vs) { return v_max(4, v_min(4, vs[0], 127), -128); }
-V_INLINE vec_t v_tally(vec_t counts, vec_t mask) { return v_sub(1, counts, mask); }
+V_INLINE vec_t v_tally(vec_t counts, vec_t a, vec_t b) { return v_sub(1, counts, v_less(1, a, b)); }
 V_INLINE vec_t v_sum_bytes(const vec_t *vs) { return vs[0] & 255; }
 V_INLINE vec_t v_spread_byte(vec_t v, size_t i) { return (void)i, int_wrap(1, (uint64_t)v); }
 V_INLINE void v_transpose(size_t w, vec_t *vs) { (void)w, (void)vs; }

@@ -146,6 +146,8 @@ struct plan {
     size_t most_queued;                 /* the longest segments that count as short */
 
     /* For the routes with slots. */
+    const struct slot_kernels *in_slots;
+    size_t gang; /* its lanes, but at least KEY_SLOTS: batches and rows are padded to this */
     enum slot_kernel kernel;
     enum order_of_runs staging; /* of a copy */
     enum destination destination;

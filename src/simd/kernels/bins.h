@@ -141,7 +141,7 @@ V_INLINE void classify_keys_as(size_t w, bool has_bins, bool has_words, const st
     }
 }
 
-/* For `count` keys from `first` on, at least KEY_SLOTS, writes their bins, their words or both. The
+/* For `count` keys from `first` on, at least MAX_SLOTS, writes their bins, their words or both. The
  * array that is not wanted is NULL. */
 V_KERNEL void classify_keys(size_t w, const struct radix *radix, const char *keys, size_t first,
                             size_t count, uint32_t *bins, uint32_t *words, uint32_t position_mask) {
@@ -159,13 +159,13 @@ V_KERNEL void classify_keys(size_t w, const struct radix *radix, const char *key
 
 /* The last batch also takes a remainder that would be too short for classify_keys(). */
 V_INLINE size_t next_batch(size_t left) {
-    return left < SORT_BATCH + KEY_SLOTS ? left : SORT_BATCH;
+    return left < SORT_BATCH + MAX_SLOTS ? left : SORT_BATCH;
 }
 
-/* Sets `counts` to the number of keys in each bin. There must be at least KEY_SLOTS keys. */
+/* Sets `counts` to the number of keys in each bin. There must be at least MAX_SLOTS keys. */
 V_KERNEL void count_bins(size_t w, const struct radix *radix, const char *keys, size_t count,
                          uint32_t *counts) {
-    uint32_t bins[SORT_BATCH + KEY_SLOTS];
+    uint32_t bins[SORT_BATCH + MAX_SLOTS];
     memset(counts, 0, radix->bins * sizeof *counts);
     for (size_t first = 0, batch; first < count; first += batch) {
         batch = next_batch(count - first);
@@ -175,18 +175,10 @@ V_KERNEL void count_bins(size_t w, const struct radix *radix, const char *keys, 
     }
 }
 
-/* Each bin is a stream of writes. They are too many for the hardware's prefetcher to follow, and
- * stores that miss the L1 cache wait for one another. So each write prefetches half a line ahead,
- * which asks for its stream's next line in good time. */
-V_INLINE void append_to_stream(size_t w, char *at, int64_t x) {
-    prefetch_near(at, CACHE_LINE / 2);
-    store_int(w, at, x);
-}
-
 /* Scatters a word for each key. `next` has the first free place of each bin, and advances. */
 V_KERNEL void scatter_words(size_t w, const struct radix *radix, uint32_t *next, const char *keys,
                             size_t count, uint32_t position_mask, uint32_t *to) {
-    uint32_t bins[SORT_BATCH + KEY_SLOTS], words[SORT_BATCH + KEY_SLOTS];
+    uint32_t bins[SORT_BATCH + MAX_SLOTS], words[SORT_BATCH + MAX_SLOTS];
     for (size_t first = 0, batch; first < count; first += batch) {
         batch = next_batch(count - first);
         classify_keys(w, radix, keys, first, batch, bins, words, position_mask);
@@ -214,11 +206,11 @@ V_INLINE void scatter_as(size_t w, bool has_indices, bool positions, struct reco
     }
 }
 
-/* Moves records [begin, from.count), at least KEY_SLOTS, to their bins. NULL from.indices stands
+/* Moves records [begin, from.count), at least MAX_SLOTS, to their bins. NULL from.indices stands
  * for 0, 1, 2, ... Either array of `to` may be NULL, and is then left out. */
 V_KERNEL void scatter_records(size_t w, const struct radix *radix, uint32_t *next,
                               struct records from, size_t begin, struct records to) {
-    uint32_t bins[SORT_BATCH + KEY_SLOTS];
+    uint32_t bins[SORT_BATCH + MAX_SLOTS];
     for (size_t first = begin, batch; first < from.count; first += batch) {
         batch = next_batch(from.count - first);
         prefetch_bytes(from.keys + first * w, SORT_AHEAD, SORT_BATCH * w);

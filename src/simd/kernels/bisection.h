@@ -23,6 +23,8 @@
 
 #include "fences.h"
 
+#define PADDED_BLOCK max_size(BISECTED_BLOCK, ISA_SLOTS(1))
+
 /* A lane whose keys have been loaded, and padded with the greatest. */
 struct loaded_lane {
     char *keys, *shorts; /* the same, unless keys have 8 bytes */
@@ -57,8 +59,8 @@ V_KERNEL void find_inner_range(struct loaded_lane *lane, int64_t limit) {
 
 /* Pads from the end of a lane on, before the lane itself is written. */
 V_INLINE void pad_block(size_t w, char *keys, size_t padded, int64_t key) {
-    UNROLL for (size_t i = 0; i < BISECTED_BLOCK; i += ISA_SLOTS(w))
-        v_store(w, keys + (padded - BISECTED_BLOCK + i) * w, v_set(w, key));
+    UNROLL for (size_t i = 0; i < PADDED_BLOCK; i += ISA_SLOTS(w))
+        v_store(w, keys + (padded - PADDED_BLOCK + i) * w, v_set(w, key));
 }
 
 V_INLINE void load_lane(size_t kw, const struct question *q, const struct stretch *in,
@@ -135,7 +137,7 @@ V_INLINE void take_round(struct four_hunts *four, vec_t bit) {
     }
     do {
         UNROLL_SHORT for (size_t j = 0; j < 4; j++) less[j] =
-            v_tally(less[j], v_less(1, v_load_once(1, at + j * bytes), pivots[j]));
+            v_tally(less[j], v_load_once(1, at + j * bytes), pivots[j]);
     } while ((at += 4 * bytes) < end);
     const vec_t below = v_sum_bytes(less);
     const vec_t too_high = v_less(2, four->ranks, below);
@@ -244,7 +246,7 @@ V_INLINE void bisect_lanes_as(size_t kw, const struct question *q, const struct 
         lane->keys = b->keys + used * kw;
         lane->shorts = kw == 8 ? b->shorts + used * 4 : lane->keys;
         lane->length = b->lanes[i].length;
-        lane->padded = round_up(lane->length, BISECTED_BLOCK);
+        lane->padded = round_up(lane->length, PADDED_BLOCK);
         load_lane(kw, q, &b->lanes[i], lane);
         const bool is_empty = lane->competitors < max_size(q->k, 1);
         sheet->numbers[b->columns[i]] = (int64_t)(q->k ? lane->length : lane->competitors);

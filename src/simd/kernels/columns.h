@@ -306,14 +306,14 @@ V_INLINE size_t settle_by_rows(size_t w, struct settling *s, size_t k, char *ran
     uint32_t moved = UINT32_MAX, hopeless = 0;
     TRACE(shortcut, SHORTCUT_BUBBLED_ROWS);
     for (size_t first = 0; first < k * slots; first += slots) {
-        UNROLL for (size_t i = 0; i < slots; i++)
+        UNROLL_SLOTS for (size_t i = 0; i < slots; i++)
             store_int(w, ranked + (first + i) * w, whole_key(w, &from, from.sorted[first + i], i));
     }
     size_t passes = 0;
     for (; moved & ~hopeless && passes < MOST_PASSES; passes++) {
         const vec_t swaps = bubble_rows(w, s->sorted, ranked, k);
-        moved = v_bits(4, v_less(4, v_set(4, 0), swaps));
-        hopeless |= v_bits(4, v_less(4, too_many, swaps));
+        moved = v_less_bits(4, v_set(4, 0), swaps);
+        hopeless |= v_less_bits(4, too_many, swaps);
     }
     s->crowded = moved * (UINT32_MAX / low_bits(slots));
     return passes;
@@ -495,7 +495,7 @@ V_INLINE void write_rows(bool wide, const uint32_t *rows, vec_t mask, size_t k, 
     const size_t slots = ISA_SLOTS(4), width = wide ? 8 : 4;
     if (across == (ptrdiff_t)width) {
         for (size_t i = 0; i < k; i++, to += along) {
-            if (wide) prefetch(to, 2 * CACHE_LINE);
+            if (wide) prefetch_bytes(to, 2 * CACHE_LINE, slots * 8);
             store_indices(wide, to, v_and(v_load_once(4, rows + i * slots), mask));
         }
         return;
@@ -503,12 +503,22 @@ V_INLINE void write_rows(bool wide, const uint32_t *rows, vec_t mask, size_t k, 
     for (size_t next = 0; next < k; next += slots) {
         const size_t rank = min_size(next, k - slots);
         vec_t v[ISA_SLOTS(4)];
-        UNROLL for (size_t i = 0; i < slots; i++) v[i] =
+        UNROLL_SLOTS for (size_t i = 0; i < slots; i++) v[i] =
             v_and(v_load_once(4, rows + (rank + i) * slots), mask);
         v_transpose(4, v);
-        UNROLL for (size_t i = 0; i < slots; i++)
+        UNROLL_SLOTS for (size_t i = 0; i < slots; i++)
             store_indices(wide, to + (ptrdiff_t)i * across + rank * width, v[i]);
     }
+}
+
+/* Sixteen lanes of output that are a multiple of 1 KiB apart would crowd a few sets of the cache.
+ * So they are transposed into the room of the keys, which are done with, and written from there. */
+V_INLINE void write_lanes_in_turn(const struct columns *c, vec_t mask, size_t k, char *to) {
+    char *const lanes = c->keys;
+    TRACE(shortcut, SHORTCUT_LANES_IN_TURN);
+    write_rows(false, c->words, mask, k, lanes, 4, (ptrdiff_t)(k * 4));
+    for (size_t i = 0; i < k * ISA_SLOTS(4); i += ISA_SLOTS(4))
+        v_store_indices(4, to + i * 8, v_load_once(4, lanes + i * 4));
 }
 
 /* Finds the best k of each lane by the network, with a row for each element. Of the outputs it
@@ -528,6 +538,8 @@ V_KERNEL void rank_lanes(const struct order *o, const struct lanes *in, size_t k
         if (out->destination == TO_RANKING)
             write_rows(false, c->words, mask, k, (char *)(ranking.at + first * ranking.lane_step),
                        (ptrdiff_t)ranking.rank_step * 4, (ptrdiff_t)ranking.lane_step * 4);
+        else if (HAS_BASE && across % 1024 == 0)
+            write_lanes_in_turn(c, mask, k, out->indices + first * across);
         else
             write_rows(true, c->words, mask, k, out->indices + first * across, out->index_along,
                        (ptrdiff_t)across);

@@ -27,7 +27,7 @@ V_INLINE void filter_compressing_as(bool is_float, const struct order *o, struct
             uint32_t bits[4];
             UNROLL for (size_t j = 0; j < 4; j++) {
                 keys[j] = loose_keys(4, is_float, &vo, x + (at + j * slots) * 4);
-                bits[j] = v_bits(4, v_less(4, threshold, keys[j])) ^ (uint32_t)low_bits(slots);
+                bits[j] = v_less_bits(4, threshold, keys[j]) ^ (uint32_t)low_bits(slots);
             }
             UNROLL for (size_t j = 0; j < 4; j++) {
                 const vec_t kept = v_compress(4, keys[j], bits[j]),

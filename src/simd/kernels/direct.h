@@ -28,21 +28,21 @@ struct podium {
  * instruction for a minimum, so their keys are selected by the same comparisons as the indices. */
 V_INLINE void enter_key(size_t w, size_t k, size_t held, struct podium *p, vec_t key, vec_t index) {
     /* Each comparison is made as late as it can be, so that only two take up registers. */
-    vec_t beats[ADJACENT_MAX_K];
-    if (held >= k) beats[k - 1] = v_less(w, key, p->keys[k - 1]);
+    verdict_t beats[ADJACENT_MAX_K];
+    if (held >= k) beats[k - 1] = v_judge(w, key, p->keys[k - 1]);
     UNROLL for (size_t j = 0; j < min_size(held + 1, k); j++) {
         const size_t i = min_size(held, k - 1) - j;
         vec_t new_key = key, new_index = index;
         if (i > 0) {
-            beats[i - 1] = v_less(w, key, p->keys[i - 1]);
+            beats[i - 1] = v_judge(w, key, p->keys[i - 1]);
             new_key = w == 4 ? v_max(w, key, p->keys[i - 1])
-                             : v_select(beats[i - 1], p->keys[i - 1], key);
-            new_index = v_select(beats[i - 1], p->indices[i - 1], index);
+                             : v_choose(w, beats[i - 1], p->keys[i - 1], key);
+            new_index = v_choose(w, beats[i - 1], p->indices[i - 1], index);
         }
         if (i < held) {
             new_key =
-                w == 4 ? v_min(w, new_key, p->keys[i]) : v_select(beats[i], new_key, p->keys[i]);
-            new_index = v_select(beats[i], new_index, p->indices[i]);
+                w == 4 ? v_min(w, new_key, p->keys[i]) : v_choose(w, beats[i], new_key, p->keys[i]);
+            new_index = v_choose(w, beats[i], new_index, p->indices[i]);
         }
         p->keys[i] = new_key;
         p->indices[i] = new_index;
@@ -92,11 +92,12 @@ V_INLINE void fetch_elements_as(size_t w, struct lanes in, const char *x, size_t
     for (; k; k--, rows += ISA_SLOTS(w) * w) {
         const char *lane = x;
         int64_t elements[ISA_SLOTS(4)];
-        UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) {
+        UNROLL_SLOTS for (size_t i = 0; i < ISA_SLOTS(w); i++) {
             elements[i] = load_int(w, lane + (ptrdiff_t)load_int(w, rows + i * w) * in.along);
             if (i + 1 < ISA_SLOTS(w)) lane += in.across;
         }
-        UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) store_int(w, rows + i * w, elements[i]);
+        UNROLL_SLOTS for (size_t i = 0; i < ISA_SLOTS(w); i++)
+            store_int(w, rows + i * w, elements[i]);
     }
 }
 

@@ -218,8 +218,12 @@ V_INLINE size_t filter_by_fences_as(size_t w, const struct question *q, const st
  * they keep to `kept`, which needs RECORD_SLACK, and returns how many there are. */
 V_KERNEL size_t filter_by_fences(const struct question *q, const struct stretch *in,
                                  struct fences *f, char *kept) {
+#ifdef BASE_NAME
+    if (q->order.width < 4) return BASE_NAME(filter_by_fences)(q, in, f, kept);
+#endif
     TRACE(fence_layout, layout_of_fences(f));
-    const size_t count = BY_WIDTH(q->order.width, filter_by_fences_as, q, in, f, kept);
+    const size_t count = BY_WIDTH_IN(HAS_BASE ? KEY_WIDTHS : WIDTHS, q->order.width,
+                                     filter_by_fences_as, q, in, f, kept);
     if (layout_of_fences(f) != FENCES_ANY) f->below[f->count > 1] += count;
     return count;
 }
@@ -258,7 +262,11 @@ V_INLINE size_t find_tie_as(size_t w, const struct question *q, struct stretch i
  * it passed, so that the search can go on in the next stretch. */
 V_KERNEL size_t find_tie(const struct question *q, const struct stretch *in, int64_t key,
                          size_t *ties) {
+#ifdef BASE_NAME
+    return BASE_NAME(find_tie)(q, in, key, ties);
+#else
     return BY_WIDTH(q->order.width, find_tie_as, q, *in, key, ties);
+#endif
 }
 
 #endif

@@ -38,6 +38,12 @@ V_INLINE uint64_t nonzero_bits(const uint8_t *mask) {
  * More than four take a compress-store for each vector of positions. */
 V_INLINE size_t list_bits(uint64_t bits, uint32_t start, uint32_t *out) {
     const size_t slots = ISA_SLOTS(4), count = count_bits(bits);
+#ifdef BASE_NAME
+    if (count <= slots) { /* one instruction lists them */
+        v_store(4, out, v_add(4, v_chosen(bits), v_set(4, start)));
+        return count;
+    }
+#endif
     if (count <= 4) {
         volatile uint32_t *singly = out; /* or GCC builds a vector, at twice the cost */
         UNROLL for (size_t i = 0; i < 4; i++, bits &= bits - 1) singly[i] = start + v_lowest(bits);
@@ -73,16 +79,19 @@ V_INLINE struct v_predicate spread_predicate(size_t w, const struct predicate *p
  * not is left to the second step, which flips the bits by predicate->admits. */
 V_INLINE uint32_t mark_half(size_t w, enum test test, struct v_predicate *p, const char *x) {
     vec_t above[32];
+    uint32_t bits = 0;
     UNROLL for (size_t j = 0; j < 32 / ISA_SLOTS(w); j++) {
         const char *at = x + j * ISA_SLOTS(w) * w;
         const vec_t v =
             test == TEST_SHIFTED ? v_add(w, v_load_once(w, at), p->shift) : v_load(w, at);
-        above[j] = v_less(
-            w, test == TEST_BY_SIGN ? v_by_sign(w, v, p->negative_limit, p->limit) : p->limit, v);
+        const vec_t limit =
+            test == TEST_BY_SIGN ? v_by_sign(w, v, p->negative_limit, p->limit) : p->limit;
+        if (HAS_BASE) bits |= v_less_bits(w, limit, v) << j * ISA_SLOTS(w);
+        above[j] = v_less(w, limit, v);
         if (test == TEST_ONE_LIMIT)
             p->highest[j % 4] = v_max_unsigned(min_size(w, 4), p->highest[j % 4], v);
     }
-    return v_bits32(w, above);
+    return HAS_BASE ? bits : v_bits32(w, above);
 }
 
 /* The bet saves an instruction only where a select by sign takes two. */
@@ -217,8 +226,11 @@ V_INLINE size_t end_of_step(size_t w, const struct lane_scan *scan) {
  * if n is less. */
 V_KERNEL size_t filter_lane(const struct order *o, struct lane_scan *scan, uint32_t *found,
                             size_t room) {
+#ifdef BASE_NAME
+    if (!scan->fused) return BASE_NAME(filter_lane)(o, scan, found, room);
+#endif
     const struct predicate predicate = make_predicate(o, scan->threshold);
-    const size_t w = o->width, last_strip = scan->n - min_size(scan->n, STRIP);
+    const size_t w = HAS_BASE ? 4 : o->width, last_strip = scan->n - min_size(scan->n, STRIP);
     uint32_t halves[2 * MOST_STRIPS];
     size_t count = 0;
     ASSERT(room && scan->strips && scan->strips <= MOST_STRIPS);

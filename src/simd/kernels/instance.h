@@ -2,17 +2,10 @@
  * guard, and lifts theirs, so that the next back end can have its turn. */
 #include "../core/plain.h"
 #include "keys.h"
-#include "copy.h"
-#include "sample_minima.h"
 #include "filter.h"
-#include "argmin.h"
-#include "block_minima.h"
-#include "panel.h"
 #include "compress.h"
 #include "range.h"
 #include "introselect.h"
-#include "sieve.h"
-#include "transpose.h"
 #include "network.h"
 #include "packed.h"
 #include "bins.h"
@@ -23,12 +16,7 @@
 #include "direct.h"
 #include "contest.h"
 #include "columns.h"
-#include "gang_minima.h"
-#include "tournament.h"
 #include "leaders.h"
-#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
-#include "marks.h"
-#endif
 #ifndef CTOPK_NO_SAMPLING
 #include "weigh.h"
 #endif
@@ -38,33 +26,70 @@
 #include "picks.h"
 #include "stack.h"
 #include "bisection.h"
+#endif
+
+#ifndef BASE_NAME
+#include "copy.h"
+#include "sample_minima.h"
+#include "argmin.h"
+#include "block_minima.h"
+#include "panel.h"
+#include "sieve.h"
+#include "transpose.h"
+#include "gang_minima.h"
+#include "tournament.h"
+#if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
+#include "marks.h"
+#endif
+#ifndef CTOPK_NO_QUANTILES
 #include "histogram.h"
 #include "slide.h"
 #endif
-
-/* The kernels collect verdicts 32 at a time, and scratch is padded for this much. */
-_Static_assert(ISA_SLOTS(4) * 4 <= MAX_VECTOR_BYTES, "the kernels cannot take vectors this wide");
+/* They collect verdicts 32 at a time, and scratch is padded for this much. */
+_Static_assert(ISA_SLOTS(4) * 4 <= BASE_VECTOR_BYTES, "vectors this wide need a base");
+#define BASE_NAME ISA_NAME
+#endif
 
 #define KERNEL(name) .name = ISA_NAME(name)
+/* These gain nothing by 64-byte vectors, as they wait for memory or work slot by slot. */
+#define BASE_KERNEL(name) .name = BASE_NAME(name)
 /* Some only pay with vectors. The planner knows, and they take no room in the scalar back end. */
-#define VECTOR_KERNEL(name) .name = ISA_SLOTS(4) > 1 ? ISA_NAME(name) : NULL
-static const struct kernels ISA_NAME(kernels) = {
+#define VECTOR_KERNEL(name) .name = ISA_SLOTS(4) > 1 ? BASE_NAME(name) : NULL
+
+static const struct slot_kernels ISA_NAME(slot_kernels) = {
     .vector_bytes = ISA_SLOTS(4) * 4,
-    KERNEL(map_keys),
-    KERNEL(copy_runs),
-    KERNEL(write_sentinels),
-    KERNEL(fold_minima),
+    KERNEL(select_directly),
+    KERNEL(hold_contests),
+    KERNEL(rank_lanes),
+    KERNEL(fold_leaders),
+    KERNEL(rank_leaders),
+    KERNEL(pack_rows),
+    KERNEL(unpack_standings),
+#ifndef CTOPK_NO_QUANTILES
+    KERNEL(rank_stack),
+    KERNEL(bisect_lanes),
+#endif
+};
+
+static const struct kernels ISA_NAME(kernels) = {
+    .vector_bytes = ISA_SLOTS(4) < KEY_SLOTS ? ISA_SLOTS(4) * 4 : BASE_VECTOR_BYTES,
+    .in_slots = ISA_SLOTS(4) > 1 ? &BASE_NAME(slot_kernels) : NULL,
+    .in_most_slots = ISA_SLOTS(4) > 1 ? &ISA_NAME(slot_kernels) : NULL,
+    BASE_KERNEL(map_keys),
+    BASE_KERNEL(copy_runs),
+    BASE_KERNEL(write_sentinels),
+    BASE_KERNEL(fold_minima),
     VECTOR_KERNEL(find_argmin),
     .filter_lane = ISA_SLOTS(4) > 1 ? ISA_NAME(filter_lane) : filter_plainly,
     KERNEL(filter_compressing),
-    KERNEL(filter_panel),
+    BASE_KERNEL(filter_panel),
     VECTOR_KERNEL(fold_block_minima),
     VECTOR_KERNEL(filter_blocks),
     VECTOR_KERNEL(sieve_lanes),
     KERNEL(find_kth),
     KERNEL(introselect),
     KERNEL(find_range),
-    KERNEL(list_breaks),
+    BASE_KERNEL(list_breaks),
     KERNEL(fit_radix),
     KERNEL(count_bins),
     KERNEL(scatter_records),
@@ -74,19 +99,12 @@ static const struct kernels ISA_NAME(kernels) = {
     KERNEL(sort_monotonic),
     KERNEL(sort_few),
     KERNEL(stable_sort),
-    KERNEL(transpose_keys),
-    VECTOR_KERNEL(select_directly),
-    VECTOR_KERNEL(hold_contests),
-    VECTOR_KERNEL(rank_lanes),
+    BASE_KERNEL(transpose_keys),
     VECTOR_KERNEL(hold_tournament),
-    VECTOR_KERNEL(fold_leaders),
-    VECTOR_KERNEL(rank_leaders),
-    VECTOR_KERNEL(pack_rows),
-    VECTOR_KERNEL(unpack_standings),
 #if !defined(CTOPK_NO_ROWS) || !defined(CTOPK_NO_GROUPS)
-    KERNEL(mark_lane),
-    KERNEL(count_marks),
-    KERNEL(mark_nonzero),
+    BASE_KERNEL(mark_lane),
+    BASE_KERNEL(count_marks),
+    BASE_KERNEL(mark_nonzero),
 #endif
 #ifndef CTOPK_NO_SAMPLING
     KERNEL(sum_weights),
@@ -96,21 +114,20 @@ static const struct kernels ISA_NAME(kernels) = {
     KERNEL(copy_side),
 #endif
 #ifndef CTOPK_NO_QUANTILES
-    KERNEL(load_keys),
+    BASE_KERNEL(load_keys),
     KERNEL(count_lower),
-    KERNEL(swap_bytes),
+    BASE_KERNEL(swap_bytes),
     KERNEL(filter_by_fences),
-    KERNEL(find_tie),
+    BASE_KERNEL(find_tie),
     KERNEL(find_picks),
-    VECTOR_KERNEL(rank_stack),
-    VECTOR_KERNEL(bisect_lanes),
-    KERNEL(count_keys),
-    KERNEL(keep_wanted),
-    KERNEL(keep_competitors),
-    KERNEL(slide_window),
+    BASE_KERNEL(count_keys),
+    BASE_KERNEL(keep_wanted),
+    BASE_KERNEL(keep_competitors),
+    BASE_KERNEL(slide_window),
 #endif
 };
 #undef KERNEL
+#undef BASE_KERNEL
 #undef VECTOR_KERNEL
 
 #undef CTOPK_KERNELS_KEYS_H
@@ -150,6 +167,7 @@ static const struct kernels ISA_NAME(kernels) = {
 
 #undef ISA_TARGET
 #undef ISA_SLOTS
+#undef BASE_NAME
 #undef UNROLL
 #define UNROLL UNROLL_SHORT
 /* Outside a back end a name stands for itself, as it does in the table. */

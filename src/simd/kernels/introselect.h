@@ -49,7 +49,13 @@ V_INLINE size_t sum_of_slots(size_t w, vec_t v) {
 V_INLINE size_t count_below(size_t w, const char *keys, size_t count, vec_t pivot) {
     const size_t slots = ISA_SLOTS(w);
     vec_t sums = v_set(w, 0);
-    size_t i = 0;
+    size_t i = 0, below = 0;
+    if (HAS_BASE) { /* its comparisons give bits */
+        for (; i + slots <= count; i += slots)
+            below += v_count(v_less_bits(w, v_load_once(w, keys + i * w), pivot));
+        const uint32_t last = v_less_bits(w, v_load_once(w, keys + i * w), pivot);
+        return below + v_count(last & (uint32_t)low_bits(count - i));
+    }
     for (; slots > 1 && i + 4 * slots <= count; i += 4 * slots) {
         vec_t less[4];
         UNROLL for (size_t j = 0; j < 4; j++) less[j] =
@@ -89,7 +95,7 @@ V_INLINE size_t keep_side(size_t w, const char *keys, size_t count, vec_t pivot,
     }
     for (; i < count; i += slots) {
         vec_t v = v_load(w, keys + i * w);
-        bits = v_bits(w, v_less(w, v_xor(v, flip), pivot));
+        bits = v_less_bits(w, v_xor(v, flip), pivot);
         v_store(w, to, v_compress(w, v, bits));
         to += v_count(bits) * w;
     }
@@ -102,7 +108,7 @@ V_INLINE size_t keep_side(size_t w, const char *keys, size_t count, vec_t pivot,
  * fall on the smaller side, which is the one to go on with. */
 V_INLINE int64_t choose_pivot(size_t w, const char *keys, size_t count, size_t rank) {
     enum { PICKS = 8 };
-    char picks[(PICKS + 2 * MAX_VECTOR_BYTES) * 8];
+    char picks[(PICKS + 2 * MAX_SLOTS) * 8];
     pick_evenly(w, keys, count / PICKS, PICKS, picks);
     return kth_of_few(w, picks, PICKS, 1 + rank / (count / (PICKS - 2) + 1));
 }
@@ -201,12 +207,12 @@ V_INLINE void keep_records(size_t w, struct records r, bool positions, size_t k,
     for (size_t i = 0, kept = 0; kept < k; i += step) {
         const vec_t indices = positions ? places : v_load(4, r.indices + i);
         places = v_add(4, places, v_set(4, (int64_t)step));
-        prefetch(r.keys + i * w, SORT_AHEAD);
+        prefetch_bytes(r.keys + i * w, SORT_AHEAD, step * w);
         const size_t first = kept;
         uint32_t step_bits = 0;
         UNROLL for (size_t j = 0; j < step; j += slots) {
             vec_t v = v_load(w, r.keys + (i + j) * w);
-            uint32_t bits = v_bits(w, v_less(w, v, pivot));
+            uint32_t bits = v_less_bits(w, v, pivot);
             if (ties) {
                 uint32_t equal = v_bits(w, v_equal(w, v, pivot));
                 while (v_count(equal) > ties) equal ^= 1u << (bit_length(equal) - 1);

@@ -40,10 +40,14 @@ V_INLINE vec_t masked_keys(size_t w, bool is_float, const struct v_order *o, con
 
 /* A bit for each of 32 bytes of a mask that is zero. */
 V_INLINE uint32_t hidden_bits(const uint8_t *mask) {
+#ifdef BASE_NAME
+    return BASE_NAME(hidden_bits)(mask);
+#else
     vec_t is_zero[32];
     UNROLL for (size_t j = 0; j < 32 / ISA_SLOTS(1); j++) is_zero[j] =
         v_equal(1, v_load(1, mask + j * ISA_SLOTS(1)), v_set(1, 0));
     return v_bits32(1, is_zero);
+#endif
 }
 
 /* merge_key() for a vector. Of the integers, only bools, which have 1 byte, need the clamp. A true

@@ -44,7 +44,8 @@ V_INLINE void fold_rows(size_t w, bool is_float, bool alone, const struct order 
     }
     for (size_t next = 0; next < in.count; next += slots, leaders += LEADER_FIELDS * pitch) {
         const size_t gang = min_size(next, in.count - slots) * w;
-        UNROLL for (size_t i = 0; i < FOLDED_ROWS; i++) prefetch(rows[i] + gang, in.ahead);
+        UNROLL for (size_t i = 0; i < FOLDED_ROWS; i++)
+            prefetch_bytes(rows[i] + gang, in.ahead, pitch);
         UNROLL for (size_t at = 0; at < pitch; at += ISA_SLOTS(w) * w) {
             char *own = leaders + at;
             vec_t best = v_set(w, int_max(w)), second = best, index = indices[0];
@@ -57,11 +58,11 @@ V_INLINE void fold_rows(size_t w, bool is_float, bool alone, const struct order 
                 const vec_t v = v_load(w, rows[i] + gang + at);
                 const vec_t key =
                     alone ? centred_keys(w, is_float, &c, v) : loose_keys_of(w, is_float, &vo, v);
-                const vec_t is_better = v_less(w, key, best);
-                second =
-                    v_min(w, second, w == 4 ? v_max(w, key, best) : v_select(is_better, best, key));
-                best = w == 4 ? v_min(w, key, best) : v_select(is_better, key, best);
-                index = v_select(is_better, indices[i], index);
+                const verdict_t is_better = v_judge(w, key, best);
+                second = v_min(w, second,
+                               w == 4 ? v_max(w, key, best) : v_choose(w, is_better, best, key));
+                best = w == 4 ? v_min(w, key, best) : v_choose(w, is_better, key, best);
+                index = v_choose(w, is_better, indices[i], index);
             }
             v_store(w, own + LEADER_KEY * pitch, best);
             v_store(w, own + LEADER_INDEX * pitch, index);

@@ -93,7 +93,7 @@ V_INLINE struct key_range load_keys_as(size_t w, bool plain, const struct questi
         high = v_max(sw, high, v_max(sw, v_max(sw, v[0], v[1]), v_max(sw, v[2], v[3])));
     }
     for (; i < in.length; i += step) {
-        prefetch(in.x + i * w, in.ahead);
+        prefetch_bytes(in.x + i * w, in.ahead, step * w);
         const vec_t v = load_some_keys(w, plain, merges, &o, in, min_size(i, last), keys, shorts);
         low = v_min(sw, low, v), high = v_max(sw, high, v);
     }
@@ -101,7 +101,7 @@ V_INLINE struct key_range load_keys_as(size_t w, bool plain, const struct questi
 }
 
 /* Writes a stretch's keys, and returns their range. Of 8-byte keys it also writes the upper halves
- * to `shorts`, and the range is theirs. A stretch of under MAX_VECTOR_BYTES elements must lie in
+ * to `shorts`, and the range is theirs. A stretch of under BASE_VECTOR_BYTES elements must lie in
  * scratch, as that many may be read and written. */
 V_KERNEL struct key_range load_keys(const struct question *q, const struct stretch *in, char *keys,
                                     char *shorts) {
@@ -145,7 +145,7 @@ V_INLINE size_t keep_competitors_as(size_t kw, const struct question *q, const u
         if (mask) bits &= ~v_bits(4, hidden_slots(4, mask + i));
         UNROLL_SHORT for (size_t j = 0; j < step / slots; j++) {
             keys[j] = v_load(kw, r.keys + (i + j * slots) * kw);
-            bits &= ~(v_bits(kw, v_less(kw, last, keys[j])) << j * slots);
+            bits &= ~(v_less_bits(kw, last, keys[j]) << j * slots);
         }
         v_store(4, r.indices + kept, v_compress(4, indices, bits));
         UNROLL_SHORT for (size_t j = 0; j < step / slots; j++) {

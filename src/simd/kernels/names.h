@@ -171,7 +171,6 @@
 #define classify_keys ISA_NAME(classify_keys)
 #define next_batch ISA_NAME(next_batch)
 #define count_bins(...) ISA_NAME(count_bins)(__VA_ARGS__)
-#define append_to_stream ISA_NAME(append_to_stream)
 #define scatter_words ISA_NAME(scatter_words)
 #define scatter_indices_as ISA_NAME(scatter_indices_as)
 #define scatter_as ISA_NAME(scatter_as)
@@ -276,6 +275,7 @@
 #define order_columns ISA_NAME(order_columns)
 #define rank_columns ISA_NAME(rank_columns)
 #define store_indices ISA_NAME(store_indices)
+#define write_lanes_in_turn ISA_NAME(write_lanes_in_turn)
 #define write_rows ISA_NAME(write_rows)
 #define rank_lanes(...) ISA_NAME(rank_lanes)(__VA_ARGS__)
 

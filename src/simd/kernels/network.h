@@ -259,9 +259,9 @@ V_INLINE void read_columns(const uint32_t *words, size_t rows, bool all, size_t 
     for (size_t next = 0; next < rows; next += slots) {
         const size_t row = min_size(next, rows - slots);
         vec_t v[ISA_SLOTS(4)];
-        UNROLL_SHORT for (size_t i = 0; i < slots; i++) v[i] = v_load(4, words + (row + i) * slots);
+        UNROLL_SLOTS for (size_t i = 0; i < slots; i++) v[i] = v_load(4, words + (row + i) * slots);
         v_transpose(4, v);
-        UNROLL_SHORT for (size_t i = 0; i < slots; i++) {
+        UNROLL_SLOTS for (size_t i = 0; i < slots; i++) {
             const size_t at = i * rows + row;
             if (all || at + slots <= count) {
                 v_store(4, to + at, v[i]);
@@ -279,6 +279,12 @@ V_INLINE void read_columns(const uint32_t *words, size_t rows, bool all, size_t 
  * more. */
 V_KERNEL void sort_words(uint32_t *words, size_t count, uint32_t *sorted, size_t room,
                          struct ahead ahead) {
+#ifdef BASE_NAME
+    if (network_size(count) < ISA_SLOTS(4) * ISA_SLOTS(4)) { /* it reads out whole squares */
+        BASE_NAME(sort_words)(words, count, sorted, room, ahead);
+        return;
+    }
+#endif
     const size_t slots = ISA_SLOTS(4), size = max_size(network_size(count), 8 * slots),
                  rows = size / slots;
     for (size_t i = count; i < size; i += slots) v_store(4, words + i, v_set(4, INT32_MAX));

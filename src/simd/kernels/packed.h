@@ -49,7 +49,7 @@ V_INLINE void pack_vectors(bool is_float, size_t k, size_t count, const struct v
             first ? v_load(4, standings + i * pitch + j * slots * 4) : v_set(4, INT32_MAX);
     }
     for (size_t row = 0; row < in->count; row++, x += in->stride) {
-        prefetch(x, in->ahead);
+        prefetch_bytes(x, in->ahead, count * slots * 4);
         UNROLL for (size_t j = 0; j < count; j++) {
             const vec_t word = packed_word(is_float, o, s, x + j * slots * 4, index);
             UNROLL for (size_t i = k; i > 0; i--) words[j][i] =
@@ -120,7 +120,7 @@ V_INLINE void pack_eights(bool is_float, size_t places, const struct order *o, s
                 x += 8 * in.stride;
                 index = v_add(4, index, v_set(4, 8));
             } else {
-                int32_t rest[8][KEY_SLOTS];
+                int32_t rest[8][MAX_SLOTS];
                 for (size_t i = 0; i < 8; i++) v_store(4, rest[i], worst);
                 for (size_t i = 0; row + i < in.count; i++, x += in.stride) {
                     prefetch(x, in.ahead);

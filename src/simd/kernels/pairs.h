@@ -44,7 +44,7 @@ V_INLINE void scatter_pairs_as(size_t w, struct radix radix, uint32_t *next, str
                                size_t begin, char *to) {
     const size_t slots = ISA_SLOTS(4);
     const vec_t low = v_set(w, radix.low);
-    uint32_t bins[SORT_BATCH + KEY_SLOTS], pairs[SORT_BATCH + KEY_SLOTS][2];
+    uint32_t bins[SORT_BATCH + MAX_SLOTS], pairs[SORT_BATCH + MAX_SLOTS][2];
     for (size_t first = begin, batch; first < from.count; first += batch) {
         batch = next_batch(from.count - first);
         for (size_t done = 0; done < batch; done += slots) {
@@ -53,7 +53,7 @@ V_INLINE void scatter_pairs_as(size_t w, struct radix radix, uint32_t *next, str
             const vec_t distance = distances(w, keys, low, radix.down);
             const vec_t normalized = normalize_vector(distance, radix.gaps[0], radix.gaps[1]);
             vec_t two[2];
-            prefetch(keys, SORT_AHEAD);
+            prefetch_bytes(keys, SORT_AHEAD, slots * w);
             v_zip(4,
                   from.indices ? v_load(4, from.indices + first + i)
                                : v_add(4, v_iota(4), v_set(4, (int64_t)(first + i))),
@@ -67,7 +67,7 @@ V_INLINE void scatter_pairs_as(size_t w, struct radix radix, uint32_t *next, str
     }
 }
 
-/* Scatters records [begin, from.count), at least KEY_SLOTS, as pairs. `next` has the first free
+/* Scatters records [begin, from.count), at least MAX_SLOTS, as pairs. `next` has the first free
  * place of each bin, and advances. If from.indices is NULL, the indices are positions. */
 V_KERNEL void scatter_pairs(size_t w, const struct radix *radix, uint32_t *next,
                             struct records from, size_t begin, char *to) {
@@ -92,7 +92,7 @@ V_INLINE void unpack_pairs(const char *pairs, uint32_t last, struct records to,
     for (; i + slots <= to.count; i += slots) {
         const vec_t a = v_load(4, pairs + i * 8), b = v_load(4, pairs + i * 8 + slots * 4);
         const vec_t keys = v_odds(a, b);
-        if (!words) prefetch(pairs + i * 8, SORT_AHEAD);
+        if (!words) prefetch_bytes(pairs + i * 8, SORT_AHEAD, slots * 8);
         v_store(4, to.keys + i * 4, keys);
         v_store(4, to.indices + i, v_min_unsigned(4, v_evens(4, a, b), v_set(4, last)));
         if (words)

@@ -5,13 +5,14 @@
 #include "sample_minima.h"
 
 V_INLINE struct key_range find_range_as(size_t w, const char *keys, size_t count) {
-    const size_t slots = ISA_SLOTS(w), last = count - 4 * slots;
+    const size_t slots = ISA_SLOTS(w), step = min_size(4 * slots, MOST_COUNTED),
+                 last = count - step;
     vec_t low = v_load(w, keys), high = low;
-    for (size_t i = 0; i < count; i += 4 * slots) {
+    for (size_t i = 0; i < count; i += step) {
         const char *at = keys + min_size(i, last) * w;
-        prefetch_bytes(at, SORT_AHEAD, 4 * slots * w);
+        prefetch_bytes(at, SORT_AHEAD, step * w);
         vec_t v[4];
-        UNROLL for (size_t j = 0; j < 4; j++) v[j] = v_load(w, at + j * slots * w);
+        UNROLL for (size_t j = 0; j < 4; j++) v[j] = v_load(w, at + j * slots % step * w);
         low = v_min(w, low, v_min(w, v_min(w, v[0], v[1]), v_min(w, v[2], v[3])));
         high = v_max(w, high, v_max(w, v_max(w, v[0], v[1]), v_max(w, v[2], v[3])));
     }

@@ -39,7 +39,8 @@ V_INLINE struct v_centre spread_centre(size_t w, const struct order *o) {
 V_INLINE vec_t centred_keys(size_t w, bool is_float, const struct v_centre *c, vec_t x) {
     if (!is_float) return w == 8 ? v_add(w, v_xor(x, c->flip), c->offset) : v_xor(x, c->flip);
     const vec_t size = v_and(x, v_set(w, int_max(w)));
-    return v_select(v_less(w, c->infinity, size), c->nan, v_with_sign(w, size, v_xor(x, c->flip)));
+    return v_choose(w, v_judge(w, c->infinity, size), c->nan,
+                    v_with_sign(w, size, v_xor(x, c->flip)));
 }
 
 /* element_of() for a vector. */
@@ -80,7 +81,7 @@ V_INLINE bool transposes_lanes(size_t w, const struct lanes *in) {
 /* Points at the first elements of a vector's worth of lanes. */
 V_INLINE void point_at_lanes(size_t w, const char *x, ptrdiff_t across, const char **lanes) {
     (void)w;
-    UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) lanes[i] = x + (ptrdiff_t)i * across;
+    UNROLL_SLOTS for (size_t i = 0; i < ISA_SLOTS(w); i++) lanes[i] = x + (ptrdiff_t)i * across;
 }
 
 /* Reads TRANSPOSED_ROWS elements, from index `row` on, of each of a vector's worth of contiguous

@@ -95,7 +95,7 @@ V_INLINE void sort_few_alone(size_t w, struct records r, bool positions) {
  * bins have cheaper networks, but more padding and more streams of writes. Without vectors, the
  * bins are meant to be small enough for insertion. */
 V_INLINE size_t word_bins(size_t count) {
-    const size_t slots = ISA_SLOTS(4), bin = slots > 1 ? 24 * slots : INSERTED_WORDS;
+    const size_t slots = ISA_SLOTS(4), bin = slots > 1 ? 24 * slots : INSERTED_WORDS * 3 / 4;
     if (count <= (slots > 1 ? NETWORK_MOST : SAMPLED_KEYS)) return 1;
     return min_size(max_size(count / bin, LEAST_BUCKETS), RADIX_BINS);
 }

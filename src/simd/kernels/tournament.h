@@ -241,7 +241,7 @@ V_INLINE size_t append_passing(size_t w, const struct v_order *o, vec_t threshol
                                size_t index, uint32_t wanted, char *elements, uint32_t *indices,
                                size_t count) {
     const vec_t v = v_load(w, lane + index * w);
-    const uint32_t bits = ~v_bits(w, v_less(w, threshold, loose_keys_of(w, true, o, v))) & wanted;
+    const uint32_t bits = ~v_less_bits(w, threshold, loose_keys_of(w, true, o, v)) & wanted;
     const vec_t kept = v_compress(w, v, bits), slots = v_chosen(bits);
     v_store(w, elements + count * w, kept);
     v_store(4, indices + count, v_add(4, slots, v_set(4, (int64_t)index)));

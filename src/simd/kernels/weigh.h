@@ -129,7 +129,7 @@ V_KERNEL int64_t least_of_keys(size_t w, char *keys, size_t count) {
 }
 
 V_INLINE int64_t load_logits_as(size_t w, const struct order *o, struct runs in, char *keys) {
-    const size_t slots = ISA_SLOTS(w), step = 4 * slots;
+    const size_t slots = ISA_SLOTS(w), step = min_size(4 * slots, STRIP);
     const struct v_order vo = spread_order(w, o);
     vec_t least = v_set(w, int_max(w));
     for (size_t i = 0; i < in.length; i += step) {

@@ -169,7 +169,7 @@ V_INLINE void settle_words_as(size_t w, struct word_keys keys, uint32_t *words, 
     }
 }
 
-/* Puts sorted words in the order of their whole keys. There must be more than KEY_SLOTS. Only their
+/* Puts sorted words in the order of their whole keys. There must be more than MAX_SLOTS. Only their
  * positions mean anything afterwards. `work` is scratch for the network. */
 V_KERNEL void settle_words(size_t w, const struct word_keys *keys, uint32_t *words, size_t count,
                            uint32_t *work) {

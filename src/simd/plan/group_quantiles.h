@@ -33,7 +33,7 @@ struct run_plan {
 static struct run_plan plan_runs(const struct kernels *kernels, size_t kw, size_t fractions,
                                  size_t n) {
     struct run_plan plan = {0, 0, 0, 0};
-    if (!kernels->rank_stack) return plan;
+    if (!kernels->in_slots) return plan;
     plan.most_stacked = min_size(
         STACKED_RUN_BYTES / kw * min_size(fractions, MOST_PLANNED_FRACTIONS), RECORD_SLACK);
     if (fractions > BISECTED_MOST_FRACTIONS || n <= plan.most_stacked) return plan;

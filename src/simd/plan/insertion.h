@@ -47,8 +47,8 @@ static void plan_insertion(struct job *job, bool strided) {
     /* Contiguous lanes are staged whole if they fit; any tile must hold k rows. */
     const size_t rows = round_up(strided ? k : min_size(n, STAGED_SIDE), KEY_SLOTS);
     plan->batch = plan->tile_lanes =
-        in_place ? round_up(STANDINGS_BYTES / (k * w), KEY_SLOTS)
-                 : min_size(STAGE / rows / KEY_SLOTS * KEY_SLOTS, strided ? STAGE : STAGED_SIDE);
+        in_place ? round_up(STANDINGS_BYTES / (k * w), plan->gang)
+                 : min_size(STAGE / rows / plan->gang * plan->gang, strided ? STAGE : STAGED_SIDE);
 }
 
 /* The kernel takes rows by the eight. */

@@ -34,6 +34,7 @@ static void begin_plan(struct job *job, size_t piece) {
     memset(plan, 0, sizeof *plan);
     plan->route = piece < job->whole.n ? ROUTE_PIECES : ROUTE_LANES;
     plan->piece = piece;
+    plan->gang = KEY_SLOTS;
     plan->tiles = plan->tile_lanes = plan->least_lanes = plan->tile_layers = 1;
     plan->workers = plan->sorters = plan->pools = 1;
     job->sorted |= plan->route == ROUTE_PIECES;
@@ -78,7 +79,7 @@ static size_t plan_tile_dim(const struct job *job) {
     const size_t lanes = job->dims[0].size, n = job->whole.n;
     /* 8-byte lanes that fill a vector but no gang can still go directly, or in a panel. */
     const bool enough =
-        lanes >= KEY_SLOTS || (lanes * job->order.key_width >= MAX_VECTOR_BYTES &&
+        lanes >= KEY_SLOTS || (lanes * job->order.key_width >= BASE_VECTOR_BYTES &&
                                (n > NETWORK_ANY_K_N || job->whole.k <= DIRECT_MAX_K));
     const bool fills = enough && multiply_sizes(lanes, n) >= SMALL_TILE;
     size_t wide = 0;
@@ -153,7 +154,7 @@ static void plan_threads(struct job *job, size_t n, size_t k) {
 
 /* For the routes that stage rows as keys: whole vectors of rows, about a stageful. */
 static size_t plan_staged_rows(const struct plan *plan, size_t n, size_t k) {
-    const size_t fit = STAGE / round_up(plan->tile_lanes, KEY_SLOTS) / KEY_SLOTS * KEY_SLOTS;
+    const size_t fit = STAGE / round_up(plan->tile_lanes, plan->gang) / KEY_SLOTS * KEY_SLOTS;
     const size_t least = plan->route == ROUTE_INSERTION ? round_up(k, KEY_SLOTS) : KEY_SLOTS;
     return min_size(max_size(fit, least), round_up(n, KEY_SLOTS));
 }

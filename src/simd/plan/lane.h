@@ -91,8 +91,9 @@ static size_t plan_sieve(const struct job *job, size_t n, size_t k) {
         k > SIEVE_MAX_K)
         return 0;
     const size_t wanted = plan_subsets(sieve_subset_limits, k);
-    const size_t subsets = wanted <= MOST_COUNTED ? wanted : round_up(wanted, 2 * MAX_VECTOR_BYTES);
-    return n * w >= 2 * MAX_VECTOR_BYTES && subsets <= n / LOAD_FRACTION ? subsets : 0;
+    const size_t subsets =
+        wanted <= MOST_COUNTED ? wanted : round_up(wanted, 2 * BASE_VECTOR_BYTES);
+    return n * w >= 2 * BASE_VECTOR_BYTES && subsets <= n / LOAD_FRACTION ? subsets : 0;
 }
 
 /* The number of subsets for block minima, or zero if they do not suit. As the lane then has at
@@ -104,7 +105,7 @@ static size_t plan_block_minima(const struct job *job, bool masked, size_t n, si
         k > blocks / (w == 8 ? WIDE_BLOCKS_PER_RESULT : BLOCKS_PER_RESULT) ||
         (masked ? mask->at && !is_contiguous(mask, 1) : n < BY_BLOCKS_LEAST_N))
         return 0;
-    return round_up(plan_subsets(block_subset_limits, k), MAX_VECTOR_BYTES / w);
+    return round_up(plan_subsets(block_subset_limits, k), BASE_VECTOR_BYTES / w);
 }
 
 /* Records to collect before cutting them back to k; n if all elements are loaded. */

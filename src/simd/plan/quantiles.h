@@ -187,7 +187,9 @@ static void plan_reads(struct inquiry *in) {
     const bool shares_lines = lanes_share_lines(in, dim);
     in->reads_row_by_row = in->method == RANK_SORTED && shares_lines && rows_collide(in);
     if (in->method == RANK_SORTED) {
-        const size_t slots = MAX_VECTOR_BYTES / min_size(w, 4);
+        in->job.plan.in_slots = slots_for(in->job.kernels, w, dim->size);
+        const size_t vector = max_size(in->job.plan.in_slots->vector_bytes, BASE_VECTOR_BYTES);
+        const size_t slots = vector / min_size(w, 4);
         const size_t least = shares_lines ? STACK_ROW_BYTES / w : slots;
         const size_t bytes = shares_lines ? STACK_BYTES : TRANSPOSED_STACK_BYTES;
         const size_t fitting =
@@ -195,7 +197,7 @@ static void plan_reads(struct inquiry *in) {
         in->batch = min_size(max_size(fitting / slots * slots, least), dim->size);
         in->block = n;
         /* Rows that are a multiple of four cache lines apart would crowd into few sets. */
-        const size_t row = round_up(in->batch * w, MAX_VECTOR_BYTES);
+        const size_t row = round_up(in->batch * w, vector);
         in->pitch = (row % (4 * CACHE_LINE) ? row : row + CACHE_LINE) / w;
         return;
     }
@@ -205,6 +207,7 @@ static void plan_reads(struct inquiry *in) {
     in->block = min_size(max_size(n, 1),
                          min_size(in->bins ? HISTOGRAM_BLOCK : STAGE, COPY_BYTES / w / in->batch));
     if (in->method == RANK_BISECTED) {
+        in->job.plan.in_slots = slots_for(in->job.kernels, 1, n / 2); /* as each lane is padded */
         in->together =
             min_size(plan_together(in->job.order.key_width, n, in->question.count), most);
         in->batch = min_size(

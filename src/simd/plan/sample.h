@@ -45,7 +45,7 @@ static size_t rough_rank(size_t rank) {
 
 /* Elements of each lane in a sampled run: together a vector or more, and about a cache line. */
 NO_INLINE size_t run_length(size_t w, size_t lanes) {
-    return lanes == 1 ? max_size(SAMPLE_RUN, MAX_VECTOR_BYTES / w)
+    return lanes == 1 ? max_size(SAMPLE_RUN, BASE_VECTOR_BYTES / w)
                       : divide_up(CACHE_LINE, lanes * w);
 }
 

@@ -156,8 +156,8 @@ static enum destination plan_destination(const struct job *job, const struct dim
         return route != ROUTE_TOURNAMENT ? TO_ADJACENT_LANES : k == 1 ? TO_DENSE_LANES : TO_RANKING;
     const bool dense = indices->along == 8 && dim->step[INDICES] == k * 8 &&
                        (!values->at || (values->along == w && dim->step[VALUES] == k * w));
-    const bool interleaves =
-        route == ROUTE_NETWORK ? k >= KEY_SLOTS : route != ROUTE_DIRECT || k <= DIRECT_MAX_K;
+    const bool interleaves = route == ROUTE_NETWORK ? (size_t)k >= job->plan.gang
+                                                    : route != ROUTE_DIRECT || k <= DIRECT_MAX_K;
     return dense && interleaves ? TO_DENSE_LANES : TO_RANKING;
 }
 
@@ -199,20 +199,26 @@ static void plan_batches(struct job *job, bool strided) {
     struct plan *plan = &job->plan;
     const size_t n = job->whole.n, k = job->whole.k, w = job->order.width;
     /* Of adjacent lanes, a batch should use whole cache lines. */
-    const size_t least = strided ? min_size(CACHE_LINE / w, MAX_VECTOR_BYTES) : 1;
+    const size_t least = strided ? min_size(CACHE_LINE / w, BASE_VECTOR_BYTES) : 1;
     if (plan->route == ROUTE_TOURNAMENT)
         plan->block = plan_tournament_block(job->kernels->vector_bytes / w, n, k);
     plan->tile_rows = n;
     /* What is staged, or read again for its values, should stay in the L1 cache. */
-    plan->batch = round_up(max_size(STAGE / n, least), KEY_SLOTS);
+    plan->batch = round_up(max_size(STAGE / n, least), plan->gang);
     plan->tile_lanes = round_up((size_t)(TILE_WORK / lane_work(job, n, k)) + 1, plan->batch);
+}
+
+static const struct slot_kernels *plan_vectors(const struct job *job, size_t lanes) {
+    return slots_for(job->kernels, 4, job->plan.route == ROUTE_TOURNAMENT ? 0 : lanes);
 }
 
 /* Fills in what goes with a route that has slots, and the shape of its tiles. */
 static void plan_slots(struct job *job, bool strided) {
     struct plan *plan = &job->plan;
     const struct dim *dim = &job->dims[plan->tile_dim];
-    plan->least_lanes = min_size(gang_lanes(job), dim->size);
+    plan->in_slots = plan_vectors(job, dim->size);
+    plan->gang = max_size(plan->in_slots->vector_bytes / 4, KEY_SLOTS);
+    plan->least_lanes = min_size(plan->in_slots->vector_bytes / 4, dim->size);
     plan->kernel = plan_slot_kernel(plan->route, job->whole.k);
     plan->destination = plan_destination(job, dim);
     plan->reading = reads_in_place(job, dim, plan->route) ? READ_IN_PLACE : READ_COPY;
@@ -226,8 +232,8 @@ static void plan_slots(struct job *job, bool strided) {
         const size_t bytes = magnitude(dim->step[SOURCE]) + magnitude(dim->step[VALUES]) +
                              magnitude(dim->step[INDICES]);
         const size_t gangs =
-            max_size(SHARED_TILE_BYTES / (bytes + 1) / KEY_SLOTS, SHARED_TILE_GANGS);
-        plan->tile_lanes = min_size(plan->tile_lanes, gangs * KEY_SLOTS);
+            max_size(SHARED_TILE_BYTES / (bytes + 1) / plan->gang, SHARED_TILE_GANGS);
+        plan->tile_lanes = min_size(plan->tile_lanes, gangs * plan->gang);
     }
 }
 
@@ -261,14 +267,14 @@ static enum order_of_runs plan_staging_order(const struct job *job, const struct
 static bool plan_ranks_by_lane(const struct plan *plan, const struct tile *tile) {
     const struct view *output = main_output(tile);
     if (plan->route != ROUTE_NETWORK) return plan->route == ROUTE_TOURNAMENT;
-    return tile->k >= KEY_SLOTS && magnitude(output->along) <= magnitude(output->across);
+    return tile->k >= plan->gang && magnitude(output->along) <= magnitude(output->across);
 }
 
 /* Its lanes must reach the kernel side by side. */
 static bool suits_contest(const struct job *job, const struct tile *tile) {
     const struct plan *plan = &job->plan;
     return plan->route == ROUTE_DIRECT && tile->k == 1 && plan->tile_layers == 1 &&
-           tile->lanes >= CONTEST_VECTORS * gang_lanes(job) && plan->staging == BY_ROW &&
+           tile->lanes >= CONTEST_VECTORS * plan->least_lanes && plan->staging == BY_ROW &&
            (plan->reading == READ_COPY || job->order.width < 4 ||
             is_adjacent(&tile->view[SOURCE], job->order.width));
 }
@@ -286,9 +292,9 @@ static void plan_slot_staging(struct job *job) {
     plan->batch = min_size(plan->batch, plan->tile_lanes);
     plan->sentinels = is_masked(job);
     job->sorted |= plan->sentinels;
-    plan->stage_length = (plan->batch + KEY_SLOTS) * plan->tile_rows;
+    plan->stage_length = (plan->batch + plan->gang) * plan->tile_rows;
     if (plan->route == ROUTE_INSERTION)
-        plan->stage_length = max_size(plan->stage_length, KEY_SLOTS * n);
+        plan->stage_length = max_size(plan->stage_length, plan->gang * n);
     else if (plan->reading == READ_IN_PLACE && job->order.width >= 4)
         plan->stage_length = 0;
 }

@@ -12,7 +12,7 @@ enum { STACK_AHEAD = 256 };
  * share cache lines, and otherwise as one run. */
 static bool aim_at_stack(const struct inquiry *in, const struct tile *tile, struct stack *s) {
     const struct view *x = &tile->view[SOURCE];
-    const size_t w = in->job.order.width, slots = in->job.kernels->vector_bytes / w;
+    const size_t w = in->job.order.width, slots = in->job.plan.in_slots->vector_bytes / w;
     const ptrdiff_t along = in->dims[0].size == tile->n ? in->dims[0].step[SOURCE] : 0;
     if (in->reads_row_by_row) return false; /* the copy does its own prefetching */
     const bool in_place = along && !in->is_swapped && is_adjacent(x, w) && tile->lanes % slots == 0;
@@ -41,7 +41,7 @@ static void run_stack(const struct inquiry *in, struct worker *worker, const str
         s->along = (ptrdiff_t)(in->pitch * in->job.order.width);
     }
     hand_in(in, tile, &scratch->sheet,
-            in->job.kernels->rank_stack(&in->question, s, &scratch->sheet));
+            in->job.plan.in_slots->rank_stack(&in->question, s, &scratch->sheet));
 }
 
 /* Lanes that lie end to end are prefetched while those before them are bisected, and others while
@@ -60,7 +60,7 @@ static void run_bisection(const struct inquiry *in, struct worker *worker,
             b->lanes[i] = stretch_of(&block, b->columns[i] = first + i);
         b->ahead.at = (uintptr_t)b->lanes->x + b->count * across;
         b->ahead.bytes = is_stream ? b->count * across : 0;
-        in->job.kernels->bisect_lanes(&in->question, b, &scratch->sheet);
+        in->job.plan.in_slots->bisect_lanes(&in->question, b, &scratch->sheet);
     }
     hand_in(in, tile, &scratch->sheet, true);
 }

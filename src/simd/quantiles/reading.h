@@ -84,7 +84,7 @@ static struct block read_block(const struct inquiry *in, struct worker *worker,
         const size_t w = operand == MASK ? 1 : in->job.order.width;
         struct view *x = &block.view[operand];
         if (in->dims[0].step[operand] == (ptrdiff_t)w && in->dims[0].size == tile->n &&
-            block.length >= MAX_VECTOR_BYTES && (operand == MASK || !in->is_swapped)) {
+            block.length >= BASE_VECTOR_BYTES && (operand == MASK || !in->is_swapped)) {
             x->at += first * w;
             if (operand == SOURCE) block.ahead = ahead_of_pass(tile, w);
             continue;

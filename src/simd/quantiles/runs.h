@@ -81,7 +81,7 @@ static size_t stack_runs(const struct run_inquiry *in, struct run_scratch *scrat
     s->x = scratch->stage, s->along = (ptrdiff_t)(RUN_BATCH * kw);
     s->mask = fewest < rows ? scratch->stage_mask : NULL, s->mask_pitch = RUN_BATCH;
     s->lanes = runs.count, s->n = rows;
-    if (!in->kernels->rank_stack(&in->question, s, &scratch->sheet))
+    if (!slots_for(in->kernels, kw, runs.count)->rank_stack(&in->question, s, &scratch->sheet))
         for (size_t i = 0; i < runs.count; i++) scratch->sheet.numbers[i] = rows;
     return longer;
 }
@@ -120,7 +120,7 @@ static void select_in_run(const struct run_inquiry *in, struct run_scratch *scra
 static void bisect_runs(const struct run_inquiry *in, struct run_scratch *scratch) {
     if (!scratch->bisection.count) return;
     TRACE(rank_turn, RANK_TURN_BISECTED_GROUPS);
-    in->kernels->bisect_lanes(&in->question, &scratch->bisection, &scratch->sheet);
+    in->kernels->in_slots->bisect_lanes(&in->question, &scratch->bisection, &scratch->sheet);
     scratch->bisection.count = 0;
 }
 

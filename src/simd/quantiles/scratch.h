@@ -81,7 +81,7 @@ static void carve_stack(struct arena *arena, size_t fractions, size_t n, struct 
 /* For lanes of up to n elements, with so many `keys` and `hunts` between them. */
 static void carve_bisection(struct arena *arena, size_t kw, size_t n, size_t keys, size_t hunts,
                             struct bisection *b) {
-    const size_t padded = round_up(n, BISECTED_BLOCK);
+    const size_t padded = round_up(n, MAX_VECTOR_BYTES);
     b->ahead = nothing_ahead;
     b->keys = (char *)carve(arena, keys + RECORD_SLACK, kw);
     b->shorts = (char *)carve(arena, kw == 8 ? keys : 0, 4);
@@ -145,7 +145,7 @@ NO_INLINE double *carve_inquiry(struct arena *arena, struct inquiry *in) {
             carve_stack(arena, fractions, in->block, &scratch->stack);
         else if (in->method == RANK_BISECTED)
             carve_bisection(arena, job->order.key_width, in->block,
-                            in->together * round_up(in->block, BISECTED_BLOCK),
+                            in->together * round_up(in->block, MAX_VECTOR_BYTES),
                             in->together * fractions, &scratch->bisection);
         else
             carve_searches(arena, in, owns, scratch);

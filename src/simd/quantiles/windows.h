@@ -37,7 +37,8 @@ static void stack_windows(const struct rolling *r, struct worker *worker, const 
     a.number = tile->number + chunk.first * r->number_step;
     a.number_step = lanes > 1 ? tile->number_step : r->number_step;
     a.n = r->length;
-    if (!in->job.kernels->rank_stack(&in->question, s, &scratch->sheet)) a.counts = NULL;
+    if (!slots_for(in->job.kernels, w, s->lanes)->rank_stack(&in->question, s, &scratch->sheet))
+        a.counts = NULL;
     for (size_t row = 0; row < (is_dense ? 1 : chunk.count); row++) {
         in->receiver->take(in->receiver, &a);
         a.lower += lanes * w, a.upper += lanes * w, a.number += r->number_step;

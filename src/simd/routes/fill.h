@@ -38,7 +38,7 @@ FORCE_INLINE void cut_full_pool(struct worker *worker, const struct fill *fill, 
 
 /* Maps at least a whole vector, for which both arrays have the slack. */
 static void map_picked(const struct job *job, const char *picked, size_t count, char *keys) {
-    const struct runs in = {picked, 1, max_size(count, MAX_VECTOR_BYTES), 0, 0};
+    const struct runs in = {picked, 1, max_size(count, BASE_VECTOR_BYTES), 0, 0};
     job->kernels->map_keys(&job->order, &in, keys, 0);
 }
 

@@ -22,7 +22,7 @@ static bool packing_pays(size_t packed, size_t doubted) {
 static struct runs rows_to_pack(struct worker *worker, const struct tile *tile, size_t first,
                                 size_t rows) {
     const struct job *job = worker->job;
-    const size_t padded = round_up(tile->lanes, KEY_SLOTS);
+    const size_t padded = round_up(tile->lanes, job->plan.gang);
     struct runs in = {worker->tile_keys, rows, tile->lanes, (ptrdiff_t)(padded * 4), 0};
     if (job->order.width < 4) {
         in.length = padded;
@@ -55,10 +55,10 @@ static size_t rank_packed(struct worker *worker, const struct tile *tile,
     struct runs in = {NULL, 0, 0, 0, 0};
     for (size_t row = 0; row < tile->n; row += most) {
         in = rows_to_pack(worker, tile, row, min_size(most, tile->n - row));
-        job->kernels->pack_rows(o, s, &in, row);
+        job->plan.in_slots->pack_rows(o, s, &in, row);
     }
-    const size_t doubts =
-        job->kernels->unpack_standings(o, s, in.length, tile->lanes, worker->insertion.doubts);
+    const size_t doubts = job->plan.in_slots->unpack_standings(o, s, in.length, tile->lanes,
+                                                               worker->insertion.doubts);
     ASSERT(job->order.width == 4 || s->index_bits <= s->free_bits);
     return job->order.width == 4 ? doubts : 0;
 }
@@ -78,7 +78,7 @@ static void run_insertion(struct worker *worker, const struct tile *tile) {
     const struct standings s = {worker->insertion.keys,
                                 worker->insertion.indices,
                                 tile->k,
-                                round_up(tile->lanes, KEY_SLOTS),
+                                round_up(tile->lanes, job->plan.gang),
                                 bit_length(tile->n - 1),
                                 (unsigned)(32 - 8 * job->order.width)};
     const size_t gang = job->plan.least_lanes;

@@ -106,8 +106,8 @@ static void run_leaders(struct worker *worker, const struct tile *tile) {
         for (size_t row = begin; row < end; row += job->plan.tile_rows) {
             const struct lanes in =
                 lanes_in_slots(worker, tile, row, min_size(job->plan.tile_rows, end - row));
-            job->kernels->fold_leaders(o, &in, tile->k, row, row == begin,
-                                       worker->leaders + blocks * pitch);
+            job->plan.in_slots->fold_leaders(o, &in, tile->k, row, row == begin,
+                                             worker->leaders + blocks * pitch);
         }
     }
     struct lane_leaders l = {worker->leaders, pitch, field, worker->columns.words, slots};
@@ -118,7 +118,7 @@ static void run_leaders(struct worker *worker, const struct tile *tile) {
                          worker->ranking + first);
             continue;
         }
-        job->kernels->rank_leaders(o, l.at, pitch, blocks, tile->k, &worker->columns);
+        job->plan.in_slots->rank_leaders(o, l.at, pitch, blocks, tile->k, &worker->columns);
         BY_KEY_WIDTH(o->width, rank_gang_as, worker, tile, first, l);
     }
     const struct ranking ranking = {worker->ranking, 1, tile->lanes};

@@ -22,7 +22,7 @@ static struct view stage_narrow_keys(struct worker *worker, const struct view *x
     const struct view by_lane = {worker->tile_keys, 4, pitch},
                       by_row = {worker->tile_keys, pitch, 4};
     if (grid.step != (ptrdiff_t)w ||
-        (grid.runs.length * w < MAX_VECTOR_BYTES && !is_one_run(&grid)))
+        (grid.runs.length * w < BASE_VECTOR_BYTES && !is_one_run(&grid)))
         grid = stage_grid(job, w, grid, worker->stage);
     if (is_one_run(&grid)) join_runs(&grid);
     job->kernels->map_keys(&job->order, &grid.runs, worker->tile_keys, grid.runs.length);
@@ -37,8 +37,8 @@ static struct lanes lanes_in_slots(struct worker *worker, const struct tile *til
     const bool by_rows = job->plan.route == ROUTE_LEADERS;
     const enum order_of_runs by = job->plan.staging;
     struct view x = tile->view[SOURCE];
-    ptrdiff_t ahead =
-        by_rows ? ahead_of_rows(tile, &x, first, 2 * rows) : ahead_of_gang(&x, rows * w);
+    ptrdiff_t ahead = by_rows ? ahead_of_rows(tile, &x, first, 2 * rows)
+                              : ahead_of_gang(&x, job->plan.gang, rows * w);
     x.at = element_at(&x, 0, first);
     if (job->plan.reading == READ_COPY) x = stage_tile(worker, tile, first, rows, by).view[SOURCE];
     if (w < 4) x = stage_narrow_keys(worker, &x, tile->lanes, rows, by);
@@ -53,12 +53,13 @@ static void rank_in_slots(struct worker *worker, const struct tile *batch,
     const struct job *job = worker->job;
     const struct order *o = order_in_slots(job);
     const struct lanes in = lanes_in_slots(worker, batch, 0, batch->n);
+    const struct slot_kernels *kernels = job->plan.in_slots;
     const ptrdiff_t *step = job->dims[batch->layers > 1].step;
     const struct layers layers = {batch->layers, step[SOURCE], step[VALUES], step[INDICES]};
     switch (job->plan.kernel) {
-    case KERNEL_DIRECT: job->kernels->select_directly(o, &in, batch->k, &layers, out); break;
-    case KERNEL_CONTEST: job->kernels->hold_contests(o, &in, &worker->bet, out); break;
-    case KERNEL_NETWORK: job->kernels->rank_lanes(o, &in, batch->k, &worker->columns, out); break;
+    case KERNEL_DIRECT: kernels->select_directly(o, &in, batch->k, &layers, out); break;
+    case KERNEL_CONTEST: kernels->hold_contests(o, &in, &worker->bet, out); break;
+    case KERNEL_NETWORK: kernels->rank_lanes(o, &in, batch->k, &worker->columns, out); break;
     case KERNEL_TOURNAMENT: job->kernels->hold_tournament(o, &in, &worker->tournament, out); break;
     }
 }
@@ -67,7 +68,7 @@ static void run_slot_batch(struct worker *worker, const struct tile *batch) {
     const struct job *job = worker->job;
     const struct view *values = &batch->view[VALUES], *indices = &batch->view[INDICES];
     const struct places by_lane = {worker->ranking, batch->k, 1},
-                        by_rank = {worker->ranking, 1, batch->lanes + KEY_SLOTS};
+                        by_rank = {worker->ranking, 1, batch->lanes + job->plan.gang};
     const struct outputs out = {job->plan.destination,
                                 job->plan.ranks_by_lane ? by_lane : by_rank,
                                 values->at,

@@ -51,7 +51,7 @@ static uint64_t weigh_keys(const struct contenders *c, char *keys, size_t count)
 }
 
 static uint64_t weigh_key(const struct contenders *c, int64_t key) {
-    char keys[KEY_SLOTS * 8];
+    char keys[MAX_SLOTS * 8];
     BY_KEY_WIDTH(c->key_width, store_int, keys, key);
     return weigh_keys(c, keys, 1);
 }
