@@ -18,7 +18,7 @@ if(NOT " ${CMAKE_C_FLAGS};${parents_options}" MATCHES "[ ;]-O")
   target_compile_options(ctopk PRIVATE $<$<CONFIG:>:-O2>)
 endif()
 
-foreach(part THREADS SIMD 1_BYTE 2_BYTE 4_BYTE 8_BYTE SEGMENTS GROUPS ROWS QUANTILES SAMPLING)
+foreach(part THREADS SIMD AVX512 1_BYTE 2_BYTE 4_BYTE 8_BYTE SEGMENTS GROUPS ROWS QUANTILES SAMPLING)
   option(CTOPK_${part} "OFF compiles ctopk with CTOPK_NO_${part}" ON)
   if(NOT CTOPK_${part})
     target_compile_definitions(ctopk PRIVATE CTOPK_NO_${part})

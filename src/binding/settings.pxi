@@ -92,7 +92,7 @@ def _set_isa(str name not None):
         raise ValueError(f"CTOPK_ISA must be one of {', '.join(isa_codes)}, not {name!r}")
     elif name not in available_isas():
         raise RuntimeError(f"CTOPK_ISA asks for {name}, which this CPU or build lacks; "
-                           f"it has {' and '.join(available_isas())}")
+                           f"it has {', '.join(available_isas())}")
     else:
         chosen_isa = isa_codes[name]
 
@@ -182,8 +182,8 @@ def info():
     -------
     dict
         ``"version"``: the version of the library.
-        ``"isa"``: the instruction set in use, ``"avx2"``, ``"neon"`` or ``"scalar"``. The
-        environment variable ``CTOPK_ISA``, read at import, forces one.
+        ``"isa"``: the instruction set in use, ``"avx512"``, ``"avx2"``, ``"neon"`` or
+        ``"scalar"``. The environment variable ``CTOPK_ISA``, read at import, forces one.
         ``"threads"``: the most threads that a call uses by default. That is
         ``CTOPK_NUM_THREADS`` if it is set. Otherwise it is ``OMP_NUM_THREADS``, or else the
         number of CPUs that this process may run on, and at most ``OMP_THREAD_LIMIT`` and the

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from toolchain import native_isa
 
 import ctopk
 from ctopk import _cgroups, _core
@@ -30,12 +31,12 @@ def test_the_vector_back_end_is_the_default_where_the_cpu_has_one(run_python):
     cpuinfo = Path("/proc/cpuinfo")
     if not cpuinfo.exists():
         pytest.skip("not applicable: needs /proc")
-    features = cpuinfo.read_text().split()
-    expected = "avx2" if "avx2" in features else "neon" if "asimd" in features else "scalar"
-    assert run_python(PRINT_ISA).stdout.strip() == expected
+    assert run_python(PRINT_ISA).stdout.strip() == native_isa()
+    if sys.platform == "linux":
+        assert ("avx512" in _core.available_isas()) == ("avx512_vbmi2" in cpuinfo.read_text())
 
 
-@pytest.mark.parametrize("name", ["scalar", "avx2", "neon", "sse9"])
+@pytest.mark.parametrize("name", ["scalar", "avx2", "avx512", "neon", "sse9"])
 def test_ctopk_isa_is_obeyed_or_refused(name, run_python):
     process = run_python(PRINT_ISA, check=False, CTOPK_ISA=name)
     if name in _core.available_isas():

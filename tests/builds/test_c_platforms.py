@@ -118,7 +118,9 @@ def test_unoptimized_mingw_assumes_no_alignment_of_vectors(tmp_path):
     """Debian's MinGW is patched to assume none, so the GCC for Linux poses as another."""
     cc = toolchain.gcc_for("x86_64")
     objdump = run(*cc, "-print-prog-name=objdump").stdout.strip()
-    code = run(objdump, "-d", compile_library(tmp_path, cc, "-O0", "-D__MINGW64__")).stdout
+    code = run(
+        objdump, "-d", compile_library(tmp_path, cc, "-O0", "-D__MINGW64__", "-U__ELF__")
+    ).stdout
     moves = set(re.findall(r"\b(vmov\w+) .*ymm", code))
     assert "vmovdqu" in moves and not moves & {"vmovdqa", "vmovaps", "vmovapd"}
 

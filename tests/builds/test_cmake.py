@@ -54,7 +54,7 @@ def test_it_is_optimized_unless_told_otherwise(settings, ours, parents, tmp_path
 
 def test_each_switch_is_an_option(tmp_path):
     assert not any("CTOPK_NO" in flag for flag in flags_in_a_parent(tmp_path)[0])
-    parts = ["THREADS", "SIMD", *toolchain.PARTS]
+    parts = ["THREADS", "SIMD", "AVX512", *toolchain.PARTS]
     flags, _ = flags_in_a_parent(tmp_path, *(f"-DCTOPK_{part}=OFF" for part in parts))
     assert {f"-DCTOPK_NO_{part}" for part in parts} <= set(flags)
 

@@ -96,7 +96,9 @@ def test_mingw(mingw, run_suites, tmp_path):
     compile_library(tmp_path, [mingw], "-O0", "-fsyntax-only")  # which takes a path of its own
     compiled = compile_library(tmp_path, [mingw], "-O2", EAGER_THREADS)
     # thread-faults starts thousands of threads, which takes Wine most of a minute.
-    assert run_suites(compiled, omit="fork|stack|thread-faults") == toolchain.native_isa()
+    assert run_suites(compiled, omit="fork|stack|thread-faults") == toolchain.native_isa(
+        has_avx512=False
+    )
 
 
 def test_clang_targeting_msvc(run_suites, tmp_path):
@@ -104,7 +106,9 @@ def test_clang_targeting_msvc(run_suites, tmp_path):
     # The tests and the C library are MinGW's, which emulates thread-local variables.
     stand_ins = ["-femulated-tls", "-ffreestanding", f"-I{C_TESTS / 'ports' / 'msvc'}"]
     compiled = compile_library(tmp_path, cc, *QUICK, *stand_ins, EAGER_THREADS)
-    assert run_suites(compiled, only=["known-answers", "random"]) == toolchain.native_isa()
+    assert run_suites(compiled, only=["known-answers", "random"]) == toolchain.native_isa(
+        has_avx512=False
+    )
 
 
 def test_the_extensions_threads_have_no_warnings(mingw):
@@ -157,5 +161,8 @@ def test_the_python_package(environment, home, mingw, tmp_path):
     command = [tool("wine"), home / "python.exe", "-m", "pytest", *options, *tests]
     output = run(*command, cwd=tmp_path, env=environment, input="").stdout
     print(output)
-    assert "platform win32" in output and f"'isa': '{toolchain.native_isa()}'" in output
+    assert (
+        "platform win32" in output
+        and f"'isa': '{toolchain.native_isa(has_avx512=False)}'" in output
+    )
     run(sys.executable, ROOT / ".ci" / "check_skips.py", tmp_path / "report.xml", *ABSENT)

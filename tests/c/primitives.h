@@ -63,21 +63,17 @@ V_KERNEL void check_memory(rng *r, size_t w, unsigned char *guard) {
 /* Slots at any distance, in either direction or all in one place, up to the guard page. */
 V_KERNEL void check_gather(rng *r, size_t w, unsigned char *guard) {
     const size_t distance = rng_below(r, MOST_STEP + 1), span = (ISA_SLOTS(w) - 1) * distance;
-    for (size_t i = 1; i <= span + w; i++) *(guard - i) = (unsigned char)rng_next(r);
+    for (size_t i = 1; i <= span + 16; i++) *(guard - i) = (unsigned char)rng_next(r);
     const lane up = {guard - w - span, (ptrdiff_t)distance, w}, down = {guard - w, -up.step, w};
     const lane from = rng_below(r, 2) ? up : down;
     EXPECT_SLOTS(v_gather(w, (const char *)from.first, from.step), lane_get(from, i));
 
-    const size_t offset = rng_below(r, 9);
-    const char *lanes[MOST_SLOTS];
+    const ptrdiff_t back = 16 - (ptrdiff_t)w;
     vec_t after_v_load_columns[4];
-    for (size_t i = 1; i <= 64; i++) *(guard - i) = (unsigned char)rng_next(r);
-    for (size_t i = 0; i < ISA_SLOTS(w); i++)
-        lanes[i] = (const char *)guard - 16 - offset - rng_below(r, 40);
-    v_load_columns(w, lanes, offset, after_v_load_columns);
+    v_load_columns(w, (const char *)from.first - back, from.step, after_v_load_columns);
     for (size_t j = 0; j < 16 / w; j++)
         EXPECT_SLOTS(after_v_load_columns[j],
-                     lane_get(lane_at((unsigned char *)(uintptr_t)lanes[i] + offset, w), j));
+                     lane_get((lane){from.first - back + j * w, from.step, w}, i));
 }
 
 V_KERNEL void check_weighing(rng *r, size_t w) {

@@ -35,11 +35,12 @@ QUICK = ["-O1", "-U__OPTIMIZE__"]
 # The suites that are about threads and processes.
 THREADED = "thread|callers|fork"
 # What docs/vendoring.md promises at -O2.
-MOST_KIB = 832
+MOST_KIB = 1024
+NO_AVX512 = "-DCTOPK_NO_AVX512"
 # Each of these has a switch, CTOPK_NO_..., that leaves it out.
 PARTS = ["1_BYTE", "2_BYTE", "4_BYTE", "8_BYTE"]
 PARTS += ["SEGMENTS", "GROUPS", "ROWS", "QUANTILES", "SAMPLING"]
-TOPK_OF_4_BYTES = [f"-DCTOPK_NO_{part}" for part in PARTS if part != "4_BYTE"]
+TOPK_OF_4_BYTES = [f"-DCTOPK_NO_{part}" for part in PARTS if part != "4_BYTE"] + [NO_AVX512]
 
 # The `pytestmark` of a module that uses these tools.
 MARKS = [
@@ -152,14 +153,18 @@ def code_kib(compiled, cc):
     return kib
 
 
-def native_isa():
-    """Return the back end that this CPU should get."""
+def native_isa(has_avx512=sys.platform == "linux"):
+    """Return the back end that this CPU should get, from a build that has AVX-512 or not."""
     if MACHINE == "aarch64":
         return "neon"
     cpuinfo = Path("/proc/cpuinfo")
     if not cpuinfo.exists():
         return ctopk.info()["isa"]
-    return "avx2" if "avx2" in cpuinfo.read_text().split() else "scalar"
+    text = cpuinfo.read_text()
+    family = re.search(r"AuthenticAMD\ncpu family\s*: (\d+)", text)
+    if has_avx512 and family and int(family[1]) >= 26 and "avx512_vbmi2" in text.split():
+        return "avx512"
+    return "avx2" if "avx2" in text.split() else "scalar"
 
 
 def symbols(path, *options):

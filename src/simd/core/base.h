@@ -79,6 +79,13 @@
 #define UNROLL_FOUR
 #endif
 
+/* Goes before a loop that clang would make many times as large, to no gain. */
+#ifdef __clang__
+#define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
+#else
+#define ROLLED
+#endif
+
 #ifdef GNU_C
 #define SELDOM(condition) __builtin_expect(!!(condition), 0)
 #else

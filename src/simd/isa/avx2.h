@@ -317,12 +317,15 @@ V_INLINE void avx2_transpose_halves(size_t w, const vec_t *vs, vec_t *to) {
             avx2_unpack(8, j, a, avx2_unpack(4, i, vs[2], vs[3]));
     }
 }
-V_INLINE void v_load_columns(size_t w, const char *const *from, size_t offset, vec_t *rows) {
-    const size_t half = ISA_SLOTS(w) / 2;
+V_INLINE vec_t avx2_load_halves(const char *low, const char *high) {
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128((const __m128i *)low)),
+                                   _mm_loadu_si128((const __m128i *)high), 1);
+}
+V_INLINE void v_load_columns(size_t w, const char *from, ptrdiff_t step, vec_t *rows) {
+    const ptrdiff_t half = (ptrdiff_t)ISA_SLOTS(w) / 2;
     vec_t vs[4];
-    UNROLL for (size_t i = 0; i < half; i++) vs[i] = _mm256_inserti128_si256(
-        _mm256_castsi128_si256(_mm_loadu_si128((const __m128i *)(from[i] + offset))),
-        _mm_loadu_si128((const __m128i *)(from[half + i] + offset)), 1);
+    UNROLL for (ptrdiff_t i = 0; i < half; i++) vs[i] =
+        avx2_load_halves(from + i * step, from + (half + i) * step);
     avx2_transpose_halves(w, vs, rows);
 }
 V_INLINE void v_transpose(size_t w, vec_t *vs) {

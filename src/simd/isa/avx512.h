@@ -39,9 +39,6 @@ V_INLINE __m256i avx512_half(vec_t v, size_t i) {
 V_INLINE vec_t avx512_join(__m256i low, __m256i high) {
     return _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
 }
-V_INLINE __m128i avx512_load_quarter(const void *from) {
-    return _mm_loadu_si128((const __m128i *)from);
-}
 
 V_INLINE vec_t v_load_once(size_t w, const void *from) { return (void)w, _mm512_loadu_si512(from); }
 V_INLINE vec_t v_load(size_t w, const void *from) {
@@ -54,7 +51,7 @@ V_INLINE vec_t v_load(size_t w, const void *from) {
 V_INLINE vec_t v_load_bytes(size_t w, const uint8_t *from) {
     return w == 1   ? v_load_once(w, from)
            : w == 2 ? _mm512_cvtepu8_epi16(avx2_v_load_once(1, from))
-           : w == 4 ? _mm512_cvtepu8_epi32(avx512_load_quarter(from))
+           : w == 4 ? _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from))
                     : _mm512_cvtepu8_epi64(_mm_loadl_epi64((const __m128i *)from));
 }
 V_INLINE void v_store(size_t w, void *to, vec_t v) { (void)w, _mm512_storeu_si512(to, v); }
@@ -286,16 +283,17 @@ V_INLINE void avx512_transpose(size_t w, vec_t *vs, size_t count) {
     }
 }
 V_INLINE void v_transpose(size_t w, vec_t *vs) { avx512_transpose(w, vs, ISA_SLOTS(w)); }
-V_INLINE void v_load_columns(size_t w, const char *const *from, size_t offset, vec_t *rows) {
-    const size_t side = w == 4 ? 4 : 2;
-    UNROLL for (size_t i = 0; i < side; i++) {
-        __m256i halves[2];
-        UNROLL for (size_t j = 0; j < 2; j++) halves[j] = _mm256_inserti128_si256(
-            _mm256_castsi128_si256(avx512_load_quarter(from[2 * j * side + i] + offset)),
-            avx512_load_quarter(from[(2 * j + 1) * side + i] + offset), 1);
-        rows[i] = avx512_join(halves[0], halves[1]);
+V_INLINE void v_load_columns(size_t w, const char *from, ptrdiff_t step, vec_t *rows) {
+    const ptrdiff_t side = w == 4 ? 4 : 2;
+    const char *at[4];
+    UNROLL for (ptrdiff_t j = 0; j < 4; j++) {
+        at[j] = from + j * side * step;
+        __asm__("" : "+r"(at[j])); /* or each slot gets a pointer, and they are spilled */
     }
-    avx512_transpose(w, rows, side);
+    UNROLL for (ptrdiff_t i = 0; i < side; i++) rows[i] =
+        avx512_join(avx2_load_halves(at[0] + i * step, at[1] + i * step),
+                    avx2_load_halves(at[2] + i * step, at[3] + i * step));
+    avx512_transpose(w, rows, (size_t)side);
 }
 
 #undef AT_4_OR_8

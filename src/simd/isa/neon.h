@@ -305,8 +305,9 @@ V_INLINE void v_transpose(size_t w, vec_t *vs) {
         vs[i + half] = FROM(u64, vtrn2q_u64(a, b));
     }
 }
-V_INLINE void v_load_columns(size_t w, const char *const *from, size_t offset, vec_t *rows) {
-    UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) rows[i] = v_load(w, from[i] + offset);
+V_INLINE void v_load_columns(size_t w, const char *from, ptrdiff_t step, vec_t *rows) {
+    UNROLL for (size_t i = 0; i < ISA_SLOTS(w); i++) rows[i] =
+        v_load(w, from + (ptrdiff_t)i * step);
     v_transpose(w, rows);
 }
 

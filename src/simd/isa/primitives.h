@@ -24,8 +24,8 @@
 #define v_load_bytes ISA_NAME(v_load_bytes) /* (w, from): a byte to each slot, zero-extended */
 #define v_gather                                                                                   \
     ISA_NAME(v_gather) /* (w, from, step): slots that lie `step` bytes apart; w is 4 or 8 */
-/* (w, from, offset, rows): 16 bytes at `offset` from each of a pointer for each slot. Slot i of
- * rows[j] gets the j-th w bytes of from[i]; w is 4 or 8. */
+/* (w, from, step, rows): 16 bytes for each slot, `step` bytes apart. Slot i of rows[j] gets the
+ * j-th w bytes of the i-th of those; w is 4 or 8. */
 #define v_load_columns ISA_NAME(v_load_columns)
 /* (w, to, v): as v_store, but 4 widens to 8 with zeros; w is 4 or 8. */
 #define v_store_indices ISA_NAME(v_store_indices)

@@ -21,8 +21,9 @@ V_INLINE vec_t v_gather(size_t w, const char *from, ptrdiff_t step) {
 }
 V_INLINE void v_store(size_t w, void *to, vec_t v) { store_int(w, to, v); }
 V_INLINE void v_store_wide(size_t w, void *to, vec_t v) { store_int(max_size(w, 4), to, v); }
-V_INLINE void v_load_columns(size_t w, const char *const *from, size_t offset, vec_t *rows) {
-    for (size_t j = 0; j < 16 / w; j++) rows[j] = v_load(w, from[0] + offset + j * w);
+V_INLINE void v_load_columns(size_t w, const char *from, ptrdiff_t step, vec_t *rows) {
+    (void)step;
+    for (size_t j = 0; j < 16 / w; j++) rows[j] = v_load(w, from + j * w);
 }
 V_INLINE void v_store_indices(size_t w, void *to, vec_t v) {
     store_int(8, to, (int64_t)((uint64_t)v & low_bits(8 * w)));

@@ -45,7 +45,7 @@ struct hunt {
 
 /* Sets a lane's range to that of the short keys below a limit, so that hidden elements and NaNs
  * cost no level. */
-V_KERNEL void find_inner_range(struct loaded_lane *lane, int64_t limit) {
+V_APART void find_inner_range(struct loaded_lane *lane, int64_t limit) {
     const vec_t least = v_set(4, INT32_MIN);
     vec_t low = v_set(4, INT32_MAX), high = least, inner = v_set(4, 0);
     for (size_t i = 0; i < lane->padded; i += ISA_SLOTS(4)) {
@@ -116,7 +116,8 @@ V_INLINE void make_digits(bool is_last, const struct hunt *h, size_t count, char
         }
         v_store(1, digits + 4 * i * bytes, v_saturate(v));
     }
-    for (size_t i = own; i < count; i++) v_store(1, digits + 4 * i * bytes, v_set(1, INT8_MAX));
+    ROLLED for (size_t i = own; i < count; i++)
+        v_store(1, digits + 4 * i * bytes, v_set(1, INT8_MAX));
 }
 
 /* Four hunts at one level. The vectors have a 2-byte slot for each. */
@@ -147,7 +148,7 @@ V_INLINE void take_round(struct four_hunts *four, vec_t bit) {
 
 /* Takes some hunts through a level, and returns how many are still open, at the list's start. A
  * last four that is not full counts whatever the scratch holds. */
-V_KERNEL size_t take_level(struct hunt **open, size_t count, char *digits, struct ahead ahead) {
+V_APART size_t take_level(struct hunt **open, size_t count, char *digits, struct ahead ahead) {
     struct four_hunts fours[MOST_BISECTED / 4];
     const size_t bytes = ISA_SLOTS(1), four_count = (count + 3) / 4;
     for (size_t i = 0; i < four_count; i++) {
@@ -155,12 +156,12 @@ V_KERNEL size_t take_level(struct hunt **open, size_t count, char *digits, struc
         const size_t some = min_size(count - 4 * i, 4);
         uint64_t ranks = 0, below = 0;
         size_t longest = 0;
-        for (size_t j = 0; j < some; j++) {
+        ROLLED for (size_t j = 0; j < some; j++) {
             longest = max_size(longest, own[j]->lane->padded);
             ranks |= (uint64_t)own[j]->ranks.upper << 16 * j;
             below |= (uint64_t)own[j]->below << 16 * j;
         }
-        for (size_t j = 0; j < some; j++) {
+        ROLLED for (size_t j = 0; j < some; j++) {
             if (own[j]->shift)
                 make_digits(false, own[j], longest / bytes, digits + j * bytes);
             else
@@ -172,7 +173,7 @@ V_KERNEL size_t take_level(struct hunt **open, size_t count, char *digits, struc
     }
     const size_t share = round_up(ahead.bytes / 8, 4 * CACHE_LINE);
     for (int64_t bit = 0x80; bit; bit /= 2) {
-        for (size_t i = 0; i < share; i += 4 * CACHE_LINE, ahead.at += 4 * CACHE_LINE)
+        ROLLED for (size_t i = 0; i < share; i += 4 * CACHE_LINE, ahead.at += 4 * CACHE_LINE)
             prefetch_bytes((const void *)ahead.at, 0, 4 * CACHE_LINE);
         for (size_t i = 0; i < four_count; i++) take_round(&fours[i], v_set(2, bit));
     }
@@ -211,7 +212,7 @@ V_INLINE struct key_range nearest_keys_as(size_t w, const struct loaded_lane *la
     return nearest;
 }
 
-V_KERNEL struct key_range nearest_keys(size_t w, const struct loaded_lane *lane, int64_t pivot) {
+V_APART struct key_range nearest_keys(size_t w, const struct loaded_lane *lane, int64_t pivot) {
     return BY_KEY_WIDTH(w, nearest_keys_as, lane, pivot);
 }
 

@@ -170,9 +170,8 @@ V_INLINE void clamp_rows(size_t w, const char *keys, size_t count, char *clamped
     TRACE(shortcut, SHORTCUT_CLAMPED_ROWS);
     for (size_t at = 0; at < pitch; at += step) {
         char sample[REGISTER_ROWS * ISA_SLOTS(4) * 8];
-        for (size_t i = 0; i < REGISTER_ROWS; i++)
-            v_store(w, sample + i * pitch,
-                    v_load_once(w, keys + i * count / REGISTER_ROWS * pitch + at));
+        ROLLED for (size_t i = 0; i < REGISTER_ROWS; i++) v_store(
+            w, sample + i * pitch, v_load_once(w, keys + i * count / REGISTER_ROWS * pitch + at));
         keep_least_rows(w, sample, REGISTER_ROWS, sample);
         vec_t low = v_load(w, sample + pitch),
               high = v_load(w, sample + (REGISTER_ROWS - 2) * pitch);
@@ -180,14 +179,15 @@ V_INLINE void clamp_rows(size_t w, const char *keys, size_t count, char *clamped
         const vec_t reach = v_shift_each_left(w, v_sub(w, high, low), v_set(w, REACH_BITS));
         low = v_or(v_min(w, low, v_sub(w, low, reach)), v_set(w, 1));
         high = v_or(v_max(w, high, v_add(w, high, reach)), v_set(w, 1));
-        for (size_t i = at; i < count * pitch; i += pitch)
+        ROLLED for (size_t i = at; i < count * pitch; i += pitch)
             v_store(w, clamped + i, v_min(w, high, v_max(w, low, v_load_once(w, keys + i))));
     }
 }
 
 /* Fills the rows from `count` on with a word that sorts last. */
 V_INLINE void pad_rows(uint32_t *words, size_t count, size_t rows) {
-    for (size_t i = count; i < rows; i++) v_store(4, words + i * ISA_SLOTS(4), v_set(4, INT32_MAX));
+    ROLLED for (size_t i = count; i < rows; i++)
+        v_store(4, words + i * ISA_SLOTS(4), v_set(4, INT32_MAX));
 }
 
 /* Does each row lie below the next, or if `falling` above it? */
@@ -390,24 +390,24 @@ V_INLINE void sort_column_as(size_t w, const struct columns *c, const struct set
     struct records r = {c->records.keys, c->records.indices, 0};
     int64_t threshold = INT64_MIN;
     TRACE(shortcut, SHORTCUT_CROWDED_COLUMN);
-    for (size_t i = 0; k < count && i < k; i++) {
+    ROLLED for (size_t i = 0; k < count && i < k; i++) {
         const int64_t key = whole_key(w, s, s->sorted[i * slots + slot], slot);
         threshold = key > threshold ? key : threshold;
     }
     const char *keys = s->keys + slot * w;
-    for (; k == count && r.count < count; r.count++)
+    ROLLED for (; k == count && r.count < count; r.count++)
         memcpy(r.keys + r.count * w, keys + r.count * slots * w, w);
     for (size_t first = 0; k < count && first < count; first += STRIP) {
         uint64_t bits = 0;
-        for (size_t i = min_size(first + STRIP, count); i-- > first;)
-            bits = 2 * bits + (load_int(w, keys + i * slots * w) <= threshold);
+        ROLLED for (size_t i = min_size(first + STRIP, count); i-- > first;) bits =
+            2 * bits + (load_int(w, keys + i * slots * w) <= threshold);
         for (; bits; bits &= bits - 1) {
             const size_t i = first + first_bit(bits);
             put_record(w, &r, r.count++, load_int(w, keys + i * slots * w), (uint32_t)i);
         }
     }
     stable_sort(w, c->sorter, r, k == count, k, c->spare);
-    for (size_t i = 0; i < k; i++) s->sorted[i * slots + slot] = r.indices[i];
+    ROLLED for (size_t i = 0; i < k; i++) s->sorted[i * slots + slot] = r.indices[i];
 }
 
 V_APART void sort_column(size_t w, const struct columns *c, struct settling s, size_t slot,
@@ -440,7 +440,7 @@ V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t cou
     s.row_mask = (uint32_t)low_bits(bit_length(rows - 1));
     /* While the bet is paused, each column is sorted by itself. */
     if (k == count && !places_bet(&c->network->bet)) {
-        for (size_t slot = 0; slot < slots; slot++) sort_column(w, c, s, slot, count, k);
+        ROLLED for (size_t slot = 0; slot < slots; slot++) sort_column(w, c, s, slot, count, k);
         return s.row_mask;
     }
     pad_rows(words, count, rows);

@@ -53,16 +53,14 @@ V_INLINE void enter_key(size_t w, size_t k, size_t held, struct podium *p, vec_t
  * and the ones that have been entered already are skipped. */
 V_INLINE void enter_transposed(size_t w, bool is_float, size_t k, const struct v_centre *c,
                                const struct lanes *in, const char *x, struct podium *p) {
-    const char *lanes[ISA_SLOTS(4)];
     vec_t rows[TRANSPOSED_ROWS], index = v_set(w, TRANSPOSED_ROWS);
-    point_at_lanes(w, x, in->across, lanes);
-    transpose_rows(w, lanes, 0, rows);
+    transpose_rows(w, x, in->across, 0, rows);
     prefetch_bytes(x, in->ahead, TRANSPOSED_ROWS * ISA_SLOTS(w) * w);
     UNROLL for (size_t i = 0; i < TRANSPOSED_ROWS; i++)
         enter_key(w, k, i, p, centred_keys(w, is_float, c, rows[i]), v_set(w, (int64_t)i));
     for (size_t next = TRANSPOSED_ROWS; next < in->n; next += TRANSPOSED_ROWS) {
         const size_t row = min_size(next, in->n - TRANSPOSED_ROWS);
-        transpose_rows(w, lanes, row, rows);
+        transpose_rows(w, x, in->across, row, rows);
         prefetch_bytes(x, in->ahead + (ptrdiff_t)(next * ISA_SLOTS(w) * w),
                        TRANSPOSED_ROWS * ISA_SLOTS(w) * w);
         UNROLL for (size_t i = 0; i < TRANSPOSED_ROWS; i++) {
@@ -215,7 +213,15 @@ V_INLINE void select_as(size_t w, bool is_float, bool transposes, size_t k, cons
                                 const struct layers *layers, const struct outputs *out) {          \
         select_as(w, is_float, transposes, k, o, in, layers, out);                                 \
     }
-#define DIRECT_ENTRY(name, w, is_float, transposes, k) KEY_WIDTHS &w ? ISA_NAME(name) : NULL,
+/* Integers gain least by 64-byte vectors, so they are left to the base, to save room. */
+#undef INTEGER_NAME
+#ifdef BASE_NAME
+#define INTEGER_NAME BASE_NAME
+#else
+#define INTEGER_NAME ISA_NAME
+#endif
+#define DIRECT_ENTRY(name, w, is_float, transposes, k)                                             \
+    !(KEY_WIDTHS & w) ? NULL : is_float ? ISA_NAME(name) : INTEGER_NAME(name),
 #define EACH_K(X, name, ...)                                                                       \
     X(name##_1, __VA_ARGS__, 1)                                                                    \
     X(name##_2, __VA_ARGS__, 2) X(name##_3, __VA_ARGS__, 3) X(name##_4, __VA_ARGS__, 4)

@@ -58,7 +58,8 @@ V_INLINE void fold_blocks(size_t w, bool is_float, const struct v_order *o, enum
     for (size_t part = 0; part < ROW_PARTS(w); part++) {
         const char *lanes[ISA_SLOTS(4)];
         char *to = b.minima + part * step;
-        point_at_lanes(w, x + (ptrdiff_t)(part * slots) * in->across, in->across, lanes);
+        UNROLL for (size_t i = 0; i < slots; i++) lanes[i] =
+            x + (ptrdiff_t)(part * slots + i) * in->across;
         for (size_t at = 0, left = b.count; left; left--, to += pitch) {
             size_t end = at + b.length * w;
             vec_t kept[ISA_SLOTS(4)];

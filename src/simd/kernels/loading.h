@@ -31,7 +31,7 @@ V_INLINE size_t sum_of_counts(size_t w, vec_t v) {
     return sum_of_slots(4, v_add(4, v_and(v, halves), v_shift_right(4, v, 16)));
 }
 
-V_KERNEL size_t count_shown(const struct stretch *in) {
+V_APART size_t count_shown(const struct stretch *in) {
     size_t shown = in->length, i = 0;
     for (; in->mask && i + 32 <= in->length; i += 32)
         shown -= count_bits(hidden_bits(in->mask + i));
@@ -103,8 +103,8 @@ V_INLINE struct key_range load_keys_as(size_t w, bool plain, const struct questi
 /* Writes a stretch's keys, and returns their range. Of 8-byte keys it also writes the upper halves
  * to `shorts`, and the range is theirs. A stretch of under BASE_VECTOR_BYTES elements must lie in
  * scratch, as that many may be read and written. */
-V_KERNEL struct key_range load_keys(const struct question *q, const struct stretch *in, char *keys,
-                                    char *shorts) {
+V_APART struct key_range load_keys(const struct question *q, const struct stretch *in, char *keys,
+                                   char *shorts) {
     if (in->mask || q->merges_keys)
         return BY_WIDTH_OR_KEY(q->order.width, load_keys_as, false, q, *in, keys, shorts);
     return BY_WIDTH_OR_KEY(q->order.width, load_keys_as, true, q, *in, keys, shorts);

@@ -224,7 +224,6 @@
 #define centre_rows_as ISA_NAME(centre_rows_as)
 #define centre_rows ISA_NAME(centre_rows)
 #define transposes_lanes ISA_NAME(transposes_lanes)
-#define point_at_lanes ISA_NAME(point_at_lanes)
 #define transpose_rows ISA_NAME(transpose_rows)
 #define load_gang_as ISA_NAME(load_gang_as)
 #define load_gang ISA_NAME(load_gang)

@@ -78,17 +78,11 @@ V_INLINE bool transposes_lanes(size_t w, const struct lanes *in) {
     return in->along == (ptrdiff_t)w && in->n >= TRANSPOSED_ROWS;
 }
 
-/* Points at the first elements of a vector's worth of lanes. */
-V_INLINE void point_at_lanes(size_t w, const char *x, ptrdiff_t across, const char **lanes) {
-    (void)w;
-    UNROLL_SLOTS for (size_t i = 0; i < ISA_SLOTS(w); i++) lanes[i] = x + (ptrdiff_t)i * across;
-}
-
 /* Reads TRANSPOSED_ROWS elements, from index `row` on, of each of a vector's worth of contiguous
  * lanes, and transposes them into that many rows. */
-V_INLINE void transpose_rows(size_t w, const char *const *lanes, size_t row, vec_t *rows) {
+V_INLINE void transpose_rows(size_t w, const char *x, ptrdiff_t across, size_t row, vec_t *rows) {
     UNROLL for (size_t i = 0; i < TRANSPOSED_ROWS; i += 16 / w)
-        v_load_columns(w, lanes, (row + i) * w, rows + i);
+        v_load_columns(w, x + (row + i) * w, across, rows + i);
 }
 
 V_INLINE void load_gang_as(size_t w, bool is_float, const struct order *o, struct lanes in,
@@ -97,7 +91,7 @@ V_INLINE void load_gang_as(size_t w, bool is_float, const struct order *o, struc
     const struct v_centre c = spread_centre(w, o);
     struct trickle next = start_trickle(x, in.ahead, in.across, in.n * w);
     for (size_t part = 0; part < ROW_PARTS(w); part++) {
-        const char *first = x + (ptrdiff_t)(part * slots) * in.across, *lanes[ISA_SLOTS(4)];
+        const char *first = x + (ptrdiff_t)(part * slots) * in.across;
         char *to = keys + part * slots * w;
         if (!transposes_lanes(w, &in)) {
             for (size_t row = 0; row < in.n; row++, first += in.along) {
@@ -108,13 +102,12 @@ V_INLINE void load_gang_as(size_t w, bool is_float, const struct order *o, struc
             }
             continue;
         }
-        point_at_lanes(w, first, in.across, lanes);
         /* The last rows overlap those before. */
         for (size_t end = TRANSPOSED_ROWS; end < in.n + TRANSPOSED_ROWS; end += TRANSPOSED_ROWS) {
             const size_t row = min_size(end, in.n) - TRANSPOSED_ROWS;
             vec_t rows[TRANSPOSED_ROWS];
             trickle(&next, TRANSPOSED_ROWS * slots * w);
-            transpose_rows(w, lanes, row, rows);
+            transpose_rows(w, first, in.across, row, rows);
             UNROLL for (size_t i = 0; i < TRANSPOSED_ROWS; i++)
                 v_store(w, to + (row + i) * pitch, centred_keys(w, is_float, &c, rows[i]));
         }

@@ -84,7 +84,7 @@ V_INLINE void cut_runs(size_t w, const char *first, size_t run, size_t rank, vec
     const vec_t a = v_load(w, first + unpaired * step), b = v_load(w, second + unpaired * step);
     vec_t low = rank > run ? v_max(w, a, b) : v_set(w, int_min(w));
     vec_t high = rank < run ? v_min(w, a, b) : v_set(w, int_max(w));
-    for (size_t i = rank - min_size(rank, run); i < min_size(rank, run); i++) {
+    ROLLED for (size_t i = rank - min_size(rank, run); i < min_size(rank, run); i++) {
         vec_t lesser = v_load(w, first + i * step),
               greater = v_load(w, second + (rank - 1 - i) * step);
         exchange(w, &lesser, &greater);
@@ -117,10 +117,10 @@ V_INLINE void pick_rows(size_t w, const struct question *q, const struct stack *
 V_INLINE vec_t count_slots(size_t w, const struct question *q, const struct stack *s, size_t lane,
                            size_t first, size_t end) {
     vec_t shown = v_set(w, (int64_t)(end - first)), lower = v_set(w, 0);
-    for (size_t row = first; s->mask && q->nan != NAN_OMITTED && row < end; row++)
-        shown = v_add(w, shown, hidden_slots(w, s->mask + lane + row * s->mask_pitch));
+    ROLLED for (size_t row = first; s->mask && q->nan != NAN_OMITTED && row < end; row++) shown =
+        v_add(w, shown, hidden_slots(w, s->mask + lane + row * s->mask_pitch));
     if (w == 1 || q->nan == NAN_COMPETES) return shown;
-    for (size_t row = first; row < end; row++) {
+    ROLLED for (size_t row = first; row < end; row++) {
         const vec_t keys = v_load_once(w, s->sorted + row * ISA_SLOTS(w) * w);
         lower = v_sub(w, lower, v_less(w, keys, v_set(w, q->top)));
     }
@@ -130,8 +130,8 @@ V_INLINE vec_t count_slots(size_t w, const struct question *q, const struct stac
 V_INLINE void store_numbers(size_t w, bool adds, vec_t v, int64_t *numbers) {
     char slots[MAX_VECTOR_BYTES];
     v_store(w, slots, v);
-    for (size_t i = 0; i < ISA_SLOTS(w); i++)
-        numbers[i] = (adds ? numbers[i] : 0) + load_int(w, slots + i * w);
+    ROLLED for (size_t i = 0; i < ISA_SLOTS(w); i++) numbers[i] =
+        (adds ? numbers[i] : 0) + load_int(w, slots + i * w);
 }
 
 /* The index of each lane's k-th element, or n if it has fewer than k competitors. Equal keys rank
@@ -145,8 +145,8 @@ V_INLINE vec_t index_of_kth(size_t w, const struct question *q, const struct v_o
     const vec_t key = v_load(w, s->sorted + (q->k - 1) * step), none = v_set(w, 0);
     const char *const x = s->x + lane * w;
     vec_t missing = none, index = none;
-    for (size_t row = 0; row < q->k; row++)
-        missing = v_sub(w, missing, v_equal(w, v_load_once(w, s->sorted + row * step), key));
+    ROLLED for (size_t row = 0; row < q->k; row++) missing =
+        v_sub(w, missing, v_equal(w, v_load_once(w, s->sorted + row * step), key));
     for (size_t row = 0, at = lane; row + 1 < s->n; row++, at += s->mask_pitch) {
         vec_t equal =
             v_equal(w, asked_keys(w, q->merges_keys, o, x + (ptrdiff_t)row * s->along), key);
@@ -167,12 +167,12 @@ V_INLINE void pick_singly(size_t w, const struct question *q, const struct stack
     for (size_t row = 0; row < s->n; row += most)
         store_numbers(w, row > 0, count_slots(w, q, s, lane, row, min_size(row + most, s->n)),
                       counts);
-    for (size_t i = 0; q->least > 1 && i < slots; i++)
-        counts[i] = (size_t)counts[i] < q->least ? 0 : counts[i];
+    ROLLED for (size_t i = 0; q->least > 1 && i < slots; i++) counts[i] =
+        (size_t)counts[i] < q->least ? 0 : counts[i];
     for (size_t j = 0; j < q->count; j++) {
         char *const lower = sheet_cell(w, sheet, j, false, lane);
         char *const upper = sheet_cell(w, sheet, j, true, lane);
-        for (size_t i = 0; i < slots; i++) {
+        ROLLED for (size_t i = 0; i < slots; i++) {
             const size_t rows = listed_rows(q, s, j, (size_t)counts[i]);
             const char *const column = s->sorted - step + i * w;
             const int64_t low = load_int(w, column + rows / 2 * step);
@@ -190,7 +190,7 @@ V_INLINE bool rank_stack_as(size_t w, struct question q, struct stack s, struct 
     size_t counted = 0; /* the lanes whose numbers have been written */
     v_store(w, s.sorted - step, v_set(w, q.nothing));
     /* Sorting leaves this padding behind all the keys, so it serves every vector of lanes. */
-    for (size_t row = s.n; row < rows; row++)
+    ROLLED for (size_t row = s.n; row < rows; row++)
         v_store(w, s.sorted + row * step, v_set(w, int_max(w)));
     for (size_t lane = 0; lane < s.lanes; lane += slots) {
         const bool are_whole = sort_slots(w, &q, &o, &s, lane, rows, run);
@@ -199,17 +199,17 @@ V_INLINE bool rank_stack_as(size_t w, struct question q, struct stack s, struct 
                           sheet.numbers + lane);
             counted = lane + slots;
         } else if (!are_whole) {
-            while (counted < lane) sheet.numbers[counted++] = (int64_t)s.n;
+            ROLLED while (counted < lane) sheet.numbers[counted++] = (int64_t)s.n;
             pick_singly(w, &q, &s, &sheet, lane);
             counted += slots;
         } else {
             pick_rows(w, &q, &s, &sheet, lane, rows, run);
         }
     }
-    while (counted && counted < s.lanes) sheet.numbers[counted++] = (int64_t)s.n;
+    ROLLED while (counted && counted < s.lanes) sheet.numbers[counted++] = (int64_t)s.n;
     /* The neighbours are turned from keys back into elements. */
     for (size_t row = 0; !q.k && row < 2 * q.count; row++) {
-        for (size_t lane = 0; lane < s.lanes; lane += slots) {
+        ROLLED for (size_t lane = 0; lane < s.lanes; lane += slots) {
             char *const at = sheet_cell(w, &sheet, row / 2, row % 2, lane);
             v_store(w, at, elements_of(w, w > 1, &o, v_load(w, at)));
         }

@@ -59,13 +59,13 @@ V_INLINE void sort_run(size_t w, struct word_keys keys, uint32_t *run, size_t co
                        uint32_t *work) {
     const uint32_t position_mask = keys.position_mask;
     struct key_range range = {INT64_MAX, INT64_MIN};
-    for (size_t i = 0; i < count; i++) {
+    ROLLED for (size_t i = 0; i < count; i++) {
         const int64_t key = key_of(w, keys, run[i]);
         range.low = key < range.low ? key : range.low;
         range.high = key > range.high ? key : range.high;
     }
     const unsigned bits = bit_length(key_span(range));
-    for (size_t i = 0; i < count; i++) {
+    ROLLED for (size_t i = 0; i < count; i++) {
         const uint64_t distance = (uint64_t)key_of(w, keys, run[i]) - (uint64_t)range.low;
         const uint32_t top = (uint32_t)(distance << (64 - bits) >> 32) ^ 1u << 31;
         work[i] = (top & ~position_mask) | (run[i] & position_mask);
