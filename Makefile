@@ -15,7 +15,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadgroup
 BUILT := $(VENV)/built
 LIBRARY := $(shell find src/simd -name '*.[ch]')
 CYTHON := $(wildcard src/*.pyx src/binding/*.pxi ctopk/*.pxd)
-ALL_C := $(shell find src tests examples -name '*.[ch]' -o -name '*.cpp')
+ALL_C := $(shell find src tests examples benches -name '*.[ch]' -o -name '*.cpp')
 extra = $(VENV)/extra-$(or $(EXTRA),$(1))
 
 .PHONY: help install demo test test-matrix bench lint format fuzz size clean

@@ -68,6 +68,27 @@ ptrdiff_t stream_distance(const char *maker, uint32_t signature, int uncached) {
     return ahead == NEAR_AHEAD ? -ahead : ahead;
 }
 
+ctopk_isa default_of_x86(const char *maker, uint32_t signature, int has_avx512) {
+    return best_of_x86(traits_of_model(maker, signature) | CPU_AVX2 | (has_avx512 ? CPU_AVX512 : 0));
+}
+
+size_t planned_vector_bytes(ctopk_isa isa, int is_median, size_t lanes, size_t n) {
+    const size_t shape[] = {lanes, n};
+    const ctopk_array x = {NULL, CTOPK_F32, 2, shape, NULL};
+    const ctopk_options options = {.size = sizeof options, .isa = isa};
+    struct inquiry in;
+    if (is_median) {
+        if (begin_inquiry(&in, &x, 0, 1, NULL, &options, 0) != CTOPK_OK) return 0;
+        if (read_lanes(&in, &x, &(int){1}, 1, NULL, NULL) != CTOPK_OK) return 0;
+        plan_inquiry(&in);
+    } else {
+        if (begin_job(&in.job, &x, &options, 0) != CTOPK_OK) return 0;
+        if (read_operands(&in.job, &x, 1, 8, &no_output) != CTOPK_OK) return 0;
+        plan_job(&in.job);
+    }
+    return in.job.plan.in_slots ? in.job.plan.in_slots->vector_bytes : 0;
+}
+
 static void trace_slots(const struct plan *plan) {
     if (plan->route == ROUTE_INSERTION) return;
     switch (plan->reading) { READINGS(TAKE) }

@@ -207,13 +207,31 @@ static bool is_as_pinned(const regime *g, ctopk_isa isa, uint64_t ways) {
     return false;
 }
 
-static void check_streams(void) {
+static void check_models(void) {
     enum { ZEN_4 = 0xa10f11, ZEN_5 = 0xb00f21, SKYLAKE = 0x50654 };
     CHECK(stream_distance("AuthenticAMD", ZEN_5, true) < 0);
     CHECK(stream_distance("AuthenticAMD", ZEN_5, false) == 0);
     CHECK(stream_distance("AuthenticAMD", ZEN_4, true) == 0);
     CHECK(stream_distance("GenuineIntel", SKYLAKE, true) > 0);
     CHECK(stream_distance("GenuineIntel", ZEN_5, true) > 0);
+    CHECK(default_of_x86("AuthenticAMD", ZEN_5, true) == CTOPK_ISA_AVX512);
+    CHECK(default_of_x86("AuthenticAMD", ZEN_5, false) == CTOPK_ISA_AVX2);
+    CHECK(default_of_x86("AuthenticAMD", ZEN_4, true) == CTOPK_ISA_AVX2);
+    CHECK(default_of_x86("GenuineIntel", SKYLAKE, true) == CTOPK_ISA_AVX2);
+}
+
+/* Lanes get the widest vectors that they fill, except in a tournament. */
+static void check_vectors(void) {
+    static const size_t widest[] = {[CTOPK_ISA_AVX2] = 32, [CTOPK_ISA_NEON] = 16, [CTOPK_ISA_AVX512] = 64};
+    for (ctopk_isa isa = CTOPK_ISA_AVX2; isa <= LAST_ISA; isa++) {
+        if (!isa_available(isa)) continue;
+        const size_t base = smaller(widest[isa], 32);
+        for (int is_median = 0; is_median < 2; is_median++) {
+            CHECK(planned_vector_bytes(isa, is_median, 16, 30) == widest[isa]);
+            CHECK(planned_vector_bytes(isa, is_median, 15, 30) == base);
+            CHECK(planned_vector_bytes(isa, is_median, 99, 1000) == (is_median ? widest[isa] : base));
+        }
+    }
 }
 
 void test_plans(size_t effort) {
@@ -240,7 +258,8 @@ void test_plans(size_t effort) {
                                                                    : all & ~pieces;
     char text[MOST_TEXT];
     if (wanted & ~reached) FAIL("no regime reaches: %s", describe(wanted & ~reached, text));
-    check_streams();
+    check_models();
+    check_vectors();
     check_shortcuts(effort);
     check_quantile_plans();
 }

@@ -99,5 +99,8 @@ size_t list_bound_sample(size_t n, size_t k, int64_t *rows);
 /* How far ahead a CPU of this maker and signature prefetches a stream; negative for the L1 cache.
  */
 ptrdiff_t stream_distance(const char *maker, uint32_t signature, int uncached);
+ctopk_isa default_of_x86(const char *maker, uint32_t signature, int has_avx512);
+/* The vectors that are planned for the best 8, or the medians, of some rows of floats. */
+size_t planned_vector_bytes(ctopk_isa isa, int is_median, size_t lanes, size_t n);
 
 #endif
