@@ -24,7 +24,8 @@
  *                       __declspec, or `static` if you #include "ctopk.c"
  *   CTOPK_MALLOC(size), CTOPK_FREE(pointer)    replace malloc and free
  *   CTOPK_NO_THREADS    leaves out the built-in threads
- *   CTOPK_NO_SIMD       leaves out the vector back end
+ *   CTOPK_NO_SIMD       leaves out the vector back ends
+ *   CTOPK_NO_AVX512     leaves out that back end alone
  *   CTOPK_NO_1_BYTE, CTOPK_NO_2_BYTE, CTOPK_NO_4_BYTE, CTOPK_NO_8_BYTE
  *                       each leaves out the dtypes of one width
  *   CTOPK_NO_SEGMENTS, CTOPK_NO_GROUPS, CTOPK_NO_ROWS, CTOPK_NO_QUANTILES,

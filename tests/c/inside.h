@@ -69,7 +69,8 @@ ptrdiff_t stream_distance(const char *maker, uint32_t signature, int uncached) {
 }
 
 ctopk_isa default_of_x86(const char *maker, uint32_t signature, int has_avx512) {
-    return best_of_x86(traits_of_model(maker, signature) | CPU_AVX2 | (has_avx512 ? CPU_AVX512 : 0));
+    return best_of_x86(traits_of_model(maker, signature) | CPU_AVX2 |
+                       (has_avx512 ? CPU_AVX512 : 0));
 }
 
 size_t planned_vector_bytes(ctopk_isa isa, int is_median, size_t lanes, size_t n) {

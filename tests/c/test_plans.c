@@ -222,14 +222,16 @@ static void check_models(void) {
 
 /* Lanes get the widest vectors that they fill, except in a tournament. */
 static void check_vectors(void) {
-    static const size_t widest[] = {[CTOPK_ISA_AVX2] = 32, [CTOPK_ISA_NEON] = 16, [CTOPK_ISA_AVX512] = 64};
+    static const size_t widest[] = {
+        [CTOPK_ISA_AVX2] = 32, [CTOPK_ISA_NEON] = 16, [CTOPK_ISA_AVX512] = 64};
     for (ctopk_isa isa = CTOPK_ISA_AVX2; isa <= LAST_ISA; isa++) {
         if (!isa_available(isa)) continue;
         const size_t base = smaller(widest[isa], 32);
         for (int is_median = 0; is_median < 2; is_median++) {
             CHECK(planned_vector_bytes(isa, is_median, 16, 30) == widest[isa]);
             CHECK(planned_vector_bytes(isa, is_median, 15, 30) == base);
-            CHECK(planned_vector_bytes(isa, is_median, 99, 1000) == (is_median ? widest[isa] : base));
+            CHECK(planned_vector_bytes(isa, is_median, 99, 1000) ==
+                  (is_median ? widest[isa] : base));
         }
     }
 }

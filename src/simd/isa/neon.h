@@ -190,7 +190,8 @@ V_INLINE vec_t v_evens(size_t w, vec_t a, vec_t b) {
                     : FROM(u64, vuzp1q_u64(AS(u64, a), AS(u64, b)));
 }
 /* Narrow masks become a byte for each slot. A wide slot has room for all 32 bits, so it takes those
- * of each vector's place from that vector, and then keeps those of its own place. */
+ * of each vector's place from that vector, and then keeps those of its own place. Whole bytes are
+ * taken by transposing, since a select overwrites an operand, which GCC often copies first. */
 V_INLINE uint32_t v_bits32(size_t w, const vec_t *masks) {
     if (w < 4) {
         const vec_t weights = neon_constant(0x8040201008040201, 0x8040201008040201);
@@ -200,16 +201,19 @@ V_INLINE uint32_t v_bits32(size_t w, const vec_t *masks) {
         sums = vpaddq_u8(sums, sums);
         return vgetq_lane_u32(FROM(u8, vpaddq_u8(sums, sums)), 0);
     }
-    vec_t merged[8];
-    UNROLL for (size_t i = 0; i < 8; i++) merged[i] =
-        w == 4 ? masks[i] : v_select(v_set(4, 0x33333333), masks[2 * i], masks[2 * i + 1]);
-    UNROLL for (size_t i = 0; i < 4; i++) merged[i] =
-        v_select(v_set(4, 0x0f0f0f0f), merged[2 * i], merged[2 * i + 1]);
+    const size_t per_byte = w / 2;
+    vec_t merged[4];
+    UNROLL for (size_t i = 0; i < per_byte; i++) {
+        uint16x8_t pairs[2];
+        UNROLL for (size_t j = 0; j < 2; j++) pairs[j] = vreinterpretq_u16_u8(vtrn1q_u8(
+            AS(u8, masks[i + 2 * j * per_byte]), AS(u8, masks[i + (2 * j + 1) * per_byte])));
+        merged[i] = FROM(u16, vtrn1q_u16(pairs[0], pairs[1]));
+    }
     UNROLL for (size_t i = 0; i < 2; i++) merged[i] =
-        v_select(v_set(4, 0x00ff00ff), merged[2 * i], merged[2 * i + 1]);
+        w == 4 ? merged[i] : v_select(v_set(4, 0x33333333), merged[2 * i], merged[2 * i + 1]);
     const vec_t own = w == 4 ? neon_constant(0x2222222211111111, 0x8888888844444444)
                              : neon_constant(0x55555555, 0xaaaaaaaa);
-    return vaddvq_u32(v_and(v_select(v_set(4, 0xffff), merged[0], merged[1]), own));
+    return vaddvq_u32(v_and(v_select(v_set(4, 0x0f0f0f0f), merged[0], merged[1]), own));
 }
 /* General registers have no instruction for it. */
 V_INLINE size_t v_count(uint32_t bits) {

@@ -61,24 +61,20 @@ V_INLINE size_t list_bits(uint64_t bits, uint32_t start, uint32_t *out) {
 
 struct v_predicate {
     vec_t shift, limit, negative_limit;
-    /* Under TEST_ONE_LIMIT, the greatest unsigned patterns so far, or their halves. Several vectors
-     * shorten the chain of dependent instructions. */
-    vec_t highest[4];
+    vec_t
+        highest; /* under TEST_ONE_LIMIT, the greatest unsigned patterns so far, or their halves */
 };
 
 V_INLINE struct v_predicate spread_predicate(size_t w, const struct predicate *predicate) {
-    const vec_t zero = v_set(w, 0);
-    const struct v_predicate v = {v_set(w, predicate->shift),
-                                  v_set(w, predicate->limit),
-                                  v_set(w, predicate->negative_limit),
-                                  {zero, zero, zero, zero}};
+    const struct v_predicate v = {v_set(w, predicate->shift), v_set(w, predicate->limit),
+                                  v_set(w, predicate->negative_limit), v_set(w, 0)};
     return v;
 }
 
 /* A bit for each of 32 elements that is above the predicate's limit. Whether that means admitted or
  * not is left to the second step, which flips the bits by predicate->admits. */
 V_INLINE uint32_t mark_half(size_t w, enum test test, struct v_predicate *p, const char *x) {
-    vec_t above[32];
+    vec_t above[32], highest = p->highest;
     uint32_t bits = 0;
     UNROLL for (size_t j = 0; j < 32 / ISA_SLOTS(w); j++) {
         const char *at = x + j * ISA_SLOTS(w) * w;
@@ -88,9 +84,10 @@ V_INLINE uint32_t mark_half(size_t w, enum test test, struct v_predicate *p, con
             test == TEST_BY_SIGN ? v_by_sign(w, v, p->negative_limit, p->limit) : p->limit;
         if (HAS_BASE) bits |= v_less_bits(w, limit, v) << j * ISA_SLOTS(w);
         above[j] = v_less(w, limit, v);
-        if (test == TEST_ONE_LIMIT)
-            p->highest[j % 4] = v_max_unsigned(min_size(w, 4), p->highest[j % 4], v);
+        if (test == TEST_ONE_LIMIT) highest = j ? v_max_unsigned(min_size(w, 4), highest, v) : v;
     }
+    /* Only this one waits for the half before. */
+    if (test == TEST_ONE_LIMIT) p->highest = v_max_unsigned(min_size(w, 4), p->highest, highest);
     return HAS_BASE ? bits : v_bits32(w, above);
 }
 
@@ -104,10 +101,7 @@ V_INLINE bool bets_on_one_limit(const struct predicate *predicate, const bool *h
 V_INLINE bool settle_test(size_t w, enum test test, const struct v_predicate *p, bool *has_lost) {
     if (test != TEST_ONE_LIMIT) return true;
     const vec_t sign = v_set(w, int_min(w));
-    vec_t highest = p->highest[0];
-    UNROLL for (size_t j = 1; j < 4; j++) highest =
-        v_max_unsigned(min_size(w, 4), highest, p->highest[j]);
-    *has_lost = v_any(v_less(w, v_xor(p->negative_limit, sign), v_xor(highest, sign)));
+    *has_lost = v_any(v_less(w, v_xor(p->negative_limit, sign), v_xor(p->highest, sign)));
     if (!*has_lost) TRACE(shortcut, SHORTCUT_ONE_LIMIT);
     return !*has_lost;
 }
