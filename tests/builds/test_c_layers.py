@@ -28,7 +28,6 @@ CALLERS = {
     "driver/api.h",
     "driver/ragged.h",
     "driver/run.h",
-    "driver/scratch.h",
     "groups/buckets.h",
     "groups/segment_jobs.h",
     "groups/segments.h",

@@ -10,9 +10,9 @@ from toolchain import LIBRARY, ROOT, run, tool
 
 sys.path.append(str(ROOT))  # last, so that an unbuilt ctopk/ cannot shadow the installed one
 
-from benches import emulator  # noqa: E402
-from benches.cases import make_input  # noqa: E402
-from benches.suites import instructions  # noqa: E402
+from benches import emulator
+from benches.cases import make_input
+from benches.suites import instructions
 
 pytestmark = [*toolchain.MATRIX, toolchain.linux_only]
 
