@@ -31,7 +31,11 @@ def pytest_report_header():
     return f"ctopk: {ctopk.info()} from {Path(ctopk.__file__).parent}"
 
 
-@pytest.fixture(params=_core.available_isas())
+# A run that is about another Python, NumPy or system has no need to repeat the kernels' tests.
+ISAS = [ctopk.info()["isa"]] if os.environ.get("CTOPK_TEST_ONE_ISA") else _core.available_isas()
+
+
+@pytest.fixture(params=ISAS)
 def isa(request):
     """Runs the test once on each instruction set that this CPU has."""
     before = ctopk.info()["isa"]

@@ -144,8 +144,8 @@ cdef class Quantiles:
         cdef size_t lanes = cnp.PyArray_SIZE(self.counts)
         if not cnp.PyArray_SIZE(lower) == cnp.PyArray_SIZE(upper) == cnp.PyArray_SIZE(self.lower):
             raise ValueError("there must be one value for each neighbour")
-        lower = np.require(lower, native_dtype(lower), "CA")
-        upper = np.require(upper, lower.descr, "CA")
+        lower = np.require(lower, native_dtype(lower), ["C", "A"])
+        upper = np.require(upper, lower.descr, ["C", "A"])
         cdef cnp.ndarray found = np.empty(shape_of(lower), self.dtype_between(lower))
         self.d.lower, self.d.upper = cnp.PyArray_BYTES(lower), cnp.PyArray_BYTES(upper)
         self.d.counts = <int64_t *>cnp.PyArray_DATA(self.counts)

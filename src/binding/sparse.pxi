@@ -108,7 +108,7 @@ def survey_indices(indptr, indices, uint64_t length):
     cdef cnp.ndarray offsets = np.array(indptr, int64)  # a copy that no other thread can change
     check_offsets(offsets, len(indices), "matrix.indptr")
     cdef bint narrow = indices.dtype == np.int32 and len(indices) < 2**31
-    cdef cnp.ndarray stored = np.require(indices, np.int32 if narrow else int64, "CA")
+    cdef cnp.ndarray stored = np.require(indices, np.int32 if narrow else int64, ["C", "A"])
     longest = int(np.diff(offsets).max(initial=1))
     slots = max(2 * longest, min(SLOTS_PER_INDEX * longest, <long>CACHED_SLOTS))
     cdef int bits = min(slots, <object>length).bit_length()

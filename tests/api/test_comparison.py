@@ -156,7 +156,9 @@ def test_the_nan_rules_that_it_takes(name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, cells in TABLE.items() if "omit" in cells["`nan=` takes"]]
+    "name",
+    [name for name, cells in TABLE.items() if "omit" in cells["`nan=` takes"]],
+    indirect=True,
 )
 def test_where_and_omit_act_as_masked_entries_do(name):
     call = CALLS[name]

@@ -72,8 +72,11 @@ def test_emulated_aarch64(tmp_path):
 @matrix
 @linux_only
 def test_one_x86_64_binary_with_and_without_avx2(tmp_path):
-    program = build_static(tmp_path, "x86_64", "-O2")
-    assert code_kib(tmp_path / "library.o", toolchain.gcc_for("x86_64")) < MOST_KIB
+    # On x86-64, a compiler cache has this very library from the native test.
+    cc = toolchain.system_cc() if MACHINE == "x86_64" else toolchain.gcc_for("x86_64")
+    compiled = compile_library(tmp_path, cc, "-O2")
+    program = link_c_tests(compiled, cc, "-static", EMULATED, "-pthread")
+    assert code_kib(compiled, cc) < MOST_KIB
     assert run_emulated(program, "x86_64", "Nehalem", effort=2) == "scalar"
     # AVX alone; then AVX2 under a system that does not save its registers.
     for cpu in ["SandyBridge", "Haswell,-xsave"]:

@@ -159,6 +159,7 @@ def test_the_python_package(environment, home, mingw, tmp_path):
     options += ["-m", "not slow and not toolchain", "-k", f"not ({' or '.join(LEFT_OUT)})"]
     tests = [ROOT / "tests" / name for name in CHOSEN]
     command = [tool("wine"), home / "python.exe", "-m", "pytest", *options, *tests]
+    environment = {**environment, "CTOPK_TEST_ONE_ISA": "1"}  # the C tests run the others
     output = run(*command, cwd=tmp_path, env=environment, input="").stdout
     print(output)
     assert (

@@ -63,6 +63,8 @@ size_t list_bound_sample(size_t n, size_t k, int64_t *rows) {
     return n / step;
 }
 
+bool isa_available(ctopk_isa isa) { return cpu_runs(isa); }
+
 ptrdiff_t stream_distance(const char *maker, uint32_t signature, int uncached) {
     const ptrdiff_t ahead = ahead_of_stream(traits_of_model(maker, signature), uncached);
     return ahead == NEAR_AHEAD ? -ahead : ahead;

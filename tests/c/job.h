@@ -78,9 +78,6 @@ job job_of_shape(rng *r, function f, size_t outer, size_t n, size_t inner);
 /* Starts a thread for each task, and waits for them. */
 void run_on_own_threads(size_t count, void (*task)(void *, size_t), void *argument);
 
-/* Whether this build and CPU have the back end. */
-bool isa_available(ctopk_isa isa);
-
 /* Prints the calling thread's job and the options that it is trying, if any. */
 void report_job(void);
 extern _Thread_local const job *current_job;

@@ -8,6 +8,7 @@
 #include "hooks.h"
 #include "scene.h"
 #include "targets.h"
+#include "ways.h"
 
 typedef struct ragged {
     job job;

@@ -4,6 +4,7 @@
 
 #include "hooks.h"
 #include "suites.h"
+#include "ways.h"
 
 /* The arguments of all the calls. Those that take arrays get 2 x 4 elements, segments 8. */
 static struct arguments {

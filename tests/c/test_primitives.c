@@ -72,8 +72,6 @@ static void expect(const char *call, size_t w, size_t slot, uint64_t got, uint64
 #include "primitives.h"
 #endif
 
-bool isa_available(ctopk_isa isa) { return cpu_runs(isa); }
-
 #define CHECK_BACK_END(isa, name)                                                                  \
     if (cpu_runs(isa)) back_end = #name, name##_check_primitives(1000 + 100 * effort)
 

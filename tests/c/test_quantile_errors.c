@@ -4,6 +4,7 @@
 #include "hooks.h"
 #include "quantiles.h"
 #include "suites.h"
+#include "ways.h"
 
 enum { KTH = 1, LANES = 2, ROLLING = 4, GROUPED = 8 };
 enum { OF_AXES = KTH | LANES | ROLLING, OF_FRACTIONS = LANES | ROLLING | GROUPED, ALL = 15 };

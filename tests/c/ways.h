@@ -2,6 +2,8 @@
 #ifndef WAYS_H
 #define WAYS_H
 
+#include <stdbool.h>
+
 #include "ctopk.h"
 
 /* With -Wall, inside.h warns unless these lists, but OTHER_WAYS, name every value of their enums.
@@ -90,6 +92,8 @@ _Static_assert(WAY_COUNT < 64 && TURN_COUNT < 64 && RANK_WAY_COUNT < 64, "each h
 /* The library adds those that it takes on this thread. */
 extern _Thread_local uint64_t ways_taken, turns_taken, rank_ways_taken, query_turns_taken;
 
+/* Whether this build and CPU have the back end. */
+bool isa_available(ctopk_isa isa);
 /* Lists the elements of a lane that its first sample for so many fractions reads, and returns how
  * many.
  */

@@ -2,8 +2,8 @@
 #ifndef CTOPK_CORE_HISTOGRAM_H
 #define CTOPK_CORE_HISTOGRAM_H
 
+#include "bisection.h"
 #include "counter.h"
-#include "ranks.h"
 
 enum {
     MOST_BIN_RANGES = 4, /* each costs a pass five instructions for each vector */

@@ -113,8 +113,16 @@ V_INLINE vec_t v_max_unsigned(size_t w, vec_t a, vec_t b) {
 #define v_judge avx512_less_bits
 #define v_choose avx512_choose
 #define v_less_bits avx512_less_bits
+/* GCC 12 joins a comparison with the widening of its bits, and may then spill the narrow form and
+ * load the wide one. The empty statements keep the two steps apart. */
 V_INLINE uint32_t avx512_less_bits(size_t w, vec_t a, vec_t b) {
-    return AT_4_OR_8(w, cmplt, _mask, a, b);
+    __mmask16 of_4 = _mm512_cmplt_epi32_mask(a, b);
+    __mmask8 of_8 = _mm512_cmplt_epi64_mask(a, b);
+#ifndef __clang__
+    __asm__("" : "+k"(of_4));
+    __asm__("" : "+k"(of_8));
+#endif
+    return w == 4 ? (uint32_t)of_4 : (uint32_t)of_8;
 }
 V_INLINE vec_t avx512_choose(size_t w, uint32_t bits, vec_t yes, vec_t no) {
     return w == 2   ? _mm512_mask_mov_epi16(no, bits, yes)

@@ -91,6 +91,11 @@ V_INLINE uint32_t mark_half(size_t w, enum test test, struct v_predicate *p, con
     return HAS_BASE ? bits : v_bits32(w, above);
 }
 
+V_INLINE uint64_t mark_strip(size_t w, enum test test, struct v_predicate *p, const char *x) {
+    const uint64_t first = mark_half(w, test, p, x);
+    return first | (uint64_t)mark_half(w, test, p, x + 32 * w) << 32;
+}
+
 /* The bet saves an instruction only where a select by sign takes two. */
 V_INLINE bool bets_on_one_limit(const struct predicate *predicate, const bool *has_lost) {
     return ISA_SLOTS(4) == 4 && predicate->test == TEST_ONE_LIMIT && !*has_lost;
@@ -123,9 +128,9 @@ V_INLINE void mark_strips(size_t w, const struct predicate *predicate, const cha
                           ptrdiff_t ahead, bool *has_lost, uint32_t *halves) {
 #define MARK(BY, test) BY(w, mark_strips_as, test, predicate, x, strips, ahead, has_lost, halves)
     if (predicate->test == TEST_SHIFTED)
-        MARK(BY_WIDTH, TEST_SHIFTED);
+        (void)MARK(BY_WIDTH, TEST_SHIFTED);
     else if (!bets_on_one_limit(predicate, has_lost) || !MARK(BY_FLOAT_WIDTH, TEST_ONE_LIMIT))
-        MARK(BY_FLOAT_WIDTH, TEST_BY_SIGN);
+        (void)MARK(BY_FLOAT_WIDTH, TEST_BY_SIGN);
 #undef MARK
 }
 
@@ -179,8 +184,7 @@ V_INLINE size_t list_at_once_as(size_t w, enum test test, const struct predicate
     for (; at < end && count < room; at += STRIP) {
         const char *x = scan.x + at * w;
         prefetch_stream(x, scan.ahead, STRIP * w);
-        uint64_t bits = mark_half(w, test, &p, x);
-        bits = (bits | (uint64_t)mark_half(w, test, &p, x + 32 * w) << 32) ^ admits;
+        uint64_t bits = mark_strip(w, test, &p, x) ^ admits;
         if (scan.mask) bits &= nonzero_bits(scan.mask + at);
         count += list_bits(bits, (uint32_t)at, found + count);
     }

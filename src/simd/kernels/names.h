@@ -49,6 +49,7 @@
 #define v_predicate ISA_NAME(v_predicate)
 #define spread_predicate ISA_NAME(spread_predicate)
 #define mark_half ISA_NAME(mark_half)
+#define mark_strip ISA_NAME(mark_strip)
 #define bets_on_one_limit ISA_NAME(bets_on_one_limit)
 #define settle_test ISA_NAME(settle_test)
 #define mark_strips_as ISA_NAME(mark_strips_as)

@@ -155,20 +155,13 @@ V_KERNEL int64_t load_logits(const struct order *o, const struct runs *in, char 
 
 V_INLINE size_t list_between_as(size_t w, const char *keys, size_t count, struct key_range range,
                                 uint32_t *found) {
-    const size_t slots = ISA_SLOTS(w);
     /* Adding `shift` moves the range to the bottom of the signed integers. Keys below the range
      * wrap round to the top, so one comparison tests both ends. */
     const vec_t shift = v_set(w, (int64_t)((uint64_t)int_min(w) - (uint64_t)range.low));
-    const vec_t limit = v_add(w, v_set(w, range.high), shift);
+    struct v_predicate p = {.shift = shift, .limit = v_add(w, v_set(w, range.high), shift)};
     size_t listed = 0;
     for (size_t i = 0; i < count; i += STRIP) {
-        uint64_t outside = 0;
-        UNROLL for (size_t half = 0; half < STRIP; half += 32) {
-            vec_t above[32];
-            UNROLL for (size_t j = 0; j < 32 / slots; j++) above[j] = v_less(
-                w, limit, v_add(w, v_load_once(w, keys + (i + half + j * slots) * w), shift));
-            outside |= (uint64_t)v_bits32(w, above) << half;
-        }
+        const uint64_t outside = mark_strip(w, TEST_SHIFTED, &p, keys + i * w);
         listed += list_bits(~outside & low_bits(count - i), (uint32_t)i, found + listed);
     }
     return listed;
