@@ -25,6 +25,8 @@ _Static_assert(WIDTHS != 0, "at least one element width must stay in");
 /* Is w this member of a set? The narrowest member needs no test, and one outside no code. */
 #define IS_WIDTH(set, w, member)                                                                   \
     ((set) & (member) && (!((set) & ((member) - 1)) || (w) == (member)))
+/* Are these elements narrower than their keys? */
+#define IS_NARROW(w) (WIDTHS & 3 && (w) < 4)
 
 /* Each calls `f` with w as a constant first argument. */
 #define BY_KEY_WIDTH(w, f, ...) (IS_WIDTH(KEY_WIDTHS, w, 8) ? f(8, __VA_ARGS__) : f(4, __VA_ARGS__))

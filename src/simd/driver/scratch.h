@@ -111,7 +111,7 @@ NO_INLINE void carve_columns(struct arena *arena, size_t kw, size_t gang, size_t
 static size_t carve_ranking(struct arena *arena, const struct job *job, struct worker *worker) {
     const size_t lanes = job->plan.batch + job->plan.gang;
     worker->ranking = (uint32_t *)carve(arena, (lanes + job->plan.gang) * job->whole.k, 4);
-    if (job->order.width < 4)
+    if (IS_NARROW(job->order.width))
         worker->tile_keys = (char *)carve(arena, lanes * job->plan.tile_rows, 4);
     return lanes;
 }

@@ -152,14 +152,14 @@ V_INLINE void sort_blocks(size_t w, size_t block, bool bitonic, uint32_t *words,
 }
 
 /* One pass over memory in the merge of each *span rows. It runs up to three stages, since 8 rows
- * fit the registers, but does not go below a block. It sets *span to the length of the bitonic runs
- * that remain. */
+ * fit the vector registers, but does not go below a block. It sets *span to the length of the
+ * bitonic runs that remain. */
 V_INLINE void merge_rows_once(size_t w, bool mirror, uint32_t *words, size_t rows, size_t *span,
                               size_t block) {
-    if (*span >= 8 * block) {
+    if (ISA_SLOTS(4) > 1 && *span >= 8 * block) {
         merge_rows_by(w, 8, mirror, words, rows, *span);
         *span /= 8;
-    } else if (*span == 4 * block) {
+    } else if (*span >= 4 * block) {
         merge_rows_by(w, 4, mirror, words, rows, *span);
         *span /= 4;
     } else {

@@ -167,7 +167,7 @@ V_KERNEL void pack_rows(const struct order *o, const struct standings *s, const 
         pack_eights(o->is_float, round_up(s->k, 8), o, *s, *in, first);
     else if (s->k > 5)
         pack_eights(o->is_float, 8, o, *s, *in, first);
-    else if (s->k == 1) /* only narrow keys come */
+    else if (WIDTHS & 3 && s->k == 1) /* only narrow keys come */
         pack_rows_as(false, 1, o, *s, *in, first);
     else if (o->is_float)
         pack_rows_by_k(true, o, *s, *in, first);

@@ -76,19 +76,22 @@ V_INLINE void sieve_lanes_as(size_t w, bool is_float, const struct order *o, str
         uint32_t *indices = s.first.indices + lane * s.pitch;
         copy_and_fold(w, is_float, &vo, in.x + (ptrdiff_t)lane * in.stride, n, in.ahead, folded,
                       s.copy, s.minima);
-        const int64_t kth = sieve_threshold(kw, s.minima, folded, s.subsets, s.k, s.most),
-                      threshold = threshold_through(o, kth);
-        size_t count = 0, start = 0;
-        for (; start < n && count < s.flood; start += STRIP)
-            count += list_bits(sieve_bits(w, s.copy, start, n, v_set(w, threshold)),
-                               (uint32_t)start, indices + count);
-        /* If the loop above stopped early, at least k are listed. A later key that only ties with
-         * the threshold can then no longer win, so the rest of the lane must be strictly better. */
-        const int64_t worst = merge_key(o, kth);
-        if (start < n) TRACE(shortcut, SHORTCUT_SIEVE_FLOOD);
-        for (; start < n && worst > o->floor; start += STRIP)
-            count += list_bits(sieve_bits(w, s.copy, start, n, v_set(w, worst - 1)),
-                               (uint32_t)start, indices + count);
+        const int64_t kth = sieve_threshold(kw, s.minima, folded, s.subsets, s.k, s.most);
+        vec_t threshold = v_set(w, threshold_through(o, kth));
+        size_t count = 0;
+        for (size_t start = 0, flood = s.flood; start < n; start += STRIP) {
+            /* At least k are listed by then. A later key that only ties with the threshold can no
+             * longer win, so the rest of the lane must be strictly better. */
+            if (SELDOM(count >= flood)) {
+                const int64_t worst = merge_key(o, kth);
+                TRACE(shortcut, SHORTCUT_SIEVE_FLOOD);
+                if (worst <= o->floor) break;
+                threshold = v_set(w, worst - 1);
+                flood = SIZE_MAX;
+            }
+            count += list_bits(sieve_bits(w, s.copy, start, n, threshold), (uint32_t)start,
+                               indices + count);
+        }
         for (size_t i = 0; i < count; i++)
             store_int(kw, keys + i * kw, load_int(w, s.copy + (size_t)indices[i] * w));
         s.counts[lane] = count;

@@ -94,7 +94,7 @@ static bool suits_leaders(size_t w, size_t lanes, size_t n, size_t k) {
 
 static bool suits_network(size_t w, bool strided, size_t n, size_t k) {
     if (k == 1 || n > network_limits[strided][w / 4]) return false;
-    if (w < 4) return n <= THRESHOLD_FRACTION * k;
+    if (IS_NARROW(w)) return n <= THRESHOLD_FRACTION * k;
     const size_t fraction = strided                 ? LEADERS_FRACTION
                             : k <= TOURNAMENT_MAX_K ? TOURNAMENT_FRACTION
                                                     : THRESHOLD_FRACTION;
@@ -129,9 +129,9 @@ static enum route plan_slot_route(const struct job *job, bool strided) {
     if (lanes < gang_lanes(job)) return suits_half_gang(job, lanes) ? ROUTE_DIRECT : ROUTE_LANES;
     if (k <= DIRECT_MAX_K && n <= direct_limits[strided][w / 4][k - 1]) return ROUTE_DIRECT;
     if (strided && suits_fifth_place(job)) return ROUTE_DIRECT;
-    if (w >= 4 && !strided && suits_tournament(job)) return ROUTE_TOURNAMENT;
+    if (!IS_NARROW(w) && !strided && suits_tournament(job)) return ROUTE_TOURNAMENT;
     if (suits_insertion(job, strided)) return ROUTE_INSERTION;
-    if (w >= 4 && strided && suits_leaders(w, lanes, n, k)) return ROUTE_LEADERS;
+    if (!IS_NARROW(w) && strided && suits_leaders(w, lanes, n, k)) return ROUTE_LEADERS;
     return suits_network(w, strided, n, k) ? ROUTE_NETWORK : ROUTE_LANES;
 }
 
@@ -148,7 +148,7 @@ static enum destination plan_destination(const struct job *job, const struct dim
     const struct view *values = &job->whole.view[VALUES], *indices = &job->whole.view[INDICES];
     const ptrdiff_t w = (ptrdiff_t)job->order.width, k = (ptrdiff_t)job->whole.k;
     const enum route route = job->plan.route;
-    const bool has_its_outputs = route == ROUTE_NETWORK ? !values->at : values->at && w >= 4;
+    const bool has_its_outputs = route == ROUTE_NETWORK ? !values->at : values->at && !IS_NARROW(w);
     if (job->whole.start || job->whole.held || !indices->at || !has_its_outputs ||
         route == ROUTE_LEADERS || route == ROUTE_INSERTION)
         return TO_RANKING;
@@ -173,7 +173,7 @@ static bool reads_in_place(const struct job *job, const struct dim *dim, enum ro
     const ptrdiff_t w = (ptrdiff_t)job->order.width;
     const bool adjacent = dim->step[SOURCE] == w, contiguous = job->whole.view[SOURCE].along == w;
     if (is_masked(job)) return false;
-    if (w < 4) return true;
+    if (IS_NARROW(w)) return true;
     if (route == ROUTE_LEADERS) return adjacent;
     switch (plan_slot_kernel(route, job->whole.k)) {
     case KERNEL_CONTEST:
@@ -242,7 +242,7 @@ static void plan_slots(struct job *job, bool strided) {
 static bool plan_layers(struct job *job) {
     struct plan *plan = &job->plan;
     const size_t lanes = job->dims->size, elements = multiply_sizes(lanes, job->whole.n);
-    if (job->ndim == 1 || elements > STAGE / 2 || job->order.width < 4 ||
+    if (job->ndim == 1 || elements > STAGE / 2 || IS_NARROW(job->order.width) ||
         job->dims->step[INDICES] != 8 || job->mask.where || job->omits_nan ||
         plan_slot_route(job, true) != ROUTE_DIRECT || !reads_in_place(job, job->dims, ROUTE_DIRECT))
         return false;
@@ -258,7 +258,7 @@ static bool plan_layers(struct job *job) {
 static enum order_of_runs plan_staging_order(const struct job *job, const struct tile *tile) {
     const size_t w = job->order.width;
     if (job->plan.route == ROUTE_TOURNAMENT) return BY_LANE;
-    const bool gathered = w >= 4 && magnitude(tile->view[SOURCE].along) > 2 * w;
+    const bool gathered = !IS_NARROW(w) && magnitude(tile->view[SOURCE].along) > 2 * w;
     const bool needs_rows = job->plan.route == ROUTE_LEADERS || tile->n < TRANSPOSED_ROWS;
     return needs_rows || gathered ? BY_ROW : natural_order(tile);
 }
@@ -275,7 +275,7 @@ static bool suits_contest(const struct job *job, const struct tile *tile) {
     const struct plan *plan = &job->plan;
     return plan->route == ROUTE_DIRECT && tile->k == 1 && plan->tile_layers == 1 &&
            tile->lanes >= CONTEST_VECTORS * plan->least_lanes && plan->staging == BY_ROW &&
-           (plan->reading == READ_COPY || job->order.width < 4 ||
+           (plan->reading == READ_COPY || IS_NARROW(job->order.width) ||
             is_adjacent(&tile->view[SOURCE], job->order.width));
 }
 
@@ -295,7 +295,7 @@ static void plan_slot_staging(struct job *job) {
     plan->stage_length = (plan->batch + plan->gang) * plan->tile_rows;
     if (plan->route == ROUTE_INSERTION)
         plan->stage_length = max_size(plan->stage_length, plan->gang * n);
-    else if (plan->reading == READ_IN_PLACE && job->order.width >= 4)
+    else if (plan->reading == READ_IN_PLACE && !IS_NARROW(job->order.width))
         plan->stage_length = 0;
 }
 

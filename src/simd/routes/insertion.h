@@ -24,7 +24,7 @@ static struct runs rows_to_pack(struct worker *worker, const struct tile *tile, 
     const struct job *job = worker->job;
     const size_t padded = round_up(tile->lanes, job->plan.gang);
     struct runs in = {worker->tile_keys, rows, tile->lanes, (ptrdiff_t)(padded * 4), 0};
-    if (job->order.width < 4) {
+    if (IS_NARROW(job->order.width)) {
         in.length = padded;
         in.stride = (ptrdiff_t)(stage_keys(worker, tile, first, rows) * 4);
         return in;

@@ -81,7 +81,7 @@ static void seed_from_spare(struct worker *worker, size_t count, size_t rank, si
 static void seed_from_minima(struct worker *worker, const struct sample *s, const char *minima,
                              size_t pitch, struct pool *pool) {
     const size_t w = worker->job->order.width;
-    if (minima != worker->spare || w < 4)
+    if (minima != worker->spare || IS_NARROW(w))
         BY_WIDTH(w, copy_column_as, minima, pitch, sample_subsets(s), worker->spare);
     seed_from_spare(worker, sample_subsets(s), s->rank, s->rough_rank, pool);
 }

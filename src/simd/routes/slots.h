@@ -9,7 +9,7 @@
 static const struct order widened_keys = {.width = 4, .key_width = 4};
 
 FORCE_INLINE const struct order *order_in_slots(const struct job *job) {
-    return job->order.width < 4 ? &widened_keys : &job->order;
+    return IS_NARROW(job->order.width) ? &widened_keys : &job->order;
 }
 
 /* Stages the keys of some narrow elements, which lie as `by` says, and returns where those are. */
@@ -41,8 +41,8 @@ static struct lanes lanes_in_slots(struct worker *worker, const struct tile *til
                               : ahead_of_gang(&x, job->plan.gang, rows * w);
     x.at = element_at(&x, 0, first);
     if (job->plan.reading == READ_COPY) x = stage_tile(worker, tile, first, rows, by).view[SOURCE];
-    if (w < 4) x = stage_narrow_keys(worker, &x, tile->lanes, rows, by);
-    if (w < 4 || job->plan.reading == READ_COPY)
+    if (IS_NARROW(w)) x = stage_narrow_keys(worker, &x, tile->lanes, rows, by);
+    if (IS_NARROW(w) || job->plan.reading == READ_COPY)
         ahead = natural_order(tile) == BY_LANE && !by_rows ? ahead_from_copy(tile, 1, x.at) : 0;
     const struct lanes in = {x.at, tile->lanes, rows, x.along, x.across, ahead};
     return in;
