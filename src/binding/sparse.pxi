@@ -3,6 +3,9 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memset
 
+cdef extern from "core/base.h" nogil:
+    void prefetch_near(const void *base, Py_ssize_t offset)
+
 ctypedef fused sparse_index:
     int32_t
     int64_t
@@ -19,20 +22,37 @@ cdef enum:
     # Marks are counted this many at a time, which pays for a lane with an index for every eighth.
     MARKS_AT_ONCE = 128
     MARKS_PER_INDEX = 8
+    INDICES_AHEAD = 2048  # bytes; the scattered marks keep the hardware from reading ahead
+
+
+cdef inline bint mark_four(const sparse_index *indices, uint64_t room,
+                           uint8_t *marks) noexcept nogil:
+    """Refuses them only if one is beyond half the room."""
+    cdef uint64_t a = indices[0], b = indices[1], c = indices[2], d = indices[3]
+    if a | b | c | d >= room:
+        return False
+    marks[a] = marks[b] = marks[c] = marks[d] = 1
+    return True
 
 
 cdef bint are_distinct_by_marks(const sparse_index *indices, int64_t count, uint64_t length,
                                 uint8_t *marks) noexcept nogil:
-    """Marks a byte for each of four indices or more, and counts them: no read waits for a write."""
-    cdef uint64_t a, b, c, d, first = 0
-    cdef int64_t i, step, marked = 0
+    """Marks a byte for each of four indices or more, and counts them: no read waits for a write.
+
+    There is room for twice `length` marks. Those beyond it are not counted.
+    """
+    cdef const sparse_index *last = indices + count - 4  # these overlap those before
+    cdef uint64_t first = 0
+    cdef int64_t i, marked = 0
     cdef uint8_t some
-    for step in range((count + 3) // 4):
-        i = min(4 * step, count - 4)  # the last four overlap those before
-        a, b, c, d = indices[i], indices[i + 1], indices[i + 2], indices[i + 3]
-        if a >= length or b >= length or c >= length or d >= length:
+    while indices < last:
+        prefetch_near(indices, INDICES_AHEAD)
+        if not mark_four(indices, 2 * length, marks):
             return False
-        marks[a] = marks[b] = marks[c] = marks[d] = 1
+        indices += 4
+    if not mark_four(last, 2 * length, marks):
+        return False
+    memset(marks + length, 0, MARKS_AT_ONCE)
     while first < length:
         some = 0
         for i in range(MARKS_AT_ONCE):
@@ -114,7 +134,7 @@ def survey_indices(indptr, indices, uint64_t length):
     cdef int bits = min(slots, <object>length).bit_length()
     cdef cnp.ndarray table = np.zeros(<object>1 << bits, stored.descr)
     marked = length if length <= longest * MARKS_PER_INDEX else 0
-    cdef cnp.ndarray cleared = np.zeros(marked + MARKS_AT_ONCE, np.uint8)
+    cdef cnp.ndarray cleared = np.zeros(2 * marked + MARKS_AT_ONCE, np.uint8)
     cdef uint8_t *marks = <uint8_t *>cnp.PyArray_DATA(cleared)
     cdef const int64_t *starts = <const int64_t *>cnp.PyArray_DATA(offsets)
     cdef Py_ssize_t lanes = len(offsets) - 1

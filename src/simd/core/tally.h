@@ -26,13 +26,13 @@ FORCE_INLINE void sort_by_tally_as(size_t w, size_t index_width, struct records 
     const uintptr_t zero = (uintptr_t)next - (uintptr_t)range.low * sizeof *next;
     uint32_t place = 0;
     memset(next, 0, bins * sizeof *next);
-    UNROLL_FOUR for (size_t i = 0; i < r.count; i++)(*tally_of(w, zero, r, i))++;
+    UNROLL_SHORT for (size_t i = 0; i < r.count; i++)(*tally_of(w, zero, r, i))++;
     UNROLL_FOUR for (size_t i = 0; i < bins; i++) {
         const uint32_t count = next[i];
         next[i] = place;
         place += count;
     }
-    UNROLL_FOUR for (size_t i = 0; i < r.count; i++) append_to_stream(
+    UNROLL_SHORT for (size_t i = 0; i < r.count; i++) append_to_stream(
         index_width, to + (size_t)(*tally_of(w, zero, r, i))++ * index_width, (int64_t)i);
 }
 
