@@ -30,10 +30,17 @@ def topk(x: Array, case: Case, answer: Answer, **options: Any) -> Call:
 
 def argsort(x: Array, case: Case, answer: Answer, **options: Any) -> Call:
     """Return a checked call of `ctopk.argsort`."""
+    axis, descending = case.axis, case.largest
+    if case.nan != "greatest":
+        options["nan"] = case.nan
 
-    def call() -> Any:
-        return ctopk.argsort(x, case.axis, case.largest, nan=case.nan, **options)
+    def plain() -> Any:
+        return ctopk.argsort(x, axis, descending)
 
+    def with_options() -> Any:
+        return ctopk.argsort(x, axis, descending, **options)
+
+    call = with_options if options else plain
     require_identical("ctopk.argsort", [call()], [answer.indices])
     return call
 

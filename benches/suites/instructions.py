@@ -96,7 +96,14 @@ def _compile(compiler: str, machine: str) -> str:
         if not shutil.which(tool):
             raise BenchError(f"{tool} is not installed; .ci/run names Debian's packages")
     sources = [library / "ctopk.c", ROOT / "benches" / "counted_call.c"]
-    command += ["-O2", "-static", "-pthread", f"-I{library}", *map(str, sources)]
+    command += [
+        "-O2",
+        "-DCTOPK_NO_AVX512",
+        "-static",
+        "-pthread",
+        f"-I{library}",
+        *map(str, sources),
+    ]
     BUILD.mkdir(parents=True, exist_ok=True)
     if subprocess.call([*command, "-o", program]) != 0:
         raise BenchError(f"{command[0]} cannot build for {machine}")

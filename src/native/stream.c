@@ -105,7 +105,8 @@ static size_t filter_into(const struct kernels *kernels, const struct order *o, 
     while (from.n) {
         /* Positions have 32 bits. The last piece keeps a strip to read. */
         const size_t n = from.n > INT32_MAX ? INT32_MAX / 2 : from.n;
-        struct lane_scan scan = {.x = from.x, .n = n, .threshold = threshold, .ahead = from.ahead, .fused = from.fused};
+        struct lane_scan scan = {
+            .x = from.x, .n = n, .threshold = threshold, .ahead = from.ahead, .fused = from.fused};
         while (scan.done < n) {
             scan.strips = OFFER_STRIPS;
             const size_t more = kernels->filter_lane(o, &scan, found, OFFER_CHUNK);
@@ -167,9 +168,9 @@ FORCE_INLINE void offer_lanes(size_t w, const struct offer *offer, const struct 
                        offer->stream->k >= (uint64_t)offer->start / FUSED_FRACTION;
     for (size_t i = 0; i < tile->lanes; i++) {
         const size_t lane = lane_number(tile, i);
-        const struct source from = {element_at(x, i, 0), n,
-                                    offer->indices ? offer->indices + lane * n : NULL, offer->start,
-                                    ahead, fused};
+        const struct source from = {
+            element_at(x, i, 0), n,     offer->indices ? offer->indices + lane * n : NULL,
+            offer->start,        ahead, fused};
         offer->counts[lane] = filter_into(offer->job.kernels, &offer->job.order, from,
                                           offer_threshold(w, offer, lane), spare, lane,
                                           offer->counts[lane], spare->room);
@@ -242,8 +243,8 @@ size_t stream_thin(struct stream *s, const ctopk_options *options) {
     ASSERT(s->spare.room >= STRIP);
     for (size_t lane = 0; lane < s->lanes; lane++) {
         const size_t n = s->waiting[lane], first = lane * s->spare.room;
-        const struct source from = {s->spare.values + first * o.width, n, s->spare.indices + first,
-                                    0, 0, false};
+        const struct source from = {
+            s->spare.values + first * o.width, n, s->spare.indices + first, 0, 0, false};
         if (scratch && n > s->k + s->k / 2) {
             const int64_t threshold = guess_threshold(kernels, &o, from, s->k, scratch);
             if (n <= THIN_SAMPLE ||
