@@ -26,6 +26,9 @@ V_INLINE void bin_keys(size_t ranges, struct binning b, const char *keys, size_t
  * takes longer, so that is what prefetches. */
 V_KERNEL bool find_bins(const struct question *q, const struct stretch *in,
                         const struct histogram *h) {
+#ifdef BASE_NAME
+    if (q->order.width < 4) return BASE_NAME(find_bins)(q, in, h); /* see load_keys() */
+#endif
     const struct binning *b = h->binning;
     const bool is_wide = IS_WIDTH(KEY_WIDTHS, q->order.key_width, 8);
     char *const numbers = (char *)h->numbers;

@@ -26,6 +26,7 @@
 #include "picks.h"
 #include "stack.h"
 #include "bisection.h"
+#include "histogram.h"
 #endif
 
 #ifndef BASE_NAME
@@ -42,7 +43,6 @@
 #include "marks.h"
 #endif
 #ifndef CTOPK_NO_QUANTILES
-#include "histogram.h"
 #include "slide.h"
 #endif
 /* They collect verdicts 32 at a time, and scratch is padded for this much. */
@@ -120,8 +120,8 @@ static const struct kernels ISA_NAME(kernels) = {
     KERNEL(filter_by_fences),
     BASE_KERNEL(find_tie),
     KERNEL(find_picks),
-    BASE_KERNEL(count_keys),
-    BASE_KERNEL(keep_wanted),
+    KERNEL(count_keys),
+    KERNEL(keep_wanted),
     BASE_KERNEL(keep_competitors),
     BASE_KERNEL(slide_window),
 #endif
