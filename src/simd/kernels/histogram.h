@@ -27,7 +27,8 @@ V_INLINE void bin_keys(size_t ranges, struct binning b, const char *keys, size_t
 V_KERNEL bool find_bins(const struct question *q, const struct stretch *in,
                         const struct histogram *h) {
 #ifdef BASE_NAME
-    if (q->order.width < 4) return BASE_NAME(find_bins)(q, in, h); /* see load_keys() */
+    if (q->order.width < 4)
+        return BASE_NAME(find_bins)(q, in, h); /* a stretch may be too short for so many */
 #endif
     const struct binning *b = h->binning;
     const bool is_wide = IS_WIDTH(KEY_WIDTHS, q->order.key_width, 8);
