@@ -27,7 +27,7 @@ cdef enum:
 
 cdef inline bint mark_four(const sparse_index *indices, uint64_t room,
                            uint8_t *marks) noexcept nogil:
-    """Refuses them only if one is beyond half the room."""
+    """Refuses them if one is beyond the room, and never if all are in its first half."""
     cdef uint64_t a = indices[0], b = indices[1], c = indices[2], d = indices[3]
     if a | b | c | d >= room:
         return False

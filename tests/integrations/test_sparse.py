@@ -227,6 +227,16 @@ def test_a_corrupt_matrix(format, field, content, message, axis):
         ctopk.sparse.topk(matrix, 1, axis)
 
 
+@pytest.mark.parametrize("at", [0, 101, 202])
+@pytest.mark.parametrize("column", [-1, 300, 383, 428, 511, 599, 600, 2**31 - 1])
+def test_a_column_outside_a_full_shuffled_row(column, at):
+    columns = seeded(at).permutation(300)[:203].astype(np.int32)
+    matrix = sparse.csr_array((np.ones(203), columns, [0, 203]), (1, 300))
+    matrix.indices[at] = column
+    with pytest.raises(ValueError, match=f"is {column}"):
+        ctopk.sparse.topk(matrix, 2)
+
+
 def test_a_corrupt_list_of_lists():
     matrix = sparse.lil_array(np.eye(3))
     matrix.rows[1].append(5)

@@ -88,10 +88,9 @@ struct sink {
      * rank_at() finds the rank of any other part from these. */
     const uint32_t *first;
     size_t first_rank;
-    /* The *loan* is the caller's index output, which the sort may borrow, or
-     * NULL. It has 8 bytes for each record, and those of a rank are free until that rank is
-     * delivered. Another thread of the caller could write there, so what is read back is never
-     * trusted to be in range. */
+    /* The *loan* is the caller's index output, which the sort may borrow, or NULL. It has 8 bytes
+     * for each record, and those of a rank are free until that rank is delivered. Another thread of
+     * the caller could write there, so what is read back is never trusted to be in range. */
     char *loan;
     /* Delivering would only store each index in the loan, so the sort may do that itself. */
     bool loan_is_all;

@@ -19,8 +19,7 @@
 enum {
     MAX_VECTOR_BYTES = 64,
     MAX_SLOTS = MAX_VECTOR_BYTES / 4,
-    /* The widest vector of a back end that has no base. Scans, copies and tournaments have no
-       wider. */
+    /* The widest vector of a back end with no base, and so of scans, copies and tournaments. */
     BASE_VECTOR_BYTES = 32,
     KEY_SLOTS = BASE_VECTOR_BYTES / 4,
     STRIP = 64,          /* scans go by strips of elements, whose verdicts fill 64 bits */

@@ -10,8 +10,7 @@
 #undef ISA_SLOTS
 #define ISA_NAME(x) avx512_##x
 #define BASE_NAME(x) avx2_##x
-/* These versions of clang have a feature for the full width, which a caller's flags may turn off.
- */
+/* These versions of clang have a feature for the full width, which a caller may turn off. */
 #if defined(__clang__) && __clang_major__ >= 18 && __clang_major__ < 22
 #define AVX512_WIDTH ",evex512"
 #else

@@ -1,6 +1,5 @@
 /* A plan says how a job will be done. The functions in plan/ fill it in from the job's shapes and
- * options, and the code in io/, sort/ and routes/ only reads it. Any plan gives the same results.
- */
+ * options, and the code in io/, sort/ and routes/ only reads it. All plans give equal results. */
 #ifndef CTOPK_JOB_PLAN_H
 #define CTOPK_JOB_PLAN_H
 

@@ -49,8 +49,7 @@ V_INLINE size_t win_contests(size_t w, bool is_float, const struct order *given,
     return in.count;
 }
 
-/* Lanes whose bet is lost or paused go to select_directly(), as many at once as the pause allows.
- */
+/* Lanes whose bet is lost go to select_directly(), with all that its pause covers. */
 V_KERNEL void hold_contests(const struct order *o, const struct lanes *in, struct bet *bet,
                             const struct outputs *out) {
     const size_t w = o->width, step = CONTEST_VECTORS * ISA_SLOTS(4) * 4 >> first_bit(w);
