@@ -24,9 +24,11 @@ INTEGRATIONS = ["ml_dtypes", "nanoarrow", "pandas", "polars", "pyarrow", "scipy"
 ABSENT = [
     "astropy",
     "astropy.units",
+    "bottleneck",
     "dask",
     "dask.array",
     "dask.dataframe",
+    "duckdb",
     "onnx",
     "torch",
     "xarray",
