@@ -70,6 +70,9 @@ FORCE_INLINE void mark_words_as(size_t count, const struct key *key, size_t boun
                                 size_t first, size_t rows, uint64_t *bits) {
     const struct column_chunk *c = chunk_of(&key->column, key->column.chunks, bound);
     const uint64_t inversion = strict ? 0 : UINT64_MAX;
+    /* Unlike a kernel's, this loop needs a hint on every CPU. */
+    const ptrdiff_t ahead =
+        ahead_of_column(&key->column, 8 * count) == NEAR_AHEAD ? NEAR_AHEAD : WORDS_AHEAD;
     uint64_t flips[MOST_WORDS], limit[MOST_WORDS], words[MOST_WORDS];
     UNROLL for (size_t j = 0; j < count; j++) flips[j] = flip_of_word(key, count, j) ^ inversion;
     load_words(count, item_of(c, bound), flips, limit);
@@ -79,7 +82,7 @@ FORCE_INLINE void mark_words_as(size_t count, const struct key *key, size_t boun
         if (row + STRIP <= c->end && c->stride == (ptrdiff_t)(8 * count)) {
             const char *items = item_of(c, row);
             for (size_t i = STRIP; i > 0; i -= 4) {
-                prefetch(items, (ptrdiff_t)((STRIP - i) * 8 * count + WORDS_AHEAD));
+                prefetch_stream(items + (STRIP - i) * 8 * count, ahead, CACHE_LINE);
                 UNROLL for (size_t j = 1; j <= 4; j++) {
                     load_words(count, items + (i - j) * 8 * count, flips, words);
                     below += below + is_below(count, words, limit);

@@ -13,6 +13,8 @@
 #ifndef CTOPK_ROWS_COLUMNS_H
 #define CTOPK_ROWS_COLUMNS_H
 
+#include "../io/prefetch.h"
+#include "../job/job.h"
 #include "../plan/rows.h"
 #include "chunks.h"
 
@@ -45,6 +47,12 @@ struct kind {
 };
 
 enum { ROWS_AHEAD = 2 * ROW_BLOCK }; /* from those that are read to those that are prefetched */
+
+/* For a pass over all its items, of `bytes` each. */
+FORCE_INLINE ptrdiff_t ahead_of_column(const struct column *column, size_t bytes) {
+    const size_t rows = column->chunks[column->count - 1].end;
+    return ahead_of_stream(cpu_traits(), rows > UNCACHED_BYTES / bytes);
+}
 
 /* Runs a statement for each i below a count that meets a condition, which is tested without a
  * branch, a strip at a time. Appending each i to a list would do too, but some CPUs let no load

@@ -2,8 +2,6 @@
 #ifndef CTOPK_ROWS_NUMBERS_H
 #define CTOPK_ROWS_NUMBERS_H
 
-#include "../io/prefetch.h"
-#include "../job/job.h"
 #include "columns.h"
 
 FORCE_INLINE void copy_items_as(size_t w, const struct column *column, struct rows rows, char *to) {
@@ -94,8 +92,7 @@ static bool number_goes_on(const struct key *key, size_t depth, int64_t digit) {
 static void mark_within(const struct key *key, int64_t threshold, size_t first, size_t count,
                         uint64_t *bits) {
     const size_t w = key->order.width;
-    const size_t rows = key->column.chunks[key->column.count - 1].end;
-    const ptrdiff_t ahead = ahead_of_stream(cpu_traits(), rows > UNCACHED_BYTES / w);
+    const ptrdiff_t ahead = ahead_of_column(&key->column, w);
     char stage[ROW_BLOCK * 8];
     for (size_t done = 0, strips; done < count; done += strips * STRIP) {
         const char *x;
