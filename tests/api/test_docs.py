@@ -4,6 +4,7 @@ import doctest
 import importlib.util
 import pkgutil
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -18,8 +19,12 @@ OPTIONAL = {"scipy": "scipy.sparse", "dask": "dask.array"} | {
 # These take seconds to load and compile, and JAX leaves threads that would upset a later fork.
 COMPILERS = re.compile(r"import (jax|numba)\b")
 SHARED_LIBRARY = "libctopk.so"
-# These pages are about C and about measuring. Every other one must have examples.
-NOT_ABOUT_PYTHON = {"architecture", "performance", "platforms", "vendoring"}
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+# Every other page must have examples.
+NOT_ABOUT_PYTHON = {"CHANGELOG", "architecture", "performance", "platforms", "vendoring"}
+OTHER_LANGUAGES = {"c", "cmake", "cython", "sh", "text"}
+# One example is a line of this file, which tests/builds runs.
+SETUP = ROOT / "tests" / "builds" / "downstream" / "cython" / "setup.py"
 
 
 def skip_without_its_packages(code):
@@ -43,32 +48,46 @@ def build_shared_library(folder):
     toolchain.run(*toolchain.system_cc(), *flags, "ctopk.c", "-o", SHARED_LIBRARY, cwd=folder)
 
 
+def blocks_of(page):
+    """The language and the code of each fenced block, indented or not."""
+    text = page.read_text(encoding="utf-8")
+    found = re.findall(r"(?ms)^ *(```+|~~~+)(.*?)\n(.*?)^ *\1", text)
+    return [(language, textwrap.dedent(code)) for _, language, code in found]
+
+
 def examples():
     """Each Python block that begins with an import, joined to the blocks that continue it."""
-    manual = sorted({path.stem for path in ROOT.glob("docs/*.md")} - NOT_ABOUT_PYTHON)
-    for page in ("README", *(f"docs/{name}" for name in manual)):
-        text = (ROOT / f"{page}.md").read_text(encoding="utf-8")
+    for page in PAGES:
         scripts = []
-        for block in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-            if block.startswith("import "):
-                scripts.append(block)
-            else:
-                scripts[-1] += block
-        assert scripts, f"{page}.md has no examples"
+        for language, block in blocks_of(page):
+            if language != "python" or block in SETUP.read_text(encoding="utf-8"):
+                continue
+            if not scripts or block.startswith(("import ", "from ")):
+                scripts.append("")
+            scripts[-1] += block
+        assert scripts or page.stem in NOT_ABOUT_PYTHON, f"{page.name} has no examples"
         for i, code in enumerate(scripts):
-            yield pytest.param(code, id=f"{page}-{i}", marks=marks_of(code))
+            yield pytest.param(code, id=f"{page.stem}-{i}", marks=marks_of(code))
 
 
 @pytest.mark.parametrize("code", list(examples()))
 def test_manual(code, run_python, tmp_path):
     skip_without_its_packages(code)
-    assert "assert " in code, "an example must check its own result"
     if SHARED_LIBRARY in code:
         build_shared_library(tmp_path)
     if COMPILERS.search(code):
         run_python(code)
     else:
         exec(code, {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_no_example_goes_unchecked(page):
+    for language, code in blocks_of(page):
+        if language == "python":
+            assert "assert " in code or code in SETUP.read_text(encoding="utf-8"), code
+        else:
+            assert language in OTHER_LANGUAGES and ">>>" not in code, code
 
 
 def prose_of(page):
