@@ -24,7 +24,7 @@ def draw(rows: Sequence[Row], times: Sequence[Mapping[str, float]], title: str, 
     )
     axes = figure.subplots()
     places = range(len(rows))
-    leads = [row["lead"] or 1 for row in rows]
+    leads = [row["figure"] or 1 for row in rows]
     widths = [lead - 1 for lead in leads]
     axes.barh(places, widths, 0.7, left=1, color="#d9d9d9", label="lead over the fastest peer")
     largest = 1.0
@@ -46,7 +46,7 @@ def draw(rows: Sequence[Row], times: Sequence[Mapping[str, float]], title: str, 
     axes.set_xlabel("time as a multiple of ctopk's (further right is slower)")
     axes.set_yticks(places, [row["name"] for row in rows])
     axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.secondary_yaxis("right").set_yticks(places, [ratio(row["lead"]) for row in rows])
+    axes.secondary_yaxis("right").set_yticks(places, [ratio(row["figure"]) for row in rows])
     axes.grid(color="#eeeeee")
     axes.set_axisbelow(True)
     axes.set_title(title)

@@ -14,26 +14,20 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from .settings import PEERS, ROOT, Settings, usable_cpus
+from .settings import MISSED, PEERS, ROOT, Settings, usable_cpus
 
 SUITES = {
-    "board": "25 real jobs, or your own array, against every peer (the default)",
-    "sweep": "a grid of sizes, dtypes and layouts against every peer; lists the holes",
-    "sorts": "sorts and large k, on lanes of 2,000 to 20 million; see --against",
-    "regimes": "masks, views, nearly sorted input and small blocks against the plain call",
-    "growth": "shuffled pushes and merges; scratch on 64 threads",
-    "scalar": "the scalar back end against a plain heap in C (needs a compiler)",
-    "instructions": "NEON against AVX2, counted under QEMU (needs cross compilers)",
-    "share": "what part of a whole job is selection",
-    "kinds": "kind='auto' against each forced algorithm",
-    "cliffs": "patterned input against random input",
-    "threads": "two threads against one; the default against one on small input",
-    "cores": "what large calls gain on two cores, and in a model of eight (needs a compiler)",
-    "memory": "scratch memory and time at 1x and 10x the size",
+    "board": "25 selections and sorts, or your own array, against every peer (the default)",
+    "jobs": "whole jobs: image stacks, quantiles with NaN, dataframes, search and generation",
+    "sweep": "a grid of sizes, dtypes and layouts against every peer; lists the narrowest leads",
     "quantiles": "quantiles of lanes, windows and groups against NumPy, bottleneck, Polars, SciPy",
     "queries": "whole queries of a dataframe against Polars and DuckDB, at three sizes",
     "everyday": "small calls on columns and frames against the data's own library",
-    "workflows": "masks, segments, sparse pruning, Accumulator, Dask and torch",
+    "workflows": "columns, groups, sampling, sparse pruning, Accumulator, Dask and torch",
+    "costs": "masks, views, patterns, small blocks and forced kinds against the plain call",
+    "cores": "what calls gain on two cores, and in a model of eight (needs a compiler)",
+    "memory": "scratch memory and time at 1x and 10x the size",
+    "instructions": "NEON against AVX2, counted under QEMU (needs cross compilers)",
 }
 POOL_SIZE_VARIABLES = (
     "CTOPK_NUM_THREADS",
@@ -77,7 +71,8 @@ def _pattern(text: str) -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benches",
-        description="Measure ctopk. Every result is checked before it is timed.",
+        description="Measure ctopk. Every result is checked before it is timed.\n"
+        f"The exit status is {MISSED} if a row misses its floor, and 1 after an error.",
         epilog="suites:\n" + "\n".join(f"  {name:<12} {job}" for name, job in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -97,11 +92,15 @@ def _parser() -> argparse.ArgumentParser:
         "--threads",
         type=_thread_counts,
         metavar="N,...",
-        help="counts or 'all' (default: 1,all for board, all for threads and cores, otherwise 1)",
+        help="counts or 'all' (default: 1,all for board, all for cores, otherwise 1)",
     )
     add("-o", "--out", default=Settings.out, metavar="DIR", help="default: build/bench")
+    add("-v", "--verbose", action="store_true", help="also print long tables, notes and floors")
     add(
-        "-v", "--verbose", action="store_true", help="also print long tables, notes and met targets"
+        "--floors",
+        choices=("check", "set", "lower"),
+        default="check",
+        help="check against benches/figures (default), write this run there, or only worse rows",
     )
 
     add = parser.add_argument_group("board and sweep").add_argument
@@ -112,9 +111,6 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="for tuning: time only ctopk, and take the peers' times from the last complete run",
     )
-
-    add = parser.add_argument_group("sorts").add_argument
-    add("--against", metavar="DIR", help="a folder that holds another build's ctopk package")
 
     add = parser.add_argument_group("workflows").add_argument
     add("--logits", metavar="FILE", help="rows to sample from, as .npy (default: distilgpt2's)")
@@ -145,16 +141,14 @@ def parse(argv: Sequence[str] | None = None) -> list[Settings]:
         parser.error("--reuse-peers cannot be combined with --peers or --npy")
     if args.logits is not None and args.suite != "workflows":
         parser.error("--logits works with the workflows suite only")
-    if args.against is not None and args.suite != "sorts":
-        parser.error("--against works with the sorts suite only")
 
-    default_threads = {"board": "1,all", "threads": "all", "cores": "all"}.get(args.suite, "1")
+    default_threads = {"board": "1,all", "cores": "all"}.get(args.suite, "1")
     counts = args.threads or _thread_counts(default_threads)
-    if args.suite in ("threads", "cores") and min(counts) < 2 and not args.list:
-        parser.error(f"the {args.suite} suite needs at least 2 CPUs, not {min(counts)}")
+    if args.suite == "cores" and min(counts) < 2 and not args.list:
+        parser.error(f"the cores suite needs at least 2 CPUs, not {min(counts)}")
     if args.suite == "memory" and counts != (1,):
         parser.error("the memory suite runs on one thread")
-    return [
+    workers = [
         Settings(
             suite=args.suite,
             threads=count,
@@ -163,7 +157,7 @@ def parse(argv: Sequence[str] | None = None) -> list[Settings]:
             out=str(Path(args.out).resolve()),
             peers=args.peers,
             reuse_peers=args.reuse_peers,
-            against=args.against and str(Path(args.against).resolve()),
+            floors=args.floors,
             npy=args.npy and str(Path(args.npy).resolve()),
             logits=args.logits and str(Path(args.logits).resolve()),
             k=args.k,
@@ -175,6 +169,9 @@ def parse(argv: Sequence[str] | None = None) -> list[Settings]:
         )
         for count in (counts[:1] if args.list else counts)
     ]
+    if args.floors != "check" and not any(settings.has_floors for settings in workers):
+        parser.error("floors are kept for a suite's own input, every peer and its default threads")
+    return workers
 
 
 def _environment(settings: Settings) -> dict[str, str]:
@@ -184,15 +181,14 @@ def _environment(settings: Settings) -> dict[str, str]:
     if threads == usable_cpus():
         # Leave ctopk to find the count, as it must for a user who sets nothing.
         del environment["CTOPK_NUM_THREADS"], environment["OMP_NUM_THREADS"]
-    if settings.suite == "scalar":
-        environment["CTOPK_ISA"] = "scalar"
     if settings.suite == "cores":  # each call names its count, and no other library may help it
         environment |= dict.fromkeys(POOL_SIZE_VARIABLES, "1")
     return environment
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the workers in turn. A missed target is a result; a wrong answer is a failure."""
+    """Run the workers in turn. A missed floor lets the next one run; an error does not."""
+    outcome = 0
     for settings in parse(argv):
         command = [sys.executable, "-m", "benches.worker", json.dumps(dataclasses.asdict(settings))]
         try:
@@ -201,6 +197,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 130
         if status < 0:
             print(f"error: the benchmark was ended by signal {-status}", file=sys.stderr)
-        if status != 0:
+        if status not in (0, MISSED):
             return 1
-    return 0
+        outcome = outcome or status
+    return outcome

@@ -136,7 +136,8 @@ def standings(timings: dict[str, dict[str, Any]]) -> Row:
         "passes": seconds["ctopk"] / seconds["read pass"],
         "best_peer": best,
         "best_peer_seconds": seconds[best] if best else None,
-        "lead": seconds[best] / seconds["ctopk"] if best else None,
+        "measure": "lead",
+        "figure": seconds[best] / seconds["ctopk"] if best else None,
         "lead_over_numpy_and_torch": seconds[common] / seconds["ctopk"] if common else None,
     }
 
@@ -176,7 +177,7 @@ def cells(row: Row) -> dict[str, str]:
         "read passes": number(row["passes"]),
         "fastest peer": peer_of(row["best_peer"] or "-"),
         "its time": duration(row["best_peer_seconds"]),
-        "lead": ratio(row["lead"]),
+        "lead": ratio(row["figure"]),
     }
 
 

@@ -1,4 +1,4 @@
-"""Contestants that need a process of their own: NumPy without AVX-512, another build of ctopk.
+"""Contestants that need a process of their own: NumPy without AVX-512, the model's build.
 
 The guest shares the worker's CPUs, waits between its turns, and times its own batches.
 """
@@ -56,7 +56,7 @@ class Guest:
             reply = pickle.load(replies)
         except (EOFError, BrokenPipeError):
             raise BenchError(f"a guest process ended with status {self._process.wait()}") from None
-        if isinstance(reply, BenchError):
+        if isinstance(reply, BenchError | ImportError):
             raise reply
         return reply
 
@@ -79,7 +79,7 @@ def _serve() -> None:
             return
         try:
             reply = function(*arguments)
-        except BenchError as error:
+        except (BenchError, ImportError) as error:
             reply = error
         pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()

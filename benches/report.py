@@ -16,44 +16,39 @@ class Job(NamedTuple):
     run: Callable[[float], Row]
 
 
-class Target(NamedTuple):
-    """A figure beside what the project asks of it. `met` is None if there was nothing to judge."""
+class Verdict(NamedTuple):
+    """A figure beside its limit."""
 
     name: str
     measured: str
-    wanted: str
-    met: bool | None
+    limit: str
+    held: bool
 
 
 @dataclass
 class Report:
-    """Results, free of verdicts so that they can be published, and then the targets."""
+    """Results, free of verdicts so that they can be published, and then the verdicts."""
 
     tables: list[Table]
     summary: list[str]
     details: list[Table] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    targets: list[Target] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
 
     def markdown(self, verbose: bool = True) -> str:
-        """Lay the report out. Only `verbose` shows the details, notes and targets that are met."""
+        """Lay the report out. Only `verbose` shows the details, notes and floors that hold."""
         blocks = [_markdown(table) for table in self.tables]
         blocks.append("\n".join(f"- {line}" for line in self.summary))
         if verbose:
             blocks += [*map(_markdown, self.details), *self.notes]
-        if judged := [target for target in self.targets if target.met is not None]:
+        if self.verdicts:
             lines = [
-                {
-                    "target": name,
-                    "measured": got,
-                    "wanted": wanted,
-                    "result": "met" if met else "MISS",
-                }
-                for name, got, wanted, met in judged
-                if verbose or not met
+                {"row": name, "measured": got, "limit": limit, "result": "held" if held else "MISS"}
+                for name, got, limit, held in self.verdicts
+                if verbose or not held
             ]
-            count = sum(bool(target.met) for target in judged)
-            blocks += [f"#### Targets: {count} of {len(judged)} met", _markdown(lines)]
+            count = sum(verdict.held for verdict in self.verdicts)
+            blocks += [f"#### Floors: {count} of {len(self.verdicts)} held", _markdown(lines)]
         return "\n\n".join(filter(None, blocks)) + "\n"
 
 

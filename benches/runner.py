@@ -1,4 +1,4 @@
-"""Run the jobs of one suite within the time budget, and save what they measured."""
+"""Run the jobs of one suite within the time budget, judge them, and save what they measured."""
 
 import dataclasses
 import importlib
@@ -9,11 +9,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import host, timing
-from .report import Job, Row
+from . import floors, host, timing
+from .report import Job, Row, Verdict
 from .settings import BenchError, Settings
 
 LOG_INTERVAL = 10.0  # seconds between progress lines when they cannot overwrite each other
+RETRIES = 2  # noise seldom strikes the same row three times, minutes apart
 
 
 def select(jobs: Sequence[Job], pattern: str | None) -> list[Job]:
@@ -41,6 +42,8 @@ def _run_jobs(jobs: Sequence[Job], budget: float) -> list[Row]:
         deadline = now + (start + budget - now) / (len(jobs) - done)
         try:
             rows.append({"name": job.name, **job.run(deadline)})
+        except ImportError as error:
+            rows.append({"name": job.name, "missing": str(error)})
         except BenchError as error:
             raise BenchError(f"{job.name}: {error}") from None
     if terminal:
@@ -48,27 +51,53 @@ def _run_jobs(jobs: Sequence[Job], budget: float) -> list[Row]:
     return rows
 
 
-def run(settings: Settings) -> None:
-    """Run a suite, print its report and write its files."""
+def _judge(
+    jobs: Sequence[Job], rows: Sequence[Row], kept: floors.Floors, seconds_per_job: float
+) -> list[Verdict]:
+    """Let a miss stand only if it repeats. The report keeps each row's first figure."""
+    latest = {row["name"]: row for row in rows}
+    for _ in range(RETRIES):
+        again = [job for job in jobs if kept.misses(latest[job.name])]
+        latest |= {row["name"]: row for row in _run_jobs(again, seconds_per_job * len(again))}
+    return kept.judge(list(latest.values()))
+
+
+def run(settings: Settings) -> bool:
+    """Run a suite, print its report and write its files. Tell whether every floor held."""
     suite = importlib.import_module(f"{__package__}.suites.{settings.suite}")
-    jobs = select(suite.jobs(settings), settings.filter)
+    every_job = suite.jobs(settings)
+    jobs = select(every_job, settings.filter)
     if settings.list_only:
         print("\n".join(job.name for job in jobs))
-        return
+        return True
     Path(settings.out).mkdir(parents=True, exist_ok=True)
     start = time.perf_counter()
     rows = _run_jobs(jobs, settings.budget or suite.SECONDS_PER_JOB * len(jobs))
-    elapsed = time.perf_counter() - start
+    ran = [row for row in rows if "missing" not in row]
+    if not ran:
+        raise BenchError(f"no row could run: {rows[0]['missing']}")
 
     machine = host.describe()
     method = getattr(suite, "METHOD", timing.METHOD)
     record = {"settings": dataclasses.asdict(settings), "host": machine, "method": method}
     settings.path(".json").write_text(json.dumps({**record, "rows": rows}, indent=1), "utf-8")
 
-    report = suite.report(rows, settings)
+    report = suite.report(ran, settings)
+    report.summary += [f"{r['name']} was not run: {r['missing']}." for r in rows if "missing" in r]
     report.summary.append(host.sentence(machine))
     report.notes.append(method)
+    if settings.has_floors:
+        kept = floors.load(settings.suite, machine["cpu"])
+        if settings.floors == "check":
+            report.verdicts = _judge(jobs, rows, kept, suite.SECONDS_PER_JOB)
+        else:
+            names = {job.name for job in every_job} if kept.margins == floors.SAME_CPU else ()
+            old = {name: figure for name, figure in kept.figures.items() if name in names}
+            floors.keep(settings.suite, machine["cpu"], ran, old, settings.floors == "lower")
+    report.verdicts += floors.memory_verdicts(ran)
+
     title = f"{settings.suite}, {settings.threads} thread{'s' * (settings.threads > 1)}"
     settings.path(".md").write_text(f"### {title}\n\n{report.markdown()}", "utf-8")
     print(f"\n### {title}\n\n{report.markdown(settings.verbose)}")
-    print(f"Took {elapsed:.0f} s. Wrote {settings.path('.*')}", flush=True)
+    print(f"Took {time.perf_counter() - start:.0f} s. Wrote {settings.path('.*')}", flush=True)
+    return all(verdict.held for verdict in report.verdicts)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = ("numpy", "torch", "onnxruntime", "openvino", "faiss", "jax")
+MISSED = 3  # the exit status after a missed floor; 1 is an error, and 2 is wrong usage
 
 
 class BenchError(Exception):
@@ -23,7 +24,7 @@ class Settings:
     out: str = str(ROOT / "build" / "bench")
     peers: tuple[str, ...] = PEERS
     reuse_peers: bool = False
-    against: str | None = None
+    floors: str = "check"
     npy: str | None = None
     logits: str | None = None
     k: int | None = None
@@ -32,6 +33,12 @@ class Settings:
     smallest: bool = False
     verbose: bool = False
     list_only: bool = False
+
+    @property
+    def has_floors(self) -> bool:
+        """Whether this run measures what the kept figures do."""
+        own_terms = self.npy or self.logits or self.reuse_peers or set(self.peers) != set(PEERS)
+        return not own_terms and (self.threads == 1 or self.suite == "cores")
 
     def complete_path(self, suffix: str) -> Path:
         """Return where a complete run of this suite keeps its results."""

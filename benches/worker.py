@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from .settings import ROOT, BenchError, Settings
+from .settings import MISSED, ROOT, BenchError, Settings
 
 
 def _import_ctopk() -> None:
@@ -35,13 +35,12 @@ def main(encoded: str) -> int:
         _import_ctopk()
         from .runner import run  # imports ctopk and NumPy
 
-        run(settings)
+        return 0 if run(settings) else MISSED
     except (BenchError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0
 
 
 if __name__ == "__main__":

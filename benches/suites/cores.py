@@ -1,4 +1,4 @@
-"""What large calls gain from more cores: measured on two, and in a MODEL of eight.
+"""What calls gain from more cores: measured on two, and in a MODEL of eight.
 
 The model needs no more cores. A second build of the extension, with `model_pool.c` for its thread
 pool, plans a call for eight threads and runs them on one. `MODEL` gives the method and its limits.
@@ -7,7 +7,7 @@ pool, plans a call for eight threads and runs them on one. `MODEL` gives the met
 import contextlib
 import ctypes
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -17,20 +17,20 @@ import numpy as np
 
 import ctopk
 
+from .. import oracle, race, subject
+from ..cases import Case, make_input
 from ..guest import Guest
-from ..report import Job, Report, Row, Target, ratio
+from ..report import Job, Report, Row
 from ..settings import ROOT, BenchError, Settings
 from ..timing import Call, Contestant, SelfTimed, batch
+from .board import BOARD
 from .quantiles import FIVE, LONG, PERCENTILES
 from .queries import QUERIES, call_of
 from .queries.frames import ROWS, Query, checked, column, frame_for, gist
-from .workflows.targets import leads_by, means, tabulate, unless_missing
 
-SECONDS_PER_JOB = 3.0
+SECONDS_PER_JOB = 2.0
 CORES, STEP_SECONDS = 8, 20e-6
 MEASURED, MODELLED = "gain on two cores", f"gain in the MODEL of {CORES} cores"
-LEAST = {MEASURED: 1.4, MODELLED: 3.5}
-LEAST_MEAN = {MEASURED: 1.65, MODELLED: 5}
 BUILD = ROOT / "build" / "model"
 MODEL = (
     f"The rows named model are a MODEL of {CORES} cores, and no measurement. The tasks of each "
@@ -62,7 +62,7 @@ def _query(query: Query) -> Call:
 
 # Each makes a call that still takes `threads`.
 CALLS: dict[str, Callable[[], Callable[..., Any]]] = {
-    **{name: partial(_query, query) for name, (query, _) in QUERIES.items()},
+    **{name: partial(_query, query) for name, query in QUERIES.items()},
     "topk-nulls": lambda: partial(ctopk.topk, _with_nulls(_lane()), 100),
     "topk-text": lambda: partial(ctopk.topk, column("joined", ROWS, 0), 100),
     "argsort-text": lambda: partial(ctopk.argsort, column("joined", ROWS, 0)),
@@ -84,7 +84,7 @@ def _gain(
     call = CALLS[name]()
     alone = partial(call, threads=1)
     shared = timed(checked(partial(call, threads=threads), gist(alone())))
-    return leads_by(LEAST[series], shared, {"threads=1": alone}, deadline) | {"series": series}
+    return race.lead(shared, {"threads=1": alone}, deadline) | {"series": series}
 
 
 def _measured(name: str, deadline: float) -> Row:
@@ -129,28 +129,41 @@ def _model_guest() -> Guest:
 
 
 def _modelled(name: str, deadline: float) -> Row:
-    row: Row = _model_guest().ask(unless_missing, partial(_in_model_build, name), deadline)
+    row: Row = _model_guest().ask(_in_model_build, name, deadline)
     return row
 
 
+def _small_cases() -> Iterator[Case]:
+    """Yield sizes around the first use of a thread, in regimes whose costs differ a hundredfold."""
+    for power in range(13, 20, 2):
+        yield Case((2 ** (power + 3),), 10)
+        yield Case((2**power // 512, 4096), 1)
+        yield Case((2**power // 256, 256), 8)
+        yield Case((256, 2**power // 256), 4, axis=0)
+        yield Case((2 ** (power - 2),), 2 ** (power - 2))
+
+
+def _of_array(case: Case, series: str, deadline: float) -> Row:
+    x = make_input(case)
+    answer = oracle.solve(x, case)
+    alone, shared = (subject.natural(x, case, answer, threads=threads) for threads in (1, 2))
+    return race.lead(shared, {"threads=1": alone}, deadline) | {"measure": "gain", "series": series}
+
+
 def jobs(_: Settings) -> list[Job]:
-    """List the calls on two cores, and then in the model."""
+    """List small arrays, the board and the other calls on two cores, and those in the model."""
+    small, board = f"{MEASURED}, small arrays", f"{MEASURED}, the board"
     return [
-        Job(f"{kind}-{name}", partial(unless_missing, partial(run, name)))
-        for kind, run in (("two", _measured), ("model", _modelled))
-        for name in CALLS
+        *(Job(f"small {case.label}", partial(_of_array, case, small)) for case in _small_cases()),
+        *(Job(f"board-{name}", partial(_of_array, case, board)) for name, case in BOARD.items()),
+        *(Job(f"two-{name}", partial(_measured, name)) for name in CALLS),
+        *(Job(f"model-{name}", partial(_modelled, name)) for name in CALLS),
     ]
 
 
 def report(rows: Sequence[Row], _: Settings) -> Report:
-    """Show each gain, and judge the mean of a series that is complete."""
-    result = tabulate(rows, "A gain is the lead over threads=1. Other libraries have one thread.")
-    for series, mean in means(rows).items():
-        if mean and sum(row.get("series") == series for row in rows) == len(CALLS):
-            least = LEAST_MEAN[series]
-            result.targets.append(
-                Target(f"mean {series}", ratio(mean), f"{least:g}x", mean >= least)
-            )
-    if MODELLED in means(rows):
+    """Show each gain."""
+    result = race.tabulate(rows, "A gain is the lead over threads=1. Other libraries have one.")
+    if any(row["series"] == MODELLED for row in rows):
         result.summary.append(MODEL)
     return result

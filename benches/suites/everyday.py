@@ -10,6 +10,7 @@ import numpy as np
 import ctopk
 
 from ..contest import NO_AVX512, numpy_without_avx512
+from ..race import lead, tabulate
 from ..report import Job, Report, Row
 from ..settings import Settings
 from ..timing import Call, Contestant, in_turn
@@ -26,7 +27,6 @@ from .queries.frames import (
     seeds,
     with_nulls,
 )
-from .workflows.targets import leads_by, tabulate, unless_missing
 
 SECONDS_PER_JOB = 0.6
 LARGE = 1_000_000
@@ -156,14 +156,14 @@ def _run(name: str, rows: int, threads: int, deadline: float) -> Row:
     if of_numpy and (guest := numpy_without_avx512()):
         theirs = guest.host(partial(_enter, name, rows))[0]
         calls |= {form + NO_AVX512: theirs[form] for form in of_numpy}
-    row = leads_by(SMALL.get(rows), calls.pop("ctopk"), calls, deadline, settle=threads > 1)
+    row = lead(calls.pop("ctopk"), calls, deadline, settle=threads > 1)
     return row | {"series": f"lead at {rows:,} rows"}
 
 
 def jobs(settings: Settings) -> list[Job]:
     """List every call at each size."""
     return [
-        Job(f"{rows}-{name}", partial(unless_missing, partial(_run, name, rows, settings.threads)))
+        Job(f"{rows}-{name}", partial(_run, name, rows, settings.threads))
         for rows in (*SMALL, LARGE)
         for name in CALLS
     ]

@@ -14,11 +14,10 @@ import numpy as np
 
 from .. import emulator
 from ..cases import Case, make_input
-from ..report import Job, Report, Row, Target, geometric_mean, number, ratio
+from ..report import Job, Report, Row, geometric_mean, number, ratio
 from ..settings import ROOT, BenchError, Settings
 
 SECONDS_PER_JOB = 1.0  # unused: a count takes one run
-MOST_RATIO = 2.1  # a NEON vector is half as wide
 BUILD = ROOT / "build" / "instructions"
 MACHINES = {"NEON": "aarch64", "AVX2": "x86_64"}
 COMPILERS = {"gcc": "{}-linux-gnu-gcc", "clang": "clang --target={}-linux-gnu"}
@@ -135,10 +134,12 @@ def _run(compiler: str, call: Call, _deadline: float) -> Row:
     if neon.output != avx2.output:
         raise BenchError("the two builds give different results")
     size = call.case.shape[0] * call.case.shape[1]
-    return {"compiler": compiler, "label": f"{call.function}: {call.case.label}"} | {
+    label = f"{call.function}: {call.case.label}"
+    row: Row = {
         isa: {name: total / size for name, total in count.instructions.most_common()}
         for isa, count in zip(MACHINES, (neon, avx2), strict=True)
     }
+    return row | {"label": label, "measure": "count", "figure": sum(row["NEON"].values())}
 
 
 def jobs(_: Settings) -> list[Job]:
@@ -167,6 +168,5 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
         cells = {"NEON": number(neon), "AVX2": number(avx2), "ratio": ratio(cost)}
         result.tables[0].append({"row": name, "input": row["label"], **cells})
         result.details[0].append({"row": name} | {isa: _busiest(row, isa) for isa in MACHINES})
-        result.targets.append(Target(name, ratio(cost), f"{MOST_RATIO:g}x", cost <= MOST_RATIO))
     result.summary.append(f"Geometric mean of NEON over AVX2: {ratio(geometric_mean(ratios))}.")
     return result

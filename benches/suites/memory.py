@@ -3,24 +3,22 @@
 The outputs are passed in with ``out=``, so all that tracemalloc sees is scratch.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from .. import oracle, subject
+from .. import oracle, race, subject
 from ..cases import Case, make_input
-from ..report import Job, Report, Row, Target, duration, number, ratio, size
+from ..report import Job, Report, Row, duration, number, ratio, size
 from ..settings import BenchError, Settings
-from ..timing import Call, as_json, measure, peak_bytes
+from ..timing import Call, peak_bytes
 
 SECONDS_PER_JOB = 3.0
 SCALE = 10
 SMALL_K = 1000
 WRAPPER_BYTES = 4096  # Python objects made on the way to the kernels
-TIME_TOLERANCE = 1.25
 
 # Each case with the dimension that grows.
 CASES = {
@@ -55,44 +53,23 @@ def scratch_limit(small: Case, large: Case, small_scratch: int) -> int:
     return small_scratch * (large.k // small.k) + WRAPPER_BYTES
 
 
-def _work(case: Case) -> float:
-    """Count the comparisons that the job needs: one look at each element, and a sort of k."""
-    return math.prod(case.shape) / case.n * (case.n + case.k * math.log2(case.k))
-
-
-def _calls(case: Case) -> tuple[Call, Call]:
+def _call(case: Case) -> Call:
     x = make_input(case)
     answer = oracle.solve(x, case)
     values, indices = (np.empty(part.shape, part.dtype) for part in answer)
-    out = indices if case.is_sort else (values, indices)
-    return subject.natural(x, case, answer, out=out), subject.read_pass(x)
+    return subject.natural(x, case, answer, out=indices if case.is_sort else (values, indices))
 
 
 def _run(small: Case, large: Case, deadline: float) -> Row:
-    names = ("1x", "read 1x", "10x", "read 10x")
-    calls = dict(zip(names, (*_calls(small), *_calls(large)), strict=True))
-    before, after = peak_bytes(calls["1x"]), peak_bytes(calls["10x"])
-    timings = measure(calls, deadline)
-    growth = timings["10x"].seconds / timings["1x"].seconds
-    # The larger array may fall out of a cache, which delays even the read pass.
-    delay = max(0.0, timings["read 10x"].seconds - SCALE * timings["read 1x"].seconds)
-    allowed = TIME_TOLERANCE * (_work(large) / _work(small) + delay / timings["1x"].seconds)
-    limit = scratch_limit(small, large, before)
-    memory_met = after <= limit and (not small.is_sort or before <= scratch_limit(small, small, 0))
-    return {
-        "label": small.label,
-        "timings": as_json(timings),
-        "scratch": [before, after],
-        "scratch_limit": limit,
-        "bytes_per_lane_element": after / large.n,
-        "growth": growth,
-        "allowed_growth": allowed,
-        "memory_met": memory_met,
-    }
+    at_1x, at_10x = _call(small), _call(large)
+    before = peak_bytes(at_1x)
+    row = race.memory(at_10x, scratch_limit(small, large, before))
+    row |= race.cost(at_10x, {"1x": at_1x}, deadline)
+    return row | {"label": small.label, "bytes_at_1x": before, "lane": large.n}
 
 
 def _require_visible_scratch() -> None:
-    """Stop if scratch escapes tracemalloc, since every memory target would then pass."""
+    """Stop if scratch escapes tracemalloc, since every limit would then pass."""
     case = Case((100_000,), 1)
     x = make_input(case)
     call = subject.topk(x, case, oracle.solve(x, case), kind="sort")
@@ -114,11 +91,11 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
         {
             "row": row["name"],
             "input at 1x": row["label"],
-            "scratch": size(row["scratch"][0]),
-            "at 10x": size(row["scratch"][1]),
-            "B/element": number(row["bytes_per_lane_element"]),
+            "scratch": size(row["bytes_at_1x"]),
+            "at 10x": size(row["bytes"]),
+            "B/element": number(row["bytes"] / row["lane"]),
             "time": duration(row["timings"]["1x"]["seconds"]),
-            "growth": ratio(row["growth"]),
+            "growth": ratio(row["figure"]),
         }
         for row in rows
     ]
@@ -126,15 +103,6 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
         "Scratch is the peak that tracemalloc sees with `out=` given; B/element divides it by the "
         "lane length at 10x. A selection's scratch may grow only as k does. A sort may take 16 "
         f"bytes per element of a lane, or 32 for 64-bit types. Both allow {WRAPPER_BYTES} bytes "
-        "for Python objects. Time may grow as n + k log k does, plus the time that the read pass "
-        f"loses by outgrowing a cache, with {TIME_TOLERANCE - 1:.0%} allowed for noise."
+        "for Python objects."
     ]
-    targets = []
-    for row in rows:
-        scratch, limit = size(row["scratch"][1]), size(row["scratch_limit"])
-        growth, allowed = row["growth"], row["allowed_growth"]
-        targets += [
-            Target(f"{row['name']}, scratch", scratch, limit, row["memory_met"]),
-            Target(f"{row['name']}, time", ratio(growth), ratio(allowed), growth <= allowed),
-        ]
-    return Report([table], [], notes=notes, targets=targets)
+    return Report([table], [], notes=notes)

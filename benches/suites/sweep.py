@@ -5,13 +5,11 @@ from functools import partial
 
 from .. import contest
 from ..cases import Case, lanes_of, make_input
-from ..report import Job, Report, Row, Target, geometric_mean, ratio
+from ..report import Job, Report, Row, geometric_mean, ratio
 from ..settings import Settings
 
 SECONDS_PER_JOB = 0.9
-LEAST_LEAD = 1.5
-NEAR_FLOOR = 1.25  # read passes; this close to the floor, any lead will do
-MEAN_LEAD = 4.0
+NARROW = 1.5  # a smaller lead is listed
 ELEMENTS = 400_000  # enough to hide the call overhead, few enough to keep the slow peers brief
 SHORT_TABLE = 40
 
@@ -80,12 +78,6 @@ def _options() -> Iterator[tuple[str, Case]]:
         yield "nan-last", Case(_rows(10_007), 10, dtype=dtype, data="1%-nan", nan="last")
 
 
-def judge(row: Row) -> Target:
-    """Hold ctopk's lead at a point against the least that will do there."""
-    least, lead = 1.0 if row["passes"] <= NEAR_FLOOR else LEAST_LEAD, row["lead"]
-    return Target(row["name"], ratio(lead), f"{least:g}x", lead and lead >= least)
-
-
 def _run(group: str, case: Case, settings: Settings, deadline: float) -> Row:
     row = contest.run(make_input(case), case, settings, deadline)
     return row | {"group": group}
@@ -100,7 +92,7 @@ def jobs(settings: Settings) -> list[Job]:
 
 
 def _group_line(group: str, rows: Sequence[Row]) -> dict[str, str]:
-    leads = [row["lead"] for row in rows if row["lead"] is not None]
+    leads = [row["figure"] for row in rows if row["figure"] is not None]
     return {
         "group": group,
         "points": str(len(rows)),
@@ -120,21 +112,15 @@ def report(rows: Sequence[Row], settings: Settings) -> Report:
         _group_line(group, [row for row in rows if row["group"] == group])
         for group in dict.fromkeys(row["group"] for row in rows)
     ]
-    compared = [row for row in rows if row["lead"] is not None]
-    close = sorted((row for row in compared if row["lead"] < LEAST_LEAD), key=lambda r: r["lead"])
-    mean = geometric_mean(row["lead"] for row in rows)
+    compared = [row for row in rows if row["figure"] is not None]
+    close = sorted((row for row in compared if row["figure"] < NARROW), key=lambda r: r["figure"])
+    mean = geometric_mean(row["figure"] for row in rows)
     summary = [
         f"Geometric mean lead: {ratio(mean)} over {len(compared)} points with a peer. The lead is "
-        f"under {LEAST_LEAD:g}x at {len(close)}, and a peer is faster at "
-        f"{sum(row['lead'] < 1 for row in close)}.",
+        f"under {NARROW:g}x at {len(close)}, and a peer is faster at "
+        f"{sum(row['figure'] < 1 for row in close)}.",
         *contest.caveats(rows, settings),
     ]
-    targets = [judge(row) for row in rows]
-    targets.append(
-        Target(
-            "mean lead", ratio(mean), f"{MEAN_LEAD:g}x", None if mean is None else mean >= MEAN_LEAD
-        )
-    )
     if len(rows) <= SHORT_TABLE:
-        return Report([_points(rows)], summary, targets=targets)
-    return Report([groups, _points(close)], summary, [_points(rows)], targets=targets)
+        return Report([_points(rows)], summary)
+    return Report([groups, _points(close)], summary, [_points(rows)])

@@ -1,4 +1,4 @@
-"""The logic of the benchmark harness: its oracle, checks, schedule and verdicts. No figures."""
+"""The logic of the benchmark harness: its oracle, checks, schedule and reports. No figures."""
 
 import ctypes
 import importlib.metadata
@@ -21,11 +21,11 @@ sys.path.append(str(ROOT))  # last, so that an unbuilt ctopk/ cannot shadow the 
 
 from benches import cli, contest, oracle, own_array, peers, runner, subject, timing  # noqa: E402
 from benches.cases import Case, make_input  # noqa: E402
-from benches.patterns import patterns  # noqa: E402
 from benches.peers import numpy_packed  # noqa: E402
-from benches.report import Job, Report, Target  # noqa: E402
+from benches.report import Job, Report, Verdict  # noqa: E402
 from benches.settings import BenchError, Settings  # noqa: E402
-from benches.suites import board, cores, everyday, memory, quantiles, queries, sweep  # noqa: E402
+from benches.suites import board, cores, everyday, jobs, memory, quantiles, queries  # noqa: E402
+from benches.suites.costs.patterns import patterns  # noqa: E402
 from benches.suites.queries import frames  # noqa: E402
 
 NUMPY_ONLY = Settings(peers=("numpy",))
@@ -197,34 +197,8 @@ def test_only_a_rival_that_is_hopeless_in_every_contest_is_dropped(clock):
 def test_standings_use_the_fastest_form_of_any_peer():
     seconds = {"ctopk": 2, "read pass": 1, "numpy: a": 30, "torch: b": 20, "faiss: c": 8}
     row = contest.standings({name: {"seconds": value} for name, value in seconds.items()})
-    assert (row["best_peer"], row["lead"], row["lead_over_numpy_and_torch"]) == ("faiss: c", 4, 10)
-
-
-@pytest.mark.parametrize(
-    ("target", "lead", "passes", "met"),
-    [
-        ({"lead": 4}, 4, 2, True),
-        ({"lead": 4.1}, 4, 2, False),
-        ({"lead": 4.1}, 4, 1.1, True),
-        ({"passes": 1.9}, 4, 2, False),
-        ({"lead": 4}, None, 2, None),
-    ],
-)
-def test_board_targets(target, lead, passes, met):
-    row = {"name": "row", "lead": lead, "passes": passes}
-    assert board.judge(board.Entry(Case((10**6,), 1), **target), row).met is met
-
-
-def test_a_tiny_call_is_never_excused_by_the_read_pass():
-    row = {"name": "row", "lead": 1, "passes": 0.5}
-    assert board.judge(board.BOARD["one-small-call"], row).met is False
-
-
-@pytest.mark.parametrize(
-    ("lead", "passes", "hole"), [(1.5, 9, False), (1.4, 9, True), (1.1, 1.2, False), (0.9, 1, True)]
-)
-def test_holes(lead, passes, hole):
-    assert sweep.judge({"name": "point", "lead": lead, "passes": passes}).met is not hole
+    assert (row["best_peer"], row["figure"]) == ("faiss: c", 4)
+    assert row["lead_over_numpy_and_torch"] == 10
 
 
 def test_scratch_may_grow_with_k_but_not_with_n():
@@ -242,13 +216,11 @@ def test_patterns_differ_and_follow_the_axis(dtype):
     assert len({x.tobytes() for x in arrays.values()}) == len(arrays)
 
 
-def test_row_names_are_unique_and_filterable():
-    names = [job.name for job in sweep.jobs(Settings())]
-    assert len(set(names)) == len(names)
-    jobs = [Job(name, dict) for name in board.BOARD]
-    assert [job.name for job in runner.select(jobs, "^moe")] == ["moe-8", "moe-256"]
+def test_rows_can_be_filtered():
+    rows = [Job(name, dict) for name in board.BOARD]
+    assert [job.name for job in runner.select(rows, "^moe")] == ["moe-8", "moe-256"]
     with pytest.raises(BenchError, match="no row matches"):
-        runner.select(jobs, "absent")
+        runner.select(rows, "absent")
 
 
 def test_markdown_fills_missing_cells():
@@ -257,14 +229,10 @@ def test_markdown_fills_missing_cells():
 
 
 def test_verdicts_come_after_the_results():
-    targets = [
-        Target("a", "2x", "1x", True),
-        Target("b", "2x", "3x", False),
-        Target("c", "-", "1x", None),
-    ]
-    results, verdicts = Report([[{"a": "1"}]], [], targets=targets).markdown(False).split("####")
+    both = [Verdict("a", "2x", "1x", True), Verdict("b", "2x", "3x", False)]
+    results, verdicts = Report([[{"a": "1"}]], [], verdicts=both).markdown(False).split("####")
     assert results == "| a |\n| - |\n| 1 |\n\n"
-    assert "1 of 2 met" in verdicts
+    assert "1 of 2 held" in verdicts
     assert [line.split()[1] for line in verdicts.splitlines() if "x " in line] == ["b"]
 
 
@@ -277,10 +245,9 @@ def test_verdicts_come_after_the_results():
         "--peers nobody",
         "-k 3",
         "--npy x.npy",
-        "cliffs -r",
-        "threads -t 1",
+        "costs -r",
         "cores -t 1",
-        "--against .",
+        "--floors set --peers numpy",
     ],
 )
 def test_bad_options_are_usage_errors(arguments):
@@ -318,16 +285,6 @@ def test_command_line_on_an_own_array(tmp_path):
     assert "| x-float16 |" in (tmp_path / "board-x-1t-partial.md").read_text()
 
 
-def test_sorts_compare_with_the_build_in_a_folder_and_no_other(tmp_path):
-    def run(folder):
-        options = ["-f", "500x2000 float32 k=200$", "-b", "0.01", "--out", tmp_path]
-        command = [sys.executable, "-m", "benches", "sorts", *options, "--against", folder]
-        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-
-    assert "speed-up over the other build" in run(Path(ctopk.__file__).parent.parent).stdout
-    assert "holds a built ctopk package" in run(tmp_path).stderr
-
-
 def test_each_contestant_goes_round_the_inputs():
     calls = timing.in_turn([{"a": lambda i=i: i, "b": lambda i=i: -i} for i in (1, 2, 3)])
     assert [calls[name]() for name in "aabaab"] == [1, 2, -1, 3, 1, -2]
@@ -355,7 +312,9 @@ def smoke(monkeypatch):
         assert not [row for row in rows if "missing" in row]
         return rows, suite.report(rows, settings)
 
-    monkeypatch.setattr("benches.suites.workflows.targets.measure", once)
+    monkeypatch.setattr("benches.race.measure", once)
+    monkeypatch.setattr(jobs, "measure", once)
+    monkeypatch.setattr(jobs, "numpy_without_avx512", lambda: None)
     monkeypatch.setattr(everyday, "numpy_without_avx512", lambda: None)
     monkeypatch.setattr(quantiles.cases, "numpy_without_avx512", lambda: None)
     monkeypatch.setattr(frames, "INPUTS", 2)
@@ -369,11 +328,25 @@ def test_small_queries_also_give_duckdb_a_batch_for_each_thread(smoke):
     assert not frames.column("score", 1000, 0).equals(frames.column("score", 1000, 1))
 
 
-def test_everyday_calls_have_targets_at_the_small_sizes_only(smoke, monkeypatch):
-    monkeypatch.setattr(everyday, "LARGE", 500)
-    rows, report = smoke(everyday, "^1000-|0-kth")
-    assert len(rows) == len(everyday.CALLS) + 2
-    assert [target.wanted for target in report.targets] == ["1x"] * len(everyday.CALLS) + ["2x"]
+def test_every_everyday_call_runs(smoke):
+    rows, _ = smoke(everyday, "^1000-")
+    assert len(rows) == len(everyday.CALLS)
+
+
+def test_every_way_to_do_a_whole_job_gives_the_same_result(smoke, monkeypatch):
+    for module, name, size in (
+        (jobs.images, "SIDE", 16),
+        (jobs.images, "CUBE", (40, 3, 5)),
+        (jobs.images, "IMAGE", (12, 12)),
+        (jobs.tables, "ROWS", 1000),
+        (jobs.tables, "SHOPS", 10),
+    ):
+        monkeypatch.setattr(module, name, size)
+    rows, _ = smoke(jobs, "^(stack|cube|filter|pandas)")
+    assert [row["usual"] for row in rows[:2]] == ["np.median", "np.nanmedian"]
+    monkeypatch.setattr(ctopk, "median", lambda a, _: a[0])
+    with pytest.raises(BenchError, match="different results"):
+        smoke(jobs, "^stack: read")
 
 
 def test_every_quantile_job_runs_on_a_small_input(smoke, monkeypatch):
@@ -381,8 +354,7 @@ def test_every_quantile_job_runs_on_a_small_input(smoke, monkeypatch):
         most = 2000 if len(case.shape) == 1 else 10
         small = case._replace(shape=tuple(min(size, most) for size in case.shape))
         monkeypatch.setitem(quantiles.CASES, name, small)
-    rows, report = smoke(quantiles, None)
-    assert len(report.targets) == len(rows)
+    rows, _ = smoke(quantiles, None)
     baselines = {row["name"]: row["baseline"] for row in rows}
     assert baselines["tenfold-window"] == "2000 float64 in windows of 100"
     assert baselines["tenfold-length-and-groups"] == "200 float64 in 40000 groups"
@@ -391,10 +363,10 @@ def test_every_quantile_job_runs_on_a_small_input(smoke, monkeypatch):
 @pytest.mark.parametrize(
     ("case", "function", "wrong"),
     [
-        (quantiles.Lanes((3, 9), 1), "median", np.zeros(3)),
-        (quantiles.Fractions((9,), 1, (0.1, 0.9)), "quantile", np.zeros(2)),
-        (quantiles.Windows((9,), 1, 3), "rolling_quantile", np.zeros(9)),
-        (quantiles.Groups((9,), 1, 1), "group_quantile", ([0.0], [0])),
+        (quantiles.Lanes((3, 9)), "median", np.zeros(3)),
+        (quantiles.Fractions((9,), (0.1, 0.9)), "quantile", np.zeros(2)),
+        (quantiles.Windows((9,), 3), "rolling_quantile", np.zeros(9)),
+        (quantiles.Groups((9,), 1), "group_quantile", ([0.0], [0])),
     ],
 )
 def test_a_wrong_quantile_is_not_timed(smoke, monkeypatch, case, function, wrong):
@@ -405,7 +377,7 @@ def test_a_wrong_quantile_is_not_timed(smoke, monkeypatch, case, function, wrong
 
 @pytest.mark.parametrize("dtype", ["float32", "uint16"])
 def test_quantile_patterns_keep_the_dtype_and_follow_the_axis(dtype):
-    a = quantiles.Lanes((6, 3), 1, 0, dtype).make()
+    a = quantiles.Lanes((6, 3), 0, dtype).make()
     arrays = {name: pattern(a, 0) for name, pattern in quantiles.PATTERNS.items()}
     assert {(x.shape, x.dtype) for x in arrays.values()} == {(a.shape, a.dtype)}
     assert [len(np.unique(arrays[name])) for name in ("constant", "two-valued")] == [1, 2]
@@ -417,11 +389,10 @@ def test_gains_on_two_cores_need_no_model(smoke, monkeypatch):
     monkeypatch.setattr(cores, "LONG", 1000)
     monkeypatch.setattr(cores, "_lane", cores._lane.__wrapped__)
     rows, report = smoke(cores, "^two")
-    assert report.targets[-1].name == "mean gain on two cores"
+    assert "mean gain on two cores" in report.markdown()
     assert "MODEL" not in report.markdown()
     modelled = cores.report([rows[0] | {"series": cores.MODELLED}], Settings())
     assert cores.MODEL in modelled.markdown(verbose=False)
-    assert len(modelled.targets) == 1  # one row has no mean to judge
 
 
 @pytest.mark.toolchain

@@ -55,10 +55,9 @@ def _with_numpy(
 
 
 class Lanes(NamedTuple):
-    """The median along an axis. In each kind, `least` is the lead wanted over the fastest peer."""
+    """The median along an axis."""
 
     shape: tuple[int, ...]
-    least: float
     axis: int = -1
     dtype: str = "float32"
     nans: float = 0
@@ -87,7 +86,6 @@ class Fractions(NamedTuple):
     """Several quantiles of one lane."""
 
     shape: tuple[int]
-    least: float
     q: tuple[float, ...]
     dtype: str = "float32"
 
@@ -113,7 +111,6 @@ class Windows(NamedTuple):
     """The rolling median of one lane."""
 
     shape: tuple[int]
-    least: float
     window: int
     nans: float = 0
 
@@ -140,7 +137,6 @@ class Groups(NamedTuple):
     """The median for each label, with the rows of a Polars frame in random order."""
 
     shape: tuple[int]
-    least: float
     groups: int
 
     def __str__(self) -> str:

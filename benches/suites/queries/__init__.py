@@ -7,10 +7,10 @@ from typing import Any
 
 import ctopk.frame
 
+from ...race import cost, lead, tabulate
 from ...report import Job, Report, Row
 from ...settings import Settings
 from ...timing import Call, in_turn
-from ..workflows.targets import costs_at_most, leads_by, tabulate, unless_missing
 from . import peers
 from .frames import (
     IN_TURN,
@@ -27,24 +27,22 @@ from .frames import (
 )
 
 SECONDS_PER_JOB = 2.0
-MOST_COST = 1.5
 
-# With the least lead over the faster of Polars and DuckDB, at full size.
 QUERIES = {
-    "one-key": (Query(100, "-score"), 3.5),
-    "two-keys": (Query(100, "-day score"), 4),
-    "few-values-first": (Query(100, "-month score"), 2),
-    "text-second": (Query(100, "-day item"), 5),
-    "decimal": (Query(100, "-price"), 2.5),
-    "per-dense-ids": (Query(2, "-score", "user"), 7),
-    "per-scattered-ids": (Query(3, "-score", "shop"), 2.5),
-    "per-few-texts": (Query(2, "-score", "region"), 2.3),
-    "per-many-texts": (Query(2, "-score", "item"), 4),
-    "per-shared-texts": (Query(2, "-score", "joined"), 4),
-    "per-categories": (Query(2, "-score", "kind"), 7),
-    "per-two-labels": (Query(3, "-score", "region month"), 2.5),
-    "per-two-by-two": (Query(3, "-day score", "shop month"), 5),
-    "whole-sort": (Query(None, "day score"), 2),
+    "one-key": Query(100, "-score"),
+    "two-keys": Query(100, "-day score"),
+    "few-values-first": Query(100, "-month score"),
+    "text-second": Query(100, "-day item"),
+    "decimal": Query(100, "-price"),
+    "per-dense-ids": Query(2, "-score", "user"),
+    "per-scattered-ids": Query(3, "-score", "shop"),
+    "per-few-texts": Query(2, "-score", "region"),
+    "per-many-texts": Query(2, "-score", "item"),
+    "per-shared-texts": Query(2, "-score", "joined"),
+    "per-categories": Query(2, "-score", "kind"),
+    "per-two-labels": Query(3, "-score", "region month"),
+    "per-two-by-two": Query(3, "-day score", "shop month"),
+    "whole-sort": Query(None, "day score"),
 }
 # These rule out few rows or none, or do so slowly.
 HARD_FIRST_KEYS = {"constant": "year", "bool": "paid", "few-texts": "region", "many-texts": "item"}
@@ -66,7 +64,7 @@ def _checked_call(frame: Any, held: Any, query: Query) -> Call:
     return checked(call_of(held, query), right_rows(frame, query))
 
 
-def _against_peers(query: Query, rows: int, least: float, threads: int, deadline: float) -> Row:
+def _against_peers(query: Query, rows: int, threads: int, deadline: float) -> Row:
     database = importlib.import_module("duckdb").connect(config={"threads": threads})
     calls = in_turn(
         [
@@ -76,7 +74,7 @@ def _against_peers(query: Query, rows: int, least: float, threads: int, deadline
             for frame in (frame_for(query, rows, seed) for seed in seeds(rows))
         ]
     )
-    row = leads_by(least, calls.pop("ctopk"), calls, deadline, settle=threads > 1)
+    row = lead(calls.pop("ctopk"), calls, deadline, settle=threads > 1)
     return row | {"label": str(query), "series": f"lead at {rows:,} rows"}
 
 
@@ -85,32 +83,30 @@ def _against_plain(query: Query, variant: str, deadline: float) -> Row:
     frame = with_nulls(plain, query) if variant == "nulls" else plain
     held = frame if variant == "nulls" else CONTAINERS[variant][0](frame)
     call, baseline = _checked_call(frame, held, query), {"a Polars frame": call_of(plain, query)}
-    return costs_at_most(MOST_COST, call, baseline, deadline) | {"label": str(query)}
+    return cost(call, baseline, deadline) | {"label": str(query)}
 
 
 def _against_own_library(query: Query, container: str, deadline: float) -> Row:
     frame, (convert, forms) = frame_for(query), CONTAINERS[container]
     held = convert(frame)
     call = _checked_call(frame, held, query)
-    return costs_at_most(MOST_COST, call, forms(held, query), deadline) | {"label": str(query)}
+    return cost(call, forms(held, query), deadline) | {"label": str(query)}
 
 
 def jobs(settings: Settings) -> list[Job]:
     """List the queries at each size, their variants, and the hard first keys in each container."""
     runs: dict[str, Callable[[float], Row]] = {}
     for rows in (*SMALL, ROWS):
-        for name, (query, least) in QUERIES.items():
-            runs[f"lead-{rows}-{name}"] = partial(
-                _against_peers, query, rows, SMALL.get(rows, least), settings.threads
-            )
+        for name, query in QUERIES.items():
+            runs[f"lead-{rows}-{name}"] = partial(_against_peers, query, rows, settings.threads)
     for variant in ("pandas", "arrow", "nulls"):
-        for name, (query, _) in QUERIES.items():
+        for name, query in QUERIES.items():
             runs[f"{variant}-{name}"] = partial(_against_plain, query, variant)
     for name, key in HARD_FIRST_KEYS.items():
         for container in CONTAINERS:
             query = Query(100, f"-{key} -score")
             runs[f"first-{name}-{container}"] = partial(_against_own_library, query, container)
-    return [Job(name, partial(unless_missing, run)) for name, run in runs.items()]
+    return [Job(name, run) for name, run in runs.items()]
 
 
 def report(rows: Sequence[Row], _: Settings) -> Report:

@@ -12,7 +12,7 @@ from ...settings import BenchError
 from ...timing import Call
 
 ROWS = 4_000_000
-SMALL = {1000: 1, 30_000: 2}  # rows, and the least lead there
+SMALL = (1000, 30_000)
 INPUTS = 16
 ROWS_PER_LABEL = 40  # at least, so that a small frame has groups to choose from too
 NULLS = 0.05

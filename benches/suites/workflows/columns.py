@@ -9,15 +9,13 @@ import numpy as np
 
 import ctopk
 
-from ... import oracle
+from ... import oracle, race
 from ...cases import Array, Case
-from ...report import Job, Row, size
+from ...report import Job, Row
 from ...settings import BenchError
-from ...timing import Call, peak_bytes
-from .targets import leads_by
+from ...timing import Call
 
 ROWS, K, NULLS = 10_000_000, 100, 0.05
-LEAST_LEAD = 2.0
 
 # A column, and its library's ways to the best values, which are spared finding their rows.
 Entry = tuple[Any, dict[str, Call]]
@@ -75,14 +73,9 @@ def _run(library: str, dtype: str, deadline: float) -> Row:
     for name, way in ways.items():
         if not np.array_equal(np.sort(np.asarray(way()))[::-1], answer.values):
             raise BenchError(f"{library}'s {name} finds other values")
-    row = leads_by(LEAST_LEAD, call, {f"{library}: {name}": ways[name] for name in ways}, deadline)
-    peak = peak_bytes(call)
-    return row | {
-        "label": f"{ROWS:,} {dtype}, {NULLS:.0%} null, k={K}",
-        "peak_bytes": peak,
-        "memory": size(peak),
-        "met": row["met"] and peak < data.nbytes / 2,
-    }
+    row = race.lead(call, {f"{library}: {name}": ways[name] for name in ways}, deadline)
+    row["label"] = f"{ROWS:,} {dtype}, {NULLS:.0%} null, k={K}"
+    return row | race.memory(call, data.nbytes / 2)
 
 
 def jobs() -> list[Job]:

@@ -1,22 +1,16 @@
 """The Dask and torch integrations, against the functions that they replace."""
 
 import importlib
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ... import oracle
+from ... import oracle, race
 from ...cases import Case, make_input
 from ...contest import numpy_both_ways
 from ...report import Job, Row
 from ...settings import BenchError
-from .targets import costs_at_most, leads_by
-
-DASK_LEAD = 3.0
-TORCH_LEAD = 5.0
-TOKEN_COST = 1.5  # of one token's experts, where the call itself is nearly all of the time
 
 
 def _argtopk(lazy: Any, k: int) -> Any:
@@ -39,12 +33,10 @@ def _dask(case: Case, chunks: tuple[int, ...], deadline: float) -> Row:
     if not oracle.peer_is_right(x, case.axis, None, theirs(), answer.values):
         raise BenchError("dask.array.argtopk found different values")
     label = f"{case.label}, {lazy.npartitions} chunks"
-    return leads_by(DASK_LEAD, ours, numpy_both_ways("argtopk", theirs), deadline) | {
-        "label": label
-    }
+    return race.lead(ours, numpy_both_ways("argtopk", theirs), deadline) | {"label": label}
 
 
-def _torch(judge: Callable[..., Row], case: Case, deadline: float) -> Row:
+def _torch(case: Case, deadline: float) -> Row:
     from ...peers.with_torch import array_of, tensor_of  # torch is optional
 
     x = make_input(case)
@@ -56,15 +48,14 @@ def _torch(judge: Callable[..., Row], case: Case, deadline: float) -> Row:
     oracle.require_identical("ctopk.torch.topk", map(array_of, ours()), right)
     if not oracle.same_values(array_of(theirs().values), answer.values):
         raise BenchError("torch.topk found different values")
-    return judge(ours, {"torch.topk": theirs}, deadline) | {"label": case.label}
+    return race.lead(ours, {"torch.topk": theirs}, deadline) | {"label": case.label}
 
 
 def jobs() -> list[Job]:
     """List the integrations. Both sides of a Dask row build their graph and run it inline."""
-    leads, keeps_up = partial(leads_by, TORCH_LEAD), partial(costs_at_most, TOKEN_COST)
     return [
         Job("dask-1d", partial(_dask, Case((10_000_000,), 100), (1_000_000,))),
         Job("dask-2d", partial(_dask, Case((32, 400_000), 10), (32, 50_000))),
-        Job("torch-bf16", partial(_torch, leads, Case((32, 151_936), 50, dtype="bfloat16"))),
-        Job("torch-one-token", partial(_torch, keeps_up, Case((1, 64), 4))),
+        Job("torch-bf16", partial(_torch, Case((32, 151_936), 50, dtype="bfloat16"))),
+        Job("torch-one-token", partial(_torch, Case((1, 64), 4))),
     ]

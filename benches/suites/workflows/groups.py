@@ -10,14 +10,12 @@ import numpy as np
 
 import ctopk
 
-from ... import oracle
+from ... import oracle, race
 from ...cases import Array
 from ...report import Job, Row
 from ...settings import BenchError
-from .targets import leads_by
 
 K = 10
-LEAST_LEAD = 10.0
 GROUPS, LONGEST_GROUP = 100_000, 60
 MATRIX_SIDE, LONGEST_LINE = 10_000, 200
 
@@ -69,7 +67,7 @@ def _segments(deadline: float) -> Row:
         raise BenchError("the NumPy loop differs from lexsort")
     baselines = {name: partial(select, choose) for name, choose in BASELINES.items()}
     label = f"{GROUPS} groups of 0 to {LONGEST_GROUP}, k={K}"
-    return leads_by(LEAST_LEAD, call, baselines, deadline) | {"label": label}
+    return race.lead(call, baselines, deadline) | {"label": label}
 
 
 def _similarities() -> Any:
@@ -105,7 +103,7 @@ def _sparse(layout: str, axis: int, deadline: float) -> Row:
         raise BenchError("the NumPy loop differs from lexsort")
     baselines = {name: partial(select, choose) for name, choose in BASELINES.items()}
     label = f"{MATRIX_SIDE}x{MATRIX_SIDE}, {matrix.nnz} stored, k={K}"
-    return leads_by(LEAST_LEAD, call, baselines, deadline) | {"label": label}
+    return race.lead(call, baselines, deadline) | {"label": label}
 
 
 def jobs() -> list[Job]:

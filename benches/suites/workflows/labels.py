@@ -1,4 +1,4 @@
-"""group_topk against Polars and pandas, and on awkward input against itself on random input."""
+"""group_topk against Polars, and on awkward input against itself on random input."""
 
 import importlib
 from collections.abc import Callable
@@ -9,16 +9,12 @@ import numpy as np
 
 import ctopk
 
-from ... import oracle
+from ... import oracle, race
 from ...cases import Array
-from ...contest import numpy_both_ways
 from ...report import Job, Row
 from ...settings import BenchError
-from .targets import costs_at_most, leads_by
 
 ROWS = 4_000_000
-DENSE_LEAD, SPARSE_LEAD, MOST_COST = 10.0, 4.0, 3.0
-PANDAS_LEAD = 1.0
 
 Columns = tuple[Array, Array]
 
@@ -53,27 +49,8 @@ def _polars(groups: int, k: int, sparse: bool, deadline: float) -> Row:
 
     if not np.array_equal(np.sort(peer()["value"].explode().to_numpy()), np.sort(call().values)):
         raise BenchError("Polars differs from a stable sort")
-    row = leads_by(SPARSE_LEAD if sparse else DENSE_LEAD, call, {"Polars": peer}, deadline)
+    row = race.lead(call, {"Polars": peer}, deadline)
     return row | {"label": f"{ROWS} rows, {groups} {'64-bit ids' if sparse else 'groups'}, k={k}"}
-
-
-def _sort_and_head(frame: Any, k: int) -> Any:
-    return frame.sort_values("value", ascending=False).groupby("label", sort=False).head(k)
-
-
-def _pandas(groups: int, k: int, deadline: float) -> Row:
-    values, labels = _random(groups)
-    call = _checked(values, labels, k)
-    frame = importlib.import_module("pandas").DataFrame({"label": labels, "value": values})
-    peers: dict[str, Callable[[], Any]] = {"pandas sort, head": partial(_sort_and_head, frame, k)}
-    if groups <= 1000:  # it takes a Python call for each group
-        peers["pandas nlargest"] = lambda: frame.groupby("label")["value"].nlargest(k).to_frame()
-    for name, peer in peers.items():
-        if not np.array_equal(np.sort(peer()["value"].to_numpy()), np.sort(call().values)):
-            raise BenchError(f"{name} differs from a stable sort")
-    rivals = {**peers, **numpy_both_ways("pandas sort, head", peers["pandas sort, head"])}
-    row = leads_by(PANDAS_LEAD, call, rivals, deadline)
-    return row | {"label": f"{ROWS} rows, {groups} groups, k={k}"}
 
 
 def _rising(values: Array, labels: Array) -> Columns:
@@ -101,12 +78,12 @@ def _cliff(
 ) -> Row:
     k, plain = 3, _random(groups, sparse)
     baselines = {"random input": partial(ctopk.group_topk, *plain, k)}
-    row = costs_at_most(MOST_COST, _checked(*change(*plain), k), baselines, deadline)
+    row = race.cost(_checked(*change(*plain), k), baselines, deadline)
     return row | {"label": f"{ROWS} rows, {groups} {'64-bit ids' if sparse else 'groups'}, k={k}"}
 
 
 def jobs() -> list[Job]:
-    """List the races with Polars and pandas, and the inputs that must not be cliffs."""
+    """List the races with Polars, and the inputs that must not be cliffs."""
     dense = [(100, 10), (10_000, 10), (100_000, 3), (400_000, 3)]
     cliffs = {
         "rising": (_rising, 1000, False),
@@ -121,6 +98,5 @@ def jobs() -> list[Job]:
             Job(f"groups-ids-{groups}", partial(_polars, groups, 3, True))
             for groups in (100, 400_000)
         ),
-        *(Job(f"groups-pandas-{groups}", partial(_pandas, groups, 3)) for groups in (100, 100_000)),
         *(Job(f"groups-{name}", partial(_cliff, *case)) for name, case in cliffs.items()),
     ]

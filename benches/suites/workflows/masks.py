@@ -8,15 +8,13 @@ import numpy as np
 
 import ctopk
 
-from ... import oracle
+from ... import oracle, race
 from ...cases import Array, Case, make_input
-from ...report import Job, Row, size
-from ...timing import peak_bytes
-from .targets import costs_at_most
+from ...report import Job, Row
 
 CASE = Case((1000, 20_000), 10)
 SEEN_PER_USER = 100
-MOST_COST = {"where": 2.0, "np.ma": 2.0, "exclude": 1.3}
+FORMS = ("where", "np.ma", "exclude")
 
 
 @functools.lru_cache(maxsize=1)
@@ -44,17 +42,11 @@ def _run(form: str, seen_items: str, deadline: float) -> Row:
     call = functools.partial(ctopk.topk, a, CASE.k, **options)
     oracle.require_identical(form, call(), answer)
     unmasked = {"unmasked": functools.partial(ctopk.topk, scores, CASE.k)}
-    row = costs_at_most(MOST_COST[form], call, unmasked, deadline)
-    peak = peak_bytes(call)
-    return row | {
-        "label": f"{CASE.label}, {seen.mean():.1%} seen",
-        "peak_bytes": peak,
-        "memory": size(peak),
-        "met": row["met"] and peak < scores.nbytes / 2,
-    }
+    row = race.cost(call, unmasked, deadline) | {"label": f"{CASE.label}, {seen.mean():.1%} seen"}
+    return row | race.memory(call, scores.nbytes / 2)
 
 
 def jobs() -> list[Job]:
     """List each form of mask, with seen items at random and with the top scorers seen."""
-    pairs = [(form, seen) for seen in ("random", "top") for form in MOST_COST] + [("where", "half")]
+    pairs = [(form, seen) for seen in ("random", "top") for form in FORMS] + [("where", "half")]
     return [Job(f"{form}-{seen}", functools.partial(_run, form, seen)) for form, seen in pairs]

@@ -9,12 +9,12 @@ import numpy as np
 
 import ctopk
 
+from ... import race
 from ...cases import Array
 from ...contest import numpy_both_ways
 from ...report import Job, Row
 from ...settings import BenchError, Settings
 from ...timing import Contestant
-from .targets import costs_at_most, leads_by
 
 MODEL = "distilbert/distilgpt2"
 TEXT = (
@@ -25,11 +25,19 @@ ROWS = 16
 P = 0.9
 K = 50
 TOLERANCE = 1e-5
-TORCH_LEAD = 50.0
-NUMPY_LEAD = 7.0
-MOST_COST_WITH_K = 1.5
 
 Source = Callable[[], Array]
+
+
+@functools.cache
+def language_model() -> tuple[Any, Any]:
+    """Return a small model's tokenizer, and the model."""
+    transformers = importlib.import_module("transformers")
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+        return tokenizer, transformers.AutoModelForCausalLM.from_pretrained(MODEL)
+    except OSError:
+        raise ImportError(f"{MODEL} cannot be loaded") from None
 
 
 @functools.cache
@@ -40,12 +48,8 @@ def _real_logits(path: str | None) -> Array:
             return np.atleast_2d(np.load(path)).astype(np.float32)
         except ValueError as error:
             raise BenchError(f"{path} does not hold logits: {error}") from None
-    transformers = importlib.import_module("transformers")
-    try:
-        tokens = transformers.AutoTokenizer.from_pretrained(MODEL)(TEXT, return_tensors="pt")
-        model = transformers.AutoModelForCausalLM.from_pretrained(MODEL)
-    except OSError:
-        raise ImportError(f"{MODEL} cannot be loaded; pass --logits") from None
+    tokenizer, model = language_model()
+    tokens = tokenizer(TEXT, return_tensors="pt")
     return np.array(model(**tokens).logits[0, -ROWS:].detach().numpy())
 
 
@@ -128,7 +132,7 @@ def _label(logits: Array, setting: str) -> Row:
     return {"label": f"{len(logits)} x {logits.shape[1]} {logits.dtype}, {setting}"}
 
 
-def _nucleus(source: Source, draws: bool, peer: str, lead: float, deadline: float) -> Row:
+def _nucleus(source: Source, draws: bool, peer: str, deadline: float) -> Row:
     """Time one call against a peer that starts from float32, as transformers does."""
     logits = source()
     wide, uniform = logits.astype(np.float32), np.random.default_rng(1).random(len(logits))
@@ -152,7 +156,7 @@ def _nucleus(source: Source, draws: bool, peer: str, lead: float, deadline: floa
     def ours() -> Any:
         return ctopk.sample(logits, p=P, uniform=uniform) if draws else ctopk.top_p(logits, P)
 
-    return leads_by(lead, ours, rivals, deadline) | _label(logits, f"p={P}")
+    return race.lead(ours, rivals, deadline) | _label(logits, f"p={P}")
 
 
 def _with_k(source: Source, deadline: float) -> Row:
@@ -161,7 +165,7 @@ def _with_k(source: Source, deadline: float) -> Row:
     topk = functools.partial(ctopk.topk, logits, min(K, logits.shape[1]))
     if not (topk().indices == ours()[:, None]).any(axis=1).all():
         raise BenchError(f"sample draws a token outside the best {K}")
-    row = costs_at_most(MOST_COST_WITH_K, ours, {"topk": topk}, deadline)
+    row = race.cost(ours, {"topk": topk}, deadline)
     return row | _label(logits, f"k={K}, p={P}")
 
 
@@ -178,7 +182,7 @@ def _one_without_k(source: Source, deadline: float) -> Row:
 
     if not np.array_equal(together(), np.concatenate(apart())):
         raise BenchError("sample draws other tokens in a batch")
-    row = costs_at_most(1.1, together, {"two calls": apart}, deadline)
+    row = race.cost(together, {"two calls": apart}, deadline)
     return row | _label(logits, f"k={K} in all rows but one")
 
 
@@ -189,10 +193,9 @@ def jobs(settings: Settings) -> list[Job]:
     sources: dict[str, Source] = {"real": real, "bf16": large, "flat": _flat_logits}
     runs: dict[str, Callable[[float], Row]] = {}
     for draws, call in enumerate(["top_p", "sample"]):
-        for peer, lead in {"torch": TORCH_LEAD, "numpy": NUMPY_LEAD}.items():
+        for peer in ("torch", "numpy"):
             for name, source in sources.items():
-                least = lead if source is real else 1
-                run = functools.partial(_nucleus, source, bool(draws), peer, least)
+                run = functools.partial(_nucleus, source, bool(draws), peer)
                 runs[f"{call}-{name}-{peer}"] = run
     runs["sample-real-k"] = functools.partial(_with_k, real)
     runs["sample-bf16-k"] = functools.partial(_with_k, large)

@@ -7,14 +7,12 @@ import numpy as np
 
 import ctopk
 
-from ... import oracle, subject
+from ... import oracle, race, subject
 from ...cases import Array, Case, make_input
-from ...report import Job, Row, size
+from ...report import Job, Row
 from ...timing import peak_bytes
-from .targets import costs_at_most
 
 BLOCK = 100_000
-MOST_COST = 1.3
 MEMORY_NOISE = 1024  # bytes; less than one pointer for each extra block of the longest stream
 
 CASES = {
@@ -37,14 +35,9 @@ def _run(case: Case, deadline: float) -> Row:
 
     call = partial(accumulate, blocks)
     oracle.require_identical("Accumulator", call(), answer)
-    row = costs_at_most(MOST_COST, call, {"one call": subject.topk(x, case, answer)}, deadline)
-    short, long = peak_bytes(call), peak_bytes(partial(accumulate, blocks * 10))
-    return row | {
-        "label": f"{case.label}, {len(blocks)} blocks",
-        "peak_bytes": [short, long],
-        "memory": f"{size(short)}, then {size(long)}",
-        "met": row["met"] and long <= short + MEMORY_NOISE,
-    }
+    row = race.cost(call, {"one call": subject.topk(x, case, answer)}, deadline)
+    row["label"] = f"{case.label}, {len(blocks)} blocks"
+    return row | race.memory(partial(accumulate, blocks * 10), peak_bytes(call) + MEMORY_NOISE)
 
 
 def jobs() -> list[Job]:

@@ -9,12 +9,11 @@ import numpy as np
 
 import ctopk
 
+from ... import race
 from ...report import Job, Row
 from ...settings import BenchError
-from .targets import costs_at_most, leads_by
 
 ROWS, K, LABELLED_ROWS = 3_000_000, 100, 2_000_000
-LEAST_LEAD = 1.0
 
 # From Polars and a Series of integers below ten million.
 COLUMNS: dict[str, Callable[[Any, Any], Any]] = {
@@ -45,7 +44,7 @@ def _best(kind: str, deadline: float) -> Row:
         "Polars top_k": partial(column.top_k, K),
         "Arrow top_k_unstable": partial(compute.top_k_unstable, array, K),
     }
-    return leads_by(LEAST_LEAD, call, peers, deadline) | {"label": f"{ROWS:,} rows, k={K}"}
+    return race.lead(call, peers, deadline) | {"label": f"{ROWS:,} rows, k={K}"}
 
 
 def _sorted_text(deadline: float) -> Row:
@@ -57,7 +56,7 @@ def _sorted_text(deadline: float) -> Row:
         "Polars arg_sort": column.arg_sort,
         "Arrow sort_indices": partial(compute.sort_indices, column.to_arrow()),
     }
-    return leads_by(LEAST_LEAD, call, peers, deadline) | {"label": f"{ROWS:,} rows"}
+    return race.lead(call, peers, deadline) | {"label": f"{ROWS:,} rows"}
 
 
 def _scattered(codes: Any) -> Any:
@@ -79,24 +78,24 @@ def _chunks(codes: Any) -> Any:
     return importlib.import_module("pyarrow").chunked_array(chunks)
 
 
-def _labels(spell: Callable[[Any], Any], groups: int, most: float, deadline: float) -> Row:
+def _labels(spell: Callable[[Any], Any], groups: int, deadline: float) -> Row:
     rng = np.random.default_rng(0)
     values, codes = rng.random(LABELLED_ROWS, np.float32), rng.integers(groups, size=LABELLED_ROWS)
     call, plain = (partial(ctopk.group_topk, values, by, 3) for by in (spell(codes), codes))
     if not np.array_equal(call().indices, plain().indices):
         raise BenchError("the labels and their codes give different rows")
-    row = costs_at_most(most, call, {"codes from 0": plain}, deadline)
+    row = race.cost(call, {"codes from 0": plain}, deadline)
     return row | {"label": f"{LABELLED_ROWS:,} rows, {groups:,} groups, k=3"}
 
 
 def jobs() -> list[Job]:
-    """List the columns, and the labels with the most that each may cost."""
-    labels: dict[str, tuple[Callable[[Any], Any], int, float]] = {
-        "offset": (lambda codes: codes + 10**6, 1000, 3.5),
-        "scattered": (_scattered, 1000, 3.5),
-        "categorical": (_categorical, 50_000, 3.0),
-        "dictionary-chunks": (_chunks, 50_000, 3.0),
-        "text": (_text, 50_000, 6.0),
+    """List the columns, and the labels with their number of groups."""
+    labels: dict[str, tuple[Callable[[Any], Any], int]] = {
+        "offset": (lambda codes: codes + 10**6, 1000),
+        "scattered": (_scattered, 1000),
+        "categorical": (_categorical, 50_000),
+        "dictionary-chunks": (_chunks, 50_000),
+        "text": (_text, 50_000),
     }
     return [
         *(Job(f"column-{kind}", partial(_best, kind)) for kind in COLUMNS),

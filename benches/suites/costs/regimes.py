@@ -1,7 +1,7 @@
 """Regimes off the beaten path, each against the plain call that it should stay close to."""
 
 import importlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,17 +10,13 @@ import numpy as np
 
 import ctopk
 
-from .. import contest, oracle, subject
-from ..cases import Array, Case, make_input
-from ..report import Job, Report, Row
-from ..settings import Settings
-from ..timing import Call
-from .workflows.targets import costs_at_most, tabulate, unless_missing
-
-SECONDS_PER_JOB = 0.8
+from ... import oracle, race, subject
+from ...cases import Array, Case, make_input
+from ...report import Job, Row
+from ...timing import Call
 
 Race = tuple[Call, dict[str, Any]]  # the checked call, and its baselines by name
-Regime = tuple[str, float, Callable[[], Race]]  # its name, the most it may cost, and its set-up
+Regime = tuple[str, Callable[[], Race]]  # its name and its set-up
 
 
 def _chance(shape: int | tuple[int, ...]) -> Array:
@@ -56,17 +52,16 @@ def _masks() -> Iterator[Regime]:
     for case in (*rows, square, Case((64, 16_384), 4, 0), Case((8, 100_000), 1, 0)):
         yield (
             f"where 90%, {case.label}",
-            2.5,
             partial(_where, case, lambda x: _chance(x.shape) < 0.9),
         )
-    for name, most, case, choose in (
-        ("by row", 1.5, wide, lambda x: _chance((len(x), 1)) < 0.5),
-        ("1%", 2.5, replace(square, axis=0), lambda x: _chance(x.shape) < 0.01),
-        ("negative", 2.5, replace(square, k=1, axis=0), lambda x: x < 0),
+    for name, case, choose in (
+        ("by row", wide, lambda x: _chance((len(x), 1)) < 0.5),
+        ("1%", replace(square, axis=0), lambda x: _chance(x.shape) < 0.01),
+        ("negative", replace(square, k=1, axis=0), lambda x: x < 0),
     ):
-        yield f"where {name}, {case.label}", most, partial(_where, case, choose)
-    for most, case in ((2, square), (2.5, rows[1]), (2.5, replace(wide, fortran=True))):
-        yield f"exclude 1%, {case.label}", most, partial(_exclude, case)
+        yield f"where {name}, {case.label}", partial(_where, case, choose)
+    for case in (square, rows[1], replace(wide, fortran=True)):
+        yield f"exclude 1%, {case.label}", partial(_exclude, case)
 
 
 def _view(case: Case, step: int) -> Race:
@@ -83,16 +78,16 @@ def _view(case: Case, step: int) -> Race:
 
 
 def _views() -> Iterator[Regime]:
-    for name, most, case, step in (
-        ("reversed", 1.5, Case((2000, 1000), 1), -1),
-        ("reversed", 1.5, Case((2000, 1000), 10), -1),
-        ("step 2", 2.5, Case((1024, 1000), 10), 2),
-        ("one field of three", 3.5, Case((16, 50_257), 40), 3),
-        ("tiny inner size", 2, Case((2000, 256, 2), 1, 1), 1),
-        ("tiny inner size", 1.5, Case((9000, 5, 9), 2, 1), 1),
-        ("tall columns", 2.5, Case((400_000, 64), 40_000, 0), 1),
+    for name, case, step in (
+        ("reversed", Case((2000, 1000), 1), -1),
+        ("reversed", Case((2000, 1000), 10), -1),
+        ("step 2", Case((1024, 1000), 10), 2),
+        ("one field of three", Case((16, 50_257), 40), 3),
+        ("tiny inner size", Case((2000, 256, 2), 1, 1), 1),
+        ("tiny inner size", Case((9000, 5, 9), 2, 1), 1),
+        ("tall columns", Case((400_000, 64), 40_000, 0), 1),
     ):
-        yield f"view {name}, {case.label}", most, partial(_view, case, step)
+        yield f"view {name}, {case.label}", partial(_view, case, step)
 
 
 def _timestamps(disorder: str) -> Race:
@@ -126,13 +121,13 @@ def _ids_with_outliers(x: Array) -> Array:
 
 def _values() -> Iterator[Regime]:
     for disorder in ("500 swaps", "two runs", "1% late"):
-        yield f"sort timestamps, {disorder}", 1.1, partial(_timestamps, disorder)
+        yield f"sort timestamps, {disorder}", partial(_timestamps, disorder)
     for name, case, coarsen in (
         ("from float16", Case((4096, 256), 8), lambda x: x.astype(np.float16)),
         ("from int8", Case((256, 4096), 8, 0), lambda x: np.rint(30 * x)),
         ("with outliers", Case((4096, 256), 32, dtype="int32"), _ids_with_outliers),
     ):
-        yield f"values {name}, {case.label}", 1.7, partial(_coarse, case, coarsen)
+        yield f"values {name}, {case.label}", partial(_coarse, case, coarsen)
 
 
 def _stream(case: Case, block: int) -> Race:
@@ -174,37 +169,24 @@ def _product(side: int, k: int) -> Race:
     return call, {"segment_topk": partial(ctopk.segment_topk, product.data, product.indptr, k)}
 
 
-def _argmax(case: Case) -> Race:
-    x = make_input(case)
-    return _checked(x, case), contest.numpy_both_ways("NumPy's argmax", partial(np.argmax, x, -1))
-
-
 def _pieces() -> Iterator[Regime]:
-    for most, case, block in (
-        (15, Case((2**21,), 1000), 1000),
-        (6, Case((2**21,), 100_000), 1000),
-        (4, Case((2**21,), 100_000), 100_000),
-        (2.5, Case((200, 50_000), 100), 2048),
+    for case, block in (
+        (Case((2**21,), 1000), 1000),
+        (Case((2**21,), 100_000), 1000),
+        (Case((2**21,), 100_000), 100_000),
+        (Case((200, 50_000), 100), 2048),
     ):
-        yield f"stream in blocks of {block}, {case.label}", most, partial(_stream, case, block)
-    tiny, logits = Case((2**17, 8), 1), Case((64, 50_257), 1)
-    yield f"segments as rows, {tiny.label}", 6, partial(_segments, tiny)
-    yield "sparse product, 4000x4000 float32 k=20", 3, partial(_product, 4000, 20)
-    yield f"greedy, {logits.label}", 1, partial(_argmax, logits)
+        yield f"stream in blocks of {block}, {case.label}", partial(_stream, case, block)
+    tiny = Case((2**17, 8), 1)
+    yield f"segments as rows, {tiny.label}", partial(_segments, tiny)
+    yield "sparse product, 4000x4000 float32 k=20", partial(_product, 4000, 20)
 
 
-def _run(most: float, set_up: Callable[[], Race], deadline: float) -> Row:
-    return costs_at_most(most, *set_up(), deadline)
+def _run(set_up: Callable[[], Race], deadline: float) -> Row:
+    return race.cost(*set_up(), deadline)
 
 
-def jobs(_: Settings) -> list[Job]:
+def jobs() -> list[Job]:
     """List masks, views, values with structure, and work that comes in pieces."""
-    return [
-        Job(name, partial(unless_missing, partial(_run, most, set_up)))
-        for name, most, set_up in (*_masks(), *_views(), *_values(), *_pieces())
-    ]
-
-
-def report(rows: Sequence[Row], _: Settings) -> Report:
-    """Show each regime beside its baseline."""
-    return tabulate(rows, "A share after `where` competes; one after `exclude` does not.")
+    every = (*_masks(), *_views(), *_values(), *_pieces())
+    return [Job(name, partial(_run, set_up)) for name, set_up in every]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .cases import Array, Case, dtype_named, from_normal
+from ...cases import Array, Case, dtype_named, from_normal
 
 # The spread of a tight cluster around 1: from a few to a few thousand representable values.
 CLUSTER_WIDTHS = {"float64": 1e-12, "float32": 1e-5, "float16": 4e-3, "bfloat16": 2e-2}
