@@ -130,7 +130,7 @@ FORCE_INLINE uint16_t nearest_float16(double x) {
     const int own = (int)(bits >> 52 & 0x7ff) - 1023, exponent = own > -14 ? own : -14;
     if (own > 15) return (uint16_t)(sign | (isnan(x) ? 0x7e00 : 0x7c00));
     const double sum = fabs(x) + power_of_two(exponent + 42);
-    return (uint16_t)(sign | (((exponent + 14) << 10) + (load_int(8, &sum) & 0xffff)));
+    return (uint16_t)(sign | (uint64_t)(((exponent + 14) << 10) + (load_int(8, &sum) & 0xffff)));
 }
 
 /* Its NaN must have no low bits. */

@@ -75,7 +75,7 @@ FORCE_INLINE bool is_spelt(const struct labels *l, size_t count, size_t entry,
 static uint32_t *find_slot(const struct labels *l, const uint64_t *words, size_t row,
                            bool may_be_long) {
     const size_t count = l->words;
-    for (size_t i = home_of(l, count, words, ROW_BLOCK);; i = (i + 1) & low_bits(l->bits)) {
+    for (size_t i = home_of(l, count, words, ROW_BLOCK);; i = (i + 1) & (size_t)low_bits(l->bits)) {
         const size_t entry = l->slots[i];
         bool is_same = is_spelt(l, count, entry, words, ROW_BLOCK);
         for (size_t j = 0; may_be_long && entry && is_same && j < l->count; j++)
@@ -298,7 +298,7 @@ static void grow_table(struct labels *l, struct query *q) {
     memset(l->spellings, 0, l->words * 8);
     for (size_t entry = 1; entry <= l->entries; entry++) {
         size_t i = home_of(l, l->words, l->spellings + entry * l->words, 1);
-        while (l->slots[i]) i = (i + 1) & low_bits(bits);
+        while (l->slots[i]) i = (i + 1) & (size_t)low_bits(bits);
         l->slots[i] = (uint32_t)entry;
         if (entry % STRETCH == 0 && should_stop(q)) break;
     }

@@ -34,6 +34,15 @@ def test_the_two_vendored_files_pass_the_c_tests_unoptimized(tmp_path):
     toolchain.run_c_tests(program, effort=5)
 
 
+@pytest.mark.matrix
+@linux_only
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64", "i686"])
+def test_the_two_vendored_files_have_no_warnings(machine, tmp_path):
+    run_this_python("-m", "ctopk", "vendor", ".", cwd=tmp_path)
+    for cc in (toolchain.gcc_for(machine), [tool("clang"), f"--target={machine}-linux-gnu"]):
+        run(*cc, *STRICT_C, "-O2", "-fsyntax-only", tmp_path / "ctopk.c")
+
+
 def test_the_manuals_program_prints_what_it_says(tmp_path):
     (program,) = re.findall(r"(?s)```c\n(.*?)```", (ROOT / "docs" / "vendoring.md").read_text())
     (tmp_path / "main.c").write_text(program)
@@ -55,7 +64,7 @@ def test_a_copied_folder_compiles_with_no_flags_and_needs_little(tmp_path):
 
 @linux_only
 def test_two_renamed_copies_link_into_one_cxx_program(tmp_path):
-    cxx = [tool("c++"), "-std=c++11", *toolchain.WARNINGS]
+    cxx = [tool("c++"), "-std=c++11", *toolchain.WARNINGS, *toolchain.CONVERSIONS]
     objects = []
     for side, flags in [("left", "0"), ("right", "CTOPK_SMALLEST")]:
         library, user = tmp_path / f"{side}.o", tmp_path / f"{side}_user.o"

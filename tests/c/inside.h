@@ -3,11 +3,11 @@
 
 struct plan;
 static void trace_plan(const struct plan *plan);
-static void trace_sort(int method);
-static void trace_shortcut(int shortcut);
-static void trace_rank_method(int method);
-static void trace_rank_turn(int turn);
-static void trace_fence_layout(int layout);
+static void trace_sort(int64_t method);
+static void trace_shortcut(int64_t shortcut);
+static void trace_rank_method(int64_t method);
+static void trace_rank_turn(int64_t turn);
+static void trace_fence_layout(int64_t layout);
 #define CTOPK_TRACE(what, value) trace_##what(value)
 
 #include "ctopk.c"
@@ -19,29 +19,29 @@ _Thread_local uint64_t ways_taken, turns_taken, rank_ways_taken, query_turns_tak
 #define TURN(name)                                                                                 \
     case name: turns_taken |= WAY(name); break;
 
-static void trace_sort(int method) {
+static void trace_sort(int64_t method) {
     switch ((enum sort_method)method) { SORTS(TURN) }
 }
 
 #define QUERY_TURN(name)                                                                           \
     case name: query_turns_taken |= WAY(name); break;
 
-static void trace_shortcut(int shortcut) {
+static void trace_shortcut(int64_t shortcut) {
     switch ((enum shortcut)shortcut) { SHORTCUTS(TURN) QUERY_TURNS(QUERY_TURN) }
 }
 
 #define RANK_WAY(name)                                                                             \
     case name: rank_ways_taken |= WAY(name); break;
 
-static void trace_rank_method(int method) {
+static void trace_rank_method(int64_t method) {
     switch ((enum rank_method)method) { RANK_METHODS(RANK_WAY) }
 }
 
-static void trace_rank_turn(int turn) {
+static void trace_rank_turn(int64_t turn) {
     switch ((enum rank_turn)turn) { RANK_TURNS(RANK_WAY) }
 }
 
-static void trace_fence_layout(int layout) {
+static void trace_fence_layout(int64_t layout) {
     switch ((enum fence_layout)layout) { FENCE_LAYOUTS(RANK_WAY) }
 }
 

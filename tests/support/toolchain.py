@@ -21,7 +21,8 @@ DOWNSTREAM = ROOT / "tests" / "builds" / "downstream"
 
 MACHINE = {"arm64": "aarch64"}.get(platform.machine(), platform.machine())
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-STRICT_C = ["-std=c11", *WARNINGS, "-Wvla"]
+CONVERSIONS = ["-Wconversion", "-Wsign-conversion"]
+STRICT_C = ["-std=c11", *WARNINGS, *CONVERSIONS, "-Wvla"]
 # With this even tiny jobs are shared among threads.
 EAGER_THREADS = "-DCTOPK_THREAD_WORK=1"
 # With this a query of a few hundred rows reaches every path.

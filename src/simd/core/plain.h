@@ -31,16 +31,17 @@ enum predicate_form { PREDICATE_ONE_RUN, PREDICATE_ABOVE, PREDICATE_BELOW };
         typedef uint##bits##_t unsigned_t;                                                         \
         typedef int##bits##_t signed_t;                                                            \
         const unsigned_t limit = (unsigned_t)(top_limit), negative = (unsigned_t)(top_negative);   \
+        const unsigned_t shift = (unsigned_t)predicate->shift;                                     \
         unsigned_t any = 0;                                                                        \
         for (size_t i = 0; i < PLAIN_BLOCK; i++) {                                                 \
             const unsigned_t top =                                                                 \
                 (unsigned_t)((uint64_t)load_int(w, x + i * w) >> (8 * w - bits));                  \
             if (form == PREDICATE_ONE_RUN)                                                         \
-                any |= -((signed_t)(top + (unsigned_t)predicate->shift) <= (signed_t)limit);       \
+                any |= (unsigned_t)(-((signed_t)(top + shift) <= (signed_t)limit));                \
             if (form == PREDICATE_ABOVE)                                                           \
-                any |= -((signed_t)top > (signed_t)limit) | -(top > negative);                     \
+                any |= (unsigned_t)(-((signed_t)top > (signed_t)limit) | -(top > negative));       \
             if (form == PREDICATE_BELOW)                                                           \
-                any |= -((signed_t)top <= (signed_t)negative) | -(top <= limit);                   \
+                any |= (unsigned_t)(-((signed_t)top <= (signed_t)negative) | -(top <= limit));     \
         }                                                                                          \
         return any != 0;                                                                           \
     } while (0)

@@ -112,7 +112,8 @@ V_INLINE bool fold_by_sign_as(size_t w, const struct order *o, bool negative,
     /* With its sign bit flipped, a negative NaN is above infinity. The upper half of a double
      * cannot tell the two apart, so w / 8 lowers the limit to count a negative infinity too. */
     const vec_t size = v_xor(v_max_unsigned(4, highest[0], highest[1]), v_set(w, int_min(w)));
-    return o->offset < 0 || !v_any(v_less(w, v_set(w, infinity_bits(w, o) - w / 8), size));
+    return o->offset < 0 ||
+           !v_any(v_less(w, v_set(w, infinity_bits(w, o) - (int64_t)(w / 8)), size));
 }
 
 /* Writes the minima as the flipped bits of the given sign. Returns false if NaN comes first and the

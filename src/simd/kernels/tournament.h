@@ -193,7 +193,7 @@ V_INLINE bool win_by_sign(size_t w, const struct order *o, const struct lanes *i
                           const struct tournament *t, struct winners *won) {
     const struct order as_they_are = {.width = w};
     const bool better_sign = t->bet->negative == !o->flip;
-    const int64_t infinity = infinity_bits(w, o) - w / 8;
+    const int64_t infinity = infinity_bits(w, o) - (int64_t)(w / 8);
     const vec_t lowest = v_set(w, better_sign ? ~infinity : 0);
     const vec_t highest = v_set(w, better_sign ? -2 : infinity);
     vec_t lost = v_set(w, 0);

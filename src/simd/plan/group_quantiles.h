@@ -38,7 +38,7 @@ static struct run_plan plan_runs(const struct kernels *kernels, size_t kw, size_
         STACKED_RUN_BYTES / kw * min_size(fractions, MOST_PLANNED_FRACTIONS), RECORD_SLACK);
     if (fractions > BISECTED_MOST_FRACTIONS || n <= plan.most_stacked) return plan;
     plan.most_bisected = min_size(n, min_size(most_bisected(kernels), BISECTED_RUN_MOST));
-    plan.cached_keys = BISECTED_BYTES / (kw == 8 ? 12 : 4) / 2;
+    plan.cached_keys = BISECTED_BYTES / (kw == 8 ? 12u : 4u) / 2;
     plan.bisected_keys =
         min_size(4 * round_up(plan.most_bisected, BISECTED_BLOCK) + plan.cached_keys,
                  round_up(n, BISECTED_BLOCK) + MOST_BISECTED * BISECTED_BLOCK);

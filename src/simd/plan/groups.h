@@ -12,7 +12,7 @@ enum {
 
 static size_t plan_buckets(const ctopk_options *options, size_t n, size_t groups) {
     const size_t most = n / max_size(groups, 1) / ELEMENTS_PER_COUNT;
-    return max_size(min_size(plan_workers(options, (double)n * BUCKET_WORK), most), 1);
+    return max_size(min_size(plan_workers(options, (double)n * (double)BUCKET_WORK), most), 1);
 }
 
 #endif

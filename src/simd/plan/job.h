@@ -100,7 +100,7 @@ static void plan_lane_batches(struct job *job, size_t n, size_t k) {
     const size_t batch = interleaved
                              ? pools_that_fit(job, pool_pitch(plan_ragged_capacity(job, n, k)))
                              : BATCH_BYTES / job->order.width / n;
-    size_t lanes = min_size((size_t)(TILE_WORK / lane_work(job, n, k)) + 1,
+    size_t lanes = min_size((size_t)((double)TILE_WORK / lane_work(job, n, k)) + 1,
                             plan_excluded_lanes(job, BATCH_BYTES, 1));
     if (plan->tile_dim)
         lanes = min_size(lanes, COPY_BYTES / max_size(n * magnitude(view[SOURCE].along), 1));

@@ -79,7 +79,7 @@ static void plan_bracket(struct inquiry *in, size_t fractions) {
     const size_t n = in->job.whole.n;
     /* Brackets away from the median are narrower, so each further one counts as 0.8 of the
      * first. */
-    const double width = BRACKET_MARGIN / 10.0 * (0.2 + 0.8 * (double)fractions);
+    const double width = (double)BRACKET_MARGIN / 10.0 * (0.2 + 0.8 * (double)fractions);
     const double balance = width * (double)n / (2 * SAMPLED_COST);
     const size_t least = (POOL_LEAST_BYTES + POOL_BYTES_EACH * fractions) / o->key_width;
     const size_t most = min_size(max_size(n / POOL_FRACTION / (o->key_width / o->width), least),
@@ -223,15 +223,16 @@ static void plan_inquiry_threads(struct inquiry *in) {
     struct plan *plan = &job->plan;
     const size_t n = job->whole.n;
     const size_t narrowness = in->method == RANK_SORTED ? 4 / min_size(job->order.width, 4) : 1;
-    const double work = in->bins     ? (double)n * COUNT_WORK
-                        : in->sample ? (double)n / PASSED_PER_CYCLE
-                                     : (double)n * SELECT_WORK / (double)narrowness + SELECT_WORK;
+    const double work =
+        in->bins     ? (double)n * (double)COUNT_WORK
+        : in->sample ? (double)n / (double)PASSED_PER_CYCLE
+                     : (double)n * (double)SELECT_WORK / (double)narrowness + (double)SELECT_WORK;
     const size_t workers = plan_workers(&job->options, work * (double)job->lanes);
     const size_t splitters = in->sample ? plan_workers(&job->options, work * (double)in->batch) : 1;
-    plan_tiles(job, round_up((size_t)(TILE_WORK / work) + 1, in->batch));
+    plan_tiles(job, round_up((size_t)((double)TILE_WORK / work) + 1, in->batch));
     plan_sharing(plan, workers, splitters);
     plan->share = plan->split ? round_up(divide_up(n, splitters), in->block) : n;
-    const double sampling = (double)in->sample * (double)in->batch * SAMPLE_WORK;
+    const double sampling = (double)in->sample * (double)in->batch * (double)SAMPLE_WORK;
     in->samplers = plan->split ? min_size(splitters, plan_workers(&job->options, sampling)) : 1;
 }
 

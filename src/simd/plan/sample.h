@@ -80,7 +80,7 @@ static struct sample plan_likely_sample(size_t w, size_t lanes, size_t n, size_t
     if (n <= READ_TWICE_BYTES / w && k <= min_size(READ_TWICE_MAX_K, n / READ_TWICE_FRACTION))
         return plan_safe_sample(w, lanes, n, k, capacity);
     /* In units of 8 bytes; a subset costs about half as much again to select among. */
-    const double pass = (double)n * (double)w / 8 + 1.5 * SAMPLE_SUBSETS * (double)k;
+    const double pass = (double)n * (double)w / 8 + 1.5 * (double)SAMPLE_SUBSETS * (double)k;
     const double ratio = pass / (lanes == 1 ? LANE_SURVIVOR_COST : PANEL_SURVIVOR_COST);
     const size_t skip = max_size(root_of(ratio * ratio / (double)k, 3), 2);
     struct sample s = {0, run_length(w, lanes), 0, 0, 0, 0, 0};

@@ -61,7 +61,8 @@ static void plan_segment_job(struct job *job, const struct segments *s, size_t n
     job->whole.n = n;
     job->whole.room = job->whole.k = min_size(s->k, n);
     plan_ragged_job(job, plan_piece(n), s->k);
-    const double tiles = s->work / SEGMENT_TILE_WORK, most = (double)s->count * TILES_PER_WORKER;
+    const double tiles = s->work / (double)SEGMENT_TILE_WORK,
+                 most = (double)s->count * (double)TILES_PER_WORKER;
     plan->tiles =
         max_size((size_t)(tiles < most ? tiles : most) + 1, (workers - 1) * TILES_PER_WORKER);
     plan->workers = workers;

@@ -74,7 +74,7 @@ static bool suits_tournament(const struct job *job) {
 /* Of b blocks, about k^2 / 2b are read again, at n / b elements each. The sum of that and of
  * ranking them is least where b grows as the cube root of k^2 n. */
 static size_t plan_leader_block(size_t n, size_t k) {
-    const size_t best = root_of(LEADERS_BALANCE * (double)(k * k * n), 3);
+    const size_t best = root_of((double)LEADERS_BALANCE * (double)(k * k * n), 3);
     const size_t blocks = k == 1 ? 1 : min_size(best, LEADERS_MOST_BLOCKS);
     return min_size(round_up(divide_up(n, blocks), FOLDED_ROWS), n / k);
 }
@@ -139,7 +139,7 @@ static enum route plan_slot_route(const struct job *job, bool strided) {
  * so the sum is least where the n / block of the one and the k * block of the other weigh alike. */
 static size_t plan_tournament_block(size_t slots, size_t n, size_t k) {
     if (k == 1) return ARGMIN_LEAST_N;
-    const size_t best = root_of(TOURNAMENT_BALANCE * (double)n / 10 / (double)k, 2);
+    const size_t best = root_of((double)TOURNAMENT_BALANCE * (double)n / 10 / (double)k, 2);
     return max_size((best + slots / 2) / slots * slots, round_up(n / (MOST_BLOCKS + 1) + 1, slots));
 }
 
@@ -205,7 +205,8 @@ static void plan_batches(struct job *job, bool strided) {
     plan->tile_rows = n;
     /* What is staged, or read again for its values, should stay in the L1 cache. */
     plan->batch = round_up(max_size(STAGE / n, least), plan->gang);
-    plan->tile_lanes = round_up((size_t)(TILE_WORK / lane_work(job, n, k)) + 1, plan->batch);
+    plan->tile_lanes =
+        round_up((size_t)((double)TILE_WORK / lane_work(job, n, k)) + 1, plan->batch);
 }
 
 static const struct slot_kernels *plan_vectors(const struct job *job, size_t lanes) {

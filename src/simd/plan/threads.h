@@ -40,7 +40,8 @@ enum {
 
 /* Cycles for one lane: the scan, the sort and output of k, and what is fixed. */
 static double lane_work(const struct job *job, size_t n, size_t k) {
-    return (double)n * (double)max_size(job->order.width, SCAN_LEAST_WIDTH) / SCAN_BYTES_PER_CYCLE +
+    return (double)n * (double)max_size(job->order.width, SCAN_LEAST_WIDTH) /
+               (double)SCAN_BYTES_PER_CYCLE +
            (double)k * (RESULT_WORK + bit_length(k) / 2) +
            (double)min_size(INSERTION_WORK * n, LANE_WORK);
 }
@@ -57,9 +58,9 @@ NO_INLINE size_t plan_workers(const ctopk_options *options, double work) {
 #endif
     const double shares = work / least_thread_work(options);
     if (options->threads < 2 || shares < 2) return 1;
-    const size_t useful = shares < STARTS_PER_THREAD_WORK
+    const size_t useful = shares < (double)STARTS_PER_THREAD_WORK
                               ? (size_t)shares
-                              : root_of(STARTS_PER_THREAD_WORK * shares, 2);
+                              : root_of((double)STARTS_PER_THREAD_WORK * shares, 2);
     return min_size(useful, min_size(options->threads, MAX_WORKERS));
 }
 
@@ -68,7 +69,7 @@ NO_INLINE size_t plan_workers(const ctopk_options *options, double work) {
 static void plan_sharing(struct plan *plan, size_t workers, size_t splitters) {
     /* In effect, how many would be busy if each took whole tiles. */
     const double busy = (double)plan->tiles / (double)divide_up(plan->tiles, workers);
-    plan->split = (double)splitters * 100 > SPLIT_ADVANTAGE * busy;
+    plan->split = (double)splitters * 100 > (double)SPLIT_ADVANTAGE * busy;
     plan->workers = plan->split ? splitters : min_size(workers, plan->tiles);
 }
 
@@ -76,10 +77,10 @@ static void plan_sharing(struct plan *plan, size_t workers, size_t splitters) {
 static void plan_sorters(struct job *job, size_t records) {
     struct plan *plan = &job->plan;
     if (!plan->split || plan->pools > 1) return;
-    plan->sorters =
-        min_size(plan->workers, plan_workers(&job->options, (double)records * SHARED_SORT_WORK));
-    plan->sorter_records =
-        max_size((size_t)(least_thread_work(&job->options) / SHARED_SORT_WORK), MOST_COUNTED);
+    plan->sorters = min_size(
+        plan->workers, plan_workers(&job->options, (double)records * (double)SHARED_SORT_WORK));
+    plan->sorter_records = max_size(
+        (size_t)(least_thread_work(&job->options) / (double)SHARED_SORT_WORK), MOST_COUNTED);
 }
 
 #endif

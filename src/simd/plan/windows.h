@@ -66,8 +66,10 @@ static void plan_rolling(struct rolling *r) {
     in->method = is_stacked ? RANK_STACKED_WINDOWS : RANK_SLIDING;
     in->reads_row_by_row = true;
     (is_stacked ? plan_stacked_windows : plan_sliding)(r);
-    const double each = is_stacked ? (double)(r->length * w) / 4 + SELECT_WORK : SLIDE_WORK;
-    const size_t chunks = (size_t)(TILE_WORK / (each * (double)r->chunk * (double)in->batch)) + 1;
+    const double each =
+        is_stacked ? (double)(r->length * w) / 4 + (double)SELECT_WORK : (double)SLIDE_WORK;
+    const size_t chunks =
+        (size_t)((double)TILE_WORK / (each * (double)r->chunk * (double)in->batch)) + 1;
     r->leg = min_size(chunks, divide_up(n, r->chunk)) * r->chunk;
     r->legs = divide_up(n, r->leg);
     plan_tiles(job, in->batch * (r->legs > 1 ? 1 : max_size(chunks * r->chunk / n, 1)));

@@ -42,7 +42,7 @@ static float need_of(const struct fitting *f, struct spell s) {
 
 /* Cuts one spell in two, if that gains enough. `needs` is their total. */
 static bool cut_spell(const struct fitting *f, struct spell *spells, size_t count, float *needs) {
-    float best = *needs * 100 / CUT_GAIN;
+    float best = *needs * 100 / (float)CUT_GAIN;
     size_t which = count, at = 0;
     for (size_t i = 0; i < count; i++) {
         const float others = *needs - need_of(f, spells[i]);

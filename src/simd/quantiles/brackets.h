@@ -80,7 +80,7 @@ static void place_brackets(const struct inquiry *in, size_t keys, size_t competi
         const double centre = p * (double)(q->k ? in->sample : competitors);
         /* Near an end the count is skewed, which the constant makes up for. */
         const size_t margin =
-            root_of(centre * (1 - p) * BRACKET_MARGIN * BRACKET_MARGIN, 2) / 10 + 4;
+            root_of(centre * (1 - p) * (double)BRACKET_MARGIN * (double)BRACKET_MARGIN, 2) / 10 + 4;
         const size_t middle = (size_t)centre;
         struct bracket next = {min_size(middle - min_size(middle, margin), keys),
                                min_size(middle + margin + 1, keys + 1), 0, 0, false};

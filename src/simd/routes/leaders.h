@@ -52,7 +52,7 @@ struct lane_leaders {
 
 FORCE_INLINE int64_t leader_field(size_t kw, const struct lane_leaders *l, size_t place,
                                   enum leader_field field) {
-    return load_int(kw, l->at + l->blocks[place * l->step] * l->pitch + field * l->field);
+    return load_int(kw, l->at + l->blocks[place * l->step] * l->pitch + (size_t)field * l->field);
 }
 
 NO_INLINE void admit_runners_up(const struct job *job, const struct tile *tile, size_t lane,

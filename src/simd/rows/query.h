@@ -94,7 +94,7 @@ FORCE_INLINE size_t workers_for(const struct query *q, size_t things, double cyc
 
 /* Starts a query that has its options, its rows and its arena. */
 static void open_query(struct query *q) {
-    q->workers = plan_workers(&q->options, (double)q->n * RANK_WORK);
+    q->workers = plan_workers(&q->options, (double)q->n * (double)RANK_WORK);
     if (q->workers > 1) q->threads = (struct thread *)take(q, q->workers, sizeof *q->threads);
 }
 

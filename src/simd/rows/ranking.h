@@ -221,7 +221,7 @@ static bool select_in_batch(struct batch *b) {
 /* The first place in a span that has a mark, or the span's end. */
 FORCE_INLINE size_t find_mark(const struct row_sort *r, size_t begin, size_t end, enum mark mark) {
     const uint8_t *at =
-        begin < end ? (const uint8_t *)memchr(r->marks + begin, mark, end - begin) : NULL;
+        begin < end ? (const uint8_t *)memchr(r->marks + begin, (int)mark, end - begin) : NULL;
     return at ? (size_t)(at - r->marks) : end;
 }
 

@@ -170,7 +170,7 @@ static size_t mark_shortlist(struct shortlist *s, struct guess guess) {
     size_t total = 0, width = 0; /* the second key is read throughout if the first has few values */
     for (const struct key *key = q->keys; key < q->keys + min_size(q->all_keys, 2); key++)
         width += key->column.kind == &numbers_kind ? key->order.width : WIDE_KEY_BYTES;
-    const double work = (double)max_size(width, SCAN_LEAST_WIDTH) / SCAN_BYTES_PER_CYCLE;
+    const double work = (double)max_size(width, SCAN_LEAST_WIDTH) / (double)SCAN_BYTES_PER_CYCLE;
     s->bound = find_bound(q, guess);
     if (s->bound < q->n) TRACE(shortcut, SHORTCUT_BOUND);
     if (q->is_measuring) return 0;
