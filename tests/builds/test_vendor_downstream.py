@@ -40,7 +40,8 @@ def test_the_two_vendored_files_pass_the_c_tests_unoptimized(tmp_path):
 def test_the_two_vendored_files_have_no_warnings(machine, tmp_path):
     run_this_python("-m", "ctopk", "vendor", ".", cwd=tmp_path)
     for cc in (toolchain.gcc_for(machine), [tool("clang"), f"--target={machine}-linux-gnu"]):
-        run(*cc, *STRICT_C, "-O2", "-fsyntax-only", tmp_path / "ctopk.c")
+        for switches in ([], toolchain.TOPK_OF_4_BYTES):
+            run(*cc, *STRICT_C, *switches, "-O2", "-fsyntax-only", tmp_path / "ctopk.c")
 
 
 def test_the_manuals_program_prints_what_it_says(tmp_path):

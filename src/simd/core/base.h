@@ -24,6 +24,14 @@
 #define GNU_C
 #endif
 
+/* Some helpers serve only some CPUs, or parts that a build may leave out. Clang reports an unused
+ * inline function unless it is in a header, and a vendored copy has it in ctopk.c. */
+#ifdef __clang__
+#define INLINE_HELPER static inline __attribute__((unused))
+#else
+#define INLINE_HELPER static inline
+#endif
+
 /* Forced inlining turns constant parameters into separate instances. Without the optimizer it would
  * only multiply the code and the stack, and under GCC's address sanitizer it would take minutes to
  * compile. */
@@ -31,14 +39,14 @@
 /* GCC warns about UNROLL if a sanitizer checks a division in the loop's condition. */
 #if defined(__GNUC__) && __GNUC__ >= 8
 #define FORCE_INLINE                                                                               \
-    static inline __attribute__((always_inline, no_sanitize("integer-divide-by-zero")))
+    INLINE_HELPER __attribute__((always_inline, no_sanitize("integer-divide-by-zero")))
 #else
-#define FORCE_INLINE static inline __attribute__((always_inline))
+#define FORCE_INLINE INLINE_HELPER __attribute__((always_inline))
 #endif
 #elif defined(_MSC_VER) && !defined(GNU_C)
 #define FORCE_INLINE static __forceinline
 #else
-#define FORCE_INLINE static inline
+#define FORCE_INLINE INLINE_HELPER
 #endif
 
 /* For a function whose large frame must not become its caller's, or whose copies would only take
