@@ -36,6 +36,7 @@ cdef extern from "ctopk.h" nogil:
         CTOPK_ERROR_NO_TOKEN
         CTOPK_ERROR_FRACTION
         CTOPK_ERROR_WINDOW
+        CTOPK_ERROR_EMPTY
 
     enum:
         CTOPK_SMALLEST
@@ -79,6 +80,28 @@ cdef extern from "ctopk.h" nogil:
                                 float *values, int64_t *indices)
     ctopk_status ctopk_topk_f64(const double *x, size_t n, size_t k, uint32_t flags,
                                 double *values, int64_t *indices)
+
+    ctopk_status ctopk_argsort_i8(const int8_t *x, size_t n, uint32_t flags, int64_t *indices)
+    ctopk_status ctopk_argsort_i16(const int16_t *x, size_t n, uint32_t flags, int64_t *indices)
+    ctopk_status ctopk_argsort_i32(const int32_t *x, size_t n, uint32_t flags, int64_t *indices)
+    ctopk_status ctopk_argsort_i64(const int64_t *x, size_t n, uint32_t flags, int64_t *indices)
+    ctopk_status ctopk_argsort_u8(const uint8_t *x, size_t n, uint32_t flags, int64_t *indices)
+    ctopk_status ctopk_argsort_u16(const uint16_t *x, size_t n, uint32_t flags, int64_t *indices)
+    ctopk_status ctopk_argsort_u32(const uint32_t *x, size_t n, uint32_t flags, int64_t *indices)
+    ctopk_status ctopk_argsort_u64(const uint64_t *x, size_t n, uint32_t flags, int64_t *indices)
+    ctopk_status ctopk_argsort_f32(const float *x, size_t n, uint32_t flags, int64_t *indices)
+    ctopk_status ctopk_argsort_f64(const double *x, size_t n, uint32_t flags, int64_t *indices)
+
+    ctopk_status ctopk_median_i8(const int8_t *x, size_t n, uint32_t flags, double *median)
+    ctopk_status ctopk_median_i16(const int16_t *x, size_t n, uint32_t flags, double *median)
+    ctopk_status ctopk_median_i32(const int32_t *x, size_t n, uint32_t flags, double *median)
+    ctopk_status ctopk_median_i64(const int64_t *x, size_t n, uint32_t flags, double *median)
+    ctopk_status ctopk_median_u8(const uint8_t *x, size_t n, uint32_t flags, double *median)
+    ctopk_status ctopk_median_u16(const uint16_t *x, size_t n, uint32_t flags, double *median)
+    ctopk_status ctopk_median_u32(const uint32_t *x, size_t n, uint32_t flags, double *median)
+    ctopk_status ctopk_median_u64(const uint64_t *x, size_t n, uint32_t flags, double *median)
+    ctopk_status ctopk_median_f32(const float *x, size_t n, uint32_t flags, float *median)
+    ctopk_status ctopk_median_f64(const double *x, size_t n, uint32_t flags, double *median)
 
     ctypedef int32_t ctopk_dtype
     enum:

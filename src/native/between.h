@@ -5,7 +5,7 @@
 #ifndef BETWEEN_H
 #define BETWEEN_H
 
-#include "../simd/core/base.h"
+#include "../simd/core/halfway.h"
 
 #include <math.h>
 
@@ -84,7 +84,7 @@ FORCE_INLINE double between_integers(uint64_t lower, uint64_t upper, bool is_sig
     if (!for_narrower && size >> 16 == 0 && suits_pixels(weight))
         return between_pixels(low, distance, weight);
     if (!for_narrower && is_signed && lower == upper) return low;
-    if (!for_narrower && size >> 53 == 0 && weight == 0.5) return low + distance * 0.5;
+    if (!for_narrower && weight == 0.5) return halfway_integers(lower, upper, is_signed);
     return between_wide(lower, upper, is_signed, weight, for_narrower);
 }
 
@@ -106,22 +106,24 @@ static int64_t between_times(int64_t lower, int64_t upper, double weight) {
 
 /* NumPy's formula: stepping from the nearer neighbour gives each exactly at its end. Halfway is the
  * mean. Where that is not finite, the second function weighs the neighbours apart. */
-#define DEFINE_BETWEEN(name, real)                                                                 \
+#define DEFINE_BETWEEN(name, halfway, real)                                                        \
     FORCE_INLINE real name(real low, real high, double weight) {                                   \
         const real sides[] = {low, high};                                                          \
         const bool goes_back = weight >= 0.5;                                                      \
-        return weight == 0.5 ? (low + high) / 2                                                    \
+        return weight == 0.5 ? halfway(low, high)                                                  \
                              : (high - low) * (real)(weight - goes_back) + sides[goes_back];       \
     }                                                                                              \
                                                                                                    \
     FORCE_INLINE real name##_apart(real low, real high, double weight) {                           \
         if (low == high || low != low) return low;                                                 \
-        return weight == 0.5 ? low / 2 + high / 2 : (real)(low * (1 - weight) + high * weight);    \
+        return weight == 0.5 ? halfway##_apart(low, high)                                          \
+                             : (real)(low * (1 - weight) + high * weight);                         \
     }
 
-DEFINE_BETWEEN(between_singles, float)
-DEFINE_BETWEEN(between_doubles, double)
-DEFINE_BETWEEN(between_long_doubles, long double)
+DEFINE_HALFWAY(halfway_long_doubles, long double)
+DEFINE_BETWEEN(between_singles, halfway_singles, float)
+DEFINE_BETWEEN(between_doubles, halfway_doubles, double)
+DEFINE_BETWEEN(between_long_doubles, halfway_long_doubles, long double)
 
 /* The nearest float16, for an x that does not overflow it. Adding a power of two rounds x to ten
  * digits after the point, and leaves them at the end of the sum. */

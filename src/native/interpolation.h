@@ -32,7 +32,7 @@ FORCE_INLINE double weight_at(const struct piece *p, size_t i) {
         size_t i = 0;                                                                              \
         for (; p.weight == 0.5 && i < eights; i += EIGHT)                                          \
             UNROLL_SHORT for (size_t j = 0; j < EIGHT; j++) zeros[j] +=                            \
-                0 * (found[i + j] = (lower[i + j] + upper[i + j]) / 2);                            \
+                0 * (found[i + j] = between(lower[i + j], upper[i + j], 0.5));                     \
         for (; i < eights; i += EIGHT)                                                             \
             UNROLL_SHORT for (size_t j = 0; j < EIGHT; j++) zeros[j] +=                            \
                 0 * (found[i + j] = (upper[i + j] - lower[i + j]) * step + start[i + j]);          \

@@ -5,8 +5,10 @@
 #include "backends.h"
 
 #include "driver/api.h"
+#include "driver/vectors.h"
 #include "groups/segments.h"
 #include "quantiles/api.h"
+#include "quantiles/medians.h"
 #include "quantiles/windows.h"
 #include "rows/api.h"
 #include "sampling/api.h"

@@ -1,4 +1,5 @@
-/* ctopk: exact top-k and stable argsort. This header is the C manual.
+/* ctopk: exact top-k, stable argsort, medians and quantiles (also of windows and
+ * groups), top rows of frames, and sampling. This header is the C manual.
  *
  * Compile ctopk.c (C11, no flags needed) and include this file from C or C++.
  *
@@ -59,6 +60,26 @@
 #define ctopk_topk_u64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_u64)
 #define ctopk_topk_f32 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_f32)
 #define ctopk_topk_f64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_f64)
+#define ctopk_argsort_i8 CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort_i8)
+#define ctopk_argsort_i16 CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort_i16)
+#define ctopk_argsort_i32 CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort_i32)
+#define ctopk_argsort_i64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort_i64)
+#define ctopk_argsort_u8 CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort_u8)
+#define ctopk_argsort_u16 CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort_u16)
+#define ctopk_argsort_u32 CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort_u32)
+#define ctopk_argsort_u64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort_u64)
+#define ctopk_argsort_f32 CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort_f32)
+#define ctopk_argsort_f64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_argsort_f64)
+#define ctopk_median_i8 CTOPK_NAME_(CTOPK_PREFIX, ctopk_median_i8)
+#define ctopk_median_i16 CTOPK_NAME_(CTOPK_PREFIX, ctopk_median_i16)
+#define ctopk_median_i32 CTOPK_NAME_(CTOPK_PREFIX, ctopk_median_i32)
+#define ctopk_median_i64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_median_i64)
+#define ctopk_median_u8 CTOPK_NAME_(CTOPK_PREFIX, ctopk_median_u8)
+#define ctopk_median_u16 CTOPK_NAME_(CTOPK_PREFIX, ctopk_median_u16)
+#define ctopk_median_u32 CTOPK_NAME_(CTOPK_PREFIX, ctopk_median_u32)
+#define ctopk_median_u64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_median_u64)
+#define ctopk_median_f32 CTOPK_NAME_(CTOPK_PREFIX, ctopk_median_f32)
+#define ctopk_median_f64 CTOPK_NAME_(CTOPK_PREFIX, ctopk_median_f64)
 #define ctopk_topk CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk)
 #define ctopk_topk_masked CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_masked)
 #define ctopk_topk_update CTOPK_NAME_(CTOPK_PREFIX, ctopk_topk_update)
@@ -119,16 +140,17 @@ enum {
     CTOPK_ERROR_LOGIT = 19,    /* a logit that competes is NaN or +infinity */
     CTOPK_ERROR_NO_TOKEN = 20, /* no token of a row competes */
     CTOPK_ERROR_FRACTION = 21, /* there are no fractions, or they fall or leave [0, 1] */
-    CTOPK_ERROR_WINDOW = 22    /* a window is empty, or shorter than its other fields need */
+    CTOPK_ERROR_WINDOW = 22,   /* a window is empty, or shorter than its other fields need */
+    CTOPK_ERROR_EMPTY = 23     /* a median of no elements */
 };
 
 /* Flags. Zero is largest first, sorted, NaN above +infinity. */
 #define CTOPK_SMALLEST 1u   /* top-k: smallest first */
 #define CTOPK_UNSORTED 2u   /* top-k: the same elements, in any order */
 #define CTOPK_NAN_LAST 4u   /* NaN comes after every number, in both directions */
-#define CTOPK_DESCENDING 8u /* ctopk_argsort only, which is ascending without it */
+#define CTOPK_DESCENDING 8u /* argsort only, which is ascending without it */
 /* These two are for ctopk_segment_topk_masked and ctopk_group_topk. Besides, ctopk_topk_masked,
- * ctopk_kth, all quantiles and a key take the first, and ctopk_topk_rows the second. */
+ * ctopk_kth, medians, all quantiles and a key take the first, and ctopk_topk_rows the second. */
 #define CTOPK_NAN_OMIT 16u  /* NaN does not compete */
 #define CTOPK_KEEP_TIES 32u /* every element that equals the k-th is a result too */
 /* For ctopk_kth, ctopk_quantiles and ctopk_rolling_quantiles. The outputs keep the machine's. */
@@ -157,6 +179,50 @@ CTOPK_API ctopk_status ctopk_topk_f32(const float *x, size_t n, size_t k, uint32
                                       float *values, int64_t *indices);
 CTOPK_API ctopk_status ctopk_topk_f64(const double *x, size_t n, size_t k, uint32_t flags,
                                       double *values, int64_t *indices);
+
+/* Writes the n positions of x in their stable order, which is ascending. Takes CTOPK_DESCENDING and
+ * CTOPK_NAN_LAST. */
+CTOPK_API ctopk_status ctopk_argsort_i8(const int8_t *x, size_t n, uint32_t flags,
+                                        int64_t *indices);
+CTOPK_API ctopk_status ctopk_argsort_i16(const int16_t *x, size_t n, uint32_t flags,
+                                         int64_t *indices);
+CTOPK_API ctopk_status ctopk_argsort_i32(const int32_t *x, size_t n, uint32_t flags,
+                                         int64_t *indices);
+CTOPK_API ctopk_status ctopk_argsort_i64(const int64_t *x, size_t n, uint32_t flags,
+                                         int64_t *indices);
+CTOPK_API ctopk_status ctopk_argsort_u8(const uint8_t *x, size_t n, uint32_t flags,
+                                        int64_t *indices);
+CTOPK_API ctopk_status ctopk_argsort_u16(const uint16_t *x, size_t n, uint32_t flags,
+                                         int64_t *indices);
+CTOPK_API ctopk_status ctopk_argsort_u32(const uint32_t *x, size_t n, uint32_t flags,
+                                         int64_t *indices);
+CTOPK_API ctopk_status ctopk_argsort_u64(const uint64_t *x, size_t n, uint32_t flags,
+                                         int64_t *indices);
+CTOPK_API ctopk_status ctopk_argsort_f32(const float *x, size_t n, uint32_t flags,
+                                         int64_t *indices);
+CTOPK_API ctopk_status ctopk_argsort_f64(const double *x, size_t n, uint32_t flags,
+                                         int64_t *indices);
+
+/* Writes the median of x[0..n), with the bits that Python's ctopk.median gives. For an even count
+ * it is the mean of the middle two, in which nothing overflows. That of integers is rounded once.
+ * That of an infinity and a number is the infinity, and that of opposite infinities is NaN. The
+ * mean of floats is floating-point arithmetic, so flush-to-zero does apply to it.
+ *
+ * A NaN makes the median NaN. The only flag, CTOPK_NAN_OMIT, leaves each NaN out, and gives NaN if
+ * nothing is left. An n of 0 is CTOPK_ERROR_EMPTY. CTOPK_NO_QUANTILES leaves these out too. */
+CTOPK_API ctopk_status ctopk_median_i8(const int8_t *x, size_t n, uint32_t flags, double *median);
+CTOPK_API ctopk_status ctopk_median_i16(const int16_t *x, size_t n, uint32_t flags, double *median);
+CTOPK_API ctopk_status ctopk_median_i32(const int32_t *x, size_t n, uint32_t flags, double *median);
+CTOPK_API ctopk_status ctopk_median_i64(const int64_t *x, size_t n, uint32_t flags, double *median);
+CTOPK_API ctopk_status ctopk_median_u8(const uint8_t *x, size_t n, uint32_t flags, double *median);
+CTOPK_API ctopk_status ctopk_median_u16(const uint16_t *x, size_t n, uint32_t flags,
+                                        double *median);
+CTOPK_API ctopk_status ctopk_median_u32(const uint32_t *x, size_t n, uint32_t flags,
+                                        double *median);
+CTOPK_API ctopk_status ctopk_median_u64(const uint64_t *x, size_t n, uint32_t flags,
+                                        double *median);
+CTOPK_API ctopk_status ctopk_median_f32(const float *x, size_t n, uint32_t flags, float *median);
+CTOPK_API ctopk_status ctopk_median_f64(const double *x, size_t n, uint32_t flags, double *median);
 
 /* ---- Arrays -------------------------------------------------------------- */
 

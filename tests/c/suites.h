@@ -8,6 +8,7 @@
 #define SUITES(X)                                                                                  \
     X("known-answers", test_known_answers)                                                         \
     X("errors", test_errors)                                                                       \
+    X("vectors", test_vectors)                                                                     \
     X("primitives", test_primitives)                                                               \
     X("lengths", test_lengths)                                                                     \
     X("tails", test_tails)                                                                         \

@@ -182,18 +182,19 @@ static void pinned_numbers(void) {
     const ctopk_status of_sampling[] = {CTOPK_ERROR_SETTING, CTOPK_ERROR_LOGIT,
                                         CTOPK_ERROR_NO_TOKEN};
     const int32_t of_groups[] = {CTOPK_ERROR_CODE, CTOPK_NAN_OMIT, CTOPK_KEEP_TIES};
-    const int32_t of_quantiles[] = {CTOPK_ERROR_FRACTION, CTOPK_ERROR_WINDOW, CTOPK_SWAPPED,
-                                    CTOPK_MAX_DIMS};
+    const int32_t of_quantiles[] = {CTOPK_ERROR_FRACTION, CTOPK_ERROR_WINDOW, CTOPK_ERROR_EMPTY,
+                                    CTOPK_SWAPPED, CTOPK_MAX_DIMS};
     SAME(of_sampling, int32_t, 18, 19, 20);
     SAME(of_groups, int32_t, 17, 16, 32);
-    SAME(of_quantiles, int32_t, 21, 22, 64, 64);
+    SAME(of_quantiles, int32_t, 21, 22, 23, 64, 64);
     SAME(others, int32_t, 1, 2, 4, 8, 0, 1, 2, 3, 0, 1, 2, 3, 4);
     for (size_t i = 0; i < COUNT(dtypes); i++) CHECK(dtypes[i] == (ctopk_dtype)i + 1);
-    for (ctopk_status s = 0; s <= CTOPK_ERROR_WINDOW; s++) {
+    for (ctopk_status s = 0; s <= CTOPK_ERROR_EMPTY; s++) {
         CHECK((size_t)s >= COUNT(statuses) || statuses[s] == s);
         for (ctopk_status other = -1; other < s; other++)
             CHECK(strcmp(ctopk_status_string(s), ctopk_status_string(other)) != 0);
     }
+    CHECK(strcmp(ctopk_status_string(CTOPK_ERROR_EMPTY + 1), ctopk_status_string(-1)) == 0);
     CHECK(*ctopk_status_string(INT32_MIN) && *ctopk_status_string(INT32_MAX));
     CHECK(strcmp(ctopk_version(), CTOPK_VERSION) == 0);
 }

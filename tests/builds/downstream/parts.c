@@ -90,6 +90,16 @@ int main(void) {
     for (size_t i = 0; i < N; i++)
         input[i] = (i * i + 1) * 0x9e3779b97f4a7c15u & ~0x4000400040004000u;
     clear();
+    const void *x = input;
+    void *median = values;
+    report(1, "", ctopk_argsort_u8(x, N, 0, indices));
+    report(2, "", ctopk_argsort_i16(x, N, 0, indices));
+    report(4, "", ctopk_argsort_f32(x, N, 0, indices));
+    report(8, "", ctopk_argsort_i64(x, N, 0, indices));
+    report(1, "QUANTILES", ctopk_median_u8(x, N, 0, median));
+    report(2, "QUANTILES", ctopk_median_i16(x, N, 0, median));
+    report(4, "QUANTILES", ctopk_median_f32(x, N, 0, median));
+    report(8, "QUANTILES", ctopk_median_i64(x, N, 0, median));
     for (ctopk_dtype dtype = CTOPK_BOOL; dtype <= CTOPK_TIME; dtype++)
         try_dtype(dtype, widths[dtype]);
     return 0;
