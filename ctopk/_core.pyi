@@ -1,6 +1,16 @@
 from collections.abc import Sequence
 from types import ModuleType
-from typing import Any, Generic, Literal, NamedTuple, SupportsIndex, TypeAlias, TypedDict
+from typing import (
+    Any,
+    Generic,
+    Literal,
+    NamedTuple,
+    Protocol,
+    SupportsIndex,
+    TypeAlias,
+    TypedDict,
+    overload,
+)
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -106,23 +116,80 @@ def sample(
 def info() -> _Info: ...
 
 _Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
-_Method: TypeAlias = Literal[
+_Picking: TypeAlias = Literal["lower", "higher", "nearest", "inverted_cdf", "closest_observation"]
+_Interpolating: TypeAlias = Literal[
     "linear",
-    "lower",
-    "higher",
-    "nearest",
     "midpoint",
-    "inverted_cdf",
     "averaged_inverted_cdf",
-    "closest_observation",
     "interpolated_inverted_cdf",
     "hazen",
     "weibull",
     "median_unbiased",
     "normal_unbiased",
 ]
+_Method: TypeAlias = _Picking | _Interpolating
 _NanRule: TypeAlias = Literal["propagate", "omit"]
 
+# As in NumPy's stubs, a call with an axis counts as giving arrays, and a scalar is Any if the
+# input's type does not tell its dtype. A column, for one, may give a Decimal or a time of day.
+_Element = TypeVar("_Element", bound=np.number[Any] | np.bool_ | np.datetime64 | np.timedelta64)
+_FloatOrTime = TypeVar("_FloatOrTime", bound=np.floating[Any] | np.datetime64 | np.timedelta64)
+_GivesFloat64: TypeAlias = (
+    NDArray[np.integer[Any] | np.bool_] | Sequence[float] | Sequence[Sequence[float]]
+)
+
+class _Quantity(Protocol):
+    """Astropy's, whose unit the result keeps."""
+
+    def to_value(self) -> Any: ...
+
+@overload
+def kth(
+    a: _Quantity,
+    k: _Count,
+    axis: SupportsIndex | None = -1,
+    largest: _Flag = True,
+    *,
+    nan: _NanOrOmit = "greatest",
+    where: ArrayLike | None = None,
+    threads: SupportsIndex | None = None,
+) -> TopK[Any, Any]: ...
+@overload
+def kth(
+    a: NDArray[_Element],
+    k: _Count,
+    axis: None,
+    largest: _Flag = True,
+    *,
+    nan: _NanOrOmit = "greatest",
+    where: ArrayLike | None = None,
+    threads: SupportsIndex | None = None,
+) -> TopK[_Element, np.int64]: ...
+@overload
+def kth(
+    a: ArrayLike,
+    k: _Count,
+    axis: None,
+    largest: _Flag = True,
+    *,
+    nan: _NanOrOmit = "greatest",
+    where: ArrayLike | None = None,
+    threads: SupportsIndex | None = None,
+) -> TopK[Any, np.int64]: ...
+@overload
+def kth(
+    a: ArrayLike,
+    k: _Count,
+    axis: SupportsIndex,
+    largest: _Flag = True,
+    *,
+    nan: _NanOrOmit = "greatest",
+    where: ArrayLike | None = None,
+    threads: SupportsIndex | None = None,
+) -> TopK: ...
+
+# Without an axis, a vector gives scalars and any other input arrays.
+@overload
 def kth(
     a: ArrayLike,
     k: _Count,
@@ -132,7 +199,68 @@ def kth(
     nan: _NanOrOmit = "greatest",
     where: ArrayLike | None = None,
     threads: SupportsIndex | None = None,
-) -> TopK[Any, Any]: ...
+) -> TopK[Any, NDArray[np.int64] | Any]: ...
+@overload
+def quantile(
+    a: _Quantity,
+    q: ArrayLike,
+    axis: _Axes = None,
+    *,
+    method: _Method = "linear",
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: _Flag = False,
+    threads: SupportsIndex | None = None,
+) -> Any: ...
+@overload
+def quantile(
+    a: NDArray[_FloatOrTime],
+    q: float,
+    axis: None = None,
+    *,
+    method: _Method = "linear",
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: Literal[False] = False,
+    threads: SupportsIndex | None = None,
+) -> _FloatOrTime: ...
+@overload
+def quantile(
+    a: NDArray[_Element],
+    q: float,
+    axis: None = None,
+    *,
+    method: _Picking,
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: Literal[False] = False,
+    threads: SupportsIndex | None = None,
+) -> _Element: ...
+@overload
+def quantile(
+    a: _GivesFloat64,
+    q: float,
+    axis: None = None,
+    *,
+    method: _Interpolating = "linear",
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: Literal[False] = False,
+    threads: SupportsIndex | None = None,
+) -> np.float64: ...
+@overload
+def quantile(
+    a: ArrayLike,
+    q: float | np.number[Any],
+    axis: None = None,
+    *,
+    method: _Method = "linear",
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: Literal[False] = False,
+    threads: SupportsIndex | None = None,
+) -> Any: ...
+@overload
 def quantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -143,7 +271,48 @@ def quantile(
     where: ArrayLike | None = None,
     keepdims: _Flag = False,
     threads: SupportsIndex | None = None,
+) -> NDArray[Any]: ...
+@overload
+def median(
+    a: _Quantity,
+    axis: _Axes = None,
+    *,
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: _Flag = False,
+    threads: SupportsIndex | None = None,
 ) -> Any: ...
+@overload
+def median(
+    a: NDArray[_FloatOrTime],
+    axis: None = None,
+    *,
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: Literal[False] = False,
+    threads: SupportsIndex | None = None,
+) -> _FloatOrTime: ...
+@overload
+def median(  # type: ignore[overload-overlap]
+    a: _GivesFloat64,
+    axis: None = None,
+    *,
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: Literal[False] = False,
+    threads: SupportsIndex | None = None,
+) -> np.float64: ...
+@overload
+def median(
+    a: ArrayLike,
+    axis: None = None,
+    *,
+    nan: _NanRule = "propagate",
+    where: ArrayLike | None = None,
+    keepdims: Literal[False] = False,
+    threads: SupportsIndex | None = None,
+) -> Any: ...
+@overload
 def median(
     a: ArrayLike,
     axis: _Axes = None,
@@ -152,7 +321,7 @@ def median(
     where: ArrayLike | None = None,
     keepdims: _Flag = False,
     threads: SupportsIndex | None = None,
-) -> Any: ...
+) -> NDArray[Any]: ...
 def rolling_quantile(
     a: ArrayLike,
     window: SupportsIndex,

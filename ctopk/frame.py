@@ -2,23 +2,57 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, Protocol, SupportsIndex, TypeVar, overload
 
 from ctopk._inputs import gather
 from ctopk._inputs.frames import is_dask_frame, is_reader, open_frame
 from ctopk._ops import queries, reductions
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence, Sized
 
     import numpy as np
     from numpy.typing import NDArray
 
     from ctopk._core import _Count, _Flag, _NanOrOmit
 
+    # These name no library of frames, so they need neither it nor its stubs.
+    _Name = TypeVar("_Name")
+    _Column = TypeVar("_Column", bound=list[Any] | NDArray[Any])
+    _Frame = TypeVar("_Frame", bound=Sized)
+    _Table_co = TypeVar("_Table_co", covariant=True)
+
+    class _Reader(Protocol[_Table_co]):
+        def read_all(self) -> _Table_co: ...
+
+
 __all__ = ["argtopk", "topk"]
 
 
+@overload
+def topk(
+    frame: Mapping[_Name, _Column], k: _Count | None, by: Any,
+    largest: _Flag | Sequence[_Flag] = True, *, per: Any = None, nan: _NanOrOmit = "last",
+    where: Any = None, keep_ties: _Flag = False, threads: SupportsIndex | None = None,
+) -> dict[_Name, _Column]: ...  # fmt: skip
+@overload
+def topk(
+    frame: Mapping[_Name, object], k: _Count | None, by: Any,
+    largest: _Flag | Sequence[_Flag] = True, *, per: Any = None, nan: _NanOrOmit = "last",
+    where: Any = None, keep_ties: _Flag = False, threads: SupportsIndex | None = None,
+) -> dict[_Name, Any]: ...  # fmt: skip
+@overload
+def topk(
+    frame: _Frame, k: _Count | None, by: Any,
+    largest: _Flag | Sequence[_Flag] = True, *, per: Any = None, nan: _NanOrOmit = "last",
+    where: Any = None, keep_ties: _Flag = False, threads: SupportsIndex | None = None,
+) -> _Frame: ...  # fmt: skip
+@overload
+def topk(
+    frame: _Reader[_Table_co], k: _Count | None, by: Any,
+    largest: _Flag | Sequence[_Flag] = True, *, per: Any = None, nan: _NanOrOmit = "last",
+    where: Any = None, keep_ties: _Flag = False, threads: SupportsIndex | None = None,
+) -> _Table_co: ...  # fmt: skip
 def topk(
     frame: Any,
     k: _Count | None,
