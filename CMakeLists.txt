@@ -2,7 +2,8 @@
 cmake_minimum_required(VERSION 3.16)
 file(STRINGS src/simd/ctopk.h version REGEX "^#define CTOPK_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
-project(ctopk VERSION ${version} DESCRIPTION "Exact top-k and stable argsort" LANGUAGES C)
+project(ctopk VERSION ${version} LANGUAGES C DESCRIPTION "Exact top-k, stable argsort, medians and \
+quantiles (also of windows and groups), top rows of frames, and sampling")
 
 add_library(ctopk STATIC src/simd/ctopk.c)
 add_library(ctopk::ctopk ALIAS ctopk)

@@ -1,8 +1,8 @@
-"""Exact top-k and stable argsort on the CPU.
+"""Exact top-k, stable argsort, medians, quantiles (also rolling, grouped), frame top-k, sampling.
 
-Every result is the first k entries of a stable sort. Queries of dataframes are in `ctopk.frame`,
-and the integrations in `ctopk.sparse`, `ctopk.dask`, `ctopk.torch`, `ctopk.onnx` and
-`ctopk.compat`. Each is loaded on first use.
+All of it runs on the CPU, and every top-k is the first k entries of a stable sort. The top rows of
+dataframes are in `ctopk.frame`, and the integrations in `ctopk.sparse`, `ctopk.dask`,
+`ctopk.torch`, `ctopk.onnx` and `ctopk.compat`. Each is loaded on first use.
 """
 
 import importlib as _importlib
