@@ -16,6 +16,7 @@ BUILT := $(VENV)/built
 LIBRARY := $(shell find src/simd -name '*.[ch]')
 CYTHON := $(wildcard src/*.pyx src/binding/*.pxi ctopk/*.pxd)
 ALL_C := $(shell find src tests examples benches -name '*.[ch]' -o -name '*.cpp')
+COMPILING := compiling ctopk, which takes about two minutes
 extra = $(VENV)/extra-$(or $(EXTRA),$(1))
 
 .PHONY: help install demo test test-matrix bench lint format fuzz size clean
@@ -65,10 +66,12 @@ fuzz: $(BUILD)/fuzz ## fuzz the C API for FUZZ_SECONDS (needs clang); ARGS go to
 		-artifact_prefix=$(BUILD)/ $(ARGS)
 
 $(BUILD)/fuzz: $(LIBRARY) $(FUZZ_SOURCES) $(wildcard tests/c/*.h src/native/*.[ch])
+	@echo "Compiling the fuzzer, which takes about a minute..."
 	mkdir -p $(BUILD)
 	$(FUZZ_CC) $(FUZZ_FLAGS) -pthread -Isrc/simd $(FUZZ_SOURCES) -lm -o $@
 
 size: ## print the C library's code size and compile time with CC
+	@echo "Compiling the C library, which takes about half a minute..."
 	@bash .ci/size $(CC)
 
 clean: ## remove everything that these targets made
@@ -78,11 +81,13 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(BUILT): $(LIBRARY) $(CYTHON) $(wildcard src/native/*.[ch]) setup.py pyproject.toml | $(BIN)/python
+	@echo "Installing into $(VENV) and $(COMPILING)..."
 	$(PIP) install --quiet --no-compile --editable .
 	touch $@
 
 # OpenVINO, a benchmark peer, reports its use over the network unless that package is removed.
 $(VENV)/extra-%: pyproject.toml | $(BIN)/python
+	@echo "Installing the packages of the extra '$*' into $(VENV), and $(COMPILING)..."
 	$(PIP) install --quiet --no-compile --editable ".[$*]"
 	$(PIP) uninstall --quiet --quiet --yes openvino-telemetry
 	touch $@ $(BUILT)

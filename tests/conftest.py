@@ -31,6 +31,17 @@ def pytest_report_header():
     return f"ctopk: {ctopk.info()} from {Path(ctopk.__file__).parent}"
 
 
+def pytest_terminal_summary(terminalreporter):
+    """One line in place of the reasons for skipping, unless those were asked for."""
+    skips = terminalreporter.stats.get("skipped", [])
+    lacking = [skip for skip in skips if "not applicable" not in str(skip.longrepr)]
+    if lacking and not terminalreporter.hasopt("s"):
+        terminalreporter.write_line(
+            "Some tests were skipped for want of a package or a tool: "
+            "`make test EXTRA=test-all` installs the packages, and ARGS=-rs lists the reasons."
+        )
+
+
 # A run that is about another Python, NumPy or system has no need to repeat the kernels' tests.
 ISAS = [ctopk.info()["isa"]] if os.environ.get("CTOPK_TEST_ONE_ISA") else _core.available_isas()
 

@@ -113,7 +113,8 @@ def test_install_from_a_git_url(tmp_path):
 def test_make_demo_in_a_fresh_tree(tmp_path):
     """This is the editable install."""
     tree = copy_tree(tmp_path)
-    assert DEMO_PASSED in clean(tool("make"), "demo", f"PYTHON={sys.executable}", cwd=tree).stdout
+    output = clean(tool("make"), "demo", f"PYTHON={sys.executable}", cwd=tree).stdout
+    assert output.index("compiling ctopk") < output.index("pip") < output.index(DEMO_PASSED)
     assert "pip" not in clean("make", "--dry-run", "demo", cwd=tree).stdout
     python = tree / ".venv" / "bin" / "python"
     clean(python, "-m", "pip", "install", "--no-compile", "pytest", "hypothesis", cwd=tree)
