@@ -134,10 +134,11 @@ def measure(
     collecting = gc.isenabled()
     gc.disable()
     try:
-        # Taking the least of several times keeps one interruption from ruling a rival out.
+        # Taking the least of several times keeps one slow call from ruling a rival out.
         first = dict.fromkeys(calls, math.inf) | dict(cold or {})
         for name in sorted(calls, key=first.__getitem__):
-            for enough in (COLD_IS_FINE, WORTH_SKIPPING):
+            limits = math.inf, COLD_IS_FINE, WORTH_SKIPPING  # by the number of calls so far
+            for enough in limits[1:] if first[name] < math.inf else limits[:2]:
                 long_call = enough <= first[name] < math.inf
                 if not (long_call and _outclassed(name, first, contests, 2 * FAR_SLOWER)):
                     first[name] = min(first[name], sample(name, 1, warm=False))

@@ -1,8 +1,8 @@
-"""Exact top-k, stable argsort, medians, quantiles (also rolling, grouped), frame top-k, sampling.
+"""Exact top-k, stable argsort, medians, quantiles and sampling on the CPU, for arrays and frames.
 
-All of it runs on the CPU, and every top-k is the first k entries of a stable sort. The top rows of
-dataframes are in `ctopk.frame`, and the integrations in `ctopk.sparse`, `ctopk.dask`,
-`ctopk.torch`, `ctopk.onnx` and `ctopk.compat`. Each is loaded on first use.
+Every top-k is the first k entries of a stable sort. Queries of dataframes are in `ctopk.frame`,
+and the integrations in `ctopk.sparse`, `ctopk.dask`, `ctopk.torch`, `ctopk.onnx` and
+`ctopk.compat`. Each is loaded on first use.
 """
 
 import importlib as _importlib

@@ -19,6 +19,8 @@ SECONDS_PER_JOB = 3.0
 SCALE = 10
 SMALL_K = 1000
 WRAPPER_BYTES = 4096  # Python objects made on the way to the kernels
+SORT_TABLES = 2**15
+BLOCKS_GROWTH = 1.5  # longer strided lanes have more blocks, up to a limit
 
 # Each case with the dimension that grows.
 CASES = {
@@ -49,8 +51,9 @@ def scaled(case: Case, dimension: int) -> Case:
 def scratch_limit(small: Case, large: Case, small_scratch: int) -> int:
     """Return the most scratch that `large` may take."""
     if large.is_sort:
-        return (32 if np.dtype(large.dtype).itemsize == 8 else 16) * large.n + WRAPPER_BYTES
-    return small_scratch * (large.k // small.k) + WRAPPER_BYTES
+        return (32 if np.dtype(large.dtype).itemsize == 8 else 16) * large.n + SORT_TABLES
+    growth = large.k // small.k * (BLOCKS_GROWTH if large.axis == 0 else 1)
+    return int(small_scratch * growth) + WRAPPER_BYTES
 
 
 def _call(case: Case) -> Call:
@@ -101,8 +104,8 @@ def report(rows: Sequence[Row], _: Settings) -> Report:
     ]
     notes = [
         "Scratch is the peak that tracemalloc sees with `out=` given; B/element divides it by the "
-        "lane length at 10x. A selection's scratch may grow only as k does. A sort may take 16 "
-        f"bytes per element of a lane, or 32 for 64-bit types. Both allow {WRAPPER_BYTES} bytes "
-        "for Python objects."
+        "lane length at 10x. A selection's scratch may grow only as k does, and along a strided "
+        f"axis {BLOCKS_GROWTH}x more. A sort may take {size(SORT_TABLES)} and 16 bytes per element "
+        "of a lane, or 32 for 64-bit types."
     ]
     return Report([table], [], notes=notes)

@@ -194,6 +194,17 @@ def test_only_a_rival_that_is_hopeless_in_every_contest_is_dropped(clock):
     assert [name for name in calls if not timings[name].repeated] == ["slow"]
 
 
+def test_a_slow_first_call_does_not_rule_a_rival_out(clock):
+    calls, setting_up = clock.calls(best=1e-4, lazy=1e-5), [0.003]
+
+    def lazy():
+        clock.now += setting_up.pop() if setting_up else 0
+        calls["lazy"]()
+
+    timings = timing.measure(calls | {"lazy": lazy}, 0, contests=[calls])
+    assert timings["lazy"].seconds == pytest.approx(1e-5)
+
+
 def test_standings_use_the_fastest_form_of_any_peer():
     seconds = {"ctopk": 2, "read pass": 1, "numpy: a": 30, "torch: b": 20, "faiss: c": 8}
     row = contest.standings({name: {"seconds": value} for name, value in seconds.items()})
@@ -202,10 +213,11 @@ def test_standings_use_the_fastest_form_of_any_peer():
 
 
 def test_scratch_may_grow_with_k_but_not_with_n():
-    for k, limit in ((10, 700), (5000, 7000), (50_000, 16 * 500_000)):
+    objects = memory.WRAPPER_BYTES
+    limits = {10: 700 + objects, 5000: 7000 + objects, 50_000: 16 * 500_000 + memory.SORT_TABLES}
+    for k, limit in limits.items():
         small = Case((50_000,), k)
-        large = memory.scaled(small, 0)
-        assert memory.scratch_limit(small, large, 700) == limit + memory.WRAPPER_BYTES
+        assert memory.scratch_limit(small, memory.scaled(small, 0), 700) == limit
 
 
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
