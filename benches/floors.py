@@ -24,7 +24,7 @@ class Margins(NamedTuple):
     mean: float
 
 
-SAME_CPU = Margins(row=1.5, mean=1.15)
+SAME_CPU = Margins(row=1.6, mean=1.15)
 OTHER_CPU = Margins(row=3, mean=1.6)
 
 

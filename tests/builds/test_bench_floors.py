@@ -50,7 +50,7 @@ def run(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(
     ("measure", "cpu", "holds", "misses"),
-    [("lead", None, 4.1, 3.9), ("cost", None, 8.9, 9.1), ("lead", "another", 2.1, 1.9)],
+    [("lead", None, 3.8, 3.7), ("cost", None, 9.5, 9.7), ("lead", "another", 2.1, 1.9)],
 )
 def test_a_row_may_be_worse_by_the_margin_for_its_cpu(run, measure, cpu, holds, misses):
     assert run([holds], measure=measure, cpu=cpu)
