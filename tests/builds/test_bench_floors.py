@@ -88,7 +88,8 @@ def test_a_slowdown_sets_the_exit_status(tmp_path):
         "sys.exit(worker.main(sys.argv[1]))"
     )
     settings = {"suite": "sweep", "filter": "^one-lane 10 ", "out": str(tmp_path)}
-    command = [sys.executable, "-c", slowed, json.dumps(settings)]
+    (tmp_path / "slowed.py").write_text(slowed)
+    command = [sys.executable, tmp_path / "slowed.py", json.dumps(settings)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "MISS" in done.stdout) == (MISSED, True), done.stderr
 
