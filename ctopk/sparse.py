@@ -151,7 +151,7 @@ def _keep(
         order = _core.argsort(entries)
         values, entries = values.take(order), entries.take(order)
         offsets = np.searchsorted(entries, lanes.indptr)
-    return _assemble(lanes, values, lanes.indices.take(entries), offsets)
+    return _assemble(lanes, values, _core.take_indices(lanes.indices, entries), offsets)
 
 
 def _assemble(like: Any, data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any]) -> Any:

@@ -160,6 +160,17 @@ def test_unsorted_indices_of_either_width(format, width):
     assert all(map(np.array_equal, before, (matrix.data, matrix.indices, matrix.indptr)))
 
 
+@pytest.mark.parametrize("dtype", ["i2", "i4", "u4", ">i4", "i8"])
+@pytest.mark.parametrize("step", [1, 2, -1])
+def test_indices_of_any_type_and_layout(dtype, step):
+    matrix = sparse.csr_array([[1, 5, 2, 7], [-3, 0, -1, -2]])
+    held = np.zeros(2 * matrix.nnz, dtype)[::step][: matrix.nnz]
+    held[:] = matrix.indices
+    matrix.indices = held
+    got = ctopk.sparse.topk(matrix, 2)
+    assert (got.data.tolist(), got.indices.tolist()) == ([5, 7, -1, -2], [1, 3, 2, 3])
+
+
 @pytest.mark.parametrize("format", ["csr", "coo"])
 def test_duplicates_are_summed_first(format):
     data, columns = [3, 5, 4, -9, 9], [2, 0, 2, 1, 1]
