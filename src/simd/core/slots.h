@@ -105,9 +105,10 @@ struct layers {
 enum leader_field { LEADER_KEY, RUNNER_UP_KEY, LEADER_INDEX, LEADER_FIELDS };
 
 /* The bet, in a full sort, that the network of kernels/columns.h will leave little to settle. Each
- * loss switches between making words from the keys as they are and from clamped keys. */
+ * loss switches between making words from the keys as they are and from clamped keys. A
+ * selection always takes the network, and bets on `clamping` when its columns are crowded. */
 struct network_bet {
-    struct bet bet;
+    struct bet bet, clamping;
     bool clamps;
 };
 
@@ -115,7 +116,7 @@ struct network_bet {
 struct columns {
     char *keys;      /* the rows to rank, as centred keys */
     uint32_t *words; /* a row for each of those, and padding; in the end, the result */
-    char *ranked;    /* the keys of the best k rows in their order, or a sort's clamped keys */
+    char *ranked;    /* the keys of the best k rows in their order, or all the clamped keys */
     /* For a lane that has to be sorted by itself. */
     struct records records;
     char *spare;

@@ -97,13 +97,13 @@ NO_INLINE void carve_columns(struct arena *arena, size_t kw, size_t gang, size_t
     const size_t words = rows + 2 * network_size(k) + REGISTER_ROWS + 32 / 4;
     c->keys = (char *)carve(arena, rows * gang, kw);
     c->words = (uint32_t *)carve(arena, words * gang, 4);
-    c->ranked = (char *)carve(arena, k * gang, kw);
+    c->ranked = (char *)carve(arena, rows * gang, kw);
     c->records.keys = (char *)carve(arena, rows + RECORD_SLACK, kw);
     c->records.indices = (uint32_t *)carve(arena, rows + RECORD_SLACK, 4);
     c->spare = (char *)carve(arena, rows + RECORD_SLACK, kw);
     c->sorter = sorter;
     c->network = (struct network_bet *)carve(arena, 1, sizeof *c->network);
-    if (c->network) *c->network = (struct network_bet){{false, 0, 0}, false};
+    if (c->network) *c->network = (struct network_bet){.clamps = false};
     carve_sort(arena, sorter, kw, rows, 0);
 }
 

@@ -421,7 +421,8 @@ V_APART void sort_column(size_t w, const struct columns *c, struct settling s, s
  *
  * A full sort, with k equal to `count`, also bets that the network pays. The bet is lost if
  * settling takes too many passes, or if half the columns are crowded. The result is right even so,
- * but later gangs try clamping, or stop it, and after more losses some skip the network. */
+ * but later gangs try clamping, or stop it, and after more losses some skip the network. A
+ * selection clamps once an eighth of the columns are crowded, for as long as that helps. */
 V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t count, size_t k,
                                    struct ahead ahead) {
     /* Twelve passes over 4-byte keys, or six over 8-byte keys, cost what the network saves. */
@@ -444,7 +445,7 @@ V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t cou
         return s.row_mask;
     }
     pad_rows(words, count, rows);
-    const bool clamped = k == count && c->network->clamps;
+    const bool clamped = c->network->clamps;
     if (clamped) clamp_rows(w, c->keys, count, c->ranked);
     make_words(w, clamped ? c->ranked : c->keys, count, s.row_mask, clamped, words);
     if (few)
@@ -457,9 +458,13 @@ V_INLINE uint32_t order_columns_as(size_t w, const struct columns *c, size_t cou
     if (k < count) settle_cut(w, &s, k, kth, words + made_it * slots, rows - made_it, count);
     for (uint64_t crowded = s.crowded & low_bits(slots); crowded; crowded &= crowded - 1)
         sort_column(w, c, s, first_bit(crowded), count, k);
-    const bool paid =
-        passes * w <= PASSES_BYTES && 2 * count_bits(s.crowded & low_bits(slots)) < slots;
-    if (k == count && !settle_bet(&c->network->bet, paid)) c->network->clamps = !clamped;
+    const size_t crowds = count_bits(s.crowded & low_bits(slots));
+    struct network_bet *const bets = c->network;
+    if (k < count)
+        bets->clamps = clamped ? settle_bet(&bets->clamping, 8 * crowds < slots)
+                               : 8 * crowds >= slots && places_bet(&bets->clamping);
+    else if (!settle_bet(&bets->bet, passes * w <= PASSES_BYTES && 2 * crowds < slots))
+        bets->clamps = !clamped;
     return s.row_mask;
 }
 
