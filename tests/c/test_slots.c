@@ -25,13 +25,28 @@ static job job_in_slots(rng *r, size_t number) {
     const function f =
         most_k == most_n && rng_below(r, 2) ? ARGSORT : functions[rng_below(r, COUNT(functions))];
     job j = sizes[number].strided ? job_of_shape(r, f, layers, n, lanes)
-                                  : job_of_shape(r, f, lanes, n, 1);
+                                  : job_of_shape(r, f, lanes, n, rng_below(r, 4) ? 1 : 2);
     j.k = 1 + rng_below(r, smaller(n, most_k));
     j.every_kind = false;
     if (rng_below(r, 8)) j.dtype = dtypes[rng_below(r, COUNT(dtypes))];
     if (rng_below(r, 4)) j.input = j.values = j.indices = DENSE;
     if (rng_below(r, 4)) j.threads = 1;
     return j;
+}
+
+static size_t elements_of_job(const job *j) {
+    size_t count = 1;
+    for (size_t d = 0; d < j->ndim; d++) count *= j->shape[d];
+    return count;
+}
+
+/* Runs the job on these elements, and frees them. */
+static void run_on(job j, lane x, size_t count) {
+    j.input = DENSE;
+    j.literal = x.first;
+    j.literal_size = count * x.width;
+    job_run(&j);
+    free(x.first);
 }
 
 /* A pattern gives each lane a range of its own, which loses every bet that a group makes. These are
@@ -45,9 +60,7 @@ static void check_alike_lanes(rng *r, job j) {
     const uint64_t sign = rng_below(r, 2) ? f->sign : 0, either = rng_below(r, 3) ? 0 : f->sign;
     const uint64_t spread = (8 * unit - 1) >> (rng_below(r, 2) ? 0 : rng_below(r, 6 * f->width));
     const uint64_t kept = ~(uint64_t)0 << (rng_below(r, 2) ? 0 : rng_below(r, 6 * f->width));
-    size_t count = 1;
-    for (size_t d = 0; d < j.ndim; d++) count *= j.shape[d];
-    const size_t rarity = rng_scale(r, count);
+    const size_t count = elements_of_job(&j), rarity = rng_scale(r, count);
     const lane x = {allocate(count, f->width), (ptrdiff_t)f->width, f->width};
     for (size_t i = 0; i < count; i++) {
         const uint64_t bits = rng_next(r), any_sign = rng_next(r) & f->sign;
@@ -56,11 +69,18 @@ static void check_alike_lanes(rng *r, job j) {
                      ? (one + (bits & spread & kept)) | (sign ^ (any_sign & either))
                      : specials[rng_below(r, COUNT(specials))] | any_sign);
     }
-    j.input = DENSE;
-    j.literal = x.first;
-    j.literal_size = count * f->width;
-    job_run(&j);
-    free(x.first);
+    run_on(j, x, count);
+}
+
+/* Close integers and a few far ones at either end, which crowd columns until they are clamped. */
+static void check_lanes_with_outliers(rng *r, job j) {
+    j.dtype = rng_below(r, 2) ? CTOPK_I32 : CTOPK_I64;
+    const size_t w = format_of(j.dtype)->width, count = elements_of_job(&j);
+    const size_t rarity = 2 + rng_scale(r, 300), range = 2 + rng_scale(r, 20000);
+    const lane x = {allocate(count, w), (ptrdiff_t)w, w};
+    for (size_t i = 0; i < count; i++)
+        lane_set(x, i, rng_below(r, rarity) ? rng_below(r, range) : rng_next(r));
+    run_on(j, x, count);
 }
 
 void test_slots(size_t effort) {
@@ -69,6 +89,7 @@ void test_slots(size_t effort) {
         const job j = job_in_slots(&r, i % COUNT(sizes));
         job_run(&j);
         check_alike_lanes(&r, job_in_slots(&r, i % COUNT(sizes)));
+        check_lanes_with_outliers(&r, job_in_slots(&r, i % COUNT(sizes)));
         /* And one long lane, which makes the same bets for k = 1. */
         job lone = job_of_shape(&r, TOPK, 1 + rng_below(&r, 3), 600 + rng_scale(&r, 20000), 1);
         lone.k = 1;

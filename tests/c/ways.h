@@ -13,7 +13,7 @@
     X(ROUTE_PIECES)                                                                                \
     X(ROUTE_PANEL)                                                                                 \
     X(ROUTE_DIRECT) X(ROUTE_NETWORK) X(ROUTE_TOURNAMENT) X(ROUTE_LEADERS) X(ROUTE_INSERTION)
-#define READINGS(X) X(READ_IN_PLACE) X(READ_COPY) X(READ_STAGED)
+#define READINGS(X) X(READ_IN_PLACE) X(READ_COPY) X(READ_UNZIPPED) X(READ_STAGED)
 #define METHODS(X)                                                                                 \
     X(METHOD_ARGMIN)                                                                               \
     X(METHOD_PLAIN) X(METHOD_LOAD) X(METHOD_SIEVE) X(METHOD_BLOCK_MINIMA) X(METHOD_SCAN)

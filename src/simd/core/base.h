@@ -136,8 +136,13 @@ FORCE_INLINE size_t magnitude(ptrdiff_t a) { return a < 0 ? 0 - (size_t)a : (siz
 /* These two stick at SIZE_MAX, so one check at the end finds any overflow. */
 FORCE_INLINE size_t add_sizes(size_t a, size_t b) { return a > SIZE_MAX - b ? SIZE_MAX : a + b; }
 FORCE_INLINE size_t multiply_sizes(size_t a, size_t b) {
+#ifdef GNU_C
+    size_t product;
+    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+#else
     if ((a | b) >> (4 * sizeof(size_t)) == 0) return a * b;
     return b && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+#endif
 }
 
 FORCE_INLINE int64_t int_max(size_t w) { return INT64_MAX >> (64 - 8 * w); }

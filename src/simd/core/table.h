@@ -128,6 +128,7 @@ struct kernels {
     const struct slot_kernels *in_slots, *in_most_slots;
     void (*map_keys)(const struct order *o, const struct runs *in, char *keys, size_t pitch);
     void (*copy_runs)(size_t w, const struct runs *in, ptrdiff_t step, char *to, size_t pitch);
+    void (*unzip)(size_t w, const char *x, size_t length, char *to);
     bool (*write_sentinels)(const struct order *o, const struct runs *in, const struct runs *mask,
                             char *to);
     void (*fold_minima)(const struct order *o, const struct runs *in, size_t slots, bool fresh,

@@ -78,7 +78,7 @@ static ctopk_status read_operand(struct job *job, size_t operand, size_t axis, s
     return CTOPK_OK;
 }
 
-static ctopk_status read_length(const ctopk_array *x, int axis, size_t *n) {
+NO_INLINE ctopk_status read_length(const ctopk_array *x, int axis, size_t *n) {
     if (axis < -(int)x->ndim || axis >= (int)x->ndim) return CTOPK_ERROR_AXIS;
     *n = x->shape[axis < 0 ? axis + (int)x->ndim : axis];
     return CTOPK_OK;

@@ -70,8 +70,8 @@ static ptrdiff_t ahead_of_lane(const struct tile *tile, size_t w, bool uncached)
 
 /* For a tile that is read `rows` rows at a time: the next ones, which after the last are the first
  * of the next tile. */
-static ptrdiff_t ahead_of_rows(const struct tile *tile, const struct view *x, size_t first,
-                               size_t rows) {
+NO_INLINE ptrdiff_t ahead_of_rows(const struct tile *tile, const struct view *x, size_t first,
+                                  size_t rows) {
     if (first + rows < tile->n) return (ptrdiff_t)((size_t)x->along * rows);
     return (ptrdiff_t)((size_t)x->across * tile->lanes - (size_t)x->along * first);
 }
@@ -87,7 +87,7 @@ static ptrdiff_t ahead_from_copy(const struct tile *tile, size_t tiles, const ch
 
 /* For a copy of runs whose elements are `step` apart: further along whichever way is the outer,
  * unless the inner is a long stream by itself. */
-static ptrdiff_t ahead_of_grid(const struct runs *in, ptrdiff_t step) {
+NO_INLINE ptrdiff_t ahead_of_grid(const struct runs *in, ptrdiff_t step) {
     const size_t span = in->length * magnitude(step);
     if (magnitude(in->stride) < magnitude(step) && in->count > 1)
         return ahead_of_run(step, in->count * magnitude(in->stride));

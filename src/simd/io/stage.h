@@ -41,8 +41,8 @@ NO_INLINE struct grid stage_grid(const struct job *job, size_t w, struct grid gr
 }
 
 /* Copies elements [first, first + count) of a view's first lane. */
-static void stage_lane(const struct job *job, size_t w, const struct view *x, size_t first,
-                       size_t count, char *to) {
+NO_INLINE void stage_lane(const struct job *job, size_t w, const struct view *x, size_t first,
+                          size_t count, char *to) {
     stage_grid(job, w, grid_of(x, 1, first, count, BY_LANE), to);
 }
 

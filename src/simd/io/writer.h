@@ -94,8 +94,8 @@ static void write_sorted(const struct sink *sink, size_t rank, struct records so
 }
 
 /* `indices` are those of the records that will be sorted. */
-FORCE_INLINE struct writer writer_of(const struct order *o, const struct tile *lane,
-                                     const uint32_t *indices) {
+NO_INLINE struct writer writer_of(const struct order *o, const struct tile *lane,
+                                  const uint32_t *indices) {
     const struct sink sink = {.take = write_sorted,
                               .first = indices,
                               .wants_keys = lane->view[VALUES].at != NULL,

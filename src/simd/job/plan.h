@@ -41,6 +41,7 @@ enum route {
 enum reading {
     READ_IN_PLACE, /* where they lie */
     READ_COPY,     /* from a copy of a batch of lanes, which has sentinels in place of a mask */
+    READ_UNZIPPED, /* from one copy of a batch's two layers, whose elements alternate */
     READ_STAGED    /* from a copy of one part of a lane at a time */
 };
 
@@ -125,7 +126,7 @@ struct plan {
     size_t tile_dim;    /* the dimension that they divide */
     size_t tile_lanes;  /* the lanes in each, but the last of a dimension */
     size_t least_lanes; /* the last takes in any fewer than this that would be left */
-    size_t tile_layers; /* if above one, a tile repeats that often along the next dimension */
+    size_t tile_layers; /* if above one, a tile repeats that often along layer_dim() */
     size_t tile_rows;   /* rows to stage at once */
 
     /* Threads. */
@@ -161,6 +162,14 @@ FORCE_INLINE bool has_slots(const struct plan *plan) { return plan->route >= ROU
 FORCE_INLINE bool goes_by_rows(const struct plan *plan) {
     return plan->route == ROUTE_PANEL || plan->route == ROUTE_LEADERS ||
            plan->route == ROUTE_INSERTION;
+}
+
+/* The innermost dimension that tiles do not divide. */
+FORCE_INLINE size_t layer_dim(const struct plan *plan) { return !plan->tile_dim; }
+
+/* How many layers go through a kernel with slots as one. plan.batch counts the lanes of all. */
+FORCE_INLINE size_t joined_layers(const struct plan *plan) {
+    return plan->reading == READ_UNZIPPED ? 2 : 1;
 }
 
 /* In any tile. */

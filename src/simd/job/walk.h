@@ -70,10 +70,9 @@ static void simplify_dims(struct job *job) {
 static size_t count_tiles(const struct job *job) {
     const size_t size = job->dims[job->plan.tile_dim].size;
     if (job->ndim == 1 && size <= job->plan.tile_lanes) return 1;
-    if (job->plan.tile_layers > 1)
-        return job->lanes / size / job->dims[1].size *
-               divide_up(job->dims[1].size, job->plan.tile_layers);
-    return job->lanes / size * ((size - job->plan.least_lanes) / job->plan.tile_lanes + 1);
+    const size_t layers = job->plan.tile_layers > 1 ? job->dims[layer_dim(&job->plan)].size : 1;
+    return job->lanes / size / layers * divide_up(layers, job->plan.tile_layers) *
+           ((size - job->plan.least_lanes) / job->plan.tile_lanes + 1);
 }
 
 /* A tile's number has a digit for each dimension, innermost first. The digit counts tiles along the
@@ -82,8 +81,8 @@ NO_INLINE void seek_tile(const struct job *job, size_t number, struct tile *tile
     *tile = job->whole;
     for (size_t d = 0; d < job->ndim; d++) {
         const struct dim *dim = &job->dims[d];
-        const bool tiled = d == job->plan.tile_dim;
-        const size_t unit = tiled ? job->plan.tile_lanes : d == 1 ? job->plan.tile_layers : 1;
+        const bool tiled = d == job->plan.tile_dim, layered = d == layer_dim(&job->plan);
+        const size_t unit = tiled ? job->plan.tile_lanes : layered ? job->plan.tile_layers : 1;
         const size_t least = tiled ? job->plan.least_lanes : 1;
         size_t position = number * unit;
         if (d + 1 < job->ndim) {
@@ -99,7 +98,7 @@ NO_INLINE void seek_tile(const struct job *job, size_t number, struct tile *tile
         const size_t count = dim->size - position < unit + least ? dim->size - position : unit;
         tile->number += position * dim->number_step;
         if (tiled) tile->lanes = count, tile->number_step = dim->number_step;
-        if (!tiled && d == 1) tile->layers = count;
+        if (layered) tile->layers = count;
     }
 }
 

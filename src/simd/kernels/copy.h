@@ -146,6 +146,30 @@ V_KERNEL void copy_runs(size_t w, const struct runs *in, ptrdiff_t step, char *t
     BY_WIDTH_OR_BYTE(w, copy_runs_as, *in, step, to, pitch * w);
 }
 
+/* It writes two vectors to each half in turn, as stores to one cache line are faster together. The
+ * last two overlap those before. */
+V_INLINE void unzip_as(size_t w, const char *x, size_t length, char *to) {
+    const size_t vector = ISA_SLOTS(w) * w, half = length * w, last = half - 2 * vector;
+    for (size_t next = 0; next < half; next += 2 * vector) {
+        const size_t at = min_size(next, last);
+        vec_t v[4];
+        UNROLL for (size_t j = 0; j < 4; j++) v[j] = v_load(w, x + 2 * at + j * vector);
+        UNROLL for (size_t j = 0; j < 2; j++)
+            v_store(w, to + at + j * vector, v_evens(w, v[2 * j], v[2 * j + 1]));
+        UNROLL for (size_t j = 0; j < 2; j++)
+            v_store(w, to + half + at + j * vector,
+                    w == 4 ? v_odds(v[2 * j], v[2 * j + 1])
+                           : v_evens(w, v_swap(w, v[2 * j], 1), v_swap(w, v[2 * j + 1], 1)));
+    }
+}
+
+/* Copies the first elements of `length` pairs, and after those the second. They must fill two
+ * vectors. */
+V_KERNEL void unzip(size_t w, const char *x, size_t length, char *to) {
+    ASSERT(length >= 2 * ISA_SLOTS(w));
+    BY_KEY_WIDTH(w, unzip_as, x, length, to);
+}
+
 /* Copies one vector, with the sentinel in place of hidden elements. Returns a mask of the slots
  * that are not hidden and yet tie with the sentinel. `many` says that more than one bit pattern
  * does, as the NaNs do when they come last. */

@@ -77,6 +77,7 @@ static const struct kernels ISA_NAME(kernels) = {
     .in_most_slots = ISA_SLOTS(4) > 1 ? &ISA_NAME(slot_kernels) : NULL,
     BASE_KERNEL(map_keys),
     BASE_KERNEL(copy_runs),
+    VECTOR_KERNEL(unzip),
     BASE_KERNEL(write_sentinels),
     BASE_KERNEL(fold_minima),
     VECTOR_KERNEL(find_argmin),

@@ -32,6 +32,8 @@
 #define copy_singly ISA_NAME(copy_singly)
 #define copy_runs_as ISA_NAME(copy_runs_as)
 #define copy_runs(...) ISA_NAME(copy_runs)(__VA_ARGS__)
+#define unzip_as ISA_NAME(unzip_as)
+#define unzip(...) ISA_NAME(unzip)(__VA_ARGS__)
 #define write_sentinel_vector ISA_NAME(write_sentinel_vector)
 #define write_sentinels_as ISA_NAME(write_sentinels_as)
 #define write_sentinels(...) ISA_NAME(write_sentinels)(__VA_ARGS__)

@@ -43,7 +43,7 @@ static void begin_plan(struct job *job, size_t piece) {
 }
 
 /* Cuts the walk into tiles of up to this many lanes. */
-static void plan_tiles(struct job *job, size_t lanes) {
+NO_INLINE void plan_tiles(struct job *job, size_t lanes) {
     job->plan.tile_lanes = min_size(lanes, job->dims[job->plan.tile_dim].size);
     job->plan.tiles = count_tiles(job);
 }

@@ -73,7 +73,7 @@ static bool suits_tournament(const struct job *job) {
 
 /* Of b blocks, about k^2 / 2b are read again, at n / b elements each. The sum of that and of
  * ranking them is least where b grows as the cube root of k^2 n. */
-static size_t plan_leader_block(size_t n, size_t k) {
+NO_INLINE size_t plan_leader_block(size_t n, size_t k) {
     const size_t best = root_of((double)LEADERS_BALANCE * (double)(k * k * n), 3);
     const size_t blocks = k == 1 ? 1 : min_size(best, LEADERS_MOST_BLOCKS);
     return min_size(round_up(divide_up(n, blocks), FOLDED_ROWS), n / k);
@@ -213,6 +213,18 @@ static const struct slot_kernels *plan_vectors(const struct job *job, size_t lan
     return slots_for(job->kernels, 4, job->plan.route == ROUTE_TOURNAMENT ? 0 : lanes);
 }
 
+/* With an inner size of 2, copying one lane at a time would read everything twice. The mending of
+ * results for a mask or NaN knows of one layer only. */
+static bool suits_unzipping(const struct job *job, const struct dim *dim) {
+    const ptrdiff_t w = (ptrdiff_t)job->order.width, along = job->whole.view[SOURCE].along;
+    const enum route route = job->plan.route;
+    return (route == ROUTE_DIRECT || route == ROUTE_TOURNAMENT) && !IS_NARROW(w) &&
+           job->dims->size == 2 && job->dims->step[SOURCE] == w && along == 2 * w &&
+           dim->step[SOURCE] == along * (ptrdiff_t)job->whole.n &&
+           job->whole.n >= TRANSPOSED_ROWS && !job->mask.where && !is_masked(job) &&
+           !job->omits_nan;
+}
+
 /* Fills in what goes with a route that has slots, and the shape of its tiles. */
 static void plan_slots(struct job *job, bool strided) {
     struct plan *plan = &job->plan;
@@ -229,7 +241,12 @@ static void plan_slots(struct job *job, bool strided) {
         plan_leaders(job, dim->size);
     else
         plan_batches(job, strided);
-    if (plan->tile_dim) {
+    if (suits_unzipping(job, dim)) {
+        plan->reading = READ_UNZIPPED;
+        plan->destination = TO_RANKING;
+        plan->tile_layers = 2;
+        plan->least_lanes = divide_up(plan->least_lanes, 2);
+    } else if (plan->tile_dim) {
         const size_t bytes = magnitude(dim->step[SOURCE]) + magnitude(dim->step[VALUES]) +
                              magnitude(dim->step[INDICES]);
         const size_t gangs =
@@ -290,7 +307,7 @@ static void plan_slot_staging(struct job *job) {
     plan->ranks_by_lane = plan_ranks_by_lane(plan, &tile);
     if (suits_contest(job, &tile)) plan->kernel = KERNEL_CONTEST;
     if (plan->route == ROUTE_INSERTION) plan->adjacent_rows = plan_adjacent_rows(&tile);
-    plan->batch = min_size(plan->batch, plan->tile_lanes);
+    plan->batch = min_size(plan->batch, plan->tile_lanes * joined_layers(plan));
     plan->sentinels = is_masked(job);
     job->sorted |= plan->sentinels;
     plan->stage_length = (plan->batch + plan->gang) * plan->tile_rows;

@@ -61,7 +61,7 @@ static void fill_share(void *argument, size_t i) {
 }
 
 /* Makes a record of every element. `load` writes only the keys. */
-static void load_all(struct worker *worker, const struct fill *fill, fill_function *load) {
+NO_INLINE void load_all(struct worker *worker, const struct fill *fill, fill_function *load) {
     struct shared_fill shared = {worker, load, fill};
     open_pools(worker, fill->pools, fill->tile->lanes);
     if (worker->job->plan.split)

@@ -48,14 +48,27 @@ static struct lanes lanes_in_slots(struct worker *worker, const struct tile *til
     return in;
 }
 
+/* The lanes of a batch's first layer, and then those of its second. */
+static struct lanes unzipped_lanes(struct worker *worker, const struct tile *batch) {
+    const size_t w = worker->job->order.width, n = batch->n;
+    worker->job->kernels->unzip(w, batch->view[SOURCE].at, batch->lanes * n, worker->stage);
+    const struct lanes in = {
+        worker->stage, 2 * batch->lanes,   n,
+        (ptrdiff_t)w,  (ptrdiff_t)(n * w), ahead_from_copy(batch, 1, worker->stage)};
+    return in;
+}
+
 static void rank_in_slots(struct worker *worker, const struct tile *batch,
                           const struct outputs *out) {
     const struct job *job = worker->job;
     const struct order *o = order_in_slots(job);
-    const struct lanes in = lanes_in_slots(worker, batch, 0, batch->n);
+    const bool unzips = job->plan.reading == READ_UNZIPPED;
+    const struct lanes in =
+        unzips ? unzipped_lanes(worker, batch) : lanes_in_slots(worker, batch, 0, batch->n);
     const struct slot_kernels *kernels = job->plan.in_slots;
     const ptrdiff_t *step = job->dims[batch->layers > 1].step;
-    const struct layers layers = {batch->layers, step[SOURCE], step[VALUES], step[INDICES]};
+    const struct layers layers = {unzips ? 1 : batch->layers, step[SOURCE], step[VALUES],
+                                  step[INDICES]};
     switch (job->plan.kernel) {
     case KERNEL_DIRECT: kernels->select_directly(o, &in, batch->k, &layers, out); break;
     case KERNEL_CONTEST: kernels->hold_contests(o, &in, &worker->bet, out); break;
@@ -64,32 +77,36 @@ static void rank_in_slots(struct worker *worker, const struct tile *batch,
     }
 }
 
+/* One of a tile's layers. */
+NO_INLINE struct tile layer_of(const struct job *job, const struct tile *tile, size_t number) {
+    const ptrdiff_t *step = job->dims[layer_dim(&job->plan)].step;
+    struct tile layer = *tile;
+    layer.layers = 1;
+    for (size_t i = 0; i < OPERANDS; i++)
+        if (layer.view[i].at) layer.view[i].at += (ptrdiff_t)number * step[i];
+    return layer;
+}
+
 static void run_slot_batch(struct worker *worker, const struct tile *batch) {
     const struct job *job = worker->job;
     const struct view *values = &batch->view[VALUES], *indices = &batch->view[INDICES];
     const struct places by_lane = {worker->ranking, batch->k, 1},
-                        by_rank = {worker->ranking, 1, batch->lanes + job->plan.gang};
+                        by_rank = {worker->ranking, 1,
+                                   batch->lanes * batch->layers + job->plan.gang};
     const struct outputs out = {job->plan.destination,
                                 job->plan.ranks_by_lane ? by_lane : by_rank,
                                 values->at,
                                 indices->at,
                                 values->along,
                                 indices->along};
-    const struct ranking ranking = {out.ranking.at, out.ranking.lane_step, out.ranking.rank_step};
+    struct ranking ranking = {out.ranking.at, out.ranking.lane_step, out.ranking.rank_step};
     rank_in_slots(worker, batch, &out);
-    if (out.destination == TO_RANKING) emit(&job->order, batch, ranking, batch->k);
-}
-
-/* A ranking has room for one layer. */
-static void run_layers_singly(struct worker *worker, const struct tile *tile) {
-    struct tile layer = *tile;
-    layer.layers = 1;
-    for (size_t i = 0; i < tile->layers; i++) {
-        for (size_t j = 0; j < OPERANDS; j++)
-            if (layer.view[j].at)
-                layer.view[j].at = tile->view[j].at + (ptrdiff_t)i * worker->job->dims[1].step[j];
-        run_slot_batch(worker, &layer);
-    }
+    if (out.destination != TO_RANKING) return;
+    emit(&job->order, batch, ranking, batch->k);
+    if (batch->layers == 1) return;
+    const struct tile second = layer_of(job, batch, 1);
+    ranking.at += batch->lanes * ranking.lane_step;
+    emit(&job->order, &second, ranking, batch->k);
 }
 
 static void run_slots(struct worker *worker, const struct tile *tile) {
@@ -99,14 +116,17 @@ static void run_slots(struct worker *worker, const struct tile *tile) {
         run_slot_batch(worker, tile);
         return;
     }
-    if (tile->layers > 1) {
-        run_layers_singly(worker, tile);
+    if (tile->layers > joined_layers(plan)) { /* a ranking has no room for them all */
+        for (size_t i = 0; i < tile->layers; i++) {
+            const struct tile layer = layer_of(worker->job, tile, i);
+            run_slot_batch(worker, &layer);
+        }
         return;
     }
     /* As with tiles, the last batch takes in what would be too few to fill a gang. */
     for (size_t first = 0, lanes; first < tile->lanes; first += lanes) {
-        const size_t left = tile->lanes - first;
-        lanes = left < plan->batch + plan->least_lanes ? left : plan->batch;
+        const size_t left = tile->lanes - first, usual = plan->batch / joined_layers(plan);
+        lanes = left < usual + plan->least_lanes ? left : usual;
         const struct tile batch = part_of(tile, first, lanes);
         run_slot_batch(worker, &batch);
     }
