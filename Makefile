@@ -34,7 +34,7 @@ test: $(call extra,test) $(BUILT) ## run the tests; ARGS go to pytest
 	$(PYTEST) -m "not matrix" $(ARGS)
 
 test-matrix: $(call extra,test-matrix) $(BUILT) ## test other compilers, platforms and installers
-	$(PYTEST) -m matrix $(ARGS)
+	$(PYTEST) -o testpaths=tests/builds -m matrix $(ARGS)
 
 bench: $(call extra,bench) $(BUILT) ## compare with other libraries; ARGS go to python -m benches
 	$(BIN)/python -m benches $(ARGS)

@@ -46,11 +46,10 @@ def test_the_best_when_two_elements_break_a_run_of_one_sign(dtype, sign, n):
 
 @pytest.mark.parametrize("dtype", ["i8", "u8", "M8[ns]"])
 @pytest.mark.parametrize("first", [0, 5, -(2**31), 2**40, 2**63 - 1, 2**63 - 2**31, -(2**63)])
-def test_the_best_of_close_integers_when_two_lie_at_the_edge_of_their_window(dtype, first):
+def test_the_best_of_close_integers_when_two_are_about_32_bits_away(dtype, first):
     rng = np.random.default_rng(0)
     steps = [sign * (2**bits + by) for sign in (1, -1) for bits in (31, 32) for by in (-1, 0, 1)]
     pairs = list(itertools.combinations_with_replacement(steps, 2))
-    # Ordinary lanes in between keep the search betting on the window.
     a = rng.integers(0, 50, (3 * len(pairs), 700))
     a[:, 0] = 0
     for lane, pair in zip(a[2::3], pairs, strict=True):
