@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .report import Row, Verdict, geometric_mean, number, ratio, size
+from .settings import BenchError
 
 FOLDER = Path(__file__).with_name("figures")
 LESS_IS_BETTER = ("cost", "count")
@@ -76,14 +77,29 @@ def memory_verdicts(rows: Sequence[Row]) -> list[Verdict]:
     ]
 
 
+def _read(suite: str) -> tuple[str, dict[str, float]]:
+    kept = json.loads((FOLDER / f"{suite}.json").read_text("utf-8"))
+    return kept["cpu"], kept["figures"]
+
+
 def load(suite: str, cpu: str) -> Floors:
     """Return the floors of `suite` for a run on `cpu`."""
-    kept = json.loads((FOLDER / f"{suite}.json").read_text("utf-8"))
-    return Floors(kept["figures"], SAME_CPU if kept["cpu"] == cpu else OTHER_CPU)
+    kept_cpu, figures = _read(suite)
+    return Floors(figures, SAME_CPU if kept_cpu == cpu else OTHER_CPU)
 
 
-def keep(suite: str, cpu: str, rows: Sequence[Row], old: dict[str, float], lower: bool) -> None:
-    """Write the figures of `rows` over the `old` ones; with `lower`, only those that are worse."""
+def keep(suite: str, cpu: str, names: Sequence[str], rows: Sequence[Row], lower: bool) -> None:
+    """Write the figures of `rows` over the kept ones; with `lower`, only those that are worse.
+
+    `names` are all the suite's rows. Figures from two CPUs are never mixed.
+    """
+    kept_cpu, kept = _read(suite)
+    if kept_cpu != cpu and (absent := set(names) - {row["name"] for row in rows}):
+        raise BenchError(
+            f"the kept figures are from another CPU, {kept_cpu}, so only a run of every row can "
+            f"replace them, and {len(absent)} did not run"
+        )
+    old = {name: kept[name] for name in names if name in kept and kept_cpu == cpu}
     figures = dict(old)
     for row in rows:
         name = row["name"]

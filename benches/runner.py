@@ -86,14 +86,12 @@ def run(settings: Settings) -> bool:
     report.summary += [f"{r['name']} was not run: {r['missing']}." for r in rows if "missing" in r]
     report.summary.append(host.sentence(machine))
     report.notes.append(method)
-    if settings.has_floors:
+    if settings.has_floors and settings.floors == "check":
         kept = floors.load(settings.suite, machine["cpu"])
-        if settings.floors == "check":
-            report.verdicts = _judge(jobs, rows, kept, suite.SECONDS_PER_JOB)
-        else:
-            names = {job.name for job in every_job} if kept.margins == floors.SAME_CPU else ()
-            old = {name: figure for name, figure in kept.figures.items() if name in names}
-            floors.keep(settings.suite, machine["cpu"], ran, old, settings.floors == "lower")
+        report.verdicts = _judge(jobs, rows, kept, suite.SECONDS_PER_JOB)
+    elif settings.has_floors:
+        names = [job.name for job in every_job]
+        floors.keep(settings.suite, machine["cpu"], names, ran, settings.floors == "lower")
     report.verdicts += floors.memory_verdicts(ran)
 
     title = f"{settings.suite}, {settings.threads} thread{'s' * (settings.threads > 1)}"

@@ -14,7 +14,7 @@ sys.path.append(str(ROOT))  # last, so that an unbuilt ctopk/ cannot shadow the 
 
 from benches import cli, floors, host, runner  # noqa: E402
 from benches.report import Job, Report  # noqa: E402
-from benches.settings import MISSED, Settings  # noqa: E402
+from benches.settings import MISSED, BenchError, Settings  # noqa: E402
 
 
 @pytest.mark.parametrize("suite", cli.SUITES)
@@ -76,6 +76,19 @@ def test_a_limit_on_memory_holds_on_any_terms(run):
 def test_figures_can_be_kept(run, how, kept):
     assert run([7], [5], floors=how)
     assert list(floors.load("made_up", "").figures.values()) == kept
+
+
+def test_a_filtered_run_keeps_the_other_rows_figures(run):
+    assert run([7], [5], floors="set", filter="1")
+    assert floors.load("made_up", "").figures == {"0": 6, "1": 5}
+
+
+def test_figures_from_two_cpus_are_never_mixed(run):
+    with pytest.raises(BenchError, match="another CPU"):
+        run([7], [5], floors="set", filter="1", cpu="another")
+    assert floors.load("made_up", "another") == floors.Floors({"0": 6, "1": 6}, floors.SAME_CPU)
+    assert run([7], [5], floors="lower", cpu="another")
+    assert floors.load("made_up", "another") == floors.Floors({"0": 7, "1": 5}, floors.OTHER_CPU)
 
 
 def test_a_slowdown_sets_the_exit_status(tmp_path):
