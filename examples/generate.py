@@ -7,6 +7,8 @@ python examples/generate.py --batch 32
 import argparse
 import math
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +32,24 @@ class Sampler:
         return torch.full_like(scores, -math.inf).scatter_(1, tokens[:, None], 0.0)
 
 
+def both_ways(
+    model: Any, tokenizer: Any, prompts: list[str], tokens: int, k: int, p: float, threads: int
+) -> dict[str, Callable[[], Any]]:
+    """Return calls that generate so many tokens for each prompt, with ctopk and without."""
+    generate = partial(
+        model.generate,
+        **tokenizer(prompts, return_tensors="pt"),
+        min_new_tokens=tokens,
+        max_new_tokens=tokens,
+        pad_token_id=tokenizer.eos_token_id,
+    )
+    sampler = Sampler(0, k=k, p=p, threads=threads)
+    return {
+        "ctopk": partial(generate, do_sample=False, logits_processor=[sampler]),
+        "transformers": partial(generate, do_sample=True, top_k=k, top_p=p),
+    }
+
+
 def main() -> None:
     """Generate a batch each way, and print the best of three times and the first text."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -37,6 +57,7 @@ def main() -> None:
     parser.add_argument("--prompt", default="The best thing about a small boat is")
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--tokens", type=int, default=32, help="new tokens in each sequence")
+    parser.add_argument("-k", type=int, default=0, help="0 is no limit")
     parser.add_argument("-p", type=float, default=0.9)
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
@@ -44,22 +65,13 @@ def main() -> None:
     torch.set_num_threads(args.threads)
     tokenizer = transformers.AutoTokenizer.from_pretrained(args.model)
     model: Any = transformers.AutoModelForCausalLM.from_pretrained(args.model)
-    common = {
-        **tokenizer([args.prompt] * args.batch, return_tensors="pt"),
-        "min_new_tokens": args.tokens,
-        "max_new_tokens": args.tokens,
-        "pad_token_id": tokenizer.eos_token_id,
-    }
-    sampler = Sampler(0, p=args.p, threads=args.threads)
-    ways: dict[str, dict[str, Any]] = {
-        "transformers": {"do_sample": True, "top_p": args.p, "top_k": 0},
-        "ctopk": {"do_sample": False, "logits_processor": [sampler]},
-    }
+    prompts = [args.prompt] * args.batch
+    ways = both_ways(model, tokenizer, prompts, args.tokens, args.k, args.p, args.threads)
     seconds, texts = dict.fromkeys(ways, math.inf), {}
     for _ in range(3):
         for name, way in ways.items():
             start = time.perf_counter()
-            sequences = model.generate(**common, **way)
+            sequences = way()
             seconds[name] = min(seconds[name], time.perf_counter() - start)
             texts[name] = tokenizer.decode(sequences[0])
     for name in ways:

@@ -44,18 +44,8 @@ def _lanes(a: Array) -> Array:
     return np.array(np.moveaxis(a, 0, -1), order="C")
 
 
-def _by_sort(a: Array, fractions: Any = 0.5, gap: int | None = None) -> Array:
-    """Quantiles along the first axis, without NaN or the value `gap`, both of which sort last."""
-    lanes = _lanes(a)
-    lanes.sort()
-    present = np.add.reduce(a == a if gap is None else a != gap, 0, np.int16)
-    positions = np.multiply.outer(present - 1, np.atleast_1d(np.float32(fractions)))
-    lower, upper = (
-        np.take_along_axis(lanes, rounded(positions).astype(np.intp), -1)
-        for rounded in (np.floor, np.ceil)
-    )
-    found = np.moveaxis(lower + (upper - lower) * (positions - np.floor(positions)), -1, 0)
-    return np.asarray(found if np.ndim(fractions) else found[0])
+def _by_sort(a: Array, gap: int | None = None) -> Array:
+    return peers.by_sort(partial(_lanes, a), partial(peers.count_present, a, 0, gap))
 
 
 def _stack() -> dict[str, Call]:
@@ -64,7 +54,7 @@ def _stack() -> dict[str, Call]:
         "ctopk": lambda a: ctopk.median(a, 0),
         "np.median": lambda a: np.median(a, 0, overwrite_input=True),
         "np.partition": lambda a: peers.by_partition(partial(_lanes, a)),
-        "np.sort": lambda a: peers.by_sort(partial(_lanes, a), a, 0, False),
+        "np.sort": lambda a: peers.by_sort(partial(_lanes, a)),
         "np.partition of floats": lambda a: peers.by_partition(partial(_lanes, a.astype("f4"))),
         "bn.median": lambda a: bn.median(a.astype("f4"), 0),
     }
@@ -93,10 +83,11 @@ def _with_gaps(shape: tuple[int, ...]) -> Array:
 
 def _cube() -> dict[str, Call]:
     a = _with_gaps(CUBE)
+    lanes, count = partial(_lanes, a), partial(peers.count_present, a, 0)
     return {
         "ctopk": partial(ctopk.quantile, a, FRACTIONS, 0, nan="omit"),
         "np.nanquantile": partial(np.nanquantile, a, FRACTIONS, 0),
-        "np.sort": partial(_by_sort, a, FRACTIONS),
+        "np.sort": partial(peers.quantiles_by_sort, lanes, np.array(FRACTIONS, "f4"), count),
     }
 
 

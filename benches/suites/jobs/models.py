@@ -32,23 +32,15 @@ def _search(queries: int, items: int, width: int) -> dict[str, Call]:
     }
 
 
+def _shape_of(call: Call) -> Any:
+    return np.array(call().shape)
+
+
 def _generate(batch: int, k: int) -> dict[str, Call]:
     tokenizer, model = language_model()
-    common = {
-        **tokenizer([PROMPT] * batch, return_tensors="pt"),
-        "min_new_tokens": TOKENS,
-        "max_new_tokens": TOKENS,
-        "pad_token_id": tokenizer.eos_token_id,
-    }
-
-    def generate(**way: Any) -> Any:
-        return np.array(model.generate(**common, **way).shape)
-
-    sampler = import_module("examples.generate").Sampler(0, k=k, p=P)
-    return {
-        "ctopk": partial(generate, do_sample=False, logits_processor=[sampler]),
-        "transformers' generate": partial(generate, do_sample=True, top_k=k, top_p=P),
-    }
+    both_ways, threads = import_module("examples.generate").both_ways, ctopk.info()["threads"]
+    ways = both_ways(model, tokenizer, [PROMPT] * batch, TOKENS, k, P, threads)
+    return {name: partial(_shape_of, way) for name, way in ways.items()}
 
 
 JOBS: dict[str, Callable[[], dict[str, Call]]] = {

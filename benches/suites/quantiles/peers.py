@@ -41,24 +41,43 @@ def by_partition(copy: Callable[[], Array]) -> Array:
     return np.asarray(upper if is_odd else _halfway(lanes[..., :half].max(-1), upper))
 
 
-def by_sort(copy: Callable[[], Array], a: Array, axis: int, omits: bool) -> Array:
-    """NaN sorts last, so the numbers of a lane come first."""
-    lanes, n = copy(), a.shape[axis]
-    lanes.sort(kind="stable" if a.itemsize == 1 else None)  # which is a radix sort of bytes
-    if not omits:
-        return _halfway(lanes[..., (n - 1) // 2], lanes[..., n // 2])
-    counts = n - np.add.reduce(np.isnan(a), axis, np.min_scalar_type(n))[..., None]
+def count_present(a: Array, axis: int, gap: int | None = None) -> Array:
+    """How many elements of each lane are neither NaN nor the value `gap`, which must sort last."""
+    is_present = a == a if gap is None else a != gap
+    return np.asarray(np.add.reduce(is_present, axis, np.min_scalar_type(a.shape[axis])))
+
+
+def by_sort(copy: Callable[[], Array], count: Callable[[], Array] | None = None) -> Array:
+    """The median of each sorted lane, or of as many of its first elements as `count` gives."""
+    lanes = copy()
+    lanes.sort(kind="stable" if lanes.itemsize == 1 else None)  # which is a radix sort of bytes
+    if count is None:
+        return _halfway(lanes[..., (lanes.shape[-1] - 1) // 2], lanes[..., lanes.shape[-1] // 2])
+    counts = count()[..., None]
     lower, upper = (np.take_along_axis(lanes, at, -1) for at in ((counts - 1) // 2, counts // 2))
     return _halfway(lower, upper)[..., 0]
+
+
+def quantiles_by_sort(
+    copy: Callable[[], Array], fractions: Array, count: Callable[[], Array] | None = None
+) -> Array:
+    """As `by_sort`, with a first axis for the fractions. Their dtype is that of the arithmetic."""
+    lanes = copy()
+    lanes.sort()
+    positions = np.multiply.outer((count() if count else lanes.shape[-1]) - 1, fractions)
+    below, above = np.floor(positions), np.ceil(positions)
+    lower, upper = (np.take_along_axis(lanes, at.astype(np.intp), -1) for at in (below, above))
+    return np.asarray(np.moveaxis(lower + (upper - lower) * (positions - below), -1, 0))
 
 
 def of_numpy(a: Array, axis: int, omits: bool) -> dict[str, Call]:
     """NumPy's forms of a median."""
     own: Callable[..., Any] = np.nanmedian if omits else np.median
     forms: dict[str, Call] = {f"np.{own.__name__}": partial(own, a, axis)}
+    count = partial(count_present, a, axis) if omits else None
     for turns in (False, True)[: 1 + (a.strides[axis] != a.itemsize)]:
         suffix, copy = ", turned" if turns else "", _copier(a, axis, turns)
-        forms[f"np.sort{suffix}"] = partial(by_sort, copy, a, axis, omits)
+        forms[f"np.sort{suffix}"] = partial(by_sort, copy, count)
         if not omits:
             forms[f"np.partition{suffix}"] = partial(by_partition, copy)
     return forms
@@ -70,17 +89,9 @@ def of_bottleneck(a: Array, axis: int, omits: bool) -> dict[str, Call]:
     return {f"bn.{name}": partial(getattr(importlib.import_module("bottleneck"), name), a, axis)}
 
 
-def _quantiles_by_sort(copy: Callable[[], Array], fractions: Sequence[float]) -> Array:
-    ranked = copy()
-    ranked.sort()
-    positions = np.multiply(fractions, len(ranked) - 1)
-    lower, upper = (ranked[rounded(positions).astype(np.intp)] for rounded in (np.floor, np.ceil))
-    return np.asarray(lower + (upper - lower) * (positions % 1))
-
-
 def of_one_sort(a: Array, fractions: Sequence[float]) -> dict[str, Call]:
     """One sort of a lane serves any number of fractions."""
-    return {"np.sort": partial(_quantiles_by_sort, _copier(a, 0, False), fractions)}
+    return {"np.sort": partial(quantiles_by_sort, _copier(a, 0, False), np.array(fractions))}
 
 
 def of_windows(a: Array, window: int) -> dict[str, Call]:
