@@ -16,6 +16,7 @@
 #include "direct.h"
 #include "contest.h"
 #include "columns.h"
+#include "ranked_lanes.h"
 #include "leaders.h"
 #ifndef CTOPK_NO_SAMPLING
 #include "weigh.h"
@@ -153,6 +154,7 @@ static const struct kernels ISA_NAME(kernels) = {
 #undef CTOPK_KERNELS_DIRECT_H
 #undef CTOPK_KERNELS_CONTEST_H
 #undef CTOPK_KERNELS_COLUMNS_H
+#undef CTOPK_KERNELS_RANKED_LANES_H
 #undef CTOPK_KERNELS_GANG_MINIMA_H
 #undef CTOPK_KERNELS_TOURNAMENT_H
 #undef CTOPK_KERNELS_LEADERS_H

@@ -276,6 +276,8 @@
 #define order_columns_as ISA_NAME(order_columns_as)
 #define order_columns ISA_NAME(order_columns)
 #define rank_columns ISA_NAME(rank_columns)
+
+/* ranked_lanes.h */
 #define store_indices ISA_NAME(store_indices)
 #define write_lanes_in_turn ISA_NAME(write_lanes_in_turn)
 #define write_rows ISA_NAME(write_rows)
