@@ -68,6 +68,12 @@ typedef struct tally {
 
 tally job_run(const job *j);
 
+static inline size_t job_elements(const job *j) {
+    size_t elements = 1;
+    for (size_t d = 0; d < j->ndim; d++) elements *= j->shape[d];
+    return elements;
+}
+
 /* A valid job of about `elements` elements at most. */
 job job_decode(const uint8_t *bytes, size_t size, size_t elements);
 job job_random(rng *r, size_t elements);

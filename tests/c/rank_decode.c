@@ -31,19 +31,13 @@ static void ask_for_fractions(rank_job *j, size_t places) {
     j->misleads = false;
 }
 
-static size_t elements_of(const job *j) {
-    size_t elements = 1;
-    for (size_t d = 0; d < j->ndim; d++) elements *= j->shape[d];
-    return elements;
-}
-
 /* The window trails, leads, is centred or lies anywhere. */
 static void give_window(reader *in, rank_job *j, size_t length) {
     const size_t style = read_byte(in), any = read_pair(in) % length;
     const size_t afters[] = {0, 0, length - 1, length / 2, (length - 1) / 2, any, any, any};
     const size_t least[] = {0, 0, 1, 1, length, length, 1 + any / 2, length - any / 8};
     j->window = (ctopk_window){length, afters[style % 8], least[style / 8 % 8]};
-    ask_for_fractions(j, elements_of(&j->job));
+    ask_for_fractions(j, job_elements(&j->job));
 }
 
 static void give_groups(reader *in, rank_job *j, size_t n, size_t groups) {
@@ -79,7 +73,7 @@ void check_rolling_quantiles(const uint8_t *bytes, size_t size, size_t elements)
 void check_group_quantiles(const uint8_t *bytes, size_t size, size_t elements) {
     reader in = {bytes, size, 0};
     rank_job j = decode(&in, elements / 6);
-    const size_t n = elements_of(&j.job);
+    const size_t n = job_elements(&j.job);
     give_groups(&in, &j, n, read_extent(&in, n + n / 4 + 3));
     rank_job_run(&j);
 }

@@ -110,9 +110,7 @@ void test_rewrite(size_t effort) {
     rng r = {8};
     for (size_t done = 0; done < 2 * effort;) {
         job j = job_random(&r, 100000);
-        size_t elements = 1;
-        for (size_t d = 0; d < j.ndim; d++) elements *= j.shape[d];
-        if (elements < 2000) continue; /* over before the other thread is back */
+        if (job_elements(&j) < 2000) continue; /* over before the other thread is back */
         j.rewritten = true;
         j.executor = BACKWARDS_LOOP;
         job_run(&j);

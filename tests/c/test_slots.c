@@ -34,12 +34,6 @@ static job job_in_slots(rng *r, size_t number) {
     return j;
 }
 
-static size_t elements_of_job(const job *j) {
-    size_t count = 1;
-    for (size_t d = 0; d < j->ndim; d++) count *= j->shape[d];
-    return count;
-}
-
 /* Runs the job on these elements, and frees them. */
 static void run_on(job j, lane x, size_t count) {
     j.input = DENSE;
@@ -60,7 +54,7 @@ static void check_alike_lanes(rng *r, job j) {
     const uint64_t sign = rng_below(r, 2) ? f->sign : 0, either = rng_below(r, 3) ? 0 : f->sign;
     const uint64_t spread = (8 * unit - 1) >> (rng_below(r, 2) ? 0 : rng_below(r, 6 * f->width));
     const uint64_t kept = ~(uint64_t)0 << (rng_below(r, 2) ? 0 : rng_below(r, 6 * f->width));
-    const size_t count = elements_of_job(&j), rarity = rng_scale(r, count);
+    const size_t count = job_elements(&j), rarity = rng_scale(r, count);
     const lane x = {allocate(count, f->width), (ptrdiff_t)f->width, f->width};
     for (size_t i = 0; i < count; i++) {
         const uint64_t bits = rng_next(r), any_sign = rng_next(r) & f->sign;
@@ -75,7 +69,7 @@ static void check_alike_lanes(rng *r, job j) {
 /* Close integers and a few far ones at either end, which crowd columns until they are clamped. */
 static void check_lanes_with_outliers(rng *r, job j) {
     j.dtype = rng_below(r, 2) ? CTOPK_I32 : CTOPK_I64;
-    const size_t w = format_of(j.dtype)->width, count = elements_of_job(&j);
+    const size_t w = format_of(j.dtype)->width, count = job_elements(&j);
     const size_t rarity = 2 + rng_scale(r, 300), range = 2 + rng_scale(r, 20000);
     const lane x = {allocate(count, w), (ptrdiff_t)w, w};
     for (size_t i = 0; i < count; i++)

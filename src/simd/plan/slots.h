@@ -213,16 +213,19 @@ static const struct slot_kernels *plan_vectors(const struct job *job, size_t lan
     return slots_for(job->kernels, 4, job->plan.route == ROUTE_TOURNAMENT ? 0 : lanes);
 }
 
-/* With an inner size of 2, copying one lane at a time would read everything twice. The mending of
- * results for a mask or NaN knows of one layer only. */
+/* The mending of results for a mask or NaN knows of one layer only. */
+FORCE_INLINE bool may_have_layers(const struct job *job) {
+    return !job->mask.where && !job->mask.exclude_offsets && !job->omits_nan;
+}
+
+/* With an inner size of 2, copying one lane at a time would read everything twice. */
 static bool suits_unzipping(const struct job *job, const struct dim *dim) {
     const ptrdiff_t w = (ptrdiff_t)job->order.width, along = job->whole.view[SOURCE].along;
     const enum route route = job->plan.route;
     return (route == ROUTE_DIRECT || route == ROUTE_TOURNAMENT) && !IS_NARROW(w) &&
            job->dims->size == 2 && job->dims->step[SOURCE] == w && along == 2 * w &&
            dim->step[SOURCE] == along * (ptrdiff_t)job->whole.n &&
-           job->whole.n >= TRANSPOSED_ROWS && !job->mask.where && !is_masked(job) &&
-           !job->omits_nan;
+           job->whole.n >= TRANSPOSED_ROWS && may_have_layers(job);
 }
 
 /* Fills in what goes with a route that has slots, and the shape of its tiles. */
@@ -256,12 +259,12 @@ static void plan_slots(struct job *job, bool strided) {
 }
 
 /* Few adjacent lanes make a tile that is mostly overhead, so it takes in several layers of them.
- * The mending of results for a mask or NaN knows of one layer only. Returns whether this suits. */
+ * Returns whether this suits. */
 static bool plan_layers(struct job *job) {
     struct plan *plan = &job->plan;
     const size_t lanes = job->dims->size, elements = multiply_sizes(lanes, job->whole.n);
     if (job->ndim == 1 || elements > STAGE / 2 || IS_NARROW(job->order.width) ||
-        job->dims->step[INDICES] != 8 || job->mask.where || job->omits_nan ||
+        job->dims->step[INDICES] != 8 || !may_have_layers(job) ||
         plan_slot_route(job, true) != ROUTE_DIRECT || !reads_in_place(job, job->dims, ROUTE_DIRECT))
         return false;
     plan->route = ROUTE_DIRECT;

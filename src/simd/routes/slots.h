@@ -66,7 +66,7 @@ static void rank_in_slots(struct worker *worker, const struct tile *batch,
     const struct lanes in =
         unzips ? unzipped_lanes(worker, batch) : lanes_in_slots(worker, batch, 0, batch->n);
     const struct slot_kernels *kernels = job->plan.in_slots;
-    const ptrdiff_t *step = job->dims[batch->layers > 1].step;
+    const ptrdiff_t *step = job->dims[batch->layers > 1 ? layer_dim(&job->plan) : 0].step;
     const struct layers layers = {unzips ? 1 : batch->layers, step[SOURCE], step[VALUES],
                                   step[INDICES]};
     switch (job->plan.kernel) {
