@@ -151,7 +151,9 @@ def _keep(
         order = _core.argsort(entries)
         values, entries = values.take(order), entries.take(order)
         offsets = np.searchsorted(entries, lanes.indptr)
-    return _assemble(lanes, values, _core.take_indices(lanes.indices, entries), offsets)
+    # NumPy's take would wait longer for memory: the selection has evicted the indices.
+    indices = _core.column_of_numbers(lanes.indices).take(entries, None).items()
+    return _assemble(lanes, values, indices.astype(lanes.indices.dtype, copy=False), offsets)
 
 
 def _assemble(like: Any, data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any]) -> Any:

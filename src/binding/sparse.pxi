@@ -1,7 +1,7 @@
-# Checks and takes the indices of a CSR or CSC matrix, for ctopk.sparse.
+# Checks the indices of a CSR or CSC matrix, for ctopk.sparse.
 
 from libc.stdint cimport int32_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 cdef extern from "core/base.h" nogil:
     void prefetch_near(const void *base, Py_ssize_t offset)
@@ -23,7 +23,6 @@ cdef enum:
     MARKS_AT_ONCE = 128
     MARKS_PER_INDEX = 8
     INDICES_AHEAD = 2048  # bytes; the scattered marks keep the hardware from reading ahead
-    ENTRIES_AHEAD = 128
 
 
 cdef inline bint mark_four(const sparse_index *indices, uint64_t room,
@@ -156,28 +155,3 @@ def survey_indices(indptr, indices, uint64_t length):
             found = survey_lanes(starts, lanes, <int64_t *>data, length, <int64_t *>room, bits,
                                  marks)
     return found == SURVEY_RISING, found <= SURVEY_DISTINCT
-
-
-cdef inline void take_ahead(const char *indices, Py_ssize_t step, size_t last, size_t size,
-                            const int64_t *entries, Py_ssize_t count, char *to) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        prefetch_near(indices, <size_t>entries[min(i + ENTRIES_AHEAD, count - 1)] * step)
-        memcpy(to + i * size, indices + <Py_ssize_t>min(<size_t>entries[i], last) * step, size)
-
-
-def take_indices(cnp.ndarray indices, entries):
-    """As `indices.take(entries)`, which would wait for memory: the selection has evicted them."""
-    cdef cnp.ndarray listed = np.ascontiguousarray(entries, int64)
-    cdef Py_ssize_t count = len(listed), step = indices.strides[0]
-    cdef size_t size = indices.itemsize, last = len(indices) - 1
-    if size not in (4, 8) or not len(indices):
-        return indices.take(listed)
-    cdef cnp.ndarray taken = np.empty(count, indices.dtype)
-    cdef const int64_t *wanted = <const int64_t *>cnp.PyArray_DATA(listed)
-    with nogil:
-        if size == 4:
-            take_ahead(indices.data, step, last, 4, wanted, count, taken.data)
-        else:
-            take_ahead(indices.data, step, last, 8, wanted, count, taken.data)
-    return taken

@@ -270,12 +270,21 @@ static void copy_validity(const struct key *key, struct rows rows, uint8_t *vali
     }
 }
 
-/* The list is the caller's, so each block of it is copied and checked before it is used. */
+/* The list is the caller's. Unless gather() can take it, each block of it is copied and checked
+ * before it is used. */
 static void copy_part(void *context, size_t worker, struct span part) {
     const struct copy *copy = (const struct copy *)context;
+    const struct column *column = &copy->key.column;
     const uint64_t n = copy->q->n;
     int64_t list[ROW_BLOCK];
     (void)worker;
+    if (copy->list && copy->items && !copy->valid && column->kind == &numbers_kind &&
+        column->count == 1 && !column->table) {
+        const struct rows rows = {copy->list + part.begin, part.begin, part.end - part.begin};
+        if (!gather(copy->width, column->chunks, rows, copy->items + part.begin * copy->width))
+            fetch_increment(&copy->q->faults);
+        return;
+    }
     for (size_t first = part.begin, count; first < part.end; first += count) {
         bool is_outside = false;
         count = copy->list ? min_size(part.end - first, ROW_BLOCK) : part.end - first;

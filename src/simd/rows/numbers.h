@@ -4,13 +4,35 @@
 
 #include "columns.h"
 
-FORCE_INLINE void copy_items_as(size_t w, const struct column *column, struct rows rows, char *to) {
-    const struct column_chunk *c = column->chunks, only = *c;
-    if (rows.list && column->count == 1) {
-        for (size_t i = 0; i < rows.count; i++)
-            memcpy(to + i * w, only.items + (ptrdiff_t)rows.list[i] * only.stride, w);
-        return;
+/* Listed rows of a column that outgrows the L2 cache are prefetched, so that more wait at once. */
+enum { CACHED_ROWS = ROW_STEP(1 << 18, 256), LISTED_AHEAD = ROW_STEP(128, 8) };
+
+FORCE_INLINE bool gather_item(size_t w, const struct column_chunk *c, const volatile int64_t *list,
+                              size_t i, char *to) {
+    const uint64_t row = (uint64_t)list[i];
+    if (row < c->end) memcpy(to + i * w, c->items + (ptrdiff_t)row * c->stride, w);
+    return row < c->end;
+}
+
+FORCE_INLINE bool gather_as(size_t w, struct column_chunk c, struct rows rows, char *to) {
+    size_t i = 0;
+    for (; c.end > CACHED_ROWS && i + LISTED_AHEAD < rows.count; i++) {
+        prefetch_near(c.items, (ptrdiff_t)((size_t)rows.list[i + LISTED_AHEAD] * (size_t)c.stride));
+        if (!gather_item(w, &c, rows.list, i, to)) return false;
     }
+    for (; i < rows.count; i++)
+        if (!gather_item(w, &c, rows.list, i, to)) return false;
+    return true;
+}
+
+/* Copies listed rows of a column's only chunk, unless one is outside. The list may be the caller's,
+ * which another thread can change. */
+static bool gather(size_t w, const struct column_chunk *only, struct rows rows, char *to) {
+    return BY_WIDTH(w, gather_as, *only, rows, to);
+}
+
+FORCE_INLINE void copy_items_as(size_t w, const struct column *column, struct rows rows, char *to) {
+    const struct column_chunk *c = column->chunks;
     for (size_t i = 0; i < rows.count; i++) {
         c = chunk_of(column, c, row_at(rows, i));
         memcpy(to + i * w, item_of(c, row_at(rows, i)), w);
@@ -25,7 +47,10 @@ static void copy_stored(size_t w, const struct column *column, struct rows rows,
         memcpy(to, item_of(c, rows.first), some * w);
         rows.first += some, rows.count -= some, to += some * w;
     }
-    if (rows.count) BY_WIDTH(w, copy_items_as, column, rows, to);
+    if (rows.list && column->count == 1)
+        gather(w, column->chunks, rows, to);
+    else if (rows.count)
+        BY_WIDTH(w, copy_items_as, column, rows, to);
 }
 
 /* The code of a null is arbitrary, so one outside the table names its first entry. */
