@@ -44,6 +44,20 @@ def test_the_same_at_any_thread_count(job, dtype, pattern):
             assert_same(got, oracle.prefix(whole, k, axis), f"k={k} threads={threads}")
 
 
+@pytest.mark.parametrize(
+    ("dtype", "span"), [("u1", 2), ("i1", 256), ("u2", 60_000), ("f2", 4000), ("i8", 30_000)]
+)
+@pytest.mark.parametrize("n", [100_003, 700_001])
+def test_a_sort_of_a_short_range(dtype, span, n):
+    a = np.random.default_rng(n).integers(0, span, n).astype(dtype)
+    whole = oracle.topk(a, n, 0)
+    for threads in 2, 3, 16:
+        assert np.array_equal(ctopk.argsort(a, descending=True, threads=threads), whole[1])
+        assert_same(ctopk.topk(a, n, threads=threads), whole)
+        some = ctopk.topk(a, n // 2, kind="sort", threads=threads)
+        assert_same(some, oracle.prefix(whole, n // 2, 0))
+
+
 @pytest.mark.parametrize("dtype", ["i2", "f4", "f8"])
 @pytest.mark.parametrize("k", [66_000, 300_000])
 def test_a_large_k_whatever_share_of_the_lane_has_the_best(dtype, k):

@@ -53,6 +53,7 @@ static const turn turns[] = {
     {WAY_SORT_LUMPY_PAIRS,           TOPK,     CTOPK_I32, 1,    220000, 1,    70000,  clusters,     DENSE,     1},
     {WAY_SORT_SPLIT,                 ARGSORT,  CTOPK_I32, 1,    66000,  1,    0,      clusters,     DENSE,     1},
     {WAY_SHORTCUT_MERGED_RUNS,                  ARGSORT,  CTOPK_I32, 1,    2500,   1,    0,      two_rising,   DENSE,     1},
+    {WAY_SHORTCUT_PARALLEL_TALLY,    ARGSORT,  CTOPK_I32, 1,    140000, 1,    0,      thousands,    DENSE,     2},
     {WAY_SHORTCUT_PARALLEL_SPLIT,                  ARGSORT,  CTOPK_F32, 1,    80000,  1,    0,      bell,         DENSE,     2},
     {WAY_SHORTCUT_PARALLEL_PAIRS,            ARGSORT,  CTOPK_F32, 1,    140000, 1,    0,      bell,         DENSE,     2},
     {WAY_SHORTCUT_SPARE_PAIRS,       TOPK,     CTOPK_F32, 1,    500000, 1,    130000, bell,         DENSE,     2},

@@ -102,7 +102,7 @@ FORCE_INLINE bool is_exact(const struct radix *radix, unsigned bits) {
 }
 
 /* The same for the keys of one of several bins, which need only lie clear of the gaps. */
-FORCE_INLINE bool is_exact_bin(const struct radix *radix, size_t bin, unsigned bits) {
+NO_INLINE bool is_exact_bin(const struct radix *radix, size_t bin, unsigned bits) {
     if (radix->down || radix->shift > bits) return false;
     for (const struct gap *gap = radix->gaps; gap < radix->gaps + 2 && gap->squeeze; gap++)
         if (bin >= normalize(radix, gap->low) >> radix->shift &&
@@ -119,7 +119,7 @@ FORCE_INLINE bool finishes_sort(const struct radix *radix) {
 /* Do the counts leap up and down from bin to bin? Then the keys are ties or clusters, and many of
  * their words would be undecided. Over one smooth hump the rises add up to just the fullest bin,
  * while over isolated spikes they add up to the total. The line is drawn at a quarter of it. */
-static bool are_lumpy(const uint32_t *counts, size_t bins, size_t total) {
+NO_INLINE bool are_lumpy(const uint32_t *counts, size_t bins, size_t total) {
     uint64_t rises = 0;
     for (size_t i = 1; i < bins; i++)
         rises += counts[i] > counts[i - 1] ? counts[i] - counts[i - 1] : 0;

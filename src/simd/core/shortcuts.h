@@ -53,7 +53,8 @@ enum shortcut {
     SHORTCUT_WORDS_FROM_PAIRS, /* a bucket's words need no radix of their own */
     SHORTCUT_MERGED_RUNS,      /* a nearly sorted lane is merged straight from the input */
     SHORTCUT_FALLING_RUNS,     /* from the back of its runs */
-    SHORTCUT_PARALLEL_SPLIT,   /* several workers share a split of records */
+    SHORTCUT_PARALLEL_TALLY,   /* several workers share a tally */
+    SHORTCUT_PARALLEL_SPLIT,   /* or a split of records */
     SHORTCUT_PARALLEL_PAIRS,   /* or one of pairs */
     SHORTCUT_SPARE_PAIRS,      /* which may go into scratch, if the output cannot take them */
     SHORTCUT_SORTED_PARTS,     /* each worker splits the records that its own scan found */

@@ -35,9 +35,9 @@ enum {
     /* Each bucket is two streams of writes, of keys and of indices, and each stream needs a line of
      * the cache. More buckets would be smaller, but slower to fill. */
     MOST_BUCKETS = 1024,
-    /* A bucket of pairs is only one stream, so there can be more of them: one for this many bytes
-     * of keys, up to RADIX_BINS. */
-    PAIR_BUCKET_BYTES = 4096,
+    /* A bucket of pairs is only one stream, so there can be more of them: one for this many
+     * records, up to RADIX_BINS. */
+    PAIR_BUCKET_SIZE = 512,
     /* The most 8-byte keys that are sorted as pairs. RADIX_BINS buckets then average 2048, which
      * leaves the fuller ones room below NETWORK_MOST. */
     WIDE_PAIRS_MOST = 1 << 23,
@@ -148,8 +148,8 @@ FORCE_INLINE size_t bucket_count(size_t count) {
     return min_size(max_size(count / BUCKET_SIZE, LEAST_BUCKETS), MOST_BUCKETS);
 }
 
-FORCE_INLINE size_t pair_buckets(size_t w, size_t count) {
-    return min_size(count / (PAIR_BUCKET_BYTES / w), RADIX_BINS);
+FORCE_INLINE size_t pair_buckets(size_t count) {
+    return min_size(count / PAIR_BUCKET_SIZE, RADIX_BINS);
 }
 
 /* May these records be scattered into the loan as pairs? A pair has no room for all of an 8-byte
@@ -197,7 +197,7 @@ FORCE_INLINE uint32_t last_index(struct records r, bool positions) {
  * sort. */
 FORCE_INLINE bool makes_exact_words(const struct radix *radix, size_t bin, size_t count) {
     return count > INSERTED_WORDS && count <= NETWORK_MOST && radix->shift > 0 &&
-           (count <= SHORT_SORT || (uint64_t)1 << radix->shift > RADIX_BINS) &&
+           (count <= SHORT_SORT || (uint64_t)1 << radix->shift > min_size(count, RADIX_BINS)) &&
            is_exact_bin(radix, bin, 32 - bit_length(count - 1));
 }
 
@@ -215,7 +215,7 @@ FORCE_INLINE void carve_sorter(struct arena *arena, struct sorter *s, size_t w, 
     s->room = (uint32_t *)carve(arena, s->room_count, 4);
     s->counts = (uint32_t *)carve(arena, min_size(most, RADIX_BINS), 4);
     /* The ends are not on the call stack, because each bucket's own sort needs the space there. */
-    const size_t buckets = max_size(bucket_count(most), pair_buckets(w, most));
+    const size_t buckets = max_size(bucket_count(most), pair_buckets(most));
     s->ends = (uint32_t *)carve(arena, most > SHORT_SORT ? buckets : 0, 4);
     s->sink = NULL;
 }

@@ -5,6 +5,7 @@
 #define CTOPK_CORE_TALLY_H
 
 #include "sorter.h"
+#include "span.h"
 
 enum {
     TALLY_BINS = 1 << 16, /* whose counts should stay in the L2 cache */
@@ -17,64 +18,94 @@ FORCE_INLINE bool suits_tally(size_t count, struct key_range range) {
     return count > SHORT_SORT && key_span(range) < min_size(count, TALLY_BINS);
 }
 
-/* `zero` is where the count of that key would be, which may be outside any object. */
-FORCE_INLINE uint32_t *tally_of(size_t w, uintptr_t zero, struct records r, size_t i) {
-    return (uint32_t *)(zero + (uintptr_t)load_int(w, r.keys + i * w) * sizeof(uint32_t));
+/* What all who share a tally have in common. Each has a table of counts, and a part of the keys. */
+struct tally {
+    size_t key_width;
+    struct records records;
+    struct key_range range;
+    char *output; /* the loan, if the indices may go straight there, and otherwise NULL */
+};
+
+FORCE_INLINE struct tally tally_for(size_t w, const struct sink *sink, char *loan, struct records r,
+                                    struct key_range range) {
+    return (struct tally){w, r, range, loan && sink->loan_is_all ? loan : NULL};
 }
 
-FORCE_INLINE char *take_place(size_t w, size_t index_width, uintptr_t zero, struct records r,
+/* Where the count of the key zero would be, which may be outside any object. */
+FORCE_INLINE uintptr_t zero_of(const struct tally *t, uint32_t *table) {
+    return (uintptr_t)table - (uintptr_t)t->range.low * sizeof *table;
+}
+
+FORCE_INLINE uint32_t *count_of(size_t w, uintptr_t zero, const char *keys, size_t i) {
+    return (uint32_t *)(zero + (uintptr_t)load_int(w, keys + i * w) * sizeof(uint32_t));
+}
+
+FORCE_INLINE void tally_keys_as(size_t w, uintptr_t zero, const char *keys, struct span part) {
+    size_t i = part.begin;
+    for (; i + 8 <= part.end; i += 8) {
+        prefetch(keys + i * w, SORT_AHEAD);
+        UNROLL_SHORT for (size_t j = 0; j < 8; j++)(*count_of(w, zero, keys, i + j))++;
+    }
+    for (; i < part.end; i++) (*count_of(w, zero, keys, i))++;
+}
+
+/* Sets `counts` to how often each key of the range occurs in a part. */
+NO_INLINE void tally_keys(const struct tally *t, struct span part, uint32_t *counts) {
+    memset(counts, 0, ((size_t)key_span(t->range) + 1) * sizeof *counts);
+    BY_KEY_WIDTH(t->key_width, tally_keys_as, zero_of(t, counts), t->records.keys, part);
+}
+
+FORCE_INLINE char *take_place(size_t w, size_t index_width, uintptr_t zero, const char *keys,
                               size_t i, char *to) {
-    return to + (size_t)(*tally_of(w, zero, r, i))++ * index_width;
+    return to + (size_t)(*count_of(w, zero, keys, i))++ * index_width;
 }
 
-/* Writes each position to its place in `to`, in `index_width` bytes. The loop is bound by its
- * number of instructions, so only every other write prefetches, where that is enough: in a long
- * stream its next line, and in one that has no next line its own. */
-FORCE_INLINE void scatter_positions(size_t w, size_t index_width, uintptr_t zero, struct records r,
-                                    size_t bins, char *to) {
-    const size_t stream = quotient(r.count, bins) * index_width;
+/* The loop is bound by its number of instructions, so only every other write prefetches, where that
+ * is enough: in a long stream its next line, and in one that has no next line its own. */
+FORCE_INLINE void scatter_positions_as(size_t w, size_t index_width, uintptr_t zero,
+                                       const char *keys, struct span part, size_t per_bin,
+                                       char *to) {
+    const size_t stream = per_bin * index_width;
     const ptrdiff_t ahead = stream < CACHE_LINE ? 0 : CACHE_LINE;
-    const size_t end = ahead && stream < LONG_STREAM_BYTES ? 0 : r.count / 8 * 8;
-    for (size_t i = 0; i < end; i += 8) {
-        UNROLL_SHORT for (size_t j = i; j < i + 8; j += 2) {
-            char *const at = take_place(w, index_width, zero, r, j, to);
+    const size_t end =
+        part.begin + (ahead && stream < LONG_STREAM_BYTES ? 0 : (part.end - part.begin) / 8 * 8);
+    for (size_t i = part.begin; i < end; i += 8) {
+        UNROLL_SHORT for (size_t j = 0; j < 8; j += 2) {
+            char *const at = take_place(w, index_width, zero, keys, i + j, to);
             prefetch_near(at, ahead);
-            store_int(index_width, at, (int64_t)j);
-            store_int(index_width, take_place(w, index_width, zero, r, j + 1, to), (int64_t)j + 1);
+            store_int(index_width, at, (int64_t)(i + j));
+            store_int(index_width, take_place(w, index_width, zero, keys, i + j + 1, to),
+                      (int64_t)(i + j + 1));
         }
     }
-    UNROLL_SHORT for (size_t i = end; i < r.count; i++)
-        append_to_stream(index_width, take_place(w, index_width, zero, r, i, to), (int64_t)i);
+    UNROLL_SHORT for (size_t i = end; i < part.end; i++)
+        append_to_stream(index_width, take_place(w, index_width, zero, keys, i, to), (int64_t)i);
 }
 
-/* Leaves in `next` the first place of each key, and returns what tally_of() needs. */
-FORCE_INLINE uintptr_t tally_keys(size_t w, struct records r, int64_t low, size_t bins,
-                                  uint32_t *next) {
-    const uintptr_t zero = (uintptr_t)next - (uintptr_t)low * sizeof *next;
-    uint32_t place = 0;
-    memset(next, 0, bins * sizeof *next);
-    UNROLL_SHORT for (size_t i = 0; i < r.count; i++)(*tally_of(w, zero, r, i))++;
-    UNROLL_FOUR for (size_t i = 0; i < bins; i++) {
+/* Writes each position of a part to its place in the output, or else among the indices. `next` has
+ * the first free place of each key, and advances. */
+NO_INLINE void scatter_positions(const struct tally *t, struct span part, uint32_t *next) {
+    const size_t w = t->key_width;
+    const size_t per_bin = quotient(part.end - part.begin, (size_t)key_span(t->range) + 1);
+    const uintptr_t zero = zero_of(t, next);
+    const struct records r = t->records;
+    if (t->output)
+        BY_KEY_WIDTH(w, scatter_positions_as, 8, zero, r.keys, part, per_bin, t->output);
+    else
+        BY_KEY_WIDTH(w, scatter_positions_as, 4, zero, r.keys, part, per_bin, (char *)r.indices);
+}
+
+/* The whole sort on one thread. `spare` has room for the keys. */
+NO_INLINE void sort_by_tally(const struct tally *t, char *spare) {
+    const struct span all = {0, t->records.count};
+    uint32_t *const next = (uint32_t *)(void *)spare, place = 0;
+    tally_keys(t, all, next);
+    UNROLL_FOUR for (size_t i = 0, bins = (size_t)key_span(t->range) + 1; i < bins; i++) {
         const uint32_t count = next[i];
         next[i] = place;
         place += count;
     }
-    return zero;
-}
-
-/* Sorts and delivers records whose indices are positions. `loan` is the sink's, or NULL. */
-NO_INLINE void sort_by_tally(size_t w, const struct sink *sink, char *loan, struct records r,
-                             struct key_range range, char *spare) {
-    const size_t bins = (size_t)key_span(range) + 1;
-    const uintptr_t zero =
-        BY_KEY_WIDTH(w, tally_keys, r, range.low, bins, (uint32_t *)(void *)spare);
-    const bool is_final = loan && sink->loan_is_all;
-    if (is_final)
-        BY_KEY_WIDTH(w, scatter_positions, 8, zero, r, bins, loan);
-    else
-        BY_KEY_WIDTH(w, scatter_positions, 4, zero, r, bins, (char *)r.indices);
-    r.keys = NULL;
-    if (!is_final) deliver(sink, r);
+    scatter_positions(t, all, next);
 }
 
 #endif

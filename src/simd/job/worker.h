@@ -54,6 +54,7 @@ struct worker {
     struct sorter sorter;
     struct key_range range; /* of the keys of its share in a parallel sort */
     struct span share;      /* that share, as a range of the first worker's records */
+    uint32_t *counts;       /* of those keys, by bin */
     bool has_parts;         /* of the first worker: its pool's records still lie in those shares */
 };
 

@@ -126,7 +126,7 @@ V_INLINE enum sort_method choose_sort(size_t w, const struct sorter *s, struct r
     if (positions && suits_tally(r.count, *range)) return SORT_TALLY;
     *radix = fit_radix(w, r.keys, r.count, *range,
                        few       ? word_bins(r.count)
-                       : borrows ? pair_buckets(w, r.count)
+                       : borrows ? pair_buckets(r.count)
                                  : bucket_count(r.count));
     /* More keys than the network takes always get several bins, as they are not all equal. */
     ASSERT(radix->bins > 1 || r.count <= NETWORK_MOST);
@@ -237,7 +237,12 @@ V_INLINE bool sort_or_split(size_t w, const struct sorter *s, struct records r, 
         sort_monotonic(w, &r, positions);
         deliver(s->sink, r);
         break;
-    case SORT_TALLY: sort_by_tally(w, s->sink, loan, r, range, spare); break;
+    case SORT_TALLY: {
+        const struct tally tally = tally_for(w, s->sink, loan, r, range);
+        sort_by_tally(&tally, spare);
+        if (!tally.output) deliver(s->sink, keyless);
+        break;
+    }
     case SORT_WORDS:
     case SORT_BINNED_WORDS: sort_as_words(w, s, &radix, r, positions, k, spare); break;
     case SORT_PAIRS:

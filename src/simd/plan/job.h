@@ -147,7 +147,7 @@ static void plan_threads(struct job *job, size_t n, size_t k) {
         plan_tiles(job, round_up(plan->tile_lanes / 2, least));
     const bool can_split =
         plan->route == ROUTE_PANEL ? plan_capacity(job, true, n, k) < n : !has_slots(plan);
-    const double tile_work = work * (double)lanes_together(plan);
+    const double tile_work = split_work(job, n, k) * (double)lanes_together(plan);
     plan_sharing(plan, workers, can_split ? plan_workers(&job->options, tile_work) : 1);
     if (plan->split || plan->route == ROUTE_PANEL) plan->pools = lanes_together(plan);
 }

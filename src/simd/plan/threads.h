@@ -23,6 +23,9 @@ enum {
     INSERTION_WORK = 2,
     /* A shared sort starts its threads five times, so a record counts for only part of its cost. */
     SHARED_SORT_WORK = 6,
+    /* Narrow elements are tallied, which is faster. It counts this for a byte, and half for two
+     * bytes, whose longer tables one thread must sum. */
+    SHARED_TALLY_WORK = 3,
     /* A tile is worth this many cycles: enough to hide the walk, and little enough for threads to
      * finish together. Each thread should have a few, to even out their differences. */
     TILE_WORK = 40000,
@@ -44,6 +47,16 @@ static double lane_work(const struct job *job, size_t n, size_t k) {
                (double)SCAN_BYTES_PER_CYCLE +
            (double)k * (RESULT_WORK + bit_length(k) / 2) +
            (double)min_size(INSERTION_WORK * n, LANE_WORK);
+}
+
+FORCE_INLINE double shared_sort_work(const struct job *job) {
+    const size_t w = job->order.width;
+    return w > 2 ? (double)SHARED_SORT_WORK : (double)SHARED_TALLY_WORK / (double)w;
+}
+
+/* The cycles of a lane that workers gain by if they split it. */
+FORCE_INLINE double split_work(const struct job *job, size_t n, size_t k) {
+    return lane_work(job, n, 0) + (double)k * shared_sort_work(job);
 }
 
 FORCE_INLINE double least_thread_work(const ctopk_options *options) {
@@ -77,10 +90,10 @@ static void plan_sharing(struct plan *plan, size_t workers, size_t splitters) {
 static void plan_sorters(struct job *job, size_t records) {
     struct plan *plan = &job->plan;
     if (!plan->split || plan->pools > 1) return;
-    plan->sorters = min_size(
-        plan->workers, plan_workers(&job->options, (double)records * (double)SHARED_SORT_WORK));
-    plan->sorter_records = max_size(
-        (size_t)(least_thread_work(&job->options) / (double)SHARED_SORT_WORK), MOST_COUNTED);
+    plan->sorters = min_size(plan->workers,
+                             plan_workers(&job->options, (double)records * shared_sort_work(job)));
+    plan->sorter_records =
+        max_size((size_t)(least_thread_work(&job->options) / shared_sort_work(job)), MOST_COUNTED);
 }
 
 #endif

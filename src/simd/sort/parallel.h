@@ -6,6 +6,8 @@
 #ifndef CTOPK_SORT_PARALLEL_H
 #define CTOPK_SORT_PARALLEL_H
 
+#include "../core/root.h"
+#include "../core/tally.h"
 #include "../io/writer.h"
 #include "choice.h"
 
@@ -22,6 +24,7 @@ struct shared_sort {
     size_t k;
     struct radix radix;
     struct pairs pairs; /* pairs.at is NULL if it scatters records */
+    struct tally tally;
     shared_counter next_bucket;
 };
 
@@ -39,8 +42,9 @@ static void count_share(void *argument, size_t i) {
     const struct job *job = sort->workers->job;
     const struct span part = sort->workers[i].share;
     const size_t kw = job->order.key_width;
+    sort->workers[i].counts = sort->workers[i].sorter.counts;
     job->kernels->count_bins(kw, &sort->radix, sort->from.keys + part.begin * kw,
-                             part.end - part.begin, sort->workers[i].sorter.counts);
+                             part.end - part.begin, sort->workers[i].counts);
     /* All workers scatter to every page, so each would wait for all that are not yet mapped. */
     const struct span pairs = share_of(sort->from.count, sort->size, i);
     for (size_t at = pairs.begin; sort->pairs.at && at < pairs.end; at += PAIRS_IN_A_PAGE)
@@ -54,7 +58,7 @@ static bool suits_pairs(struct shared_sort *sort) {
     if (finishes_sort(&sort->radix)) return false;
     for (size_t bin = 0; bin < bins; bin++) {
         totals[bin] = 0;
-        for (size_t i = 0; i < sort->size; i++) totals[bin] += sort->workers[i].sorter.counts[bin];
+        for (size_t i = 0; i < sort->size; i++) totals[bin] += sort->workers[i].counts[bin];
     }
     sort->pairs.lumpy = are_lumpy(totals, bins, count);
     const struct crowding crowding = prefix_sum(totals, bins, NETWORK_MOST);
@@ -63,16 +67,18 @@ static bool suits_pairs(struct shared_sort *sort) {
                SORT_SPLIT;
 }
 
-/* Turns each worker's counts into the places where its share of each bin begins. */
-static void prefix_sum_shares(struct shared_sort *sort) {
+/* Turns each worker's counts into the places where its share of each bin begins. Unless `ends` is
+ * NULL, it gets the end of each bin. */
+NO_INLINE void prefix_sum_shares(const struct worker *workers, size_t size, size_t bins,
+                                 uint32_t *ends) {
     uint32_t place = 0;
-    for (size_t bin = 0; bin < sort->radix.bins; bin++) {
-        for (size_t i = 0; i < sort->size; i++) {
-            uint32_t *count = &sort->workers[i].sorter.counts[bin];
-            place += *count;
-            *count = place - *count;
+    for (size_t bin = 0; bin < bins; bin++) {
+        for (const struct worker *worker = workers; worker < workers + size; worker++) {
+            const uint32_t count = worker->counts[bin];
+            worker->counts[bin] = place;
+            place += count;
         }
-        if (!finishes_sort(&sort->radix)) sort->workers->sorter.ends[bin] = place;
+        if (ends) ends[bin] = place;
     }
 }
 
@@ -82,11 +88,21 @@ static void scatter_share(void *argument, size_t i) {
     const struct span part = sort->workers[i].share;
     const struct records from = {sort->from.keys, sort->from.indices, part.end};
     const size_t kw = job->order.key_width;
-    uint32_t *next = sort->workers[i].sorter.counts;
+    uint32_t *next = sort->workers[i].counts;
     if (sort->pairs.at)
         job->kernels->scatter_pairs(kw, &sort->radix, next, from, part.begin, sort->pairs.at);
     else
         job->kernels->scatter_records(kw, &sort->radix, next, from, part.begin, sort->to);
+}
+
+static void tally_share(void *argument, size_t i) {
+    const struct shared_sort *sort = (const struct shared_sort *)argument;
+    tally_keys(&sort->tally, sort->workers[i].share, sort->workers[i].counts);
+}
+
+static void scatter_tally_share(void *argument, size_t i) {
+    const struct shared_sort *sort = (const struct shared_sort *)argument;
+    scatter_positions(&sort->tally, sort->workers[i].share, sort->workers[i].counts);
 }
 
 static void sort_buckets(void *argument, size_t i) {
@@ -133,10 +149,37 @@ static void deliver_share(void *argument, size_t i) {
 }
 
 /* Hands the first k of the records' indices, as they are, to a sink if there is one. */
-static void parallel_deliver(struct worker *workers, size_t size, struct records r, size_t k,
-                             struct sink *sink) {
+NO_INLINE void parallel_deliver(struct worker *workers, size_t size, struct records r, size_t k,
+                                struct sink *sink) {
     struct shared_sort sort = {.workers = workers, .size = size, .sink = sink, .to = r, .k = k};
     if (sink) run_workers(workers, size, deliver_share, &sort);
+}
+
+/* Gives each of `size` workers an equal share of the records. */
+NO_INLINE void deal_shares(struct worker *workers, size_t size, size_t count) {
+    for (size_t i = 0; i < size; i++) workers[i].share = share_of(count, size, i);
+}
+
+/* The tables of counts lie in the spare keys, with no cache line in common. One worker sums them
+ * all, so the longer they are, the fewer workers have one. */
+FORCE_INLINE void share_tally(struct shared_sort *sort) {
+    struct worker *const workers = sort->workers;
+    const size_t bins = (size_t)key_span(sort->tally.range) + 1, pitch = bins + 2 * CACHE_LINE / 4;
+    const size_t size = min_size(sort->size, root_of((double)(sort->from.count / pitch), 2));
+    if (size == 1) {
+        sort_by_tally(&sort->tally, workers->spare);
+    } else {
+        TRACE(shortcut, SHORTCUT_PARALLEL_TALLY);
+        deal_shares(workers, size, sort->from.count);
+        for (size_t i = 0; i < size; i++)
+            workers[i].counts = (uint32_t *)(void *)workers->spare + i * pitch;
+        run_workers(workers, size, tally_share, sort);
+        if (has_stopped(workers)) return;
+        prefix_sum_shares(workers, size, bins, NULL);
+        run_workers(workers, size, scatter_tally_share, sort);
+    }
+    if (!sort->tally.output && !has_stopped(workers))
+        parallel_deliver(workers, sort->size, sort->from, sort->k, sort->sink);
 }
 
 /* Can the records that a scan has left in parts be sorted from there? Each worker must take its
@@ -173,21 +216,25 @@ static void parallel_sort(struct worker *workers, size_t size, struct pool *pool
     /* The keys at the front of the pool stand for all, where a guess will do. */
     const size_t front = workers->has_parts ? workers->share.end : r->count;
     if (workers->has_parts) TRACE(shortcut, SHORTCUT_SORTED_PARTS);
-    for (size_t i = 0; !workers->has_parts && i < size; i++)
-        workers[i].share = share_of(r->count, size, i);
+    if (!workers->has_parts) deal_shares(workers, size, r->count);
     if (job->kernels->are_monotonic(kw, r->keys, front)) {
         TRACE(sort, SORT_MONOTONIC);
         job->kernels->sort_monotonic(kw, &sort.to, pool->positions);
         parallel_deliver(workers, size, *r, k, sink);
         return;
     }
-    char *const room = sort.pairs.at = room_for_pairs(workers, size, pool);
-    if (sink) sink->loan = NULL; /* only the first split can use it */
     run_workers(workers, size, range_share, &sort);
     struct key_range range = workers->range;
     for (size_t i = 1; i < size; i++) range = join_ranges(range, workers[i].range);
-    sort.radix = job->kernels->fit_radix(
-        kw, r->keys, front, range, room ? pair_buckets(kw, r->count) : bucket_count(r->count));
+    if (pool->positions && suits_tally(r->count, range)) {
+        sort.tally = tally_for(kw, sink, sink ? sink->loan : NULL, *r, range);
+        share_tally(&sort);
+        return;
+    }
+    char *const room = sort.pairs.at = room_for_pairs(workers, size, pool);
+    if (sink) sink->loan = NULL; /* only the first split can use it */
+    sort.radix = job->kernels->fit_radix(kw, r->keys, front, range,
+                                         room ? pair_buckets(r->count) : bucket_count(r->count));
     if (pool->positions) sort.from.indices = NULL;
     run_workers(workers, size, count_share, &sort);
     if (has_stopped(workers)) return;
@@ -208,7 +255,7 @@ static void parallel_sort(struct worker *workers, size_t size, struct pool *pool
         if (sink) sink->first = r->indices;
     }
     TRACE(shortcut, sort.pairs.at ? SHORTCUT_PARALLEL_PAIRS : SHORTCUT_PARALLEL_SPLIT);
-    prefix_sum_shares(&sort);
+    prefix_sum_shares(workers, size, sort.radix.bins, sort.to.keys ? workers->sorter.ends : NULL);
     run_workers(workers, size, scatter_share, &sort);
     if (has_stopped(workers)) return;
     if (sort.to.keys)
