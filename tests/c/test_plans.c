@@ -145,9 +145,11 @@ static const regime regimes[] = {
     {"rows on threads",   ARGSORT, CTOPK_F32, 120,  1000,  1,    0,    DENSE,    2, 0,
      .vector = "ROUTE_NETWORK READ_IN_PLACE TO_DENSE_LANES SHARED",
      .scalar = "ROUTE_LANES READ_IN_PLACE METHOD_LOAD SHARED"},
+#ifndef CTOPK_THREAD_WORK
     {"one thread's sort", ARGSORT, CTOPK_F32, 1,    40000, 1,    0,    DENSE,    2, 0,
      .vector = "ROUTE_LANES READ_IN_PLACE METHOD_LOAD", /* so one thread loads it too */
      .scalar = "ROUTE_LANES READ_IN_PLACE METHOD_LOAD"},
+#endif
     {"a lane on threads", ARGSORT, CTOPK_F32, 1,    70000, 1,    0,    DENSE,    2, 0,
      .vector = "ROUTE_LANES READ_IN_PLACE METHOD_LOAD SPLIT",
      .scalar = "ROUTE_LANES READ_IN_PLACE METHOD_LOAD SPLIT"},
