@@ -152,8 +152,9 @@ def _keep(
         values, entries = values.take(order), entries.take(order)
         offsets = np.searchsorted(entries, lanes.indptr)
     # NumPy's take would wait longer for memory: the selection has evicted the indices.
+    # The items are a view that holds on to all the indices, so they are then copied.
     indices = _core.column_of_numbers(lanes.indices).take(entries, None).items()
-    return _assemble(lanes, values, indices.astype(lanes.indices.dtype, copy=False), offsets)
+    return _assemble(lanes, values, indices.astype(lanes.indices.dtype), offsets)
 
 
 def _assemble(like: Any, data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any]) -> Any:

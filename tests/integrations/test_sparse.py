@@ -1,6 +1,7 @@
 """ctopk.sparse.topk against the dense oracle."""
 
 import itertools
+import weakref
 
 import numpy as np
 import oracle
@@ -169,6 +170,16 @@ def test_indices_of_any_type_and_layout(dtype, step):
     matrix.indices = held
     got = ctopk.sparse.topk(matrix, 2)
     assert (got.data.tolist(), got.indices.tolist()) == ([5, 7, -1, -2], [1, 3, 2, 3])
+
+
+def test_a_result_does_not_keep_its_input_alive():
+    matrix = sparse.csr_array([[1, 5, 2, 7], [-3, 0, -1, -2]])
+    indices = weakref.ref(matrix.indices)
+    got = ctopk.sparse.topk(matrix, 2)
+    del matrix
+    assert indices() is None
+    got.prune()  # SciPy takes the base of the indices for an array
+    assert got.indices.tolist() == [1, 3, 2, 3]
 
 
 @pytest.mark.parametrize("format", ["csr", "coo"])
